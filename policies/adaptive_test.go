@@ -10,6 +10,7 @@ import (
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // toolRun is a synthetic run on claude-sonnet-4-5, where a million tokens cost $0.30 to read and $3.75 to write.
@@ -130,7 +131,7 @@ func TestAdaptiveStaysUnderAPriceTier(t *testing.T) {
 func TestAdaptiveIsNoDearerThanGuardCompactionWithoutUsage(t *testing.T) {
 	s := fixtures.Turns(300, 5000, 1000, 1000)
 	for i := range s.Calls {
-		s.Calls[i].Usage = transcript.Usage{}
+		s.Calls[i].Usage = session.Usage{}
 	}
 	contenders, err := replay.Contenders("guard-compaction", "adaptive")
 	if err != nil {

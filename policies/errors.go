@@ -20,10 +20,6 @@ var (
 	ErrCutSummary = errors.New("the summary ran out of room for output")
 	// ErrSummary matches a *SummaryError.
 	ErrSummary = errors.New("the request needs a summary, and none could be had")
-	// ErrLogChanged is never returned: a Conversation follows any change to its history.
-	//
-	// Deprecated: remove the code that handles it.
-	ErrLogChanged = errors.New("the log no longer starts with the messages that the conversation has seen")
 
 	errRefusedSummary = errors.New("the summarizer refused")
 	errNoRoom         = errors.New("the summarizer's window has no room for a request")

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/ctxbench/ctxbench/estimator"
-	"github.com/ctxbench/ctxbench/fixtures/policytest"
+	"github.com/ctxbench/ctxbench/internal/policytest"
 	"github.com/ctxbench/ctxbench/policies"
 )
 

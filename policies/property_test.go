@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ctxbench/ctxbench/estimator"
-	"github.com/ctxbench/ctxbench/fixtures/policytest"
+	"github.com/ctxbench/ctxbench/internal/policytest"
 	specs "github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/policies"
 )

@@ -8,7 +8,7 @@ import (
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
-	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // twoCalls writes 102,000 tokens, reads 100,000 and gets two replies of 1,000, at the prices of [sonnet].
@@ -19,7 +19,7 @@ const twoCallsUSD = 0.102*3.75 + 0.1*0.3 + 0.002*15
 func TestAnAdvisorIsBilledUnderEveryPolicyAndAtItsOwnPrices(t *testing.T) {
 	s := twoCalls()
 	s.Calls[0].Usage.Output = 200 // the advice is the rest of the reply
-	s.Side = []transcript.SideCall{{Call: 1, Kind: "advisor", Model: "claude-opus-4-7", Usage: transcript.Usage{Prompt: 100_000, Output: 800}}}
+	s.Side = []session.SideCall{{Call: 1, Kind: "advisor", Model: "claude-opus-4-7", Usage: session.Usage{Prompt: 100_000, Output: 800}}}
 	const advisor = 0.1*5 + 0.0008*25
 	for _, spec := range []string{replay.AsRecorded, "none"} {
 		s.play(t, spec, simulator.Spec{}).has(scores{"side_usd": advisor, "cost_usd": twoCallsUSD - 0.0008*15 + advisor})
@@ -38,8 +38,8 @@ func TestAClassOfServiceHoldsOnItsOwnModelAlone(t *testing.T) {
 
 func TestARecordedSummaryIsBilledAsRecordedAlone(t *testing.T) {
 	s := twoCalls()
-	s.Compactions = []transcript.Compaction{{
-		Call: 2, Duration: time.Minute, Summarizer: transcript.Usage{Prompt: 103_000, CacheRead: 102_000, Output: 2000},
+	s.Compactions = []session.Compaction{{
+		Call: 2, Duration: time.Minute, Summarizer: session.Usage{Prompt: 103_000, CacheRead: 102_000, Output: 2000},
 	}}
 	s.play(t, replay.AsRecorded, simulator.Spec{}).has(scores{"summarizer_usd": 0.001*3 + 0.102*0.3 + 0.002*15, "wait_seconds": 60})
 	s.play(t, "none", simulator.Spec{}).has(scores{"cost_usd": twoCallsUSD, "wait_seconds": 0})
@@ -57,7 +57,7 @@ func TestTheProvidersReasonForAMissHoldsOnAnyCache(t *testing.T) {
 func TestTheWindowIsTheOneThatTheLogShowsInEveryVerb(t *testing.T) {
 	s := prefix(1000).on("claude-opus-4-6").turns(90)
 	s.Format = "claude-code"
-	s.Compactions = []transcript.Compaction{{Call: 84, Automatic: true, TriggerTokens: 169_000}}
+	s.Compactions = []session.Compaction{{Call: 84, Automatic: true, TriggerTokens: 169_000}}
 	for i := 84; i < len(s.Calls); i++ {
 		s.Calls[i].Usage.Prompt -= 150_000
 	}
@@ -75,7 +75,7 @@ func TestTheWindowIsTheOneThatTheLogShowsInEveryVerb(t *testing.T) {
 	expect(t, "validate's window", v.Presets[0].Window, 200_000)
 	expectMention(t, v.Warnings, warning)
 
-	s.Compactions[0] = transcript.Compaction{Call: 84, Manual: true}
+	s.Compactions[0] = session.Compaction{Call: 84, Manual: true}
 	expect(t, "after a manual compaction", s.play(t, "none", simulator.Spec{}).step(1).Limit, 1_000_000)
 }
 

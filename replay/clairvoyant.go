@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay/internal/clairvoyant"
-	"github.com/ctxbench/ctxbench/replay/routed"
 )
 
 // Clairvoyant names the reference row that knows which messages will be needed, and when the pauses come.

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/policies"
-	"github.com/ctxbench/ctxbench/replay/routed"
 )
 
 // Kind says what sort of contender a row of a result is.

@@ -8,6 +8,7 @@ import (
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // reads adds a call whose result is a file of 1,000 tokens: the same as in an earlier message, unless that is 0.
@@ -36,7 +37,7 @@ func TestValidateMeasuresRecordedCompactions(t *testing.T) {
 	// Messages 2, 4 and 6 are files. After 60 calls the agent compacts for 50 seconds, and reads those three again.
 	s := prefix(100_000).user(1000)
 	s.times(60, func() { s.reads(0) }).pause(50 * time.Second)
-	s.Compactions = []transcript.Compaction{{Call: 60, SummaryTokens: 1234}}
+	s.Compactions = []session.Compaction{{Call: 60, SummaryTokens: 1234}}
 	s.reads(2).reads(4).reads(6)
 	s.reads(len(s.Messages) - 3) // the second again: also a file from before the compaction
 	s.times(16, func() { s.reads(0) })
@@ -52,7 +53,7 @@ func TestValidateMeasuresRecordedCompactions(t *testing.T) {
 func TestAnAgentThatAlwaysReadsAgainShowsNoExcess(t *testing.T) {
 	s := prefix(100_000).user(1000).reads(0)
 	s.times(99, func() { s.reads(len(s.Messages) - 1) })
-	s.Compactions = []transcript.Compaction{{Call: 60, Manual: true}}
+	s.Compactions = []session.Compaction{{Call: 60, Manual: true}}
 	effects := effectsOf(t, s.sessions())
 	expect(t, "compactions", effects["reread_calls 40"].Compactions, 1)
 	expect(t, "calls", effects["reread_calls 40"].Measured, 0)

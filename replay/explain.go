@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/policies"
-	"github.com/ctxbench/ctxbench/replay/routed"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 

@@ -1,8 +1,8 @@
 package replay
 
 import (
+	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/replay/metrics"
-	"github.com/ctxbench/ctxbench/replay/routed"
 )
 
 // Fit is how well the simulator reproduces recorded calls. A fraction is nil where nothing was recorded to compare with.

@@ -11,6 +11,7 @@ import (
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // evicted is ten even turns whose cache was lost before the given calls, counted from 1.
@@ -84,7 +85,7 @@ func TestAGapInPricesIsNoErrorOfTheCache(t *testing.T) {
 func TestAPresetIsHeldAgainstRecordedCompactions(t *testing.T) {
 	// pi compacts at 200,000 - 16,384, which prompts of 2,000 x k reach at call 92. This log did at call 90.
 	s := fixtures.Turns(100, 1000, 1000, 1000)
-	s.Format, s.Compactions = "pi", []transcript.Compaction{{Call: 89}}
+	s.Format, s.Compactions = "pi", []session.Compaction{{Call: 89}}
 	v, err := replay.Validate(t.Context(), []*transcript.Session{s})
 	if err != nil {
 		t.Fatal(err)

@@ -11,11 +11,12 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/corpus"
+	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
-	"github.com/ctxbench/ctxbench/replay/routed"
 	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // The tests of this file fit on one half of the repositories of the real traces, and measure on the other.
@@ -225,7 +226,7 @@ func TestRatesForALoss(t *testing.T) {
 func TestHeldOutTwinCostsTheSame(t *testing.T) {
 	const own, twin = "claude-opus-4-6", "claude-opus-4-5" // of one price, tokenizer and cache
 	sessions := only(half(t, heldOut), func(s *transcript.Session) bool {
-		return !slices.ContainsFunc(s.Calls, func(c transcript.Call) bool { return c.Model != own })
+		return !slices.ContainsFunc(s.Calls, func(c session.Call) bool { return c.Model != own })
 	})
 	options := optionsFor(t, simulator.Spec{Model: own, Window: 200_000}, "guard-compaction")
 	options.Routes = append(options.Routes, simulator.Spec{Model: twin, Window: 200_000})

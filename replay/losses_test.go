@@ -7,7 +7,7 @@ import (
 
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/simulator"
-	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // foldOnce folds all but the last round at the call whose prompt reaches 30,000 tokens.
@@ -64,7 +64,7 @@ func TestARereadCostsItsCallAndThenTheCarryingOfItsTokens(t *testing.T) {
 
 func TestALogsOwnRereadsAreNotChargedTwice(t *testing.T) {
 	s := foldable().quiet(60)
-	s.Compactions = []transcript.Compaction{{Call: 42}} // which 20 calls follow
+	s.Compactions = []session.Compaction{{Call: 42}} // which 20 calls follow
 	route := plainRoute(100_000, 0)
 	s.play(t, foldOnce, route).has(scores{"reread_calls": 2.8 - 1.76})
 	s.play(t, "none", route).has(scores{"reread_calls": 0, "reread_usd": 0})

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/policies/routes"
-	"github.com/ctxbench/ctxbench/replay/routed"
 )
 
 // Player plays sessions in place of a policy, as a real agent does. It is scored on what a provider can see.

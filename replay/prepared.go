@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/pool"
+	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/policies"
-	"github.com/ctxbench/ctxbench/replay/routed"
 	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/policies"
-	"github.com/ctxbench/ctxbench/replay/routed"
 	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )

@@ -15,11 +15,12 @@ import (
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/fixtures"
-	"github.com/ctxbench/ctxbench/fixtures/policytest"
+	"github.com/ctxbench/ctxbench/internal/policytest"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 var seeds = flag.Int("seeds", 500, "number of random sessions in each property test")
@@ -107,23 +108,23 @@ func TestConversationAndReplayAgree(t *testing.T) {
 	for seed := range *seeds / 2 {
 		r := rand.New(rand.NewPCG(uint64(seed), 1))
 		// With no reasoning to drop, a message has one size throughout.
-		session := fixtures.Generate(r.Uint64(), fixtures.Shape{Calls: 80, PrefixBytes: 4000, Parallel: 20, Dense: 10, Pauses: 20})
+		recorded := fixtures.Generate(r.Uint64(), fixtures.Shape{Calls: 80, PrefixBytes: 4000, Parallel: 20, Dense: 10, Pauses: 20})
 		route := plainRoute(policytest.Pick(r, 8192, 20_000), 1000)
 		route.ConfiguredWindow, route.SummaryTokens, route.MaxOutput = route.Window*policytest.Pick(r, 1, 1, 4), 400, 2000
 		spec := policytest.Spec(r)
 
 		var want []string
-		for _, step := range explained(t, session, spec, route).Steps {
+		for _, step := range explained(t, recorded, spec, route).Steps {
 			want = append(want, fmt.Sprint(step.Sent, step.Attempts, step.SummarizerCalls, step.Compactions))
 		}
-		if diff := cmp.Diff(want, converse(t, session, spec, route)); diff != "" {
+		if diff := cmp.Diff(want, converse(t, recorded, spec, route)); diff != "" {
 			t.Fatalf("seed %d, %s:\n%s", seed, spec, diff)
 		}
 	}
 }
 
-func converse(t *testing.T, session *transcript.Session, spec string, route simulator.Spec) (steps []string) {
-	type message = transcript.Message
+func converse(t *testing.T, recorded *transcript.Session, spec string, route simulator.Spec) (steps []string) {
+	type message = session.Message
 	var (
 		reply                                  message
 		sent, attempts, summaries, compactions int
@@ -139,9 +140,9 @@ func converse(t *testing.T, session *transcript.Session, spec string, route simu
 		return size, nil
 	}
 	c := policies.Conversation[message]{
-		Policy: policies.MustParse(spec), Prefix: session.Prefix.Measure,
+		Policy: policies.MustParse(spec), Prefix: recorded.Prefix.Measure,
 		Route: policies.Route{
-			Model:  session.Calls[0].Model,
+			Model:  recorded.Calls[0].Model,
 			Window: route.ConfiguredWindow, Reserve: *route.OutputReserve, SummaryTokens: route.SummaryTokens, MaxOutput: route.MaxOutput,
 			CacheLifetime: 5 * time.Minute, Prices: policies.Prices{Input: 1, Output: 5, CacheRead: 0.1, CacheWrite: 1},
 		},
@@ -168,14 +169,14 @@ func converse(t *testing.T, session *transcript.Session, spec string, route simu
 				compactions++
 				rewrote = false
 			}
-			sent, err = accept(messages, session.Prefix.Size, *route.OutputReserve)
+			sent, err = accept(messages, recorded.Prefix.Size, *route.OutputReserve)
 			return reply, policies.Usage{Prompt: sent, Output: reply.Size}, err
 		},
 		Summarize: func(_ context.Context, messages []message, request policies.SummaryRequest) (string, policies.Usage, error) {
 			summaries++
 			fixed := 0
 			if request.Warm {
-				fixed = session.Prefix.Size
+				fixed = recorded.Prefix.Size
 			}
 			size, err := accept(messages, fixed, request.MaxOutput)
 			tokens := request.Tokens + request.Restore
@@ -194,13 +195,13 @@ func converse(t *testing.T, session *transcript.Session, spec string, route simu
 			}
 		}
 	}
-	for i, call := range session.Calls {
-		reply, sent, attempts, summaries, compactions = session.Messages[call.Messages], 0, 0, 0, 0
+	for i, call := range recorded.Calls {
+		reply, sent, attempts, summaries, compactions = recorded.Messages[call.Messages], 0, 0, 0, 0
 		now := time.Unix(0, 0).Add(call.At)
 		keepUp(now)
-		history = session.Messages[:call.Messages]
+		history = recorded.Messages[:call.Messages]
 		_, err := c.Call(t.Context(), history, now)
-		if err == nil && i == len(session.Calls)-1 {
+		if err == nil && i == len(recorded.Calls)-1 {
 			keepUp(now.AddDate(1, 0, 0))
 		}
 		steps = append(steps, fmt.Sprint(sent, attempts, summaries, compactions))

@@ -14,6 +14,7 @@ import (
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/transcript/recorder"
 )
 
 type liveMessage struct {
@@ -33,7 +34,7 @@ func TestReplayingARecordedTraceGivesTheLiveDecisions(t *testing.T) {
 	conversation := policies.Conversation[liveMessage]{
 		Route:    policies.Route{Model: "claude-sonnet-4-5", Window: 40_000, Reserve: 2000, SummaryTokens: summaryTokens},
 		Prefix:   prefix,
-		Recorder: transcript.NewRecorder(&trace, "session-1", prefix),
+		Recorder: recorder.New(&trace, "session-1", prefix),
 		OnEvent:  func(policies.Event) { live = append(live, call) },
 		Adapter: policies.Adapter[liveMessage]{
 			Measure: func(m liveMessage) policies.Measure { return estimator.Text(m.role, m.text) },

@@ -8,6 +8,7 @@ import (
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // Sixteen ways in which context management fails in real agents, each as a small synthetic session.
@@ -83,7 +84,7 @@ func TestScenario05UsageFromBeforeACompactionIsNotReused(t *testing.T) {
 func TestScenario06ASwitchToASmallerModel(t *testing.T) {
 	s := prefix(1000).on("claude-sonnet-4-6").turns(150)
 	s.size = 30_000 // as the recorded agent compacted it
-	s.Compactions = []transcript.Compaction{{Call: 150}}
+	s.Compactions = []session.Compaction{{Call: 150}}
 	s.on("gpt-4o").turns(5)
 
 	for _, spec := range []string{"ratio-preflight", guarded} {
@@ -181,7 +182,7 @@ func TestScenario11CachedTokensCountOnce(t *testing.T) {
 func TestScenario12UsageOfZeroIsUnknown(t *testing.T) {
 	s := prefix(25_000).turns(38).user(1000).call(3000).user(2000).call(1000)
 	for i := range s.Calls {
-		s.Calls[i].Usage = transcript.Usage{}
+		s.Calls[i].Usage = session.Usage{}
 	}
 	route := plainRoute(128_000, 0)
 	p := s.play(t, guarded, route).has(scores{"completed": 1, "overflows": 0})

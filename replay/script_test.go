@@ -10,6 +10,7 @@ import (
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // script builds a synthetic session, message by message. Sizes are tokens, of 4 bytes unless stated.
@@ -24,12 +25,12 @@ type script struct {
 func prefix(tokens int) *script {
 	s := &script{model: "test-model", size: tokens}
 	s.ID, s.Prefix = "script", sized(estimator.System, tokens)
-	s.Has = transcript.Evidence{Usage: true, Times: true, Text: true, Tokens: true, Needs: true}
+	s.Has = session.Evidence{Usage: true, Times: true, Text: true, Tokens: true, Needs: true}
 	return s
 }
 
-func sized(role estimator.Role, tokens int) transcript.Message {
-	return transcript.Message{Measure: estimator.Measure{Role: role, Bytes: 4 * tokens, Tokens: tokens}, Size: tokens}
+func sized(role estimator.Role, tokens int) session.Message {
+	return session.Message{Measure: estimator.Measure{Role: role, Bytes: 4 * tokens, Tokens: tokens}, Size: tokens}
 }
 
 func (s *script) add(role estimator.Role, sizes ...int) *script {
@@ -44,8 +45,8 @@ func (s *script) results(tokens ...int) *script { return s.add(estimator.Tool, t
 
 // call is a request for all that came before, and its reply. A reply of 0 is none: the call was aborted.
 func (s *script) call(reply int) *script {
-	s.Calls = append(s.Calls, transcript.Call{
-		Messages: len(s.Messages), Replied: reply > 0, At: s.now, Model: s.model, Usage: transcript.Usage{Prompt: s.size, Output: reply},
+	s.Calls = append(s.Calls, session.Call{
+		Messages: len(s.Messages), Replied: reply > 0, At: s.now, Model: s.model, Usage: session.Usage{Prompt: s.size, Output: reply},
 	})
 	if s.now += time.Second; reply > 0 {
 		s.add(estimator.Assistant, reply)
@@ -68,7 +69,7 @@ func (s *script) inherits(n, user, reply int) *script {
 	return s.times(n, func() { s.user(user).add(estimator.Assistant, reply) })
 }
 
-func (s *script) last() *transcript.Message { return &s.Messages[len(s.Messages)-1] }
+func (s *script) last() *session.Message { return &s.Messages[len(s.Messages)-1] }
 
 // bytes sets the length of the last message, and reasons the part of it that is reasoning.
 func (s *script) bytes(n int) *script        { s.last().Bytes = n; return s }

@@ -7,7 +7,7 @@ import (
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
-	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // sonnet has a cache of 5 minutes or an hour, and no evictions. A million tokens
@@ -68,8 +68,8 @@ func TestALogsOwnLifetimeHoldsUnlessThePolicyChooses(t *testing.T) {
 
 func TestALogsOwnWarmingIsNoGiftToOtherPolicies(t *testing.T) {
 	s := paused(7*time.Minute).cached(false, 0, 100_000)
-	s.Side = []transcript.SideCall{{
-		Call: 1, Kind: "warming", At: 270 * time.Second, Usage: transcript.Usage{Prompt: 100_000, CacheRead: 100_000, Output: 1},
+	s.Side = []session.SideCall{{
+		Call: 1, Kind: "warming", At: 270 * time.Second, Usage: session.Usage{Prompt: 100_000, CacheRead: 100_000, Output: 1},
 	}}
 	s.play(t, replay.AsRecorded, simulator.Spec{}).has(scores{"expiries": 0, "upkeep_calls": 1, "upkeep_usd": 0.030015})
 	s.play(t, "none", simulator.Spec{}).has(scores{"expiries": 1, "upkeep_calls": 0})

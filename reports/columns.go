@@ -3,7 +3,7 @@ package reports
 import (
 	"slices"
 
-	"github.com/ctxbench/ctxbench/replay/judge"
+	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/doc"
 	"github.com/ctxbench/ctxbench/reports/internal/plot"

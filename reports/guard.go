@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/units"
-	"github.com/ctxbench/ctxbench/replay/judge"
 	"github.com/ctxbench/ctxbench/reports/internal/plot"
 	"github.com/ctxbench/ctxbench/reports/internal/words"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ctxbench/ctxbench/replay/judge"
+	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/plot"
 	"github.com/ctxbench/ctxbench/reports/internal/words"

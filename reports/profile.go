@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/profile"
 	"github.com/ctxbench/ctxbench/replay"
-	"github.com/ctxbench/ctxbench/replay/judge"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/doc"
 	"github.com/ctxbench/ctxbench/reports/internal/plot"

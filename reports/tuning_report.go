@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay"
-	"github.com/ctxbench/ctxbench/replay/judge"
 	"github.com/ctxbench/ctxbench/reports/internal/doc"
 	"github.com/ctxbench/ctxbench/reports/internal/words"
 	"github.com/ctxbench/ctxbench/tune"

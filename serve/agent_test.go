@@ -12,9 +12,9 @@ import (
 	json "github.com/goccy/go-json"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/policies/routes"
-	"github.com/ctxbench/ctxbench/replay/routed"
 	"github.com/ctxbench/ctxbench/serve"
 )
 

@@ -12,19 +12,20 @@ import (
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // isPlayable reports whether every call has a reply, and follows either one user message or tool results alone.
 // An image or an empty message reaches an agent with the right weight, but as text of another length, which moves its estimates.
 func isPlayable(s *transcript.Session) bool {
-	if slices.ContainsFunc(s.Messages, func(m transcript.Message) bool { return m.Images > 0 || m.Bytes == 0 }) {
+	if slices.ContainsFunc(s.Messages, func(m session.Message) bool { return m.Images > 0 || m.Bytes == 0 }) {
 		return false
 	}
 	next := 0
 	for i, call := range s.Calls {
 		lead := s.Messages[next:call.Messages]
 		isTurn := len(lead) == 1 && lead[0].Role == estimator.User
-		isRound := i > 0 && len(lead) > 0 && !slices.ContainsFunc(lead, func(m transcript.Message) bool { return m.Role != estimator.Tool })
+		isRound := i > 0 && len(lead) > 0 && !slices.ContainsFunc(lead, func(m session.Message) bool { return m.Role != estimator.Tool })
 		if !call.Replied || !isTurn && !isRound {
 			return false
 		}

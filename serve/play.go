@@ -10,7 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/ctxbench/ctxbench/replay/routed"
+	"github.com/ctxbench/ctxbench/internal/routed"
 )
 
 // DefaultTool is the name of the tool through which a played agent gets recorded results.

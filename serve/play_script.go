@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
-	"github.com/ctxbench/ctxbench/replay/routed"
+	"github.com/ctxbench/ctxbench/internal/routed"
 )
 
 // A live agent hears from the user only between its runs, and from its tools only within one.

@@ -11,8 +11,8 @@ import (
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/fixtures"
 	"github.com/ctxbench/ctxbench/internal/content"
+	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/replay/metrics"
-	"github.com/ctxbench/ctxbench/replay/routed"
 	"github.com/ctxbench/ctxbench/simulator"
 	recorded "github.com/ctxbench/ctxbench/transcript/session"
 )

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
-	"github.com/ctxbench/ctxbench/replay/routed"
+	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/serve/internal/filler"
 	"github.com/ctxbench/ctxbench/simulator"
 )

@@ -11,12 +11,13 @@ import (
 	"github.com/ctxbench/ctxbench/internal/corpus"
 	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // corpusRow is a line of the corpus's own sums.
 type corpusRow struct {
 	file, format string
-	want         transcript.Totals
+	want         session.Totals
 }
 
 func corpusRows(t testing.TB) []corpusRow {
@@ -40,7 +41,7 @@ func corpusRows(t testing.TB) []corpusRow {
 				t.Fatal(err)
 			}
 		}
-		rows = append(rows, corpusRow{fields[0], fields[1], transcript.Totals{
+		rows = append(rows, corpusRow{fields[0], fields[1], session.Totals{
 			Calls: n[0], PromptTokens: n[1], CacheReadTokens: n[2], OutputTokens: n[3], PeakPromptTokens: n[4], Compactions: n[5],
 		}})
 	}
@@ -49,9 +50,9 @@ func corpusRows(t testing.TB) []corpusRow {
 
 func TestCorpusOfAgentLogs(t *testing.T) {
 	// Where our sums are more right. The figures are from the logs' own records.
-	exceptions := map[string]func(*transcript.Totals){
+	exceptions := map[string]func(*session.Totals){
 		// The last line holds a call and a compaction with no line end between them.
-		"pi/v1-opus-images-joined-line.jsonl": func(t *transcript.Totals) {
+		"pi/v1-opus-images-joined-line.jsonl": func(t *session.Totals) {
 			t.Calls++
 			t.PromptTokens += 131_117
 			t.CacheReadTokens += 130_604
@@ -59,9 +60,9 @@ func TestCorpusOfAgentLogs(t *testing.T) {
 			t.Compactions++
 		},
 		// In four calls that searched the web, the usage is more than the next prompt.
-		"codex/two-compactions-joined-line.jsonl": func(t *transcript.Totals) { t.SideCalls = 4 },
+		"codex/two-compactions-joined-line.jsonl": func(t *session.Totals) { t.SideCalls = 4 },
 		// The file opens with a copy of its parent's history, whose last running total is this.
-		"codex/forked-subagent.jsonl": func(t *transcript.Totals) {
+		"codex/forked-subagent.jsonl": func(t *session.Totals) {
 			t.Calls -= 103
 			t.PromptTokens -= 14_039_154
 			t.CacheReadTokens -= 13_107_456

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize/english"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 const outsideDates = "outside the dates that were asked for"
@@ -42,6 +43,6 @@ func (in *Input) selectByDate(opts Options) {
 	})
 	for _, g := range groups {
 		reason := fmt.Sprintf("%s %s", english.Plural(counts[g], "session", ""), g.why)
-		in.Skipped = append(in.Skipped, Skip{File: g.file, Reason: reason, Kind: Unselected})
+		in.Skipped = append(in.Skipped, session.Skip{File: g.file, Reason: reason, Kind: session.Unselected})
 	}
 }

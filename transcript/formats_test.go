@@ -8,6 +8,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/corpus"
 	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 func corpusSessions(t *testing.T, name string) []*transcript.Session {
@@ -43,7 +44,7 @@ func TestCorpusOfOtherFormats(t *testing.T) {
 
 func TestCorpusSessionsThatSpanFiles(t *testing.T) {
 	for _, folder := range []string{"openai-chat/request-log", "atif/summarized"} {
-		var want transcript.Totals
+		var want session.Totals
 		for _, row := range corpusRows(t) {
 			if path.Dir(row.file) == folder {
 				want.Calls += row.want.Calls
@@ -67,7 +68,7 @@ func TestCorpusWithoutUsage(t *testing.T) {
 		s := corpusSessions(t, name)[0]
 		logtest.WantSame(t, name, len(s.Calls), calls)
 		logtest.WantSame(t, name+": format", s.Format, path.Dir(name))
-		logtest.WantSame(t, name+": evidence", s.Has, transcript.Evidence{Text: true, Tokens: true, Needs: true})
+		logtest.WantSame(t, name+": evidence", s.Has, session.Evidence{Text: true, Tokens: true, Needs: true})
 	}
 	// That log states only a sum of its prompts, by another tokenizer.
 	const sent = 122_612

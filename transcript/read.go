@@ -44,7 +44,7 @@ type Options struct {
 type Input struct {
 	// Sessions are in the order of the paths, and by file name within a folder.
 	Sessions []*Session
-	Skipped  []Skip
+	Skipped  []session.Skip
 	// Files is the number of files that were looked at, skipped ones included.
 	Files int
 	// Unknown counts the records of types that no reader knows, by "format/type".
@@ -97,7 +97,7 @@ func read(ctx context.Context, paths []string, opts Options, index *traceIndex) 
 		if err := fault(src, opts.Strict); err != nil {
 			return nil, err
 		}
-		slices.SortStableFunc(src.Skips, func(a, b Skip) int { return cmp.Compare(a.Line, b.Line) })
+		slices.SortStableFunc(src.Skips, func(a, b session.Skip) int { return cmp.Compare(a.Line, b.Line) })
 		in.Skipped = append(in.Skipped, src.Skips...)
 		for name, n := range src.UnknownTypes {
 			in.Unknown[src.Format.Name+"/"+name] += n
@@ -166,9 +166,9 @@ func readFiles(ctx context.Context, batch *build.Batch, files []input.Found, opt
 func fault(src *build.Source, strict bool) error {
 	for _, skip := range src.Skips {
 		switch {
-		case src.Named && skip.Kind == NotTranscript:
+		case src.Named && skip.Kind == session.NotTranscript:
 			return fmt.Errorf("%s; the formats are %s", skip, formatNames())
-		case src.Named && skip.Kind == Unreadable,
+		case src.Named && skip.Kind == session.Unreadable,
 			strict && (!skip.Kind.Harmless() || skip.Line > 0):
 			return errors.New(skip.String())
 		}
@@ -176,7 +176,7 @@ func fault(src *build.Source, strict bool) error {
 	return nil
 }
 
-func noSession(paths []string, skipped []Skip) error {
+func noSession(paths []string, skipped []session.Skip) error {
 	if len(paths) == 0 {
 		return errors.New("no path to read")
 	}
@@ -184,9 +184,9 @@ func noSession(paths []string, skipped []Skip) error {
 	if len(paths) > 1 {
 		where += fmt.Sprintf(" or the %d other paths", len(paths)-1)
 	}
-	i := slices.IndexFunc(skipped, func(s Skip) bool { return s.Kind == Unselected })
+	i := slices.IndexFunc(skipped, func(s session.Skip) bool { return s.Kind == session.Unselected })
 	if i < 0 {
-		i = slices.IndexFunc(skipped, func(s Skip) bool { return s.Kind != NotTranscript })
+		i = slices.IndexFunc(skipped, func(s session.Skip) bool { return s.Kind != session.NotTranscript })
 	}
 	if i >= 0 {
 		return fmt.Errorf("no session in %s (%s)", where, skipped[i])
@@ -205,7 +205,7 @@ func formatNames() string {
 // Whole returns an error if a file could not be read at all. A gate must not pass on what is left.
 func (in *Input) Whole() error {
 	for _, skip := range in.Skipped {
-		if skip.Kind == Unreadable {
+		if skip.Kind == session.Unreadable {
 			return fmt.Errorf("unreadable input: %v", skip)
 		}
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 func ExampleRead() {
@@ -252,7 +253,7 @@ func TestValidateFindsFaults(t *testing.T) {
 		"time":               func(s *transcript.Session) { s.Calls[1].At = -1 },
 		"impossible":         func(s *transcript.Session) { s.Calls[0].Usage.CacheRead = 2001 },
 		"not in the prompt":  func(s *transcript.Session) { s.Calls[0].Needs = [][]int32{{1}} },
-		"compaction 0: its ": func(s *transcript.Session) { s.Compactions = []transcript.Compaction{{Call: 3}} },
+		"compaction 0: its ": func(s *transcript.Session) { s.Compactions = []session.Compaction{{Call: 3}} },
 	} {
 		s := logtest.OnlySession(t, logtest.NewPiScript("s").Turns(1, 2))
 		spoil(s)

@@ -13,6 +13,7 @@ import (
 	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // samples maps each synthetic sample to its format. Their README has the figures.
@@ -27,7 +28,7 @@ var samples = map[string]string{
 	"otel-jaeger.json": "otel", "otel-otlp.json": "otel", "usage.csv": "usage", "usage.jsonl": "usage", "live.trace.jsonl": "trace",
 }
 
-var sampleTotals = transcript.Totals{
+var sampleTotals = session.Totals{
 	Calls: 4, PromptTokens: 1200 + 1500 + 1650 + 1720, CacheReadTokens: 1200 + 1500 + 1650,
 	OutputTokens: 50 + 80 + 30 + 20, PeakPromptTokens: 1720,
 }
@@ -38,16 +39,16 @@ func TestSamples(t *testing.T) {
 			s := logtest.SessionIn(t, logtest.Sample(t, name))
 			logtest.WantSame(t, "format", s.Format, format)
 			logtest.WantSame(t, "calls", len(s.Calls), 4)
-			has, roles := transcript.Evidence{Usage: true, Cache: true, Times: true, Text: true, Needs: true}, "uatataua"
+			has, roles := session.Evidence{Usage: true, Cache: true, Times: true, Text: true, Needs: true}, "uatataua"
 			switch {
 			case format == "usage":
 				has.Text, has.Needs, roles = false, false, "uauauaua"
 			case format == "trace":
 				has.Needs = false
 			case format == "swe-agent":
-				has, roles = transcript.Evidence{Text: true, Tokens: true, Needs: true}, "uatatata"
+				has, roles = session.Evidence{Text: true, Tokens: true, Needs: true}, "uatatata"
 			case name == "message-list.json":
-				has = transcript.Evidence{Text: true, Tokens: true, Needs: true}
+				has = session.Evidence{Text: true, Tokens: true, Needs: true}
 			}
 			logtest.WantSame(t, "evidence", s.Has, has)
 			logtest.WantSame(t, "roles", logtest.RolesOf(s), roles)
@@ -56,7 +57,7 @@ func TestSamples(t *testing.T) {
 				logtest.WantSame(t, "prompts", s.Prompts(), []int{1200, 1500, 1650, 1720})
 				logtest.WantSame(t, "sizes", logtest.MessageSizes(s)[1:], []int{50, 250, 80, 70, 30, 40, 20})
 				logtest.WantSame(t, "seconds", logtest.CallSeconds(s), []int{0, 10, 20, 60})
-				logtest.WantSame(t, "a model is named", slices.ContainsFunc(s.Calls, func(c transcript.Call) bool { return c.Model == "" }), false)
+				logtest.WantSame(t, "a model is named", slices.ContainsFunc(s.Calls, func(c session.Call) bool { return c.Model == "" }), false)
 			}
 			if has.Text {
 				var measures []int

@@ -27,23 +27,23 @@ func firstReleaseSession() *transcript.Session {
 	measure := func(role estimator.Role) estimator.Measure {
 		return estimator.Measure{Role: role, Bytes: 400, NonASCII: 3, Images: 1, Tokens: 90}
 	}
-	usage := transcript.Usage{Prompt: 200, CacheRead: 50, CacheWrite: 40, CacheWriteLong: 30, Output: 100, InputUSD: 0.3}
+	usage := session.Usage{Prompt: 200, CacheRead: 50, CacheWrite: 40, CacheWriteLong: 30, Output: 100, InputUSD: 0.3}
 	return &transcript.Session{
 		ID: "0123456789abcdef", Format: "pi", File: "/home/someone/log", Subagent: true, Window: 200_000,
-		Prefix: transcript.Message{Measure: measure(estimator.System), Size: 100, Reasoning: 1},
-		Messages: []transcript.Message{
+		Prefix: session.Message{Measure: measure(estimator.System), Size: 100, Reasoning: 1},
+		Messages: []session.Message{
 			{Measure: measure(estimator.User), Size: 100},
 			{Measure: measure(estimator.Assistant), Size: 100, Reasoning: 20},
 			{Measure: measure(estimator.Tool), Size: 100},
 			{Measure: measure(estimator.Assistant), Size: 100},
 		},
-		Calls: []transcript.Call{
+		Calls: []session.Call{
 			{Messages: 1, Replied: true, Model: "gpt-5", Usage: usage},
 			{Messages: 3, At: 1500 * time.Microsecond, Model: "gpt-5", Usage: usage, DropsReasoning: true, Shrink: 7, Needs: [][]int32{{0, 2}, {1}}},
 			{Messages: 3, Replied: true, At: 400*24*time.Hour + time.Millisecond},
 		},
-		Compactions: []transcript.Compaction{{Call: 2, Manual: true, Summarizer: usage}, {Call: 3}},
-		Has:         transcript.Evidence{Usage: true, Cache: true, Times: true, Text: true, Tokens: true, Needs: true},
+		Compactions: []session.Compaction{{Call: 2, Manual: true, Summarizer: usage}, {Call: 3}},
+		Has:         session.Evidence{Usage: true, Cache: true, Times: true, Text: true, Tokens: true, Needs: true},
 	}
 }
 
@@ -59,11 +59,11 @@ func fullSession() *transcript.Session {
 	s.Calls[1].MissReason = "tools_changed"
 	s.Calls[1].Usage.Service = "fast+regional"
 	usage := s.Calls[1].Usage
-	s.Compactions[1] = transcript.Compaction{
+	s.Compactions[1] = session.Compaction{
 		Call: 3, Kind: session.ServerSummary, Automatic: true, TriggerTokens: 500, Duration: time.Second,
 		SummaryTokens: 60, KeptFrom: 1, Summarizer: usage, Model: "gpt-5-mini",
 	}
-	s.Side = []transcript.SideCall{{Call: 2, Kind: session.Warming, At: time.Second, Model: "gpt-5", Usage: usage}}
+	s.Side = []session.SideCall{{Call: 2, Kind: session.Warming, At: time.Second, Model: "gpt-5", Usage: usage}}
 	return s
 }
 
@@ -288,10 +288,10 @@ func TestRecordedTraceUndoesCompactions(t *testing.T) {
 	}
 	s := logtest.SessionIn(t, trace.String())
 	logtest.WantSame(t, "prompts", s.Prompts(), []int{2000, 4000, 6000, 8000, 10_000})
-	logtest.WantSame(t, "prefix", s.Prefix, transcript.Message{Measure: estimator.Measure{Role: estimator.System, Bytes: 4000}, Size: 1000})
-	logtest.WantSame(t, "compactions", s.Compactions, []transcript.Compaction{{Call: 3}})
+	logtest.WantSame(t, "prefix", s.Prefix, session.Message{Measure: estimator.Measure{Role: estimator.System, Bytes: 4000}, Size: 1000})
+	logtest.WantSame(t, "compactions", s.Compactions, []session.Compaction{{Call: 3}})
 	logtest.WantSame(t, "last time", s.Calls[4].At, 4*time.Minute)
-	logtest.WantSame(t, "evidence", s.Has, transcript.Evidence{Usage: true, Cache: true, Times: true, Text: true})
+	logtest.WantSame(t, "evidence", s.Has, session.Evidence{Usage: true, Cache: true, Times: true, Text: true})
 	logtest.WantSame(t, "its sized trace", logtest.SessionIn(t, logtest.TraceOf(t, s)), logtest.AsTraced(s))
 }
 
@@ -323,20 +323,20 @@ func TestLeastLiveTraces(t *testing.T) {
 			t.Fatal(err)
 		}
 		logtest.WantSame(t, "sizes", logtest.MessageSizes(in.Sessions[0]), []int{100, 20})
-		logtest.WantSame(t, "evidence", in.Sessions[0].Has, transcript.Evidence{Text: true})
+		logtest.WantSame(t, "evidence", in.Sessions[0].Has, session.Evidence{Text: true})
 	})
 	t.Run("no messages", func(t *testing.T) {
 		s := logtest.SessionIn(t, header, `{"call":{"prompt":1000,"output":50}}`, `{"call":{"prompt":1300,"output":20}}`)
 		logtest.WantSame(t, "sizes", logtest.MessageSizes(s), []int{0, 50, 250, 20})
-		logtest.WantSame(t, "evidence", s.Has, transcript.Evidence{Usage: true})
+		logtest.WantSame(t, "evidence", s.Has, session.Evidence{Usage: true})
 	})
 	t.Run("a call with no reply", func(t *testing.T) {
 		s := logtest.SessionIn(t, header, `{"role":"user","bytes":400}`,
 			`{"call":{"at_ms":1767225600000,"prompt":1000,"cache_read":0}}`,
 			`{"call":{"at_ms":1767225602500,"prompt":1000,"output":20}}`, `{"role":"assistant","bytes":80}`)
-		logtest.WantSame(t, "calls", s.Calls, []transcript.Call{
-			{Messages: 1, Usage: transcript.Usage{Prompt: 1000}},
-			{Messages: 1, Replied: true, At: 2500 * time.Millisecond, Usage: transcript.Usage{Prompt: 1000, Output: 20}},
+		logtest.WantSame(t, "calls", s.Calls, []session.Call{
+			{Messages: 1, Usage: session.Usage{Prompt: 1000}},
+			{Messages: 1, Replied: true, At: 2500 * time.Millisecond, Usage: session.Usage{Prompt: 1000, Output: 20}},
 		})
 		logtest.WantSame(t, "cache known", s.Has.Cache, true)
 	})

@@ -32,7 +32,7 @@ type Updated struct {
 	Written, Current int
 	// Kept counts the traces that were left alone because they have more calls than their log now has.
 	Kept    int
-	Skipped []Skip
+	Skipped []session.Skip
 }
 
 // traceWriters is how many traces are written at once, since each waits for the disk.

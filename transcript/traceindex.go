@@ -14,6 +14,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/store"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // traceIndex remembers which traces each log gave.
@@ -37,7 +38,7 @@ type traceIndex struct {
 type indexedLog struct {
 	Stamp    input.Stamp
 	Links    []uint64
-	Skips    []Skip
+	Skips    []session.Skip
 	Sessions []indexedSession
 }
 
@@ -118,7 +119,7 @@ func (x *traceIndex) reuse(f input.Found, log *indexedLog) *build.Source {
 		}
 	}
 	if unselected > 0 {
-		src.Skip(Unselected, 0, english.Plural(unselected, "session", "")+" "+outsideDates)
+		src.Skip(session.Unselected, 0, english.Plural(unselected, "session", "")+" "+outsideDates)
 	}
 	return src
 }

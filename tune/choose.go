@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/ctxbench/ctxbench/replay/judge"
+	"github.com/ctxbench/ctxbench/internal/judge"
 )
 
 // chooser picks settings from a table, against one reference.

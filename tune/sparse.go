@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/units"
-	"github.com/ctxbench/ctxbench/replay/judge"
 )
 
 // searchSparsely finds the answers on a grid that is too dear to replay whole.

@@ -12,13 +12,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/stats"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay"
-	"github.com/ctxbench/ctxbench/replay/judge"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
-	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // Options say what to search. The zero value tunes guard-compaction for each recorded model.
@@ -56,7 +56,7 @@ func (o Options) CountsTokens() (bool, error) {
 }
 
 // Run searches each route. The result is the same for the same input.
-func Run(ctx context.Context, sessions []*transcript.Session, options Options) (*Result, error) {
+func Run(ctx context.Context, sessions []*session.Session, options Options) (*Result, error) {
 	q, err := newQuestion(options)
 	if err != nil {
 		return nil, err

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ctxbench/ctxbench/replay/judge"
+	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 

@@ -21,6 +21,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/shell"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 var readAgentLogs = flag.Bool("read-agent-logs", false, "drive the real agents that are installed, and read the logs that they write")
@@ -120,7 +121,7 @@ func driveAgent(t *testing.T, driver, route, window string) (seen served, home s
 func servedIn(s *transcript.Session, recorded []int) (logged served) {
 	for i, c := range s.Calls {
 		next := len(logged.Prompts)
-		if slices.ContainsFunc(s.Compactions, func(c transcript.Compaction) bool { return c.Call == i && c.Summarizes() }) {
+		if slices.ContainsFunc(s.Compactions, func(c session.Compaction) bool { return c.Call == i && c.Summarizes() }) {
 			logged.AfterSummary = append(logged.AfterSummary, next)
 		}
 		if next < len(recorded) && c.Usage.Prompt == recorded[next] {

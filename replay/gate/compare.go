@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/replay"
-	"github.com/ctxbench/ctxbench/replay/judge"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 

@@ -5,8 +5,8 @@ import (
 	"math"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/units"
-	"github.com/ctxbench/ctxbench/replay/judge"
 )
 
 // Comparison is a run held against a baseline.

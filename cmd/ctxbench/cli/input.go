@@ -8,6 +8,7 @@ import (
 
 	"github.com/ctxbench/ctxbench/fixtures"
 	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // reader reads the sessions that a command line names.
@@ -60,11 +61,11 @@ func (r *reader) read(cmd *cobra.Command, paths []string, countTokens bool) (*tr
 }
 
 // warnOfSkips shows the first faults in the input, and counts the rest.
-func warnOfSkips(cmd *cobra.Command, skipped []transcript.Skip) {
+func warnOfSkips(cmd *cobra.Command, skipped []session.Skip) {
 	shown, others, unselected := 0, 0, 0
 	for _, skip := range skipped {
 		switch {
-		case skip.Kind == transcript.Unselected:
+		case skip.Kind == session.Unselected:
 			unselected++
 		case (skip.Line > 0 || !skip.Kind.Harmless()) && shown < maxSkipWarnings:
 			tell(cmd, "warning: %v", skip)

@@ -11,6 +11,7 @@ import (
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/reports"
 	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // recordSource notes in a result the command that made it, and the input that was skipped.
@@ -20,7 +21,7 @@ func recordSource(cmd *cobra.Command, paths []string, input *transcript.Input, p
 }
 
 // skippedInput is what was left out, with no folder in any name.
-func skippedInput(input *transcript.Input) []transcript.Skip {
+func skippedInput(input *transcript.Input) []session.Skip {
 	skipped := slices.Clone(input.Skipped)
 	for i := range skipped {
 		skipped[i].File = filepath.Base(skipped[i].File)

@@ -9,11 +9,12 @@ import (
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // sighting is a message at one call.
 type sighting struct {
-	*transcript.Message
+	*session.Message
 	age int
 }
 
@@ -41,7 +42,7 @@ func observe(sessions []*transcript.Session) *observations {
 		var firstCall []int
 		oldest := 0
 		for c, call := range s.Calls {
-			if slices.ContainsFunc(s.Compactions, func(k transcript.Compaction) bool { return k.Call == c }) {
+			if slices.ContainsFunc(s.Compactions, func(k session.Compaction) bool { return k.Call == c }) {
 				oldest = len(firstCall)
 			}
 			for len(firstCall) < call.Messages {

@@ -11,8 +11,8 @@ package clairvoyant
 import (
 	"time"
 
+	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/policies"
-	"github.com/ctxbench/ctxbench/replay/routed"
 )
 
 // loop is what carries out a plan. It steps in only where the plan's sizes were too low to fit.

@@ -16,14 +16,15 @@ import (
 	"github.com/ctxbench/ctxbench/internal/corpus"
 	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 func TestEvenSessionIsSizedExactly(t *testing.T) {
 	s := logtest.OnlySession(t, logtest.NewPiScript("even").Turns(1, 60))
-	logtest.WantSame(t, "prefix", s.Prefix, transcript.Message{Measure: estimator.Measure{Role: estimator.System, Bytes: 4000}, Size: 1000})
+	logtest.WantSame(t, "prefix", s.Prefix, session.Message{Measure: estimator.Measure{Role: estimator.System, Bytes: 4000}, Size: 1000})
 	logtest.WantSame(t, "sizes", logtest.MessageSizes(s), slices.Repeat([]int{1000}, 120))
 	logtest.WantSame(t, "last call's time", s.Calls[59].At, 118*time.Second)
-	logtest.WantSame(t, "evidence", s.Has, transcript.Evidence{Usage: true, Cache: true, Times: true, Text: true, Needs: true})
+	logtest.WantSame(t, "evidence", s.Has, session.Evidence{Usage: true, Cache: true, Times: true, Text: true, Needs: true})
 }
 
 func TestGrowthIsShared(t *testing.T) {
@@ -84,7 +85,7 @@ func TestGrowthIsShared(t *testing.T) {
 
 func TestShrinkTakesFromTheNewest(t *testing.T) {
 	s := logtest.OnlySession(t, logtest.NewPiScript("s").Turns(1, 3).User(logtest.Prose(100)).Reply(4600, 10))
-	logtest.WantSame(t, "shrinks", logtest.EachCall(s, func(c transcript.Call) int { return c.Shrink }), []int{0, 0, 0, 2500})
+	logtest.WantSame(t, "shrinks", logtest.EachCall(s, func(c session.Call) int { return c.Shrink }), []int{0, 0, 0, 2500})
 }
 
 func TestPrefixFitsEveryPrompt(t *testing.T) {

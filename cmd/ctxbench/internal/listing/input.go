@@ -27,7 +27,7 @@ type inspection struct {
 	Schema   int                `json:"schema"`
 	Files    int                `json:"files"`
 	Sessions []inspectedSession `json:"sessions"`
-	Skipped  []transcript.Skip  `json:"skipped"`
+	Skipped  []session.Skip     `json:"skipped"`
 	Unknown  map[string]int     `json:"unknown_records,omitempty"`
 }
 
@@ -39,7 +39,7 @@ type inspectedSession struct {
 	// Model is that of the last call, and Sizes is "recorded" or "estimated".
 	Model string `json:"model"`
 	Sizes string `json:"sizes"`
-	transcript.Totals
+	session.Totals
 	// Started is left out if the log has no dates.
 	Started   time.Time   `json:"started,omitzero"`
 	Truncated *truncation `json:"first_truncation,omitempty"`
@@ -61,7 +61,7 @@ func firstTruncation(s *transcript.Session) *truncation {
 
 func newInspection(input *transcript.Input) *inspection {
 	in := &inspection{
-		Schema: replay.Schema, Files: input.Files, Skipped: append([]transcript.Skip{}, input.Skipped...), Unknown: input.Unknown,
+		Schema: replay.Schema, Files: input.Files, Skipped: append([]session.Skip{}, input.Skipped...), Unknown: input.Unknown,
 	}
 	for _, s := range input.Sessions {
 		row := inspectedSession{
@@ -111,7 +111,7 @@ const shortID = 6
 
 func (in *inspection) sessionTable() reports.Table {
 	table := reports.Table{Columns: columns("id", "~file", "format", "model", ">calls", ">tokens", ">peak", ">comp.")}
-	var all transcript.Totals
+	var all session.Totals
 	estimated := 0
 	for _, s := range in.Sessions {
 		file, about := filepath.Base(s.File), ""
@@ -155,7 +155,7 @@ func (in *inspection) skipTable() reports.Table {
 	table := reports.Table{Title: "Skipped"}
 	unselected := 0
 	for _, skip := range in.Skipped {
-		if skip.Kind == transcript.Unselected {
+		if skip.Kind == session.Unselected {
 			unselected++
 		} else {
 			table.Notes = append(table.Notes, skip.String())

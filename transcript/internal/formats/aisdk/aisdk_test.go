@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/ctxbench/ctxbench/estimator"
-	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 func TestResultsOfEveryVersionWeigh(t *testing.T) {
@@ -67,7 +67,7 @@ func TestTheSumOfATurnIsBilledAndIsNoPrompt(t *testing.T) {
 		t.Errorf("the peak is %d", totals.PeakPromptTokens)
 	}
 	totals.PeakPromptTokens = 0
-	logtest.WantSame(t, "totals", totals, transcript.Totals{Calls: 10, PromptTokens: 65_000, OutputTokens: 100})
+	logtest.WantSame(t, "totals", totals, session.Totals{Calls: 10, PromptTokens: 65_000, OutputTokens: 100})
 }
 
 func TestOtherListsAreNotClaimed(t *testing.T) {

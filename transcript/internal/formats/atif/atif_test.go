@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 func TestATIFTraps(t *testing.T) {
@@ -25,7 +25,7 @@ func TestATIFTraps(t *testing.T) {
 	logtest.WantSame(t, "sessions", len(in.Sessions), 1)
 	logtest.WantSame(t, "prompts", logtest.RecordedPrompts(in.Sessions[0]), []int{900, 800, 700})
 	logtest.WantSame(t, "roles", logtest.RolesOf(in.Sessions[0]), "uauaua")
-	logtest.WantSame(t, "compactions", in.Sessions[0].Compactions, []transcript.Compaction{{Call: 1}, {Call: 2}})
+	logtest.WantSame(t, "compactions", in.Sessions[0].Compactions, []session.Compaction{{Call: 1}, {Call: 2}})
 	logtest.WantSame(t, "a continuation alone", logtest.RecordedPrompts(logtest.SessionIn(t, second)), []int{800})
 
 	sessions := logtest.SessionsIn(t, file(`"subagent_trajectories":[`+file("", user, agent(300, ""))+`],`,

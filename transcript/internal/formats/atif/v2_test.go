@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -65,8 +64,8 @@ func TestCompactionsPreviewsAndToolsThatAskAModel(t *testing.T) {
 		{Call: 1, Kind: session.Aside, Usage: session.Usage{Prompt: 400, Output: 5}},
 	})
 	logtest.WantSame(t, "window", s.Window, 64_000)
-	logtest.WantSame(t, "compactions", s.Compactions, []transcript.Compaction{
-		{Call: 2, Automatic: true, TriggerTokens: 9010, KeptFrom: 3, Summarizer: transcript.Usage{Prompt: 8000, Output: 10}},
+	logtest.WantSame(t, "compactions", s.Compactions, []session.Compaction{
+		{Call: 2, Automatic: true, TriggerTokens: 9010, KeptFrom: 3, Summarizer: session.Usage{Prompt: 8000, Output: 10}},
 		{Call: 3, Kind: session.Pruning},
 	})
 }

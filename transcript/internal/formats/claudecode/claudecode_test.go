@@ -7,6 +7,7 @@ import (
 
 	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 func TestClaudeParallelCalls(t *testing.T) {
@@ -26,7 +27,7 @@ func TestClaudeParallelCalls(t *testing.T) {
 	s := logtest.OnlySession(t, c)
 	logtest.WantSame(t, "roles", logtest.RolesOf(s), "uatta")
 	logtest.WantSame(t, "sizes", logtest.MessageSizes(s), []int{100, 80, 300, 100, 5})
-	logtest.WantSame(t, "usage", s.Calls[1].Usage, transcript.Usage{Prompt: 1580, CacheRead: 1100, CacheWrite: 400, CacheWriteLong: 300, Output: 5})
+	logtest.WantSame(t, "usage", s.Calls[1].Usage, session.Usage{Prompt: 1580, CacheRead: 1100, CacheWrite: 400, CacheWriteLong: 300, Output: 5})
 	logtest.WantSame(t, "time from the question to the last record before the reply", s.Calls[1].At, 5*time.Second)
 }
 
@@ -55,7 +56,7 @@ func TestClaudeLogThatStartsMidway(t *testing.T) {
 	logtest.WantSame(t, "prefix", s.Prefix.Size, 20_000)
 	logtest.WantSame(t, "sizes", logtest.MessageSizes(s), []int{1000, 2000, 2000, 2000, 1000, 1000, 1000, 1000, 1000, 1})
 	logtest.WantSame(t, "inherited bytes", s.Messages[1].Bytes, 8000)
-	logtest.WantSame(t, "compactions", s.Compactions, []transcript.Compaction{{Call: 2, Manual: true, SummaryTokens: 3000}})
+	logtest.WantSame(t, "compactions", s.Compactions, []session.Compaction{{Call: 2, Manual: true, SummaryTokens: 3000}})
 }
 
 func TestClaudeRewindAndResume(t *testing.T) {
@@ -96,7 +97,7 @@ func TestClaudeSubagents(t *testing.T) {
 	in := logtest.InputOf(t, "s.jsonl", c.String(), "t/agent-acompact-1.jsonl", summarizer.String())
 	logtest.WantSame(t, "prompts", logtest.PromptsOf(in), [][]int{{1000, 1050}, {500, 600}, {501, 601}, {}})
 	logtest.WantSame(t, "the first subagent", slices.IndexFunc(in.Sessions, func(s *transcript.Session) bool { return s.Subagent }), 1)
-	logtest.WantSame(t, "the summary request", in.Sessions[3].Totals(), transcript.Totals{Calls: 1, PromptTokens: 1200, OutputTokens: 300, PeakPromptTokens: 1200})
+	logtest.WantSame(t, "the summary request", in.Sessions[3].Totals(), session.Totals{Calls: 1, PromptTokens: 1200, OutputTokens: 300, PeakPromptTokens: 1200})
 }
 
 func TestClaudeBrokenChains(t *testing.T) {

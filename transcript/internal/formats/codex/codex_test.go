@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 func TestCodexUsageInAnyPosition(t *testing.T) {
@@ -45,7 +45,7 @@ func TestReasoningDropsFollowTheRecording(t *testing.T) {
 				prompt += kept + 20
 			}
 			s := logtest.OnlySession(t, c.Turn(3000, prompt-20+2800, 500, 400))
-			got := logtest.EachCall(s, func(c transcript.Call) bool { return c.DropsReasoning })
+			got := logtest.EachCall(s, func(c session.Call) bool { return c.DropsReasoning })
 			logtest.WantSame(t, model, got, []bool{false, false, false, drops, drops, drops})
 			logtest.WantSame(t, model, s.Messages[s.Calls[5].Messages-1].Size, 2800)
 		}
@@ -80,7 +80,7 @@ func TestCodexLoggedSummaryRequest(t *testing.T) {
 		Record("compacted", logtest.Fields{"message": "Here is the summary"}).Usage(0, 0, 0).Turn(100, 1120, 100, 0)
 	s := logtest.OnlySession(t, c)
 	logtest.WantSame(t, "roles", logtest.RolesOf(s), "uaua")
-	logtest.WantSame(t, "compactions", s.Compactions, []transcript.Compaction{{Call: 1, SummaryTokens: 3, Summarizer: transcript.Usage{Prompt: 1250, Output: 3}}})
+	logtest.WantSame(t, "compactions", s.Compactions, []session.Compaction{{Call: 1, SummaryTokens: 3, Summarizer: session.Usage{Prompt: 1250, Output: 3}}})
 }
 
 func TestCodexForkLeavesCopiedCallsToItsParent(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/ctxbench/ctxbench/internal/corpus"
-	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 func TestMessageListShapes(t *testing.T) {
@@ -33,8 +33,8 @@ func TestMessageListShapes(t *testing.T) {
 			s := logtest.InputOf(t, "log", content).Sessions[0]
 			logtest.WantSame(t, "roles", logtest.RolesOf(s), "uata")
 			// A token for each word, and one for the braces.
-			logtest.WantSame(t, "totals", s.Totals(), transcript.Totals{Calls: 2, PromptTokens: 5 + 8, OutputTokens: 2 + 2, PeakPromptTokens: 8})
-			logtest.WantSame(t, "evidence", s.Has, transcript.Evidence{Text: true, Tokens: true, Needs: true})
+			logtest.WantSame(t, "totals", s.Totals(), session.Totals{Calls: 2, PromptTokens: 5 + 8, OutputTokens: 2 + 2, PeakPromptTokens: 8})
+			logtest.WantSame(t, "evidence", s.Has, session.Evidence{Text: true, Tokens: true, Needs: true})
 		})
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -30,8 +29,8 @@ func TestOpenCodeTraps(t *testing.T) {
 	logtest.WantSame(t, "the user's bytes", s.Messages[0].Bytes, len("go"))
 	logtest.WantSame(t, "prompts", logtest.RecordedPrompts(s), []int{9000, 9100, 2000, 1900})
 	logtest.WantSame(t, "the failed call has a reply", s.Calls[1].Replied, false)
-	logtest.WantSame(t, "a summary, then a pruning", s.Compactions, []transcript.Compaction{
-		{Call: 2, Manual: true, Summarizer: transcript.Usage{Prompt: 8000, Output: 10}}, {Call: 3, Kind: session.Pruning},
+	logtest.WantSame(t, "a summary, then a pruning", s.Compactions, []session.Compaction{
+		{Call: 2, Manual: true, Summarizer: session.Usage{Prompt: 8000, Output: 10}}, {Call: 3, Kind: session.Pruning},
 	})
 
 	in := logtest.ReadFolder(t, map[string]string{
@@ -64,8 +63,8 @@ func TestVersion2(t *testing.T) {
 	logtest.WantSame(t, "the result", fmt.Sprint(s.Messages[2].Tool, " ", s.Messages[2].Kind, " ", s.Messages[2].Error), "shell shell true")
 	logtest.WantSame(t, "prompts", logtest.RecordedPrompts(s), []int{9000, 9100, 9100, 2000})
 	logtest.WantSame(t, "output, with reasoning", s.Calls[0].Usage.Output, 10)
-	logtest.WantSame(t, "compactions", s.Compactions, []transcript.Compaction{
-		{Call: 3, Automatic: true, KeptFrom: 3, Summarizer: transcript.Usage{Prompt: 8000, Output: 9}},
+	logtest.WantSame(t, "compactions", s.Compactions, []session.Compaction{
+		{Call: 3, Automatic: true, KeptFrom: 3, Summarizer: session.Usage{Prompt: 8000, Output: 9}},
 	})
 	logtest.WantSame(t, "the failed summary, and the title", s.Side, []session.SideCall{
 		{Call: 3, Kind: session.Aside, At: 3000e9, Usage: session.Usage{Prompt: 700, Output: 1}},

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 func TestOpenHandsTraps(t *testing.T) {
@@ -29,7 +29,7 @@ func TestOpenHandsTraps(t *testing.T) {
 	sessions := logtest.SessionsIn(t, `{"history":`+logtest.JSONList(events...)+`,"metrics":{"token_usages":`+logtest.JSONList(usages...)+`}}`)
 	logtest.WantSame(t, "roles", logtest.RolesOf(sessions[0]), "uattsat")
 	logtest.WantSame(t, "prompts", logtest.RecordedPrompts(sessions[0]), []int{900, 950, 800})
-	logtest.WantSame(t, "compactions", sessions[0].Compactions, []transcript.Compaction{{Call: 2, Summarizer: transcript.Usage{Prompt: 600, Output: 10}}})
+	logtest.WantSame(t, "compactions", sessions[0].Compactions, []session.Compaction{{Call: 2, Summarizer: session.Usage{Prompt: 600, Output: 10}}})
 	logtest.WantSame(t, "the delegate", logtest.RecordedPrompts(sessions[1]), []int{300})
 
 	files := map[string]string{"page.json": logtest.JSONList(events[:5]...)}

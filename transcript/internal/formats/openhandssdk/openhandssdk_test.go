@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -48,7 +47,7 @@ func TestAFolder(t *testing.T) {
 	logtest.WantSame(t, "roles", logtest.RolesOf(s), "uattata")
 	logtest.WantSame(t, "tools", []string{s.Messages[2].Tool, s.Messages[3].Tool}, []string{"grep", "terminal"})
 	logtest.WantSame(t, "prompts", logtest.RecordedPrompts(s), []int{9000, 9200, 3000})
-	logtest.WantSame(t, "the summary request", s.Compactions[0].Summarizer, transcript.Usage{Prompt: 7000, Output: 10})
+	logtest.WantSame(t, "the summary request", s.Compactions[0].Summarizer, session.Usage{Prompt: 7000, Output: 10})
 	logtest.WantSame(t, "the title, and not the subagent", s.Side, []session.SideCall{
 		{Call: 1, Kind: session.Aside, Model: "gpt-5", Usage: session.Usage{Prompt: 400, Output: 10}},
 	})

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 func TestSpans(t *testing.T) {
@@ -29,7 +29,7 @@ func TestSpans(t *testing.T) {
 			logtest.WantSame(t, "sessions", len(sessions), 1)
 			logtest.WantSame(t, "prompts", sessions[0].Prompts(), []int{900, 1000})
 			logtest.WantSame(t, "seconds", logtest.CallSeconds(sessions[0]), []int{0, 5})
-			logtest.WantSame(t, "evidence", sessions[0].Has, transcript.Evidence{Usage: true, Times: true})
+			logtest.WantSame(t, "evidence", sessions[0].Has, session.Evidence{Usage: true, Times: true})
 		})
 	}
 

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/ctxbench/ctxbench/estimator"
-	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -52,8 +51,8 @@ func TestEveryRequestIsBilledOnce(t *testing.T) {
 	logtest.WantSame(t, "the reply that was asked for again", s.Side, []session.SideCall{
 		{Call: 1, Kind: session.Aside, Usage: session.Usage{Prompt: 9100, Output: 10}},
 	})
-	logtest.WantSame(t, "compactions", s.Compactions, []transcript.Compaction{
-		{Call: 2, Automatic: true, TriggerTokens: 9200, Duration: 2e9, Summarizer: transcript.Usage{Prompt: 8000, Output: 10}},
+	logtest.WantSame(t, "compactions", s.Compactions, []session.Compaction{
+		{Call: 2, Automatic: true, TriggerTokens: 9200, Duration: 2e9, Summarizer: session.Usage{Prompt: 8000, Output: 10}},
 		{Call: 3, Manual: true, Kind: session.Pruning},
 	})
 	logtest.WantSame(t, "window", s.Window, 64_000)

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // loggedRequest has messages that take turns, the user's first.
@@ -94,7 +94,7 @@ func TestRequestsChainAcrossFiles(t *testing.T) {
 
 func TestUsageOfEveryAPI(t *testing.T) {
 	const anthropic = `"cache_read_input_tokens":600,"cache_creation_input_tokens":300,`
-	for usage, want := range map[string]transcript.Usage{
+	for usage, want := range map[string]session.Usage{
 		`"prompt_tokens":1000,"prompt_cache_hit_tokens":600`:               {Prompt: 1000, CacheRead: 600},
 		`"input_tokens":1000,"input_tokens_details":{"cached_tokens":600}`: {Prompt: 1000, CacheRead: 600},
 		anthropic + `"input_tokens":100`:                                   {Prompt: 1000, CacheRead: 600, CacheWrite: 300},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 func TestUsageAsPeopleSaveIt(t *testing.T) {
@@ -15,7 +16,7 @@ func TestUsageAsPeopleSaveIt(t *testing.T) {
 	want := logtest.SessionIn(t, clean)
 	logtest.WantSame(t, "seconds", logtest.CallSeconds(want), []int{0, 30, 4 * 60 * 60})
 	logtest.WantSame(t, "sizes", logtest.MessageSizes(want), []int{0, 100, 9900, 100, 900, 100})
-	logtest.WantSame(t, "evidence", want.Has, transcript.Evidence{Usage: true, Cache: true, Times: true})
+	logtest.WantSame(t, "evidence", want.Has, session.Evidence{Usage: true, Cache: true, Times: true})
 
 	lines := strings.SplitAfter(clean, "\n")
 	replaced := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
@@ -107,9 +108,9 @@ func usageOf(prompts ...string) string {
 func TestFallsOfThePrompt(t *testing.T) {
 	t.Run("a large one is a compaction", func(t *testing.T) {
 		s := logtest.SessionIn(t, usageOf("10k", "100k", "30k", "70k", "110k"))
-		logtest.WantSame(t, "compactions", s.Compactions, []transcript.Compaction{{Call: 2}})
+		logtest.WantSame(t, "compactions", s.Compactions, []session.Compaction{{Call: 2}})
 		logtest.WantSame(t, "prompts", s.Prompts(), []int{10_000, 100_000, 101_000, 141_000, 181_000})
-		logtest.WantSame(t, "evidence", s.Has, transcript.Evidence{Usage: true})
+		logtest.WantSame(t, "evidence", s.Has, session.Evidence{Usage: true})
 	})
 	t.Run("a small one is a loss", func(t *testing.T) {
 		s := logtest.SessionIn(t, usageOf("10k", "100k", "90k"))
