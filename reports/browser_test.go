@@ -18,6 +18,8 @@ import (
 
 	"github.com/ctxbench/ctxbench/fixtures"
 	"github.com/ctxbench/ctxbench/replay"
+	"github.com/ctxbench/ctxbench/reports/internal/reporttest"
+	"github.com/ctxbench/ctxbench/reports/internal/words"
 )
 
 // harness loads a report in a frame of a given width and writes down what it sees, since the report itself runs no script.
@@ -105,7 +107,7 @@ func TestPageInBrowser(t *testing.T) {
 		t.Fatal(err)
 	}
 	run := func(r *replay.Result) string { return saved(t, t.TempDir(), r)["report.html"] }
-	example := run(replayed(t, turns(), replay.Options{Routes: small()}))
+	example := run(reporttest.Replayed(t, reporttest.Turns(), replay.Options{Routes: reporttest.Small()}))
 	verdict := []string{"guard-compaction does best, tied with ratio-preflight.", "none 25 5 4 0 0/0", "hard-guard 23 0 0 0 0/0 1"}
 	for _, c := range []struct {
 		name, page   string
@@ -114,13 +116,13 @@ func TestPageInBrowser(t *testing.T) {
 	}{
 		{"desktop", example, desktop, 5, verdict},
 		{"phone", example, phone, 5, verdict},
-		{"every policy", run(replayed(t, fixtures.Builtin(), replay.Options{}, "all")), phone, 7, []string{"8 synthetic sessions", "masking"}},
-		{"hostile names", run(hostileResult(t)), phone, 6, []string{"Route " + Line(hostile), "Warning: " + Line(hostile)}},
-		{"tuning", contents(t, tuningDir)["report.html"], phone, 2, []string{"Set ratio=0.5,keep=2000."}},
+		{"every policy", run(reporttest.Replayed(t, fixtures.Builtin(), replay.Options{}, "all")), phone, 7, []string{"8 synthetic sessions", "masking"}},
+		{"hostile names", run(hostileResult(t)), phone, 6, []string{"Route " + words.Line(reporttest.Hostile), "Warning: " + words.Line(reporttest.Hostile)}},
+		{"tuning", reporttest.Contents(t, tuningDir)["report.html"], phone, 2, []string{"Set ratio=0.5,keep=2000."}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := browse(t, c.page, c.width)
-			says(t, s.Text, c.says...)
+			reporttest.Says(t, s.Text, c.says...)
 			if len(s.Headings) == 0 || s.Headings[0] != "The question" || !s.Styled {
 				t.Errorf("headings %q; styled: %t", s.Headings, s.Styled)
 			}

@@ -4,10 +4,23 @@
 package reports
 
 import (
+	"context"
 	"io"
 
+	"github.com/ctxbench/ctxbench/profile"
+	"github.com/ctxbench/ctxbench/replay"
+	"github.com/ctxbench/ctxbench/replay/gate"
+	"github.com/ctxbench/ctxbench/replay/metrics"
+	"github.com/ctxbench/ctxbench/reports/internal/bill"
+	"github.com/ctxbench/ctxbench/reports/internal/check"
+	"github.com/ctxbench/ctxbench/reports/internal/common"
 	"github.com/ctxbench/ctxbench/reports/internal/doc"
+	"github.com/ctxbench/ctxbench/reports/internal/explain"
+	"github.com/ctxbench/ctxbench/reports/internal/run"
+	"github.com/ctxbench/ctxbench/reports/internal/tuning"
+	"github.com/ctxbench/ctxbench/reports/internal/validate"
 	"github.com/ctxbench/ctxbench/reports/internal/words"
+	"github.com/ctxbench/ctxbench/tune"
 )
 
 type (
@@ -37,3 +50,56 @@ func WriteJSON(w io.Writer, v any) error { return doc.WriteJSON(w, v) }
 // Line makes text safe to print as one line of a terminal. Control characters, line breaks
 // and bidirectional overrides are spelled out, as in \x1b, and invalid UTF-8 is replaced.
 func Line(text string) string { return words.Line(text) }
+
+// FormatMetric writes a metric of a score for people: "1,234", "$5.60", ">=$5.60" for a lower
+// bound, "~$5.60" where a price is assumed, "60.0% (6 of 10)" for a rate, and "unknown", never 0.
+func FormatMetric(k metrics.Metric, m *metrics.Metrics) string { return common.FormatMetric(k, m) }
+
+// Write writes the comparison of a run: a block for each route, which ends in a verdict.
+// Text leaves out the result's Warnings, which belong on standard error.
+// CSV has a row of raw numbers for each policy and route, and JSON is the whole result.
+func Write(w io.Writer, f Format, r *replay.Result) error { return run.Write(w, f, r) }
+
+// Save writes report.html, report.md, result.json and each plot as SVG and PNG into dir, which it creates.
+// The same result gives the same bytes.
+//
+// It replaces an earlier report, and removes that report's other plots. If a file that ctxbench
+// did not write, or that was edited since, is in the way, it returns an error and changes nothing.
+func Save(ctx context.Context, dir string, r *replay.Result) error { return run.Save(ctx, dir, r) }
+
+// WriteTuning writes, for each route, what the search found and its answers.
+// Text leaves out the Warnings, as Write does. CSV has a row for every setting that was tried.
+func WriteTuning(w io.Writer, f Format, r *tune.Result) error { return tuning.Write(w, f, r) }
+
+// SaveTuning is Save for a search. Its plots are each route's frontier and heat map.
+// It also writes ctxbench.yaml, for run and check, and specs.txt, with each route's spec.
+func SaveTuning(ctx context.Context, dir string, r *tune.Result) error {
+	return tuning.Save(ctx, dir, r)
+}
+
+// WriteProfile writes where the bill went, and what would save most. Text leaves out the Warnings, as Write does.
+// CSV has a row for each kind of content, tool and cause of cache misses.
+func WriteProfile(w io.Writer, f Format, p *profile.Profile) error { return bill.Write(w, f, p) }
+
+// SaveProfile is Save for a profile. Its plots are the bill by content, and the prompts of the dearest sessions over time.
+func SaveProfile(ctx context.Context, dir string, p *profile.Profile) error {
+	return bill.Save(ctx, dir, p)
+}
+
+// WriteComparison writes what a gate found. As Markdown it suits a CI job summary.
+func WriteComparison(w io.Writer, f Format, c *gate.Comparison) error { return check.Write(w, f, c) }
+
+// WriteNoComparison writes, as Markdown, why a gate could not compare. An empty job summary would read as a pass.
+func WriteNoComparison(w io.Writer, cause error) error { return check.WriteError(w, cause) }
+
+// WriteExplanations writes sessions call by call. Tables fold each stretch of calls
+// at which nothing happened into one row, unless all is set. CSV and JSON have every call.
+func WriteExplanations(w io.Writer, f Format, explanations []replay.Explanation, all bool) error {
+	return explain.Write(w, f, explanations, all)
+}
+
+// WriteValidation writes how well the simulator, the estimators and the presets match what was recorded.
+// Tables list the worst mismatches, and JSON all of them. CSV has the fit of each session, each family and the total.
+func WriteValidation(w io.Writer, f Format, v *replay.Validation) error {
+	return validate.Write(w, f, v)
+}

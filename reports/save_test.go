@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"image/png"
@@ -25,64 +24,28 @@ import (
 	"github.com/ctxbench/ctxbench/fixtures"
 	"github.com/ctxbench/ctxbench/internal/store"
 	"github.com/ctxbench/ctxbench/replay"
+	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/doc"
 	"github.com/ctxbench/ctxbench/reports/internal/plot"
+	"github.com/ctxbench/ctxbench/reports/internal/reporttest"
+	"github.com/ctxbench/ctxbench/reports/internal/run"
+	"github.com/ctxbench/ctxbench/reports/internal/tuning"
 	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/tune"
 )
-
-func contents(t testing.TB, dir string) map[string]string {
-	t.Helper()
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	files := map[string]string{}
-	for _, entry := range entries {
-		data, err := os.ReadFile(filepath.Join(dir, entry.Name()))
-		if err != nil {
-			t.Fatal(err)
-		}
-		files[entry.Name()] = string(data)
-	}
-	return files
-}
 
 func saved(t testing.TB, dir string, r *replay.Result) map[string]string {
 	t.Helper()
 	if err := Save(t.Context(), dir, r); err != nil {
 		t.Fatal(err)
 	}
-	return contents(t, dir)
-}
-
-// svgText checks that a plot is well-formed and only draws, and returns its text.
-func svgText(t testing.TB, svg string) string {
-	t.Helper()
-	var text strings.Builder
-	for decoder := xml.NewDecoder(strings.NewReader(svg)); ; {
-		token, err := decoder.Token()
-		if errors.Is(err, io.EOF) {
-			return text.String()
-		} else if err != nil {
-			t.Fatal(err)
-		}
-		switch token := token.(type) {
-		case xml.CharData:
-			text.Write(token)
-		case xml.StartElement:
-			attributes := fmt.Sprint(token.Attr)
-			if !slices.Contains([]string{"svg", "g", "path", "text"}, token.Name.Local) || strings.Contains(attributes, "NaN") ||
-				strings.Contains(attributes, "Inf") {
-				t.Fatalf("unexpected element %v", token)
-			}
-		}
-	}
+	return reporttest.Contents(t, dir)
 }
 
 func TestSave(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new", "folder")
-	r := replayed(t, turns(), replay.Options{Routes: small()})
+	r := reporttest.Replayed(t, reporttest.Turns(), replay.Options{Routes: reporttest.Small()})
 	r.Command = "ctxbench run --route small"
 	files := saved(t, dir, r)
 	want := []string{"report.html", "report.md", "result.json", store.SumFile}
@@ -91,9 +54,9 @@ func TestSave(t *testing.T) {
 		if _, err := png.Decode(strings.NewReader(files[name+".png"])); err != nil {
 			t.Errorf("%s.png: %v", name, err)
 		}
-		says(t, svgText(t, files[name+".svg"]), "guard-compaction", "(synthetic)")
-		says(t, files[name+".svg"], fmt.Sprintf("#%06X", uint32(plot.Hues[2]))) // ratio-preflight's, throughout
-		says(t, files["report.md"], "]("+name+".png)")
+		reporttest.Says(t, reporttest.SVGText(t, files[name+".svg"]), "guard-compaction", "(synthetic)")
+		reporttest.Says(t, files[name+".svg"], fmt.Sprintf("#%06X", uint32(plot.Hues[2]))) // ratio-preflight's, throughout
+		reporttest.Says(t, files["report.md"], "]("+name+".png)")
 	}
 	if got := slices.Sorted(maps.Keys(files)); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 		t.Errorf("files: %v", got)
@@ -121,7 +84,7 @@ func TestSave(t *testing.T) {
 }
 
 func TestSaveTouchesOnlyItsOwnFiles(t *testing.T) {
-	r := replayed(t, turns(), replay.Options{Routes: small()}, "none")
+	r := reporttest.Replayed(t, reporttest.Turns(), replay.Options{Routes: reporttest.Small()}, "none")
 	put := func(dir, name, text string) {
 		t.Helper()
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
@@ -132,7 +95,7 @@ func TestSaveTouchesOnlyItsOwnFiles(t *testing.T) {
 		dir := t.TempDir()
 		put(dir, name, `{"schema": 1}`)
 		err := Save(t.Context(), dir, r)
-		if err == nil || !strings.Contains(err.Error(), name) || !maps.Equal(contents(t, dir), map[string]string{name: `{"schema": 1}`}) {
+		if err == nil || !strings.Contains(err.Error(), name) || !maps.Equal(reporttest.Contents(t, dir), map[string]string{name: `{"schema": 1}`}) {
 			t.Errorf("over a user's %s: %v", name, err)
 		}
 	}
@@ -151,21 +114,19 @@ func TestSaveTouchesOnlyItsOwnFiles(t *testing.T) {
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
 	r.Command = "another"
-	if err := Save(cancelled, dir, r); !errors.Is(err, context.Canceled) || !maps.Equal(contents(t, dir), after) {
+	if err := Save(cancelled, dir, r); !errors.Is(err, context.Canceled) || !maps.Equal(reporttest.Contents(t, dir), after) {
 		t.Errorf("a cancelled save changed files, or returned %v", err)
 	}
 }
 
-const hostile = "<img src=/leak>\"'&</text>|[a](b)```\x1b\u202e\n"
-
 // hostileResult has markup in every name that a user or a log supplies.
 func hostileResult(t testing.TB) *replay.Result {
-	r := replayed(t, append(turns(), fixtures.Turns(40, 1000, 1000, 1000)), replay.Options{Routes: small()})
+	r := reporttest.Replayed(t, append(reporttest.Turns(), fixtures.Turns(40, 1000, 1000, 1000)), replay.Options{Routes: reporttest.Small()})
 	data, err := json.Marshal(r)
 	if err != nil {
 		t.Fatal(err)
 	}
-	quoted, _ := json.Marshal(hostile)
+	quoted, _ := json.Marshal(reporttest.Hostile)
 	for _, name := range []string{"small", "reactive-only", "claude-sonnet-4-5", r.Sessions[0].File} {
 		data = bytes.ReplaceAll(data, []byte(`"`+name+`"`), quoted)
 	}
@@ -173,25 +134,25 @@ func hostileResult(t testing.TB) *replay.Result {
 		t.Fatal(err)
 	}
 	r.Sessions[1].File = strings.Repeat("W", 500)
-	r.Command, r.Warnings, r.Tool = hostile+strings.Repeat("x", 300), []string{hostile}, hostile
+	r.Command, r.Warnings, r.Tool = reporttest.Hostile+strings.Repeat("x", 300), []string{reporttest.Hostile}, reporttest.Hostile
 	return r
 }
 
 func TestNamesStayText(t *testing.T) {
 	r := hostileResult(t)
-	table(t, Text, r)
+	table(t, doc.Text, r)
 	for name, text := range saved(t, t.TempDir(), r) {
 		switch filepath.Ext(name) {
 		case ".png":
 			continue
 		case ".svg":
-			says(t, svgText(t, text), "<img src=/leak>")
+			reporttest.Says(t, reporttest.SVGText(t, text), "<img src=/leak>")
 		case ".html":
-			says(t, text, "&lt;img src=/leak&gt;", "!<img src=/leak", "!</text>", "!<script")
+			reporttest.Says(t, text, "&lt;img src=/leak&gt;", "!<img src=/leak", "!</text>", "!<script")
 		case ".md":
 			body, command, _ := strings.Cut(text, "\n``````\n")
-			says(t, body, "&lt;img src=/leak&gt;", "!<img", "![a](b)", "!;|[")
-			says(t, command, "<img src=/leak>", "xxx ``````")
+			reporttest.Says(t, body, "&lt;img src=/leak&gt;", "!<img", "![a](b)", "!;|[")
+			reporttest.Says(t, command, "<img src=/leak>", "xxx ``````")
 		}
 		if strings.ContainsAny(text, "\x1b\u202e") {
 			t.Errorf("%s has a control character", name)
@@ -204,7 +165,7 @@ func TestLargePageStaysSmall(t *testing.T) {
 	for i := range 5 {
 		routes = append(routes, simulator.Spec{Name: fmt.Sprint("r", i), Window: 48_000 + 1000*i})
 	}
-	r := replayed(t, fixtures.Builtin(), replay.Options{Routes: routes}, "all", "guard-compaction:ratio=0.5..0.9/0.01")
+	r := reporttest.Replayed(t, fixtures.Builtin(), replay.Options{Routes: routes}, "all", "guard-compaction:ratio=0.5..0.9/0.01")
 	page := saved(t, t.TempDir(), r)["report.html"]
 	if len(page) >= 5_000_000 || strings.Contains(page, "no room for the plot") {
 		t.Errorf("the page has %d bytes, or lacks a plot", len(page))
@@ -251,14 +212,14 @@ func FuzzOddResults(f *testing.F) {
 	sessions := []*transcript.Session{fixtures.Turns(30, 1000, 1000, 1000), fixtures.Turns(9, 1000, 4000, 4000)}
 	var results [][]byte
 	for _, r := range []*replay.Result{
-		replayed(f, sessions, replay.Options{Routes: small()}, "none", "hard-guard", "guard-compaction"),
-		replayed(f, sessions, replay.Options{Routes: small()}, "none", "pi:keep=1000,2000"),
-		replayed(f, sessions, replay.Options{Routes: small(), Windows: []int{40_000, 50_000}}, "hard-guard:bias=1,2"),
+		reporttest.Replayed(f, sessions, replay.Options{Routes: reporttest.Small()}, "none", "hard-guard", "guard-compaction"),
+		reporttest.Replayed(f, sessions, replay.Options{Routes: reporttest.Small()}, "none", "pi:keep=1000,2000"),
+		reporttest.Replayed(f, sessions, replay.Options{Routes: reporttest.Small(), Windows: []int{40_000, 50_000}}, "hard-guard:bias=1,2"),
 	} {
-		results = append(results, []byte(table(f, JSON, r)))
+		results = append(results, []byte(table(f, doc.JSON, r)))
 	}
 	for seed := range uint64(60) {
-		f.Add(seed, uint8(seed*3), hostile)
+		f.Add(seed, uint8(seed*3), reporttest.Hostile)
 	}
 	f.Fuzz(func(t *testing.T, seed uint64, rarity uint8, text string) {
 		random := rand.New(rand.NewPCG(seed, 0))
@@ -267,14 +228,14 @@ func FuzzOddResults(f *testing.F) {
 		if kind := int(seed % 4); kind == len(results) {
 			r := tuned()
 			scramble(reflect.ValueOf(r).Elem(), random, 2+int(rarity)/4, text)
-			_, _ = WriteTuning(io.Discard, Text, r), WriteTuning(io.Discard, CSV, r)
-			page, err = tuningReport(r)
+			_, _ = WriteTuning(io.Discard, doc.Text, r), tuning.Write(io.Discard, doc.CSV, r)
+			page, err = tuning.Report(r)
 		} else {
 			r, _ := replay.ReadResult(bytes.NewReader(results[kind]))
 			scramble(reflect.ValueOf(r).Elem(), random, 2+int(rarity), text)
-			if page, err = runReport(r); err == nil {
-				table(t, Text, r)
-				records(t, table(t, CSV, r))
+			if page, err = run.Report(r); err == nil {
+				table(t, doc.Text, r)
+				reporttest.Records(t, table(t, doc.CSV, r))
 			}
 		}
 		if err != nil {
@@ -283,7 +244,7 @@ func FuzzOddResults(f *testing.F) {
 		for _, b := range page.Document {
 			if b.Figure != nil {
 				svg, _ := b.Figure.SVG([]vg.Length{plot.WideWidth, plot.NarrowWidth}[random.IntN(2)])
-				says(t, svgText(t, string(svg)), "!\x1b")
+				reporttest.Says(t, reporttest.SVGText(t, string(svg)), "!\x1b")
 			}
 		}
 		if seed%15 == 0 { // the rest takes ten times as long
@@ -301,12 +262,46 @@ func BenchmarkSave(b *testing.B) {
 			for i := range sessions {
 				sessions[i] = fixtures.Generate(uint64(i), fixtures.Shape{Calls: 120 - i%100, Window: 64_000})
 			}
-			r, dir := replayed(b, sessions, replay.Options{}, "all"), b.TempDir()
+			r, dir := reporttest.Replayed(b, sessions, replay.Options{}, "all"), b.TempDir()
 			for b.Loop() {
 				if err := Save(b.Context(), dir, r); err != nil {
 					b.Fatal(err)
 				}
 			}
 		})
+	}
+}
+
+func table(t testing.TB, f doc.Format, r *replay.Result) string {
+	t.Helper()
+	text := reporttest.Output(t, func(w io.Writer) error { return Write(w, f, r) })
+	if f == doc.Text {
+		reporttest.CheckTerminal(t, text)
+	}
+	return text
+}
+
+// tuned is a made-up search of two ratios by two tails.
+func tuned() *tune.Result {
+	point := func(ratio, keep string, cost, loss float64) tune.Point {
+		return tune.Point{
+			Policy: "p:ratio=" + ratio + ",keep=" + keep, Swept: map[string]string{"ratio": ratio, "keep": keep}, Cost: cost,
+			Safe: ratio != "0.9", Comparable: true,
+			Metrics: metrics.Metrics{Calls: 100, Served: 100, CostUSD: cost, TotalUSD: cost, LostContext: loss},
+		}
+	}
+	points := []tune.Point{point("0.5", "1000", 6, 30), point("0.5", "2000", 8, 20), point("0.9", "1000", 9, 10), point("0.9", "2000", 12, 15)}
+	reference := point("0.8", "3000", 10, 20)
+	reference.Policy, reference.Swept = "p", nil
+	return &tune.Result{
+		Provenance: replay.Provenance{Schema: replay.Schema, Sessions: []replay.SessionInfo{{ID: "1", Calls: 100}}},
+		Routes: []tune.Route{{
+			Route: "r", Sessions: 9, Active: 7, Currency: tune.Dollars, Floor: 4, Reference: reference, Recommended: points[1],
+			Reason: "It is cheaper.", Advice: tune.Advice{Spec: points[1].Policy}, SafeRatios: &[2]float64{0.4, 0.5},
+			Comparisons: []tune.Comparison{{Reference: reference, Best: &points[1], Saving: 0.2, CrossValidated: 0.15, Low: 0.05, High: 0.25,
+				ExtraLoss: -1}},
+			Headroom: tune.Headroom{P99: 1500, Worst: 9000, RatioP99: 0.9, RatioWorst: 0.7}, Frontier: points[:3], Points: points,
+			Axes: []tune.Axis{{Key: "ratio", Values: []string{"0.5", "0.9"}}, {Key: "keep", Values: []string{"1000", "2000"}}},
+		}},
 	}
 }

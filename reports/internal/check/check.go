@@ -1,0 +1,220 @@
+// Package check writes the report of check: what changed against the baseline.
+package check
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/replay/gate"
+	"github.com/ctxbench/ctxbench/replay/metrics"
+	"github.com/ctxbench/ctxbench/reports/internal/common"
+	"github.com/ctxbench/ctxbench/reports/internal/doc"
+	"github.com/ctxbench/ctxbench/reports/internal/lists"
+	"github.com/ctxbench/ctxbench/reports/internal/words"
+)
+
+// Write writes what a gate found. As Markdown it suits a CI job summary.
+func Write(w io.Writer, f doc.Format, c *gate.Comparison) error {
+	for i := range c.Changes {
+		if _, err := metrics.Find(c.Changes[i].Metric); err != nil {
+			return err
+		}
+	}
+	switch f {
+	case doc.JSON:
+		return doc.WriteJSON(w, c)
+	case doc.CSV:
+		return rawChanges(c.Changes).Write(w, f)
+	default:
+		d := doc.Document{{Heading: "ctxbench check: " + checkHeadline(c), Table: doc.Table{Notes: c.Causes}}}
+		for _, changes := range changesBySetup(c.Changes) {
+			d = append(d, doc.Block{Table: changeTable(changes)})
+			d = append(d, worseSessions(changes, f)...)
+		}
+		d = append(d, doc.Prose(checkNotes(c)...), doc.Prose(checkConclusion(c)))
+		return d.Write(w, f)
+	}
+}
+
+// WriteError writes, as Markdown, why a gate could not compare. An empty job summary would read as a pass.
+func WriteError(w io.Writer, cause error) error {
+	d := doc.Document{{Heading: "ctxbench check: could not compare", Table: doc.Table{Notes: []string{cause.Error()}}}}
+	return d.Write(w, doc.Markdown)
+}
+
+func checkHeadline(c *gate.Comparison) string {
+	regressions := c.Count(gate.Regressed)
+	switch {
+	case !c.Passed:
+		return "FAILED"
+	case c.Updated && regressions > 0:
+		return "baseline written, accepting " + words.Plural(regressions, "regression")
+	case c.Updated:
+		return "baseline written"
+	case c.Acted == 0:
+		return "nothing was tested"
+	}
+	return "passed"
+}
+
+func rawChanges(changes []gate.Change) doc.Table {
+	table := doc.Table{Columns: doc.Right("verdict", "route", "policy", "metric", "baseline", "now", "allowed")}
+	for _, c := range changes {
+		table.Rows = append(table.Rows,
+			[]string{string(c.Verdict), c.Route, c.Name, c.Metric, words.Raw(c.Old), words.Raw(c.New), words.Raw(c.Allowed)})
+	}
+	return table
+}
+
+// changesBySetup groups changes by policy and route, in the order of each one's first change.
+func changesBySetup(changes []gate.Change) [][]gate.Change {
+	var groups [][]gate.Change
+	places := map[[2]string]int{}
+	for _, c := range changes {
+		key := [2]string{c.Route, c.Name}
+		if _, seen := places[key]; !seen {
+			places[key] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[places[key]] = append(groups[places[key]], c)
+	}
+	return groups
+}
+
+func changeTable(changes []gate.Change) doc.Table {
+	table := doc.Table{
+		Title: changes[0].Name + " on " + changes[0].Route,
+		Columns: slices.Concat([]doc.Column{doc.Left("verdict"), doc.Left("metric")},
+			doc.Right("baseline", "now", "change", "allowed", "95% interval")),
+	}
+	for _, c := range changes {
+		unit := metrics.MustFind(c.Metric).Unit
+		old := common.FormatValue(unit, c.Old)
+		var change, allowed, interval string
+		switch {
+		case c.Verdict == gate.OverLimit:
+			old = "limit " + old
+		case c.Old > 0:
+			change = words.SignedPercent(c.New/c.Old - 1)
+			allowed = words.Percent(c.Allowed / c.Old)
+		default:
+			allowed = common.FormatValue(unit, c.Allowed)
+		}
+		if c.Verdict == gate.NotGated {
+			allowed = ""
+		}
+		if c.Interval != nil {
+			interval = signedInterval(*c.Interval)
+		}
+		table.Rows = append(table.Rows, []string{string(c.Verdict), c.Metric, old, common.FormatValue(unit, c.New), change, allowed, interval})
+		if c.Fails() {
+			table.Notes = append(table.Notes, failure(c))
+		}
+	}
+	return table
+}
+
+func signedInterval(i judge.Interval) string {
+	return words.SignedPercent(i.Low) + " to " + words.SignedPercent(i.High)
+}
+
+func failure(c gate.Change) string {
+	if c.Verdict == gate.OverLimit {
+		return c.Summary() + "."
+	}
+	return c.Summary() + ", and is worse in " + words.Plural(len(c.Worse), "session") + "."
+}
+
+// The most sessions of one policy that get a command: a screen of them in a terminal, and a page in a job summary.
+const (
+	worseInTerminal = 10
+	worseInMarkdown = 100
+)
+
+// worseSessions lists the sessions behind the regressions of one policy, each with the command that explains it.
+func worseSessions(changes []gate.Change, f doc.Format) doc.Document {
+	var sessions []*gate.SessionChange
+	moves := map[string][]string{}
+	for _, c := range changes {
+		if c.Verdict != gate.Regressed {
+			continue
+		}
+		unit := metrics.MustFind(c.Metric).Unit
+		for i := range c.Worse {
+			s := &c.Worse[i]
+			if moves[s.ID] == nil {
+				sessions = append(sessions, s)
+			}
+			moves[s.ID] = append(moves[s.ID], fmt.Sprintf("%s %s -> %s", c.Metric, common.FormatValue(unit, s.Old), common.FormatValue(unit, s.New)))
+		}
+	}
+	if len(sessions) == 0 {
+		return nil
+	}
+	most := worseInTerminal
+	if f == doc.Markdown {
+		most = worseInMarkdown
+	}
+	var lines []string
+	for _, s := range sessions[:min(most, len(sessions))] {
+		lines = append(lines, "# "+words.Line(s.Title())+": "+strings.Join(moves[s.ID], ", "))
+		if s.Explain != "" {
+			lines = append(lines, words.Line(s.Explain))
+		}
+	}
+	d := doc.Document{{Code: strings.Join(lines, "\n")}}
+	if rest := len(sessions) - most; rest > 0 {
+		d = append(d, doc.Prose("--format json has the commands for "+words.Plural(rest, "more session")+"."))
+	}
+	return d
+}
+
+func checkNotes(c *gate.Comparison) []string {
+	var notes, partial []string
+	for _, change := range c.Changes {
+		if change.LeftOut > 0 && change.Verdict != gate.NotGated && !slices.Contains(c.PartlyGated, change.Metric) {
+			partial = append(partial, change.Metric)
+		}
+	}
+	if slices.ContainsFunc(c.Changes, func(change gate.Change) bool { return change.Interval != nil }) {
+		notes = append(notes, "Unless a tolerance is set, cost and lost context are allowed what moving the cuts alone does to them. "+
+			"The verdict is on these sessions; the interval is what to expect on others.")
+	}
+	if len(partial) > 0 {
+		notes = append(notes,
+			"The sums of "+words.Join(lists.Distinct(partial))+" leave out sessions in which the metric is unknown, or only moved with the calls served.")
+	}
+	if len(c.PartlyGated) > 0 {
+		notes = append(notes, "Gated only in the sessions that can show it: "+words.Join(c.PartlyGated)+".")
+	}
+	if unknown := lists.Filter(c.Ungated, func(key string) bool { return !slices.Contains(c.PartlyGated, key) }); len(unknown) > 0 {
+		notes = append(notes, "Not gated, as the input cannot show it: "+words.Join(unknown)+".")
+	}
+	if len(c.Untested) > 0 {
+		notes = append(notes, "Nothing was tested of "+words.Some(c.Untested, 3)+": no session reaches a trigger or the window, "+
+			"so no compaction at all would score the same. Use a smaller --window, or longer sessions.")
+	}
+	return notes
+}
+
+func checkConclusion(c *gate.Comparison) string {
+	scope := fmt.Sprintf("%s, of which %s made a policy act", words.Plural(c.Sessions, "session"), common.FormatValue(metrics.Count, float64(c.Acted)))
+	regressions := words.Plural(c.Count(gate.Regressed), "regression")
+	switch {
+	case c.Count(gate.OverLimit) > 0:
+		return fmt.Sprintf("%s exceeded, and %s. A limit holds whatever the baseline says, so --update does not lift it.",
+			words.Plural(c.Count(gate.OverLimit), "limit"), regressions)
+	case c.Updated && (c.Sessions == 0 || c.Setups == 0):
+		return "There was nothing to compare with. Later runs are held against this one."
+	case c.Updated && c.Count(gate.Regressed) > 0:
+		return fmt.Sprintf("The new baseline accepts %s in %s.", regressions, scope)
+	case c.Count(gate.Regressed) > 0:
+		return fmt.Sprintf("%s in %s. If that is intended, run again with --update.", regressions, scope)
+	case c.Count(gate.Improved) > 0 && !c.Updated:
+		return fmt.Sprintf("No regression in %s. Run with --update to hold on to what improved.", scope)
+	}
+	return "No regression in " + scope + "."
+}

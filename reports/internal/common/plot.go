@@ -1,0 +1,44 @@
+package common
+
+import (
+	"time"
+
+	"github.com/ctxbench/ctxbench/replay/metrics"
+	"github.com/ctxbench/ctxbench/reports/internal/plot"
+	"github.com/ctxbench/ctxbench/reports/internal/words"
+)
+
+// MaxPoints bounds a track in a saved result. A run keeps fewer.
+const MaxPoints = 400
+
+// MaxFollowed is the most sessions that a report plots.
+const MaxFollowed = 3
+
+const FloorLabel = "cost floor"
+
+// NoRealPolicy follows the name of clairvoyant in a legend.
+const NoRealPolicy = ": no real policy should expect to pass it"
+
+func UnitScale(unit metrics.Unit, low, high, steps float64) plot.Scale {
+	switch unit {
+	case metrics.Dollars:
+		return plot.Ticked(low, high, 1e-4, steps, words.CompactDollars)
+	case metrics.Share:
+		return plot.Linear(0, 1.03, 0.25, words.WholePercent)
+	case metrics.Seconds:
+		return timeScale(low, high, steps)
+	default:
+		return plot.Ticked(low, high, 1, steps, words.Compact)
+	}
+}
+
+// timeScale has round ticks in the largest unit that gives it two or more.
+func timeScale(low, high, steps float64) plot.Scale {
+	size, name := 1.0, "s"
+	if high >= 2*time.Hour.Seconds() {
+		size, name = time.Hour.Seconds(), "h"
+	} else if high >= 2*time.Minute.Seconds() {
+		size, name = time.Minute.Seconds(), "min"
+	}
+	return plot.Ticked(low/size, high/size, 1, steps, func(value float64) string { return words.Compact(value) + name }).Times(size)
+}

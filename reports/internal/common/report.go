@@ -1,0 +1,66 @@
+// Package common holds what the reports of several verbs say alike: metrics, names, notes on the input, and the appendix.
+package common
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/replay"
+	"github.com/ctxbench/ctxbench/reports/internal/doc"
+	"github.com/ctxbench/ctxbench/reports/internal/lists"
+	"github.com/ctxbench/ctxbench/reports/internal/words"
+)
+
+// The bounds that keep a report readable, whatever the size of the run. result.json has everything.
+const (
+	MaxRoutes = 24
+	MaxRows   = 320
+	MaxListed = 30
+)
+
+func NewReport(title string, sessions []replay.SessionInfo, d doc.Document) *doc.Report {
+	// A plot is often passed on alone, so each says for itself that its input was made up.
+	mark := ""
+	if synthetic := lists.Count(sessions, IsSynthetic); synthetic == len(sessions) {
+		mark = " (synthetic)"
+	} else if synthetic > 0 {
+		mark = " (partly synthetic)"
+	}
+	for _, b := range d {
+		if b.Figure != nil {
+			b.Figure.Title += mark
+		}
+	}
+	return &doc.Report{Title: title, Summary: InputSummary(sessions), Document: d}
+}
+
+// Headed makes a verdict fit to stand under a heading. A policy's name keeps its letter case.
+func Headed(verdict []string) []string {
+	verdict[0] = strings.TrimPrefix(verdict[0], "Verdict: ")
+	first, _, _ := strings.Cut(verdict[0], " ")
+	if slices.Contains([]string{"a", "do", "it", "keep", "no", "set", "these"}, first) {
+		verdict[0] = Capital(verdict[0])
+	}
+	return verdict
+}
+
+func Capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
+
+func LeftOut(n, limit int, thing string) []string {
+	if n <= limit {
+		return nil
+	}
+	return []string{fmt.Sprintf("This shows %s of %s. result.json has them all.", units.Count(limit), words.Plural(n, thing))}
+}
+
+// Numbered names the figures of each route after the first apart.
+func Numbered(route int, d doc.Document) doc.Document {
+	for _, b := range d {
+		if b.Figure != nil && route > 0 {
+			b.Figure.Name += fmt.Sprintf("-route-%d", route+1)
+		}
+	}
+	return d
+}

@@ -1,0 +1,191 @@
+// Package explain writes one replay call by call.
+package explain
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/replay"
+	"github.com/ctxbench/ctxbench/replay/metrics"
+	"github.com/ctxbench/ctxbench/reports/internal/common"
+	"github.com/ctxbench/ctxbench/reports/internal/doc"
+	"github.com/ctxbench/ctxbench/reports/internal/lists"
+	"github.com/ctxbench/ctxbench/reports/internal/words"
+	"github.com/ctxbench/ctxbench/simulator"
+)
+
+// Write writes sessions call by call. Tables fold each stretch of calls
+// at which nothing happened into one row, unless all is set. CSV and JSON have every call.
+func Write(w io.Writer, f doc.Format, explanations []replay.Explanation, all bool) error {
+	switch f {
+	case doc.JSON:
+		return doc.WriteJSON(w, struct {
+			Schema       int                  `json:"schema"`
+			Explanations []replay.Explanation `json:"explanations"`
+		}{replay.Schema, append([]replay.Explanation{}, explanations...)})
+	case doc.CSV:
+		return rawSteps(explanations).Write(w, f)
+	case doc.Text, doc.Markdown:
+	}
+	var d doc.Document
+	for i := range explanations {
+		d = append(d, explanation(&explanations[i], all))
+	}
+	legend := "Sizes are tokens, as the request stood before the policy acted."
+	if !all {
+		legend += " A row for a range of calls shows the last of them; --all shows every call."
+	}
+	return append(d, doc.Prose(legend, common.MethodLimits)).Write(w, f)
+}
+
+func explanation(e *replay.Explanation, all bool) doc.Block {
+	t := doc.Table{
+		Title: fmt.Sprintf("%s (%s) under %s, route %s", e.Session.File, e.Session.ID, e.Policy, e.Route),
+		Columns: append(doc.Right("call", "estimate", "threshold", "true size"), doc.Left("decision"), doc.Left("provider"), doc.Right("cache read")[0],
+			doc.Wrapped("why")),
+		Notes: []string{common.InputSummary([]replay.SessionInfo{e.Session}), ending(e)},
+	}
+	for from := 0; from < len(e.Steps); {
+		to := from + 1
+		for !all && quiet(e.Steps, from) && quiet(e.Steps, to) && e.Steps[to].Reason == e.Steps[from].Reason {
+			to++
+		}
+		t.Rows = append(t.Rows, stepRow(e.Steps, from, to))
+		from = to
+	}
+	return doc.Block{Table: t}
+}
+
+// quiet reports whether a call went through untouched, under the same limits as the one before.
+// A cache miss that the recording brings with it, under any policy, is no event.
+func quiet(steps []replay.Step, i int) bool {
+	if i == 0 || i >= len(steps) {
+		return false
+	}
+	s := &steps[i]
+	return s.Decision == replay.Send && s.Attempts == 1 && len(s.Events) == 0 && s.End == "" && s.Limit == steps[i-1].Limit &&
+		(s.Miss == "" || slices.Contains(routineMisses, s.Miss))
+}
+
+var routineMisses = []simulator.Miss{simulator.MissEvicted, simulator.MissReasoning, simulator.MissShort}
+
+// stepRow is the row for the calls from one index up to another.
+func stepRow(steps []replay.Step, from, to int) []string {
+	s := &steps[to-1]
+	call := strconv.Itoa(s.Call)
+	why := reasons(steps, to-1)
+	if to-from > 1 {
+		call = fmt.Sprintf("%d-%d", steps[from].Call, s.Call)
+		why = []string{strings.TrimSuffix(words.Plural(to-from, "call")+": "+s.Reason, ": ")}
+		for _, cause := range routineMisses {
+			if n := lists.Count(steps[from:to], func(s replay.Step) bool { return s.Miss == cause }); n > 0 {
+				why = append(why, words.Plural(n, "cache miss")+": "+string(cause))
+			}
+		}
+	}
+	if missed := lists.Count(steps[from:to], func(s replay.Step) bool { return s.ContextMiss }); missed > 0 {
+		why = append(why, words.Plural(missed, "context miss"))
+	}
+	cached := "-"
+	if s.End == "" {
+		cached = units.Count(s.CacheRead)
+	}
+	return []string{
+		call, believed(s.Estimate, units.Count, "-"), believed(s.Threshold, units.Count, "-"), units.Count(s.Size), string(s.Decision),
+		answer(s), cached, strings.Join(why, "; "),
+	}
+}
+
+// believed writes a size that only a policy knows. Of a recording or a real agent there is none, and that is not 0.
+func believed(tokens int, format func(int) string, absent string) string {
+	if tokens <= 0 {
+		return absent
+	}
+	return format(tokens)
+}
+
+// answer is what the provider said to the agent's requests.
+func answer(s *replay.Step) string {
+	rejected, accepted := s.Attempts, ""
+	if s.End == "" {
+		rejected--
+		accepted = ", ok"
+	}
+	switch {
+	case s.Attempts == 0:
+		return "not sent"
+	case rejected == 0:
+		return "ok"
+	case rejected == 1:
+		return "400" + accepted
+	}
+	return fmt.Sprintf("%dx400%s", rejected, accepted)
+}
+
+func reasons(steps []replay.Step, i int) []string {
+	s := &steps[i]
+	var why []string
+	if s.Reason != "" && (s.Decision == replay.Send || len(s.Events) == 0) {
+		why = append(why, s.Reason)
+	}
+	if s.Overflows > 0 {
+		why = append(why, "the provider accepts up to "+units.Count(s.Limit))
+	}
+	why = append(why, s.Events...)
+	if s.End == "" && s.Sent != s.Size {
+		why = append(why, "sent "+units.Count(s.Sent))
+	}
+	switch {
+	case s.End == replay.FalseStop:
+		why = append(why, "a false stop: the provider accepts up to "+units.Count(s.Limit))
+	case s.End != "":
+	case s.Miss == simulator.MissExpired && i > 0:
+		pause := time.Duration(s.Seconds-steps[i-1].Seconds) * time.Second
+		why = append(why, fmt.Sprintf("cache miss: expired after %s", pause))
+	case s.Miss == simulator.MissModel:
+		why = append(why, "cache miss: model changed to "+s.Model)
+	case s.Miss != "":
+		why = append(why, "cache miss: "+string(s.Miss))
+	}
+	return why
+}
+
+func ending(e *replay.Explanation) string {
+	m := &e.Score.Metrics
+	figures := lists.Map([]string{"context_misses", "lost_context", "wait_seconds", "reread_calls", "reread_usd", "total_usd"}, func(key string) string {
+		return metrics.MustFind(key).Title + " " + common.Show(key, m)
+	})
+	return fmt.Sprintf("The session %s: %s calls served, %s, %s; %s.", common.EndWords(e.Score.End), words.OutOf(m.Served, m.Calls),
+		words.Plural(m.Overflows, "overflow"), words.Plural(m.Compactions, "compaction"), strings.Join(figures, ", "))
+}
+
+func rawSteps(explanations []replay.Explanation) doc.Table {
+	t := doc.Table{Columns: doc.Right("session", "file", "policy", "route", "call", "seconds", "model", "estimate", "size", "threshold", "limit",
+		"decision", "reason", "attempts", "overflows", "summarizer_calls", "compactions", "sent", "end", "cache_read", "miss",
+		"context_miss", "lost_context", "wait_seconds", "cost_usd", "events")}
+	n := strconv.Itoa
+	for i := range explanations {
+		e := &explanations[i]
+		known := func(key string, value float64) string {
+			if !common.IsKnown(key, &e.Score.Metrics) {
+				return ""
+			}
+			return words.Raw(value)
+		}
+		for _, s := range e.Steps {
+			t.Rows = append(t.Rows, []string{
+				e.Session.ID, e.Session.File, e.Policy, e.Route, n(s.Call), words.Raw(s.Seconds), s.Model, believed(s.Estimate, n, ""), n(s.Size),
+				believed(s.Threshold, n, ""), n(s.Limit), string(s.Decision), s.Reason, n(s.Attempts), n(s.Overflows), n(s.SummarizerCalls),
+				n(s.Compactions), n(s.Sent), string(s.End), n(s.CacheRead), string(s.Miss), strconv.FormatBool(s.ContextMiss),
+				known("lost_context", s.LostContext), known("wait_seconds", s.WaitSeconds), known("cost_usd", s.CostUSD),
+				strings.Join(s.Events, "; "),
+			})
+		}
+	}
+	return t
+}

@@ -1,0 +1,119 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ctxbench/ctxbench/replay"
+	"github.com/ctxbench/ctxbench/replay/metrics"
+	"github.com/ctxbench/ctxbench/reports/internal/common"
+	"github.com/ctxbench/ctxbench/reports/internal/doc"
+	"github.com/ctxbench/ctxbench/reports/internal/lists"
+	"github.com/ctxbench/ctxbench/reports/internal/words"
+)
+
+// legend explains the marks and short names in a route's tables.
+func (c *routeComparison) legend() []string {
+	notes := lists.Filter(lists.Map(c.families, func(f *family) string { return f.note }), func(note string) bool { return note != "" })
+	if c.pooled() {
+		notes = append(notes, fmt.Sprintf("Each session was replayed at %s, and every figure is summed over them.", words.Plural(c.windows(), "window")))
+	}
+	if c.pooled() && c.basis.InDollars() && !c.onlyGuards() {
+		notes = append(notes, fmt.Sprintf("So the dollars are about %d times a real bill.", c.windows()))
+	}
+	if c.judgesGuards() {
+		if c.best().CallsWithoutTurns > 0 {
+			notes = append(notes, "Some logs do not say which calls follow a user's message, so missed and unchecked overflows are not fully known.")
+		}
+		notes = append(notes, "Ranges and ± are 95% intervals over sessions. A missed overflow passed a check; an unchecked one grew where "+
+			"no check was made.")
+	}
+	if c.onlyGuards() {
+		return notes
+	}
+	notes = append(notes, "Cache breaks are planned/unplanned.")
+	if slices.ContainsFunc(c.rows, func(e *row) bool { return e.unequal }) {
+		notes = append(notes, doc.UnequalMark+"Did not serve the same calls as the best, so these figures cannot be compared.")
+	}
+	best := c.best()
+	if !c.basis.InDollars() && best.UnpricedCalls < best.Calls && best.Served > 0 {
+		notes = append(notes, "Most calls are free or have no known price, so costs are compared in uncached prompt tokens.")
+	}
+	for _, e := range c.ranked {
+		if e.Kind == replay.Agent {
+			notes = append(notes, e.family.label+" is a real agent: what a provider cannot see of it is unknown.")
+		}
+	}
+	return lists.Distinct(append(notes, common.SupportNotes(best.Metrics)...))
+}
+
+// caveats reports what went wrong that the tables have no column for.
+func (c *routeComparison) caveats(r *replay.Result) []string {
+	notes := c.unfittable(r)
+	for _, caveat := range []struct{ key, text string }{
+		{"truncated_tokens", "Tokens that the provider dropped in silence, with no 400"},
+		{"unpaired", "Requests rejected for parting a tool call from its result"},
+		{"stale_thinking", "Requests rejected for thinking that was bound to rewritten history"},
+		{"summarizer_failures", "Summarizer failures"},
+		{"thrashes", "Thrashes (compactions that bought no room)"},
+		{"truncated_replies", "Replies that would not have fitted the window"},
+	} {
+		if caveat.key == "truncated_replies" && (c.onlyGuards() || c.best().Swept["reserve"] != "") {
+			continue // it has a column
+		}
+		if counts := c.counts(metrics.MustFind(caveat.key)); len(counts) > 0 {
+			notes = append(notes, caveat.text+": "+words.Some(counts, 4)+".")
+		}
+	}
+	return notes
+}
+
+// counts lists the families in which a metric is not 0, with its highest value.
+func (c *routeComparison) counts(k metrics.Metric) []string {
+	var counts []string
+	for _, f := range c.families {
+		if k.Key == "thrashes" && f.rows[0].is(replay.Clairvoyant) { // it drops a little at a time, by design
+			continue
+		}
+		highest, settings := 0.0, 0
+		for _, e := range f.rows {
+			if value, _ := k.Of(e.Metrics); value > 0 {
+				highest = max(highest, value)
+				settings++
+			}
+		}
+		if settings > 0 && len(f.rows) > 1 {
+			counts = append(counts, fmt.Sprintf("up to %s under %s (at %s settings)", common.FormatValue(k.Unit, highest), f.label,
+				words.OutOf(settings, len(f.rows))))
+		} else if settings > 0 {
+			counts = append(counts, common.FormatValue(k.Unit, highest)+" under "+f.label)
+		}
+	}
+	return counts
+}
+
+func (c *routeComparison) unfittable(r *replay.Result) []string {
+	own := map[string]bool{}
+	for _, route := range c.routes {
+		own[route.Name] = true
+	}
+	unfit := make([]bool, len(r.Sessions))
+	for i := range r.Results {
+		if o := &r.Results[i]; own[o.Route] && o.Unfittable > 0 {
+			for s := range o.BySession {
+				unfit[s] = unfit[s] || o.BySession[s].Unfittable > 0
+			}
+		}
+	}
+	var names []string
+	for s, name := range common.SessionNames(r.Sessions) {
+		if unfit[s] {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s policy could fit %s, as prefix, pending message and reserve exceed the window: %s.",
+		words.Agree(len(c.routes), "No", "At one setting or more, no"), words.Plural(len(names), "session"), words.Some(names, 3))}
+}

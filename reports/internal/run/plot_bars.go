@@ -1,0 +1,158 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ctxbench/ctxbench/replay"
+	"github.com/ctxbench/ctxbench/replay/metrics"
+	"github.com/ctxbench/ctxbench/reports/internal/common"
+	"github.com/ctxbench/ctxbench/reports/internal/doc"
+	"github.com/ctxbench/ctxbench/reports/internal/lists"
+	"github.com/ctxbench/ctxbench/reports/internal/plot"
+	"github.com/ctxbench/ctxbench/reports/internal/words"
+)
+
+// maxBars is the most contenders that one figure shows.
+const maxBars = 20
+
+// sample picks the rows for a bar chart, best first: those that the verdict names, the best of each family,
+// then others spread evenly over the ranks. The references stand around them.
+func (c *routeComparison) sample() []*row {
+	picked := map[*row]bool{}
+	has := map[*family]bool{}
+	for _, e := range c.ranked {
+		if e.chosen || !has[e.family] && len(picked) < maxBars {
+			picked[e] = true
+			has[e.family] = true
+		}
+	}
+	rest := lists.Filter(c.ranked, func(e *row) bool { return !picked[e] })
+	for _, e := range plot.Spread(rest, max(0, maxBars-len(picked))) {
+		picked[e] = true
+	}
+	picked[c.reference(replay.AsRecorded)] = true
+	picked[c.reference(replay.Clairvoyant)] = true
+	return lists.Filter(c.withReferences(c.ranked), func(e *row) bool { return picked[e] })
+}
+
+// plottedFields are the metrics that answer the question which the run asked.
+func (c *routeComparison) plottedFields() []field {
+	if c.onlyGuards() {
+		return guardFields()
+	}
+	return slices.Concat(c.headlineFields(), rereadFields())
+}
+
+// barFigure is a figure of bar charts, with no panel yet. Its legend explains the pale bars,
+// so that a plot that is passed on without its caption does not mislead.
+func (c *routeComparison) barFigure(rows []*row, name, title, caption string, legend []plot.Key) *plot.Figure {
+	f := &plot.Figure{
+		Name: name, Title: title, Subtitle: c.title(), Caption: caption, Legend: legend, PanelHeight: plot.BarsHeight(len(rows)),
+		Rows: lists.Map(rows, func(e *row) plot.Key { return plot.Key{Label: e.label, Patch: e.family.color()} }),
+	}
+	if slices.ContainsFunc(rows, func(e *row) bool { return e.unequal }) {
+		f.Legend = append(f.Legend, plot.Key{Label: doc.UnequalMark + "pale: served other calls, not comparable", Patch: plot.Grey.Pale()})
+		f.Caption += " A pale bar marked * is of a policy that served other calls than the best, and cannot be compared."
+	}
+	if len(rows) < len(c.rows) {
+		f.Caption += fmt.Sprintf(" It shows %s settings, spread over the ranking.", words.OutOf(len(rows), len(c.rows)))
+	}
+	return f
+}
+
+// metricsFigure has a bar chart for each headline metric.
+func (c *routeComparison) metricsFigure() *plot.Figure {
+	rows := c.sample()
+	f := c.barFigure(rows, "metrics", "Headline metrics", "Read calls served first, where longer is better. In every other panel "+
+		"shorter is better, but a policy that quits early has fewer chances to go wrong. Cache breaks are planned/unplanned.", nil)
+	f.Columns = [2]int{4, 2}
+	for _, m := range c.plottedFields() {
+		f.Panels = append(f.Panels, plot.Bars(common.Capital(m.title), lists.Map(rows, func(e *row) plot.Bar {
+			part := plot.Part{Color: e.family.color()}
+			if value, known := m.value(e); known {
+				part.Value = value
+			}
+			if m.growsWithWork && e.unequal {
+				part.Color = part.Color.Pale()
+			}
+			return plot.Bar{Parts: []plot.Part{part}, Label: m.text(e)}
+		})))
+	}
+	return f
+}
+
+// billParts are the metrics that a bill is made of, less their suffix. Their colours are none of a policy's.
+var billParts = []struct {
+	stem string
+	plot.Key
+}{
+	{"output", plot.Key{Label: "output", Patch: 0x222b35}},
+	{"uncached", plot.Key{Label: "uncached prompt", Patch: 0x8c6d46}},
+	{"cache_write", plot.Key{Label: "cache writes", Patch: 0x66788a}},
+	{"cache_read", plot.Key{Label: "cache reads", Patch: 0xb4c2cf}},
+	{"reread", plot.Key{Label: "reading again", Patch: 0xe0b84c}},
+}
+
+// costFigure splits each row's bill by the kind of token. With no prices, it splits the tokens.
+func (c *routeComparison) costFigure() *plot.Figure {
+	rows := c.sample()
+	title := "Where the money went"
+	axis := "modelled cost, US dollars"
+	suffix := "_usd"
+	caption := "Each bar is a whole bill, summary requests included. Compacting sooner shortens the cache reads, and pays for that in " +
+		"writes, output and reading again. The floor is what those calls cost under any policy."
+	parts := billParts
+	if c.basis.Cost != "total_usd" {
+		parts = parts[:len(parts)-1]
+	}
+	if !c.basis.InDollars() {
+		title = "Where the tokens went"
+		axis = "tokens"
+		suffix = "_tokens"
+		caption = "The route is free or has no known price, so each bar is all the tokens of the accepted requests, summary requests included."
+	}
+	var legend []plot.Key
+	for _, part := range parts {
+		legend = append(legend, part.Key)
+	}
+	tick := func(label string, color plot.Color) {
+		legend = append(legend, plot.Key{Label: label, Mark: plot.Mark{Shape: plot.Upright, Color: color, Radius: 5}})
+	}
+	bound := c.reference(replay.Clairvoyant)
+	if c.basis.InDollars() {
+		tick(common.FloorLabel, plot.Rust)
+		if bound != nil {
+			tick(bound.label, plot.Blue)
+			caption += " No real policy should expect to get under the line of clairvoyant without losing more context."
+		}
+	}
+	f := c.barFigure(rows, "cost", title, caption, legend)
+	f.XLabel = axis
+	cost := c.costField()
+	f.Panels = []*plot.Panel{plot.Bars("", lists.Map(rows, func(e *row) plot.Bar {
+		bar := plot.Bar{Label: cost.text(e)}
+		total := 0.0
+		for _, part := range parts {
+			value, _ := metrics.MustFind(part.stem + suffix).Of(e.Metrics)
+			total += value
+			if e.unequal {
+				part.Patch = part.Patch.Pale()
+			}
+			bar.Parts = append(bar.Parts, plot.Part{Value: value, Color: part.Patch})
+		}
+		if !c.basis.InDollars() {
+			bar.Label = common.FormatValue(metrics.Tokens, total)
+			return bar
+		}
+		if e.is(replay.AsRecorded) {
+			return bar
+		}
+		bar.Ticks = []plot.Part{{Value: e.FloorUSD, Color: plot.Rust}}
+		if bound != nil && !e.unequal {
+			bar.Ticks = append(bar.Ticks, plot.Part{Value: c.cost(bound), Color: plot.Blue})
+		}
+		return bar
+	}))}
+	return f
+}

@@ -1,0 +1,173 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/replay"
+	"github.com/ctxbench/ctxbench/replay/metrics"
+	"github.com/ctxbench/ctxbench/reports/internal/common"
+	"github.com/ctxbench/ctxbench/reports/internal/doc"
+	"github.com/ctxbench/ctxbench/reports/internal/lists"
+	"github.com/ctxbench/ctxbench/reports/internal/words"
+)
+
+// Save writes report.html, report.md, result.json and each plot as SVG and PNG into dir, which it creates.
+// The same result gives the same bytes.
+//
+// It replaces an earlier report, and removes that report's other plots. If a file that ctxbench
+// did not write, or that was edited since, is in the way, it returns an error and changes nothing.
+func Save(ctx context.Context, dir string, r *replay.Result) error {
+	page, err := Report(r)
+	if err != nil {
+		return err
+	}
+	return page.Save(ctx, dir, r)
+}
+
+// The bounds that keep a report readable, whatever the size of the run. result.json has everything.
+const (
+	maxPlottedRoutes = 4
+	differingListed  = 10
+)
+
+func Report(r *replay.Result) (*doc.Report, error) {
+	comparisons, err := compareRoutes(r)
+	if err != nil {
+		return nil, err
+	}
+	omitted := common.LeftOut(len(comparisons), common.MaxRoutes, "route")
+	comparisons = comparisons[:min(len(comparisons), common.MaxRoutes)]
+
+	verdicts := doc.Document{{Heading: "Verdict"}}
+	tables := doc.Document{{Heading: "Comparison"}}
+	sessions := doc.Document{{Heading: "Sessions where the policies differ most"}}
+	var routes []*replay.RouteInfo
+	var specs []string
+	var fields []field
+	for i, c := range comparisons {
+		verdicts = append(verdicts, doc.Block{Table: doc.Table{Title: c.title()}, Verdict: common.Headed(c.verdict(r.Sessions))})
+		tables = append(tables, doc.Title(c.title()))
+		tables = append(tables, c.tables(r, max(maxBars, common.MaxRows/len(comparisons)))...)
+		if i < maxPlottedRoutes {
+			tables = append(tables, common.Numbered(i, c.overview())...)
+			sessions = append(sessions, common.Numbered(i, c.closeUp(r, i == 0))...)
+		}
+		routes = append(routes, c.routes...)
+		specs = append(specs, lists.Map(c.families, (*family).described)...)
+		fields = append(fields, c.shownFields()...)
+	}
+	if len(comparisons) > maxPlottedRoutes {
+		sessions = append(sessions, doc.Prose(fmt.Sprintf("Plots and sessions are shown for the first %d routes.", maxPlottedRoutes)))
+	}
+	specs = lists.Distinct(specs)
+	d := slices.Concat(
+		doc.Document{{Heading: "The question", Table: doc.Table{Notes: []string{background}}}, policyGlossary(comparisons)},
+		verdicts, doc.Document{doc.Prose(omitted...), common.Warnings(&r.Provenance)},
+		tables, doc.Document{common.MetricGlossary(lists.Map(fields, func(f field) metrics.Metric { return metrics.Metric{Title: f.title, Help: f.help} }))}, sessions,
+		common.Appendix(&r.Provenance, routes, specs[:min(len(specs), common.MaxRows)]))
+	return common.NewReport(question(comparisons), r.Sessions, d), nil
+}
+
+// shownFields are all that a route's tables and plots may show.
+func (c *routeComparison) shownFields() []field {
+	if c.onlyGuards() {
+		return guardFields()
+	}
+	fields := slices.Concat(c.headlineFields(), c.mainFields(), rereadFields())
+	if c.judgesGuards() {
+		fields = append(fields, guardFields()...)
+	}
+	return append(fields, fieldOf(metrics.MustFind("context_misses")), fieldOf(metrics.MustFind("floor_usd")))
+}
+
+// described is the spec, and the values of whatever was swept.
+func (f *family) described() string {
+	const mostValues = 6
+	text := "Policy " + f.spec
+	for _, key := range f.keys {
+		values := f.values(key)
+		if len(values) > mostValues {
+			values = []string{fmt.Sprintf("%s from %s to %s", words.Plural(len(values), "value"), values[0], values[len(values)-1])}
+		}
+		text += fmt.Sprintf("; %s: %s", key, strings.Join(values, ", "))
+	}
+	return text
+}
+
+// overview is the figures and the further metrics of a route as a whole.
+func (c *routeComparison) overview() doc.Document {
+	var d doc.Document
+	if f := c.tradeFigure(); f != nil {
+		d = append(d, doc.Block{Figure: f})
+	}
+	if along, swept := c.mainSweep(); swept {
+		d = append(d, doc.Block{Figure: c.sweepFigure(along)})
+	} else if along, swept := c.unpooled().mainSweep(); swept {
+		d = append(d, doc.Block{Figure: c.unpooled().sweepFigure(along)})
+	} else {
+		d = append(d, doc.Block{Figure: c.metricsFigure()})
+	}
+	if c.onlyGuards() {
+		causes := []field{fieldOf(metrics.MustFind("false_stops_reserve")), fieldOf(metrics.MustFind("false_stops_estimate"))}
+		causes[0].title, causes[1].title = "because of the reserve", "because of too high an estimate"
+		return append(d, policyTable("Why the false stops were made", c.sample(), causes))
+	}
+	d = append(d, doc.Block{Figure: c.costFigure()})
+	if fields := c.mainFields(); len(fields) > 0 {
+		d = append(d, policyTable("What lies behind those figures", c.sample(), fields))
+	}
+	return d
+}
+
+// closeUp lists and plots the sessions on which the policies differ most. Of a sweep of routes it takes one.
+// Only the main route has more than one session plotted.
+func (c *routeComparison) closeUp(r *replay.Result, main bool) doc.Document {
+	followed := c.followedSessions(r)
+	route := c.routes[len(c.routes)/2]
+	if len(followed) > 0 {
+		if !main {
+			followed = followed[:1]
+		}
+		route = r.Route(followed[0][0].Route)
+	}
+	title := common.RouteTitle(c.name, route)
+	names := common.SessionNames(r.Sessions)
+	d := doc.Document{{Table: c.differingSessions(r, route.Name, names)}}
+	d[0].Title = title
+	for i, tracks := range followed {
+		s := tracks[0].session
+		d = append(d, doc.Block{Figure: sessionFigure(i+1, names[s], r.Sessions[s].Calls, title, tracks)})
+	}
+	if f := estimateFigure(title, slices.Concat(followed...)); f != nil {
+		d = append(d, doc.Block{Figure: f})
+	}
+	return d
+}
+
+func (c *routeComparison) differingSessions(r *replay.Result, route string, names []string) doc.Table {
+	outcomes := lists.Filter(r.Results, func(o replay.Outcome) bool { return o.Route == route })
+	rows := lists.Filter(c.unpooled().rows, func(e *row) bool { return e.Route == route })
+	t := doc.Table{
+		Columns: slices.Concat([]doc.Column{doc.Wrapped("session")}, doc.Right("calls", "peak size", "calls served", "overflows", "compactions"),
+			[]doc.Column{doc.Wrapped("ended early under")}),
+		Notes: []string{"Ranges are over the policies. The peak is the largest prompt if nothing is ever compacted, in tokens."},
+	}
+	for _, s := range replay.MostDifferent(outcomes)[:min(len(r.Sessions), differingListed)] {
+		span := func(count func(*metrics.Metrics) int) string {
+			return words.Span(lists.Map(rows, func(e *row) int { return count(&e.sessions[s].Metrics) }))
+		}
+		early := lists.Map(lists.Filter(rows, func(e *row) bool { return e.sessions[s].End != replay.Completed }), func(e *row) string {
+			return fmt.Sprintf("%s (%s)", e.labelInSweep(), common.EndWords(e.sessions[s].End))
+		})
+		t.Rows = append(t.Rows, []string{
+			names[s], units.Count(r.Sessions[s].Calls), units.Count(r.Sessions[s].Peak),
+			span(func(m *metrics.Metrics) int { return m.Served }), span(func(m *metrics.Metrics) int { return m.Overflows }),
+			span(func(m *metrics.Metrics) int { return m.Compactions }), words.Some(early, 3),
+		})
+	}
+	return t
+}

@@ -1,0 +1,168 @@
+// Package run writes the report of run: the policies of each route side by side.
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/replay"
+	"github.com/ctxbench/ctxbench/replay/metrics"
+	"github.com/ctxbench/ctxbench/reports/internal/common"
+	"github.com/ctxbench/ctxbench/reports/internal/doc"
+	"github.com/ctxbench/ctxbench/reports/internal/lists"
+	"github.com/ctxbench/ctxbench/reports/internal/words"
+)
+
+// Write writes the comparison of a run: a block for each route, which ends in a verdict.
+// Text leaves out the result's Warnings, which belong on standard error.
+// CSV has a row of raw numbers for each policy and route, and JSON is the whole result.
+func Write(w io.Writer, f doc.Format, r *replay.Result) error {
+	comparisons, err := compareRoutes(r)
+	switch {
+	case err != nil:
+		return err
+	case f == doc.JSON:
+		return doc.WriteJSON(w, r)
+	case f == doc.CSV:
+		return rawResults(r).Write(w, f)
+	}
+	d := common.Opening(f, &r.Provenance)
+	for _, c := range comparisons {
+		verdict := c.verdict(r.Sessions)
+		verdict[0] = "Verdict: " + verdict[0]
+		d = append(d, doc.Block{Heading: c.title()})
+		d = append(d, c.tables(r, len(c.rows))...)
+		d = append(d, doc.Block{Verdict: verdict})
+	}
+	return d.Write(w, f)
+}
+
+func rawResults(r *replay.Result) doc.Table {
+	swept := map[string]string{}
+	for i := range r.Results {
+		maps.Copy(swept, r.Results[i].Swept)
+	}
+	keys := slices.Sorted(maps.Keys(swept))
+	t := doc.Table{Columns: doc.Right(append([]string{"policy", "name", "route"}, keys...)...)}
+	var scores []*metrics.Metrics
+	for i := range r.Results {
+		o := &r.Results[i]
+		t.Rows = append(t.Rows, append([]string{o.Policy, o.Name, o.Route}, common.ValuesOf(o.Swept, keys)...))
+		scores = append(scores, &o.Metrics)
+	}
+	common.RawMetrics(&t, scores)
+	return t
+}
+
+// tables shows the best rows, up to a limit, with the notes that go with them.
+func (c *routeComparison) tables(r *replay.Result, limit int) doc.Document {
+	shown := c.withReferences(c.ranked[:min(limit, len(c.ranked))])
+	var d doc.Document
+	var notes []string
+	if limit < len(c.ranked) {
+		notes = append(notes, fmt.Sprintf("These are the best %s settings. result.json has them all.", words.OutOf(limit, len(c.ranked))))
+	}
+	if c.onlyGuards() {
+		d = c.scoreTables(shown, guardFields())
+	} else {
+		d = c.scoreTables(shown, c.headlineFields())
+		if guards := lists.Filter(shown, (*row).isGuard); c.pooled() && len(guards) > 0 {
+			d = append(d, c.scoreTables(guards, guardFields())...)
+		}
+		d = append(d, c.differenceTable()...)
+	}
+	return append(d, doc.Prose(slices.Concat(notes, c.legend(), c.caveats(r))...))
+}
+
+// scoreTables puts plain policies in one table, in the order given, and each sweep in one of its own, in the order of its values.
+func (c *routeComparison) scoreTables(rows []*row, fields []field) doc.Document {
+	shown := map[*row]bool{}
+	for _, e := range rows {
+		shown[e] = true
+	}
+	d := doc.Document{policyTable("", lists.Filter(rows, func(e *row) bool { return len(e.family.keys) == 0 }), fields)}
+	for _, f := range c.families {
+		if len(f.keys) > 0 {
+			d = append(d, familyTable(f, lists.Filter(f.rows, func(e *row) bool { return shown[e] }), fields))
+		}
+	}
+	return lists.Filter(d, func(b doc.Block) bool { return len(b.Rows) > 0 })
+}
+
+// differenceTable holds the rows against what really happened, or else against the best, and shows what reading again costs each.
+func (c *routeComparison) differenceTable() doc.Document {
+	base := cmp.Or(c.reference(replay.AsRecorded), c.best())
+	differences := map[*row]*difference{}
+	rows := lists.Filter(c.sample(), func(e *row) bool {
+		differences[e] = compareRows(base, e)
+		return e == base || c.comparable(e)
+	})
+	switch {
+	case actedIn(rows...) == 0:
+		return nil
+	case len(rows) == 1:
+		return doc.Document{policyTable("What reading again adds", rows, rereadFields())}
+	}
+	c.sortSweeps(rows)
+	against := func(title string, cell func(*difference) string) field {
+		return field{title: title, cell: func(e *row) string {
+			if e == base {
+				return "-"
+			}
+			return cell(differences[e])
+		}}
+	}
+	fields := rereadFields()
+	if slices.ContainsFunc(rows, func(e *row) bool { return differences[e].sessions < len(e.scores) }) {
+		fields = append(fields, against("sessions compared", func(d *difference) string { return units.Count(d.sessions) }))
+	}
+	fields = append(fields,
+		against("change in "+c.costField().title, func(d *difference) string { return shareChange(&d.Cost) }),
+		against("change in "+c.lossField().title, func(d *difference) string { return amountChange(c.lossField().unit, &d.Loss) }),
+	)
+	return doc.Document{policyTable("Against "+base.label+", with 95% intervals", rows, fields)}
+}
+
+// sortSweeps puts the rows of each sweep in the order of its values, within the places that they hold.
+func (c *routeComparison) sortSweeps(rows []*row) {
+	for _, f := range c.families {
+		inOrder := lists.Filter(f.rows, func(e *row) bool { return slices.Contains(rows, e) })
+		for i, e := range rows {
+			if e.family == f {
+				rows[i], inOrder = inOrder[0], inOrder[1:]
+			}
+		}
+	}
+}
+
+// shareChange writes a difference as a share: "-4.1% (-6.0% to -2.2%)".
+func shareChange(d *judge.Difference) string {
+	share, ok := d.Share()
+	if !ok {
+		return common.Unknown
+	}
+	interval, ok := d.ShareInterval()
+	return words.SignedPercent(share) + common.Bracket(interval, ok && d.Changed > 0, words.SignedPercent)
+}
+
+// amountChange writes a difference in its own unit: "+12 (+3.0 to +21)".
+func amountChange(unit metrics.Unit, d *judge.Difference) string {
+	if d.Sessions == 0 {
+		return common.Unknown
+	}
+	signed := func(value float64) string { return common.FormatChange(unit, value) }
+	interval, ok := d.Interval()
+	return signed(d.Change) + common.Bracket(interval, ok && d.Changed > 0, signed)
+}
+
+// sumChange is amountChange for a figure that stands beside the trade.
+func sumChange(unit metrics.Unit, changes judge.Changes) string {
+	signed := func(value float64) string { return common.FormatChange(unit, value) }
+	interval, ok := changes.Interval()
+	return signed(changes.Sum()) + common.Bracket(interval, ok, signed)
+}

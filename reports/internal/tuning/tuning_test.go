@@ -1,0 +1,115 @@
+package tuning
+
+import (
+	"io"
+	"testing"
+
+	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/replay"
+	"github.com/ctxbench/ctxbench/replay/metrics"
+	"github.com/ctxbench/ctxbench/reports/internal/doc"
+	"github.com/ctxbench/ctxbench/reports/internal/reporttest"
+	"github.com/ctxbench/ctxbench/tune"
+)
+
+// tuned is a made-up search of two ratios by two tails.
+func tuned() *tune.Result {
+	point := func(ratio, keep string, cost, loss float64) tune.Point {
+		return tune.Point{
+			Policy: "p:ratio=" + ratio + ",keep=" + keep, Swept: map[string]string{"ratio": ratio, "keep": keep}, Cost: cost,
+			Safe: ratio != "0.9", Comparable: true,
+			Metrics: metrics.Metrics{Calls: 100, Served: 100, CostUSD: cost, TotalUSD: cost, LostContext: loss},
+		}
+	}
+	points := []tune.Point{point("0.5", "1000", 6, 30), point("0.5", "2000", 8, 20), point("0.9", "1000", 9, 10), point("0.9", "2000", 12, 15)}
+	reference := point("0.8", "3000", 10, 20)
+	reference.Policy, reference.Swept = "p", nil
+	return &tune.Result{
+		Provenance: replay.Provenance{Schema: replay.Schema, Sessions: []replay.SessionInfo{{ID: "1", Calls: 100}}},
+		Routes: []tune.Route{{
+			Route: "r", Sessions: 9, Active: 7, Currency: tune.Dollars, Floor: 4, Reference: reference, Recommended: points[1],
+			Reason: "It is cheaper.", Advice: tune.Advice{Spec: points[1].Policy}, SafeRatios: &[2]float64{0.4, 0.5},
+			Comparisons: []tune.Comparison{{Reference: reference, Best: &points[1], Saving: 0.2, CrossValidated: 0.15, Low: 0.05, High: 0.25,
+				ExtraLoss: -1}},
+			Headroom: tune.Headroom{P99: 1500, Worst: 9000, RatioP99: 0.9, RatioWorst: 0.7}, Frontier: points[:3], Points: points,
+			Axes: []tune.Axis{{Key: "ratio", Values: []string{"0.5", "0.9"}}, {Key: "keep", Values: []string{"1000", "2000"}}},
+		}},
+	}
+}
+
+func TestTuning(t *testing.T) {
+	r := tuned()
+	write := func(f doc.Format) string {
+		return reporttest.Output(t, func(w io.Writer) error { return Write(w, f, r) })
+	}
+	reporttest.CheckTerminal(t, write(doc.Text))
+	reporttest.Says(t, write(doc.Text), "ratio=0.5,keep=2000 100 0 20 0s $8.00 recommended", "$9.00 unsafe", "p 100 0 20 0s $10.00 reference",
+		"20.0% 15.0% 5.0% to 25.0% -1.0", "0.4 to 0.5", "1,500 tokens at the 99th percentile and 9,000 at worst", "Cost floor: $4.00, or 40%",
+		"Verdict: set ratio=0.5,keep=2000. It is cheaper.", "7 of 9 sessions")
+	rows := reporttest.Records(t, write(doc.CSV))
+	if len(rows) != 5 || rows[0]["reference"] != "true" || rows[2]["recommended"] != "true" || rows[4]["frontier"] != "false" ||
+		rows[4]["cost_usd"] != "12" {
+		t.Errorf("CSV: %v", rows)
+	}
+
+	route := &r.Routes[0]
+	route.Keep, route.Recommended, route.Currency = true, route.Reference, tune.UncachedTokens
+	reporttest.Says(t, write(doc.Text), "Verdict: keep what you have.", "!recommended", "!$", "uncached", "p 100 0 20 0s 10 reference")
+}
+
+func TestRoutesWithTooFewSessionsGetOneRow(t *testing.T) {
+	r := tuned()
+	scarce := r.Routes[0]
+	scarce.Route, scarce.Keep, scarce.Active = "rare", true, 2
+	r.Routes = append(r.Routes, scarce, scarce, scarce)
+	reporttest.Says(t, reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) }), "Route r", "!Route rare",
+		"rare 9 too few sessions")
+}
+
+func TestTuningPlots(t *testing.T) {
+	r := tuned()
+	dir := t.TempDir()
+	if err := Save(t.Context(), dir, r); err != nil {
+		t.Fatal(err)
+	}
+	files := reporttest.Contents(t, dir)
+	reporttest.Says(t, reporttest.SVGText(t, files["frontier.svg"]), "cost floor", "recommended", "reference: p", "modelled cost, US dollars")
+	reporttest.Says(t, reporttest.SVGText(t, files["heatmap.svg"]), "by ratio and keep", "$6.00 (light) to $12.00 (dark)", "10 (light) to 30 (dark)")
+
+	route := &r.Routes[0]
+	route.Axes, route.Points = route.Axes[:1], route.Points[1:3]
+	if err := Save(t.Context(), dir, r); err != nil {
+		t.Fatal(err)
+	}
+	reporttest.Says(t, reporttest.SVGText(t, reporttest.Contents(t, dir)["heatmap.svg"]), "by ratio", "!keep", "reference: p")
+}
+
+func TestTheCheaperAnswerStatesItsPriceAndItsLines(t *testing.T) {
+	r := tuned()
+	r.For = "codex"
+	route := &r.Routes[0]
+	route.Keep, route.Recommended = true, route.Reference
+	route.Settings = &tune.Settings{File: "agent.toml", Text: "limit = 2\n"}
+	route.Problems = []string{"Some calls go unserved."}
+	route.Cheaper = &tune.Trade{Point: route.Points[0], Terms: tune.Terms{
+		Advice: tune.Advice{Settings: &tune.Settings{File: "agent.toml", Text: "limit = 1\n"}}, Saving: 0.4, Low: 0.3, High: 0.5, Holds: true,
+		ExtraLoss: new(10.0), ExtraLossInterval: &judge.Interval{Low: 5, High: 15}, ExtraWait: 600,
+	}}
+	text := reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) })
+	reporttest.CheckTerminal(t, text)
+	reporttest.Says(t, text, "keep what you have, if no more context may be lost", "What is still wrong: Some calls go unserved.", "!limit = 2",
+		"saves 40.0% on held-out sessions (95% interval 30.0% to 50.0%)", "lost context by +10 (+5.0 to +15) and waiting by +10min",
+		"Merge this into agent.toml: limit = 1")
+
+	dir := t.TempDir()
+	if err := Save(t.Context(), dir, r); err != nil {
+		t.Fatal(err)
+	}
+	reporttest.Says(t, reporttest.Contents(t, dir)["report.md"], "# When should codex compact", "## The question", "## What the metrics mean", "limit = 1")
+}
+
+func TestWithNoAgentNamedTheOneThatWroteTheLogsIsSuggested(t *testing.T) {
+	r := tuned()
+	r.WrittenBy = "pi"
+	reporttest.Says(t, reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) }), "run again with --for pi.")
+}
