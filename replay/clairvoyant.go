@@ -50,11 +50,10 @@ func bestPlan(s *routed.Session, lossUSD float64) (*policies.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	bench := newBenchSession(s)
 	var best *policies.Policy
 	served, cost := 0, math.Inf(1)
 	for _, plan := range plans {
-		score, err := bench.host(context.Background(), plan, nil)
+		score, err := playPolicy(context.Background(), s, plan, nil)
 		if err != nil {
 			return nil, err
 		}

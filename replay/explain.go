@@ -111,7 +111,7 @@ func Explain(ctx context.Context, sessions []*session.Session, options Options) 
 			defer progress()
 			e := &explanations[c*n+s]
 			*e = Explanation{Setup: v.contenders[c].setup(v), Session: p.recordings[s].info, Warnings: bench.sessionWarnings(p, s)}
-			e.Score, err = bench.sessions[s].play(ctx, &v.contenders[c], e.add)
+			e.Score, err = play(ctx, bench.sessions[s], &v.contenders[c], e.add)
 			return err
 		})
 		if err != nil {

@@ -17,7 +17,7 @@ import (
 // host carries a policy's requests to the simulator and to the scorer. It holds no policy logic,
 // and scores only what a provider cannot see: checks, estimates and stops.
 type host struct {
-	*benchSession
+	session  *routed.Session
 	provider *simulator.Provider
 	policy   *policies.Session
 	scorer   *routed.Scorer
@@ -35,7 +35,7 @@ type host struct {
 	// folded is set when this call folded history, and lastFold is the last call that did.
 	folded   bool
 	lastFold int
-	// inherited counts the messages, up to a reply, that calls before the first recorded one made.
+	// inherited is the result of inheritedMessages.
 	inherited int
 	// thresholds sums those of the checks on the session's main model.
 	thresholds, checks int
@@ -47,14 +47,14 @@ type host struct {
 // thrashCalls is how soon after one fold another shows that the first bought no room.
 const thrashCalls = 3
 
-// host replays the session through a policy.
-func (s *benchSession) host(ctx context.Context, policy *policies.Policy, watch func(Step)) (SessionScore, error) {
-	if policy.Estimator.Method == estimator.Tiktoken && !s.Has.Tokens {
-		return SessionScore{}, fmt.Errorf("estimator=tiktoken needs token counts, and session %s of %s has none", s.ID, filepath.Base(s.File))
+// playPolicy replays a session through a policy.
+func playPolicy(ctx context.Context, s *routed.Session, policy *policies.Policy, watch func(Step)) (SessionScore, error) {
+	if policy.Estimator.Method == estimator.Tiktoken && !s.Recording.Has.Tokens {
+		return SessionScore{}, fmt.Errorf("estimator=tiktoken needs token counts, and session %s of %s has none", s.ID, filepath.Base(s.Recording.File))
 	}
 	h := &host{
-		benchSession: s, provider: s.NewProvider(), scorer: s.NewScorer(), end: Completed, watched: watch != nil,
-		lastFold: -thrashCalls, inherited: s.inheritedMessages(),
+		session: s, provider: s.NewProvider(), scorer: s.NewScorer(), end: Completed, watched: watch != nil,
+		lastFold: -thrashCalls, inherited: inheritedMessages(s),
 	}
 	h.scorer.Sizes = h.provider.Sizes()
 	if watch != nil {
@@ -89,8 +89,9 @@ func (h *host) trigger(policy *policies.Policy) int {
 	return h.thresholds / max(1, h.checks)
 }
 
-func (s *benchSession) inheritedMessages() int {
-	for n := s.Calls[0].Messages; n > 0 && s.Has.Usage; n-- {
+// inheritedMessages counts the messages, up to a reply, that calls before the first recorded one made.
+func inheritedMessages(s *routed.Session) int {
+	for n := s.Calls[0].Messages; n > 0 && s.Recording.Has.Usage; n-- {
 		if s.Messages[n-1].Role == estimator.Assistant {
 			return n
 		}
@@ -105,19 +106,19 @@ const summaryRetries = 2
 func (h *host) makeCall(ctx context.Context, i int) error {
 	h.scorer.Begin(i)
 	h.folded = false
-	if err := h.keepUp(ctx, h.Calls[i].At); err != nil {
+	if err := h.keepUp(ctx, h.session.Calls[i].At); err != nil {
 		return err
 	}
 	h.feed(i)
 	h.call = i
-	h.route = h.Route(i)
-	h.usual = h.Request(i)
+	h.route = h.session.Route(i)
+	h.usual = h.session.Request(i)
 	if h.watched {
 		h.scorer.Current.Size = h.provider.Sizes().Prompt(h.policy.Prompt())
 	}
-	h.provider.OverrideCache(h.Override(i))
+	h.provider.OverrideCache(h.session.Override(i))
 	for retries := 0; ; retries++ {
-		err := h.policy.Send(ctx, h, h.policyRoute(), time.Unix(0, int64(h.usual.At)))
+		err := h.policy.Send(ctx, h, h.session.PolicyRoute(i), time.Unix(0, int64(h.usual.At)))
 		if err == nil {
 			return nil
 		}
@@ -130,25 +131,17 @@ func (h *host) makeCall(ctx context.Context, i int) error {
 // feed hands the provider and the policy the messages that lead up to a call.
 func (h *host) feed(i int) {
 	from := h.provider.Sizes().Len()
-	h.Advance(h.provider, i)
-	if h.Calls[i].Shrink > 0 { // the recorded agent's doing, and not the provider's
+	h.session.Advance(h.provider, i)
+	if h.session.Calls[i].Shrink > 0 { // the recorded agent's doing, and not the provider's
 		h.policy.ExpectShrink()
 	}
-	measures := h.Measures[:h.Calls[i].Messages]
+	measures := h.session.Measures[:h.session.Calls[i].Messages]
 	for n := from; n < len(measures); n++ {
 		h.policy.Append(measures[n])
 		if n+1 == h.inherited { // the agent had the usage of the calls that made this history
-			h.policy.Resume(h.Prefix.Size + h.provider.Sizes().Range(0, n+1))
+			h.policy.Resume(h.session.Prefix.Size + h.provider.Sizes().Range(0, n+1))
 		}
 	}
-}
-
-func (h *host) policyRoute() *policies.Route {
-	both := &h.policyRoutes[h.ModelIndex(h.call)]
-	if h.usual.LongLife {
-		return &both[1]
-	}
-	return &both[0]
 }
 
 // request is what any request of the call in progress has. One that chooses no lifetime gets the recorded agent's.
@@ -173,7 +166,7 @@ func (h *host) Send(_ context.Context, request policies.Request) (policies.Usage
 	response := &h.response
 	*response = h.provider.Send(route, sent)
 	if response.Rejection == nil {
-		response.Usage.Output = h.Output(h.call)
+		response.Usage.Output = h.session.Output(h.call)
 	}
 	h.scorer.Score(&metrics.Exchange{Route: route, Response: response, LongLife: sent.LongLife, Retry: retry}, response.Seen)
 	if !retry {
@@ -188,7 +181,7 @@ func (h *host) Send(_ context.Context, request policies.Request) (policies.Usage
 		}
 		h.lastFold = h.call
 	}
-	if h.Calls[h.call].Usage.Prompt == 0 && !h.OmitsUsage() {
+	if h.session.Calls[h.call].Usage.Prompt == 0 && !h.session.Recording.OmitsUsage() {
 		return policies.Usage{}, nil // the recorded provider reported nothing here
 	}
 	return response.Usage, nil
@@ -197,11 +190,11 @@ func (h *host) Send(_ context.Context, request policies.Request) (policies.Usage
 // scoreCheck scores what the policy believed of a call's first request.
 func (h *host) scoreCheck(request *policies.Request, response *simulator.Response) {
 	m := &h.scorer.Metrics
-	if h.Has.Text && h.Has.Usage {
+	if h.session.Recording.Has.Text && h.session.Recording.Has.Usage {
 		m.EstimatedCalls++
 		m.EstimateErrorTokens += max(request.Estimate-response.Size, response.Size-request.Estimate)
 	}
-	if request.Threshold < policies.Never && h.ModelIndex(h.call) == h.mainModel {
+	if request.Threshold < policies.Never && h.route == h.session.MainRoute() {
 		h.thresholds += request.Threshold
 		h.checks++
 	}
@@ -304,9 +297,9 @@ func (h *host) scoreFalseStop(stop *policies.StopError) {
 		m.FalseStopsEstimate = 1
 	}
 	m.CallsLostEarly = 1
-	for i := h.call + 1; i < len(h.Calls); i++ {
+	for i := h.call + 1; i < len(h.session.Calls); i++ {
 		h.feed(i)
-		if !h.provider.Fits(h.Route(i), h.policy.Prompt()) {
+		if !h.provider.Fits(h.session.Route(i), h.policy.Prompt()) {
 			break
 		}
 		m.CallsLostEarly++

@@ -6,7 +6,6 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/policies"
-	"github.com/ctxbench/ctxbench/policies/routes"
 )
 
 // Player plays sessions in place of a policy, as a real agent does. It is scored on what a provider can see.
@@ -16,43 +15,23 @@ type Player interface {
 	Play(ctx context.Context, s *routed.Session, scorer *routed.Scorer) error
 }
 
-// benchSession is a session on a route, with what a policy is told of that route.
-type benchSession struct {
-	*routed.Session
-	// policyRoutes has an entry for each of Models: under the short cache lifetime, and under the long one.
-	policyRoutes [][2]policies.Route
-	// mainModel indexes the one that most calls go to.
-	mainModel int
-}
-
-func newBenchSession(s *routed.Session) *benchSession {
-	b := &benchSession{Session: s, policyRoutes: make([][2]policies.Route, len(s.Models))}
-	for i, m := range s.Models {
-		b.policyRoutes[i] = [2]policies.Route{routes.Of(m.Route, false), routes.Of(m.Route, true)}
-		if m.Calls > s.Models[b.mainModel].Calls {
-			b.mainModel = i
-		}
-	}
-	return b
-}
-
 // play replays the session through a contender. watch, if not nil, gets the account of each call.
-func (s *benchSession) play(ctx context.Context, c *Contender, watch func(Step)) (SessionScore, error) {
+func play(ctx context.Context, s *routed.Session, c *Contender, watch func(Step)) (SessionScore, error) {
 	switch {
 	case c.Player != nil:
-		return s.playWith(ctx, c, watch)
+		return playWith(ctx, s, c, watch)
 	case c.ForSession != nil:
-		policy, err := c.ForSession(s.Session)
+		policy, err := c.ForSession(s)
 		if err != nil {
 			return SessionScore{}, fmt.Errorf("%s on session %s: %w", c.Spec, s.ID, err)
 		}
-		return s.host(ctx, policy, watch)
+		return playPolicy(ctx, s, policy, watch)
 	default:
-		return s.host(ctx, c.Policy, watch)
+		return playPolicy(ctx, s, c.Policy, watch)
 	}
 }
 
-func (s *benchSession) playWith(ctx context.Context, c *Contender, watch func(Step)) (SessionScore, error) {
+func playWith(ctx context.Context, s *routed.Session, c *Contender, watch func(Step)) (SessionScore, error) {
 	scorer := s.NewScorer()
 	if c.Kind != Reference { // a recording shows that every call was served, so none was stopped
 		scorer.Metrics.CallsWithoutDecisions = len(s.Calls)
@@ -60,7 +39,7 @@ func (s *benchSession) playWith(ctx context.Context, c *Contender, watch func(St
 	if watch != nil {
 		scorer.Watch = func(call routed.CallScore) { watch(observedStep(call)) }
 	}
-	if err := c.Player.Play(ctx, s.Session, scorer); err != nil {
+	if err := c.Player.Play(ctx, s, scorer); err != nil {
 		return SessionScore{}, err
 	}
 	score := SessionScore{ID: s.ID, End: Completed, Metrics: scorer.Finish()}
@@ -81,4 +60,12 @@ func observedStep(call routed.CallScore) Step {
 		step.End = Failed
 	}
 	return step
+}
+
+type benchSession struct{ session *routed.Session }
+
+func newBenchSession(s *routed.Session) benchSession { return benchSession{s} }
+
+func (b benchSession) host(ctx context.Context, policy *policies.Policy, watch func(Step)) (SessionScore, error) {
+	return playPolicy(ctx, b.session, policy, watch)
 }

@@ -66,19 +66,16 @@ func newRecording(s *session.Session) (*recording, error) {
 
 // Bench is prepared sessions set on one route, for any number of replays. It is safe for concurrent use.
 type Bench struct {
-	sessions []*benchSession
+	sessions []*routed.Session
 	name     string
 	spec     simulator.Spec
 }
 
 // On sets the sessions on a route.
 func (p *Prepared) On(ctx context.Context, route simulator.Spec) (*Bench, error) {
-	b := &Bench{sessions: make([]*benchSession, len(p.recordings)), name: route.Title(), spec: route}
-	err := pool.Run(ctx, len(b.sessions), func(i int) error {
-		s, err := p.recordings[i].On(&b.spec)
-		if err == nil {
-			b.sessions[i] = newBenchSession(s)
-		}
+	b := &Bench{sessions: make([]*routed.Session, len(p.recordings)), name: route.Title(), spec: route}
+	err := pool.Run(ctx, len(b.sessions), func(i int) (err error) {
+		b.sessions[i], err = p.recordings[i].On(&b.spec)
 		return err
 	})
 	if err != nil {
@@ -98,7 +95,7 @@ func (b *Bench) Score(ctx context.Context, contenders []Contender, sessions []in
 		if sessions != nil {
 			s = sessions[s]
 		}
-		score, err := b.sessions[s].play(ctx, &contenders[c], nil)
+		score, err := play(ctx, b.sessions[s], &contenders[c], nil)
 		if err == nil {
 			visit(c, s, &score)
 		}
@@ -117,7 +114,7 @@ func (b *Bench) each(ctx context.Context, workers, sessions, contenders int, job
 func (b *Bench) Windows() []int {
 	windows := make([]int, len(b.sessions))
 	for i, s := range b.sessions {
-		windows[i] = s.Models[s.mainModel].Route.ConfiguredWindow
+		windows[i] = s.MainRoute().ConfiguredWindow
 	}
 	return windows
 }

@@ -112,7 +112,7 @@ func (r *routeRun) play(ctx context.Context, workers int, progress func()) error
 		if r.points[c] != nil {
 			watch = thinTo(&r.points[c][s], len(r.bench.sessions[s].Calls))
 		}
-		r.outcomes[c].BySession[s], err = r.bench.sessions[s].play(ctx, &r.contenders[c], watch)
+		r.outcomes[c].BySession[s], err = play(ctx, r.bench.sessions[s], &r.contenders[c], watch)
 		return err
 	})
 	if err != nil {
@@ -136,7 +136,7 @@ func (b *Bench) trigger(model *ModelInfo, scores []SessionScore) int {
 	for i, s := range b.sessions {
 		if trigger := float64(scores[i].Trigger); trigger > 0 {
 			all = append(all, trigger)
-			if route := s.Models[s.mainModel].Route; route.Name == model.Model && route.Capacity() == model.Window {
+			if route := s.MainRoute(); route.Name == model.Model && route.Capacity() == model.Window {
 				onModel = append(onModel, trigger)
 			}
 		}

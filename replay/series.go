@@ -58,7 +58,7 @@ func (r *routeRun) series(ctx context.Context) ([]Series, error) {
 				series.Points = r.points[c][s]
 			case spread(c, len(r.outcomes), plottedPolicies):
 				watch := thinTo(&series.Points, min(score.Served+1, score.Calls))
-				if _, err := r.bench.sessions[s].play(ctx, &r.contenders[c], watch); err != nil {
+				if _, err := play(ctx, r.bench.sessions[s], &r.contenders[c], watch); err != nil {
 					return nil, err
 				}
 			default:

@@ -114,7 +114,7 @@ func estimatorError(ctx context.Context, recordings []*recording, method estimat
 		if !r.Has.Usage || !r.Has.Text || method == estimator.Tiktoken && !r.Has.Tokens {
 			return nil
 		}
-		_, err := newBenchSession(r.Unlimited()).host(ctx, policy, func(step Step) {
+		_, err := playPolicy(ctx, r.Unlimited(), policy, func(step Step) {
 			if call := step.Call - 1; r.Calls[call].Usage.Prompt > 0 && !r.FollowsCompaction(call) {
 				errs[i] = append(errs[i], float64(step.Estimate-step.Size))
 			}

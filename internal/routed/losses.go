@@ -43,7 +43,7 @@ func (l *losses) serve(c *servedCall) (missed bool, lost float64) {
 	}
 	l.history = history
 
-	if tail := wholeTail(c.held); tail.To == 0 || int(s.calls[c.call].oldest) < tail.From {
+	if tail := wholeTail(c.held); tail.To == 0 || int(s.Recording.calls[c.call].oldest) < tail.From {
 		missed, lost = l.summaries.loss(c.held, s.Calls[c.call].Needs, &route.Recall)
 	}
 	l.rereads.serve(route, c.size, c.longLife, lost)
@@ -81,7 +81,7 @@ func (s *Session) LoggedRereadUSD(i int) float64 {
 // modelLoggedRereads models the re-reads that the log's own compactions caused, summed up to each call.
 // They are among its recorded calls, so every policy already pays for them.
 func (s *Session) modelLoggedRereads() []rereadCost {
-	if len(s.Compactions) == 0 {
+	if len(s.Recording.Compactions) == 0 {
 		return nil
 	}
 	l, prompts := newLosses(s), recordedPrompts{Recording: s.Recording}

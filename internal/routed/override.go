@@ -105,13 +105,13 @@ func (r *Recording) setOverride(i int, override simulator.CacheOverride) {
 func (s *Session) Override(i int) simulator.CacheOverride {
 	m := s.modelRoute(i)
 	switch {
-	case !m.sameCache && s.prefixChanged(i):
+	case !m.sameCache && s.Recording.prefixChanged(i):
 		return simulator.CacheOverride{Lost: math.MaxInt32}
 	case !m.sameCache:
-		return simulator.CacheOverride{Unrecorded: true, UserTurn: s.userTurn(i)}
-	case s.calls[i].override == 0:
+		return simulator.CacheOverride{Unrecorded: true, UserTurn: s.Recording.userTurn(i)}
+	case s.Recording.calls[i].override == 0:
 		return simulator.CacheOverride{}
-	case i > 0 && s.model(i-1).modelUse != s.model(i).modelUse && s.Route(i-1).Name == m.Route.Name:
+	case i > 0 && s.Recording.model(i-1).modelUse != s.Recording.model(i).modelUse && s.Route(i-1).Name == m.Route.Name:
 		return simulator.CacheOverride{} // it came with a change of model that this route does not make
 	}
 	recordedPrefix := s.Recording.Prefix.Size
@@ -121,7 +121,7 @@ func (s *Session) Override(i int) simulator.CacheOverride {
 		}
 		return tokens * s.Prefix.Size / max(1, recordedPrefix)
 	}
-	override := s.overrides[s.calls[i].override]
+	override := s.Recording.overrides[s.Recording.calls[i].override]
 	override.Warm = move(override.Warm)
 	override.Common = move(override.Common)
 	override.Kept = move(override.Kept)

@@ -25,8 +25,8 @@ type RecordedRequest struct {
 // What the log lacks, such as cache reads, comes from the cache rules. Each request is priced on the model that it
 // was recorded on, at the session's route's prices if that is the same model. The route's window plays no part.
 func (s *Session) Recorded(visit func(*RecordedRequest)) {
-	p := &recordedPlayer{Session: s, visit: visit, prompts: recordedPrompts{Recording: s.Recording}, side: s.Side}
-	s.resend(p.call)
+	p := &recordedPlayer{Session: s, visit: visit, prompts: recordedPrompts{Recording: s.Recording}, side: s.Recording.Side}
+	s.Recording.resend(p.call)
 	p.sideCalls(len(s.Calls))
 	p.prompts.advance(len(s.Calls), p.summarize)
 }
@@ -58,13 +58,13 @@ func (p *recordedPlayer) call(i int, rules *prediction) {
 	call := &p.Calls[i]
 	p.sideCalls(i)
 	held, rewrite := p.prompts.advance(i, p.summarize)
-	usage := p.billedUsage(i, rules)
+	usage := p.Recording.billedUsage(i, rules)
 	response := &p.response
 	*response = simulator.Response{Size: usage.Prompt, Usage: usage}
-	x := p.billedExchange(i, p.atStatedPrices(p.model(i).unlimited, i), response)
+	x := p.Recording.billedExchange(i, p.atStatedPrices(p.Recording.model(i).unlimited, i), response)
 	response.Usage.Output = call.Usage.Output
 	if call.Replied {
-		response.Usage.Output = p.output(i, call.Usage.Output, p.Recording.Messages[call.Messages].Size)
+		response.Usage.Output = p.Recording.output(i, call.Usage.Output, p.Recording.Messages[call.Messages].Size)
 	}
 	response.Miss = p.miss(i, response.Usage, rules)
 	compacted := rewrite != nil && rewrite.kind != session.Truncation
@@ -80,19 +80,19 @@ func (p *recordedPlayer) call(i int, rules *prediction) {
 
 // miss is why a recorded call read less than the one before it left in the cache, if it did.
 func (p *recordedPlayer) miss(i int, usage estimator.Usage, rules *prediction) simulator.Miss {
-	model, left := p.model(i), min(p.last.Prompt, usage.Prompt)
+	model, left := p.Recording.model(i), min(p.last.Prompt, usage.Prompt)
 	switch {
 	case model.declinedCache(), model.unlimited.Cache.Kind == catalog.CacheNone:
 		return ""
 	case i == 0:
 		return simulator.MissFirst
-	case p.calls[i].compacted && rules.Miss != simulator.MissExpired:
+	case p.Recording.calls[i].compacted && rules.Miss != simulator.MissExpired:
 		return simulator.MissRewrite
-	case !p.hasCacheRead(i):
+	case !p.Recording.hasCacheRead(i):
 		return rules.Miss
 	case usage.CacheRead >= left || matches(left, usage):
 		return ""
-	case p.prefixChanged(i):
+	case p.Recording.prefixChanged(i):
 		return simulator.MissPrefix
 	case rules.Miss != "":
 		return rules.Miss
@@ -113,7 +113,7 @@ func (p *recordedPlayer) summarize(c *session.Compaction, request estimator.Prom
 	case modelled && c.Call == 0: // another session's log has the bill
 		x.Idle = true
 	case modelled:
-		usage := estimator.Usage{Prompt: p.last.Prompt + p.last.Output + simulator.InstructionTokens, Output: p.summaryTokens(c)}
+		usage := estimator.Usage{Prompt: p.last.Prompt + p.last.Output + simulator.InstructionTokens, Output: p.Recording.summaryTokens(c)}
 		if p.last.CacheRead+p.last.CacheWrite > 0 {
 			usage.CacheRead = p.last.Prompt
 		}
@@ -126,9 +126,9 @@ func (p *recordedPlayer) summarize(c *session.Compaction, request estimator.Prom
 func (sc *Scorer) PlayRecorded() {
 	s := sc.session
 	sc.Metrics.UnpricedCalls, sc.Metrics.AssumedPriceCalls = 0, 0
-	sc.side = len(s.Side) // they come in their places
+	sc.side = len(s.Recording.Side) // they come in their places
 	for i := range s.Calls {
-		sc.countPrices(1, s.atStatedPrices(s.model(i).unlimited, i))
+		sc.countPrices(1, s.atStatedPrices(s.Recording.model(i).unlimited, i))
 	}
 	s.Recorded(func(r *RecordedRequest) {
 		sc.Begin(min(r.Call, len(s.Calls)-1))

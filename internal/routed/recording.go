@@ -2,7 +2,7 @@
 //
 // A [Recording] is what every replay of a session shares, whatever the route. A [Session] is a
 // recording in one route's tokens and under its rules. A [Scorer] follows one playing of that,
-// by a policy or by a real agent. The package knows no policy, and links no log reader.
+// by a policy or by a real agent. The package runs no policy, and links no log reader.
 package routed
 
 import (
@@ -25,7 +25,9 @@ type Recording struct {
 	// Peak is its largest prompt if nothing is ever compacted.
 	Peak int
 
+	// models has an entry for each model and class of service, and main indexes the one that most calls went to.
 	models []recordedModel
+	main   int
 	// others has the models of side calls and summaries.
 	others   map[billing]*simulator.Route
 	calls    []recordedCall
@@ -137,6 +139,11 @@ func (r *Recording) findModels() error {
 		model.cached = model.cached || call.Usage.CacheRead+call.Usage.CacheWrite > 0
 		if r.Has.Cache && call.Usage.Prompt > model.unlimited.Cache.Minimum {
 			model.cacheable++
+		}
+	}
+	for i, m := range r.models {
+		if main := &r.models[r.main]; cmp.Or(cmp.Compare(m.allCalls, main.allCalls), cmp.Compare(m.calls, main.calls)) > 0 {
+			r.main = i
 		}
 	}
 	return nil
@@ -269,9 +276,7 @@ func (r *Recording) Model(i int) *simulator.Route { return r.model(i).unlimited 
 func (r *Recording) AnswersUser(i int) bool { return r.calls[i].userTurn }
 
 // MainModel names the model that most calls went to.
-func (r *Recording) MainModel() string {
-	return slices.MaxFunc(r.models, func(a, b recordedModel) int { return cmp.Compare(a.allCalls, b.allCalls) }).unlimited.Name
-}
+func (r *Recording) MainModel() string { return r.models[r.main].unlimited.Name }
 
 // FollowsCompaction reports whether call i is the first after a recorded compaction.
 func (r *Recording) FollowsCompaction(i int) bool { return r.calls[i].compacted }

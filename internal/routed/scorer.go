@@ -73,16 +73,16 @@ func (s *Session) NewScorer() *Scorer {
 	if s.Unfittable {
 		m.Unfittable = 1
 	}
-	if !s.Has.Needs {
+	if !s.Recording.Has.Needs {
 		m.CallsWithoutNeeds = m.Calls
 	}
-	if !s.Has.Times {
+	if !s.Recording.Has.Times {
 		m.CallsWithoutTimes = m.Calls
 	}
-	if !s.knowsTurns {
+	if !s.Recording.knowsTurns {
 		m.CallsWithoutTurns = m.Calls
 	}
-	if !s.Has.Usage || !s.Has.Cache {
+	if !s.Recording.Has.Usage || !s.Recording.Has.Cache {
 		m.CallsWithoutCache = m.Calls
 	}
 	for _, model := range s.Models {
@@ -169,7 +169,7 @@ func (sc *Scorer) serve(x *metrics.Exchange, held estimator.Prompt) {
 	now.CacheRead = usage.CacheRead
 	now.Miss = x.Response.Miss
 	m.FloorUSD += sc.floor(x)
-	if i > 0 && s.calls[i-1].model != s.calls[i].model && s.Route(i-1).Name != s.Route(i).Name {
+	if i > 0 && s.Recording.calls[i-1].model != s.Recording.calls[i].model && s.Route(i-1).Name != s.Route(i).Name {
 		m.ModelChanges++
 	}
 	rewritten := x.Response.Rewritten || now.Compactions > 0

@@ -7,14 +7,20 @@ import (
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/catalog"
+	"github.com/ctxbench/ctxbench/policies"
+	"github.com/ctxbench/ctxbench/policies/routes"
 	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
-// Session is a recording set on a route. Its Prefix and Messages are in the route's tokens, and hide the
-// recording's own. Any number of players may share it, and none may write to it.
+// Session is a recording set on a route. Any number of players may share it, and none may write to it.
 type Session struct {
-	*Recording
+	// Recording is the session as it was logged. Its sizes are in the recorded model's tokens.
+	Recording *Recording
+	// ID and Calls are those of the recording, which no route changes.
+	ID    string
+	Calls []session.Call
+	// Prefix and Messages are what is sent on this route, in its tokens.
 	Prefix   session.Message
 	Messages []session.Message
 	// Measures holds the Measure of each of Messages.
@@ -46,15 +52,18 @@ type ModelRoute struct {
 	sameReasoning, sameCache, sameLifetime bool
 	// longLife is set when the route has the long cache lifetime that the recorded model has.
 	longLife bool
+	// shortLived and longLived are what a policy is told of Route, under each lifetime of the cache.
+	shortLived, longLived policies.Route
 }
 
-// arrival is the size of the messages that are new at a call, and of the
-// user's among them that await an answer, with what the harness added to those.
-//
-// It also holds what every replay would otherwise work out again: the size of the reply, and whether reasoning is dropped.
+// arrival is what is new at a call. It is worked out once, for all replays.
 type arrival struct {
-	added, pending, output int
-	dropsReasoning         bool
+	// added is the size of the new messages. pending is the part of that which awaits
+	// an answer: the user's messages, with what the agent's harness added to them.
+	added, pending int
+	// output is the size of the reply.
+	output         int
+	dropsReasoning bool
 }
 
 // New sets a session on a route. To set one on several, use NewRecording and [Recording.On].
@@ -99,7 +108,13 @@ func (r *Recording) Unlimited() *Session {
 }
 
 func (r *Recording) newSession(models []ModelRoute) *Session {
-	s := &Session{Recording: r, Prefix: r.Prefix, Messages: r.Messages, Measures: r.measures, Models: models, ownPrefix: true}
+	s := &Session{
+		Recording: r, ID: r.ID, Calls: r.Calls, Prefix: r.Prefix, Messages: r.Messages, Measures: r.measures, Models: models, ownPrefix: true,
+	}
+	for i := range models {
+		m := &models[i]
+		m.shortLived, m.longLived = routes.Of(m.Route, false), routes.Of(m.Route, true)
+	}
 	s.loggedRereads = sync.OnceValue(s.modelLoggedRereads)
 	return s
 }
@@ -192,16 +207,26 @@ func (s *Session) findArrivals() {
 	}
 }
 
-// ModelIndex is the entry of Models that call i goes to.
-func (s *Session) ModelIndex(i int) int { return int(s.calls[i].model) }
-
-func (s *Session) modelRoute(i int) *ModelRoute { return &s.Models[s.calls[i].model] }
+func (s *Session) modelRoute(i int) *ModelRoute { return &s.Models[s.Recording.calls[i].model] }
 
 // Route is where call i goes.
 func (s *Session) Route(i int) *simulator.Route { return s.modelRoute(i).Route }
 
+// PolicyRoute is what a policy is told of the route of call i. It must not be written to.
+func (s *Session) PolicyRoute(i int) *policies.Route {
+	if s.LongLife(i) {
+		return &s.modelRoute(i).longLived
+	}
+	return &s.modelRoute(i).shortLived
+}
+
+// MainRoute is where the calls go that were recorded on the session's main model.
+func (s *Session) MainRoute() *simulator.Route { return s.Models[s.Recording.main].Route }
+
 // LongLife reports whether the recorded agent asked for the cache's long lifetime at call i, and the route has it.
-func (s *Session) LongLife(i int) bool { return s.calls[i].longLife && s.modelRoute(i).longLife }
+func (s *Session) LongLife(i int) bool {
+	return s.Recording.calls[i].longLife && s.modelRoute(i).longLife
+}
 
 // Output is the size of the reply to call i.
 func (s *Session) Output(i int) int { return s.arrivals[i].output }
@@ -210,7 +235,7 @@ func (s *Session) replySize(i int) int {
 	call := &s.Calls[i]
 	output := scaled(call.Usage.Output, s.modelRoute(i).scale)
 	if call.Replied {
-		return s.output(i, output, s.Messages[call.Messages].Size)
+		return s.Recording.output(i, output, s.Messages[call.Messages].Size)
 	}
 	return output
 }
@@ -222,7 +247,7 @@ func (s *Session) Request(i int) simulator.Request {
 
 // NewProvider starts a provider for one playing of the session.
 func (s *Session) NewProvider() *simulator.Provider {
-	return simulator.NewProvider(s.Prefix.Size, s.Measures, s.seed)
+	return simulator.NewProvider(s.Prefix.Size, s.Measures, s.Recording.seed)
 }
 
 // Advance brings a provider's log up to call i: the new messages, and what left the prompt there.
@@ -233,7 +258,7 @@ func (s *Session) Advance(provider *simulator.Provider, i int) {
 		m := &added[n]
 		provider.Append(m.Measure, m.Size, m.Reasoning)
 	}
-	if s.DropsReasoning(i) {
+	if s.arrivals[i].dropsReasoning {
 		provider.DropReasoning()
 	}
 	if call.Shrink > 0 && i > 0 {
@@ -241,10 +266,8 @@ func (s *Session) Advance(provider *simulator.Provider, i int) {
 	}
 }
 
-// DropsReasoning reports whether all reasoning so far leaves the prompt at call i.
-func (s *Session) DropsReasoning(i int) bool { return s.arrivals[i].dropsReasoning }
-
-// dropsReasoning goes by the recorded sizes on a session's own model, and by the route's rule on any other.
+// dropsReasoning reports whether all reasoning so far leaves the prompt at call i.
+// It goes by the recorded sizes on a session's own model, and by the route's rule on any other.
 func (s *Session) dropsReasoning(i int) bool {
 	m := s.modelRoute(i)
 	if m.sameReasoning {

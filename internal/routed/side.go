@@ -12,14 +12,14 @@ import (
 func (s *Session) loggedExchange(purpose metrics.Purpose, call int, model string, logged *session.Usage) metrics.Exchange {
 	usage := estimator.Usage{Prompt: logged.Prompt, CacheRead: logged.CacheRead, CacheWrite: logged.CacheWrite, Output: logged.Output}
 	return metrics.Exchange{
-		Purpose: purpose, Route: s.atStatedPrices(s.others[s.billingOf(call, model, logged)], max(0, call-1)),
+		Purpose: purpose, Route: s.atStatedPrices(s.Recording.others[s.Recording.billingOf(call, model, logged)], max(0, call-1)),
 		Response: &simulator.Response{Size: usage.Prompt, Usage: usage}, LongWrites: logged.CacheWriteLong,
 	}
 }
 
 // atStatedPrices is a recorded model with the prices and latency of a call's route, if that is the same model and states its own.
 func (s *Session) atStatedPrices(recorded *simulator.Route, call int) *simulator.Route {
-	stated, own := s.Route(call), s.model(call).unlimited
+	stated, own := s.Route(call), s.Recording.model(call).unlimited
 	if stated.Name != recorded.Name || stated.Prices == own.Prices && stated.Latency == own.Latency {
 		return recorded
 	}
@@ -32,8 +32,8 @@ func (s *Session) atStatedPrices(recorded *simulator.Route, call int) *simulator
 // cost what they did. Warming is the recorded agent's own policy, and is left out.
 func (sc *Scorer) scoreSide() {
 	s := sc.session
-	for ; sc.side < len(s.Side) && s.Side[sc.side].Call <= sc.call+1; sc.side++ {
-		if side := &s.Side[sc.side]; side.Kind != session.Warming {
+	for ; sc.side < len(s.Recording.Side) && s.Recording.Side[sc.side].Call <= sc.call+1; sc.side++ {
+		if side := &s.Recording.Side[sc.side]; side.Kind != session.Warming {
 			x := s.loggedExchange(metrics.Side, side.Call, side.Model, &side.Usage)
 			sc.Score(&x, nil)
 		}
