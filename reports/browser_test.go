@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/fixtures"
+	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/reports/internal/reporttest"
-	"github.com/ctxbench/ctxbench/reports/internal/words"
 )
 
 // harness loads a report in a frame of a given width and writes down what it sees, since the report itself runs no script.

@@ -1,44 +1,30 @@
 package reports_test
 
 import (
+	"context"
 	"fmt"
 	"log"
-	"os"
+	"regexp"
+	"strings"
 
-	"github.com/ctxbench/ctxbench/replay/metrics"
+	"github.com/ctxbench/ctxbench/fixtures"
+	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/reports"
 )
 
-func ExampleTable_Write() {
-	table := reports.Table{
-		Columns: []reports.Column{{Name: "policy"}, {Name: "served", Right: true}},
-		Rows:    [][]string{{"guard-compaction", "1,770"}, {"none", "868"}},
-	}
-	if err := table.Write(os.Stdout, reports.Text); err != nil {
-		log.Fatal(err)
-	}
-	// Output:
-	// policy            served
-	// ----------------  ------
-	// guard-compaction   1,770
-	// none                 868
-}
-
-func ExampleFormatMetric() {
-	cost, err := metrics.Find("cost_usd")
+func ExampleWrite() {
+	policies, err := replay.Contenders("none", "guard-compaction")
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(reports.FormatMetric(cost, &metrics.Metrics{Calls: 10, CostUSD: 1.5}))
-	fmt.Println(reports.FormatMetric(cost, &metrics.Metrics{Calls: 10, CostUSD: 1.5, UnpricedCalls: 4}))
-	fmt.Println(reports.FormatMetric(cost, &metrics.Metrics{Calls: 10, UnpricedCalls: 10}))
-	// Output:
-	// $1.50
-	// >=$1.50
-	// unknown
-}
-
-func ExampleLine() {
-	fmt.Println(reports.Line("log\x1b[2J\n.jsonl"))
-	// Output: log\x1b[2J\n.jsonl
+	result, err := replay.Run(context.Background(), fixtures.Builtin(), replay.Options{Policies: policies, Windows: []int{128_000}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	var report strings.Builder
+	if err := reports.Write(&report, reports.Text, result); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(regexp.MustCompile("Verdict: .*").FindString(report.String()))
+	// Output: Verdict: guard-compaction does best.
 }

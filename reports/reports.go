@@ -1,36 +1,27 @@
 // Package reports renders results as tables, plots and pages. It needs a result alone, never the logs.
 //
-// Names in a result come from users' files. Every writer here keeps them as text: see [Line] and [Table].
+// Names in a result come from users' files. Every writer here keeps them as text.
 package reports
 
 import (
 	"context"
 	"io"
 
+	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/profile"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/gate"
-	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/bill"
 	"github.com/ctxbench/ctxbench/reports/internal/check"
-	"github.com/ctxbench/ctxbench/reports/internal/common"
-	"github.com/ctxbench/ctxbench/reports/internal/doc"
 	"github.com/ctxbench/ctxbench/reports/internal/explain"
 	"github.com/ctxbench/ctxbench/reports/internal/run"
 	"github.com/ctxbench/ctxbench/reports/internal/tuning"
 	"github.com/ctxbench/ctxbench/reports/internal/validate"
-	"github.com/ctxbench/ctxbench/reports/internal/words"
 	"github.com/ctxbench/ctxbench/tune"
 )
 
-type (
-	// Format is a way to write a result to a stream.
-	Format = doc.Format
-	// Table is rows of plain text. Its Write method escapes them for each format, so callers never do.
-	Table = doc.Table
-	// Column describes one column of a Table.
-	Column = doc.Column
-)
+// Format is a way to write a result to a stream.
+type Format = doc.Format
 
 // The formats.
 const (
@@ -39,21 +30,6 @@ const (
 	CSV      = doc.CSV
 	JSON     = doc.JSON
 )
-
-// ParseFormat reads the name of a format, in any letter case.
-func ParseFormat(name string) (Format, error) { return doc.ParseFormat(name) }
-
-// WriteJSON writes a value as JSON, indented unless it is very large.
-// Characters that a terminal would act on are written as escapes.
-func WriteJSON(w io.Writer, v any) error { return doc.WriteJSON(w, v) }
-
-// Line makes text safe to print as one line of a terminal. Control characters, line breaks
-// and bidirectional overrides are spelled out, as in \x1b, and invalid UTF-8 is replaced.
-func Line(text string) string { return words.Line(text) }
-
-// FormatMetric writes a metric of a score for people: "1,234", "$5.60", ">=$5.60" for a lower
-// bound, "~$5.60" where a price is assumed, "60.0% (6 of 10)" for a rate, and "unknown", never 0.
-func FormatMetric(k metrics.Metric, m *metrics.Metrics) string { return common.FormatMetric(k, m) }
 
 // Write writes the comparison of a run: a block for each route, which ends in a verdict.
 // Text leaves out the result's Warnings, which belong on standard error.
@@ -88,9 +64,6 @@ func SaveProfile(ctx context.Context, dir string, p *profile.Profile) error {
 
 // WriteComparison writes what a gate found. As Markdown it suits a CI job summary.
 func WriteComparison(w io.Writer, f Format, c *gate.Comparison) error { return check.Write(w, f, c) }
-
-// WriteNoComparison writes, as Markdown, why a gate could not compare. An empty job summary would read as a pass.
-func WriteNoComparison(w io.Writer, cause error) error { return check.WriteError(w, cause) }
 
 // WriteExplanations writes sessions call by call. Tables fold each stretch of calls
 // at which nothing happened into one row, unless all is set. CSV and JSON have every call.

@@ -22,11 +22,11 @@ import (
 	"gonum.org/v1/plot/vg"
 
 	"github.com/ctxbench/ctxbench/fixtures"
+	"github.com/ctxbench/ctxbench/internal/doc"
+	"github.com/ctxbench/ctxbench/internal/plot"
 	"github.com/ctxbench/ctxbench/internal/store"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
-	"github.com/ctxbench/ctxbench/reports/internal/doc"
-	"github.com/ctxbench/ctxbench/reports/internal/plot"
 	"github.com/ctxbench/ctxbench/reports/internal/reporttest"
 	"github.com/ctxbench/ctxbench/reports/internal/run"
 	"github.com/ctxbench/ctxbench/reports/internal/tuning"

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctxbench/ctxbench/cmd/ctxbench/internal/agent"
+	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
-	"github.com/ctxbench/ctxbench/reports"
 	"github.com/ctxbench/ctxbench/serve"
 	"github.com/ctxbench/ctxbench/transcript"
 )
@@ -121,6 +121,6 @@ func showAgentOutput(cmd *cobra.Command, err error) {
 	}
 	tell(cmd, "the end of its output:")
 	for _, line := range failure.Output {
-		cmd.PrintErrln("  |", reports.Line(line))
+		cmd.PrintErrln("  |", words.Line(line))
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/gate"
 	"github.com/ctxbench/ctxbench/reports"
@@ -42,7 +43,9 @@ func checkCommand() *cobra.Command {
 		comparison, err := c.compare(cmd, paths)
 		if err != nil {
 			if format.Format == reports.Markdown {
-				err = errors.Join(err, reports.WriteNoComparison(cmd.OutOrStdout(), err))
+				// An empty job summary would read as a pass.
+				failure := doc.Document{{Heading: "ctxbench check: could not compare", Table: doc.Table{Notes: []string{err.Error()}}}}
+				err = errors.Join(err, failure.Write(cmd.OutOrStdout(), doc.Markdown))
 			}
 			return err
 		}

@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/ctxbench/ctxbench/internal/version"
-	"github.com/ctxbench/ctxbench/reports"
+	"github.com/ctxbench/ctxbench/internal/words"
 )
 
 // The exit statuses.
@@ -111,7 +111,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 
 // tell writes one line to standard error.
 func tell(cmd *cobra.Command, format string, args ...any) {
-	_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "ctxbench:", reports.Line(fmt.Sprintf(format, args...))) // nowhere is left to report a failure
+	_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "ctxbench:", words.Line(fmt.Sprintf(format, args...))) // nowhere is left to report a failure
 }
 
 func warn(cmd *cobra.Command, warnings []string) {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctxbench/ctxbench/cmd/ctxbench/internal/config"
+	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay"
@@ -31,7 +32,7 @@ func (f *formatFlag) String() string { return string(f.Format) }
 func (f *formatFlag) Type() string   { return "FORMAT" }
 
 func (f *formatFlag) Set(name string) (err error) {
-	f.Format, err = reports.ParseFormat(name)
+	f.Format, err = doc.ParseFormat(name)
 	return err
 }
 

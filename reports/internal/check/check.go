@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay/gate"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
-	"github.com/ctxbench/ctxbench/reports/internal/doc"
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
-	"github.com/ctxbench/ctxbench/reports/internal/words"
 )
 
 // Write writes what a gate found. As Markdown it suits a CI job summary.
@@ -37,12 +37,6 @@ func Write(w io.Writer, f doc.Format, c *gate.Comparison) error {
 		d = append(d, doc.Prose(checkNotes(c)...), doc.Prose(checkConclusion(c)))
 		return d.Write(w, f)
 	}
-}
-
-// WriteError writes, as Markdown, why a gate could not compare. An empty job summary would read as a pass.
-func WriteError(w io.Writer, cause error) error {
-	d := doc.Document{{Heading: "ctxbench check: could not compare", Table: doc.Table{Notes: []string{cause.Error()}}}}
-	return d.Write(w, doc.Markdown)
 }
 
 func checkHeadline(c *gate.Comparison) string {

@@ -3,11 +3,11 @@ package common
 import (
 	"cmp"
 
+	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
-	"github.com/ctxbench/ctxbench/reports/internal/doc"
 )
 
 const RouteBackground = "A route is the model and its limits, and the one called recorded gives each call the model that it really had. " +

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
-	"github.com/ctxbench/ctxbench/reports/internal/words"
 )
 
 func LabelAt(name, setting string) string {

@@ -3,9 +3,9 @@ package common
 import (
 	"time"
 
+	"github.com/ctxbench/ctxbench/internal/plot"
+	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay/metrics"
-	"github.com/ctxbench/ctxbench/reports/internal/plot"
-	"github.com/ctxbench/ctxbench/reports/internal/words"
 )
 
 // MaxPoints bounds a track in a saved result. A run keeps fewer.

@@ -6,12 +6,12 @@ import (
 	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/plot"
 	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
-	"github.com/ctxbench/ctxbench/reports/internal/plot"
-	"github.com/ctxbench/ctxbench/reports/internal/words"
 )
 
 // isGuard reports whether a row stops sessions that do not fit, and never compacts them.

@@ -6,12 +6,12 @@ import (
 
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/ctxbench/ctxbench/internal/plot"
+	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
-	"github.com/ctxbench/ctxbench/reports/internal/plot"
-	"github.com/ctxbench/ctxbench/reports/internal/words"
 )
 
 // mostNotes is how many values of a setting can be written along its line and still be read.

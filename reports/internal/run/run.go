@@ -8,14 +8,14 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
-	"github.com/ctxbench/ctxbench/reports/internal/doc"
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
-	"github.com/ctxbench/ctxbench/reports/internal/words"
 )
 
 // Write writes the comparison of a run: a block for each route, which ends in a verdict.

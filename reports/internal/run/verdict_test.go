@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
-	"github.com/ctxbench/ctxbench/reports/internal/doc"
 	"github.com/ctxbench/ctxbench/reports/internal/reporttest"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )

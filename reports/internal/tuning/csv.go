@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/ctxbench/ctxbench/internal/doc"
+	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
-	"github.com/ctxbench/ctxbench/reports/internal/doc"
-	"github.com/ctxbench/ctxbench/reports/internal/words"
 	"github.com/ctxbench/ctxbench/tune"
 )
 

@@ -3,11 +3,11 @@ package tuning
 import (
 	"slices"
 
+	"github.com/ctxbench/ctxbench/internal/plot"
+	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
-	"github.com/ctxbench/ctxbench/reports/internal/plot"
-	"github.com/ctxbench/ctxbench/reports/internal/words"
 	"github.com/ctxbench/ctxbench/tune"
 )
 

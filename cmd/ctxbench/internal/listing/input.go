@@ -10,17 +10,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/ctxbench/ctxbench/transcript/session"
-
-	"github.com/dustin/go-humanize"
-
 	"github.com/ctxbench/ctxbench/internal/catalog"
+	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/replay"
-	"github.com/ctxbench/ctxbench/reports"
 	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 type inspection struct {
@@ -80,19 +78,19 @@ func newInspection(input *transcript.Input) *inspection {
 }
 
 // WriteInput writes each session that was read, and all that was skipped.
-func WriteInput(w io.Writer, format reports.Format, input *transcript.Input) error {
+func WriteInput(w io.Writer, format doc.Format, input *transcript.Input) error {
 	switch in := newInspection(input); format {
-	case reports.JSON:
-		return reports.WriteJSON(w, in)
-	case reports.CSV:
+	case doc.JSON:
+		return doc.WriteJSON(w, in)
+	case doc.CSV:
 		return in.rawTable().Write(w, format)
 	default:
 		return writeTables(w, format, in.sessionTable(), in.skipTable())
 	}
 }
 
-func (in *inspection) rawTable() reports.Table {
-	table := reports.Table{Columns: columns("id", "file", "format", "subagent", "model", "sizes",
+func (in *inspection) rawTable() doc.Table {
+	table := doc.Table{Columns: columns("id", "file", "format", "subagent", "model", "sizes",
 		"calls", "prompt_tokens", "cache_read_tokens", "output_tokens", "peak_prompt_tokens", "compactions", "prunings", "truncations", "side_calls")}
 	for _, s := range in.Sessions {
 		row := []string{s.ID, s.File, s.Format, strconv.FormatBool(s.Subagent), s.Model, s.Sizes}
@@ -109,8 +107,8 @@ func (in *inspection) rawTable() reports.Table {
 // shortID is enough of an id for explain --session.
 const shortID = 6
 
-func (in *inspection) sessionTable() reports.Table {
-	table := reports.Table{Columns: columns("id", "~file", "format", "model", ">calls", ">tokens", ">peak", ">comp.")}
+func (in *inspection) sessionTable() doc.Table {
+	table := doc.Table{Columns: columns("id", "~file", "format", "model", ">calls", ">tokens", ">peak", ">comp.")}
 	var all session.Totals
 	estimated := 0
 	for _, s := range in.Sessions {
@@ -151,8 +149,8 @@ func (in *inspection) sessionTable() reports.Table {
 	return table
 }
 
-func (in *inspection) skipTable() reports.Table {
-	table := reports.Table{Title: "Skipped"}
+func (in *inspection) skipTable() doc.Table {
+	table := doc.Table{Title: "Skipped"}
 	unselected := 0
 	for _, skip := range in.Skipped {
 		if skip.Kind == session.Unselected {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/ctxbench/ctxbench/cmd/ctxbench/internal/config"
 	"github.com/ctxbench/ctxbench/internal/catalog"
+	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/replay"
-	"github.com/ctxbench/ctxbench/reports"
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
@@ -50,11 +50,11 @@ func describe(name string, r *simulator.Route) route {
 	return row
 }
 
-func writeRoutes(w io.Writer, format reports.Format, c *config.Config) error {
-	if format == reports.JSON {
-		return reports.WriteJSON(w, map[string]any{"schema": replay.Schema, "routes": routes(c)})
+func writeRoutes(w io.Writer, format doc.Format, c *config.Config) error {
+	if format == doc.JSON {
+		return doc.WriteJSON(w, map[string]any{"schema": replay.Schema, "routes": routes(c)})
 	}
-	table := reports.Table{
+	table := doc.Table{
 		Title:   "Routes",
 		Columns: columns("name", ">window", "limit", "cache", ">input", ">output", ">read", ">write", "prices"),
 		Notes: []string{
@@ -63,7 +63,7 @@ func writeRoutes(w io.Writer, format reports.Format, c *config.Config) error {
 		},
 	}
 	count := units.Count
-	if format == reports.CSV {
+	if format == doc.CSV {
 		count = strconv.Itoa
 	}
 	for _, r := range routes(c) {

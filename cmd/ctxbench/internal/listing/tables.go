@@ -6,21 +6,21 @@ import (
 	"io"
 	"strings"
 
-	"github.com/ctxbench/ctxbench/reports"
+	"github.com/ctxbench/ctxbench/internal/doc"
 )
 
 // columns makes columns from names, of which ">" aligns one right and "~" marks one as prose.
-func columns(names ...string) []reports.Column {
-	all := make([]reports.Column, len(names))
+func columns(names ...string) []doc.Column {
+	all := make([]doc.Column, len(names))
 	for i, name := range names {
-		all[i] = reports.Column{Name: strings.TrimLeft(name, ">~"), Right: name[0] == '>', Wrap: name[0] == '~'}
+		all[i] = doc.Column{Name: strings.TrimLeft(name, ">~"), Right: name[0] == '>', Wrap: name[0] == '~'}
 	}
 	return all
 }
 
 // writeTables writes tables one under another. CSV holds only the first.
-func writeTables(w io.Writer, format reports.Format, tables ...reports.Table) error {
-	if err := tables[0].Write(w, format); err != nil || format == reports.CSV || len(tables) == 1 {
+func writeTables(w io.Writer, format doc.Format, tables ...doc.Table) error {
+	if err := tables[0].Write(w, format); err != nil || format == doc.CSV || len(tables) == 1 {
 		return err
 	}
 	if _, err := fmt.Fprintln(w); err != nil {

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/cmd/ctxbench/internal/config"
+	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
-	"github.com/ctxbench/ctxbench/reports"
 	"github.com/ctxbench/ctxbench/transcript"
 )
 
@@ -18,8 +18,8 @@ import (
 var Topics = []string{"policies", "routes", "formats", "metrics"}
 
 // WriteTopic lists one of the Topics. Only routes need the config file, so that a fault in it hides no other list.
-func WriteTopic(w io.Writer, format reports.Format, topic string, load func() (*config.Config, error)) error {
-	var tables []reports.Table
+func WriteTopic(w io.Writer, format doc.Format, topic string, load func() (*config.Config, error)) error {
+	var tables []doc.Table
 	switch strings.ToLower(topic) {
 	case "policies":
 		tables = policyTables()
@@ -30,20 +30,20 @@ func WriteTopic(w io.Writer, format reports.Format, topic string, load func() (*
 		}
 		return writeRoutes(w, format, c)
 	case "formats":
-		tables = []reports.Table{formatTable()}
+		tables = []doc.Table{formatTable()}
 	case "metrics":
-		tables = []reports.Table{metricTable()}
+		tables = []doc.Table{metricTable()}
 	default:
 		return fmt.Errorf("cannot list %q: choose from %s", topic, strings.Join(Topics, ", "))
 	}
-	if format == reports.JSON {
-		return reports.WriteJSON(w, tablesAsObject(tables))
+	if format == doc.JSON {
+		return doc.WriteJSON(w, tablesAsObject(tables))
 	}
 	return writeTables(w, format, tables...)
 }
 
 // tablesAsObject has a list of rows for each table, under its title. An empty cell is null.
-func tablesAsObject(tables []reports.Table) map[string]any {
+func tablesAsObject(tables []doc.Table) map[string]any {
 	object := map[string]any{"schema": replay.Schema}
 	key := func(name string) string { return strings.ReplaceAll(strings.ToLower(name), " ", "_") }
 	for _, table := range tables {
@@ -66,10 +66,10 @@ func unlessZero[T comparable](value T) *T {
 	return &value
 }
 
-func policyTables() []reports.Table {
-	presets := reports.Table{Title: "Policies", Columns: columns("name", "~about", "~settings")}
-	sources := reports.Table{Title: "Shipped agents", Columns: columns("name", "~source", "~leaves out")}
-	settings := reports.Table{
+func policyTables() []doc.Table {
+	presets := doc.Table{Title: "Policies", Columns: columns("name", "~about", "~settings")}
+	sources := doc.Table{Title: "Shipped agents", Columns: columns("name", "~source", "~leaves out")}
+	settings := doc.Table{
 		Title: "Settings", Columns: columns("key", "default", "~meaning"),
 		Notes: []string{
 			"Write name:key=value,key=value. A policy's own settings, above, replace these defaults.",
@@ -102,19 +102,19 @@ func policyTables() []reports.Table {
 		settings.Rows = append(settings.Rows, []string{s.Key, s.Value, s.Help + " (" + strings.Join(owners[s], ", ") + " only)"})
 	}
 	presets.Notes = []string{"A replay also takes these references, which it never recommends: " + strings.Join(replay.References(), ", ") + "."}
-	return []reports.Table{presets, sources, settings}
+	return []doc.Table{presets, sources, settings}
 }
 
-func formatTable() reports.Table {
-	table := reports.Table{Title: "Formats", Columns: columns("name", "~description")}
+func formatTable() doc.Table {
+	table := doc.Table{Title: "Formats", Columns: columns("name", "~description")}
 	for _, format := range transcript.Formats() {
 		table.Rows = append(table.Rows, []string{format.Name, format.Description})
 	}
 	return table
 }
 
-func metricTable() reports.Table {
-	table := reports.Table{
+func metricTable() doc.Table {
+	table := doc.Table{
 		Title: "Metrics", Columns: columns("key", "better", "~counts"),
 		Notes: []string{"The config file and tune can set a limit on any of them. The CI page of the manual says which ones check gates by default."},
 	}

@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/ctxbench/ctxbench/reports/internal/plot"
-	"github.com/ctxbench/ctxbench/reports/internal/words"
+	"github.com/ctxbench/ctxbench/internal/plot"
+	"github.com/ctxbench/ctxbench/internal/words"
 )
 
 // A Document is what a report says, in order.

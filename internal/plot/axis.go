@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/ctxbench/ctxbench/internal/units"
-	"github.com/ctxbench/ctxbench/reports/internal/words"
+	"github.com/ctxbench/ctxbench/internal/words"
 )
 
 // An Axis is the values of a setting, laid along a scale.

@@ -6,7 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/ctxbench/ctxbench/reports/internal/words"
+	"github.com/ctxbench/ctxbench/internal/words"
 )
 
 // markdownText escapes one line so that Markdown shows it as it is, with no markup, HTML or link.

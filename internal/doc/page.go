@@ -9,8 +9,8 @@ import (
 	"html/template"
 	"strings"
 
-	"github.com/ctxbench/ctxbench/reports/internal/plot"
-	"github.com/ctxbench/ctxbench/reports/internal/words"
+	"github.com/ctxbench/ctxbench/internal/plot"
+	"github.com/ctxbench/ctxbench/internal/words"
 )
 
 var (

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/ctxbench/ctxbench/reports/internal/words"
+	"github.com/ctxbench/ctxbench/internal/words"
 )
 
 // A Panel is one pair of axes in a figure.

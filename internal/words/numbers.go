@@ -62,20 +62,6 @@ func SignedCount(n int) string {
 	return units.Count(n)
 }
 
-// Change says how a value stands to a base: "4.1% less than".
-func Change(value, base float64) string {
-	switch share := value/base - 1; {
-	case value == base || math.Abs(share) < leastShare:
-		return "the same as"
-	case base <= 0:
-		return "more than"
-	case share < 0:
-		return Percent(-share) + " less than"
-	default:
-		return Percent(share) + " more than"
-	}
-}
-
 // OutOf writes "7 of 9".
 func OutOf(part, whole int) string { return units.Count(part) + " of " + units.Count(whole) }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"github.com/ctxbench/ctxbench/reports/internal/words"
+	"github.com/ctxbench/ctxbench/internal/words"
 )
 
 // Format is a way to write a result to a stream.

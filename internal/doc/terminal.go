@@ -10,7 +10,7 @@ import (
 	"github.com/olekukonko/tablewriter/renderer"
 	"github.com/olekukonko/tablewriter/tw"
 
-	"github.com/ctxbench/ctxbench/reports/internal/words"
+	"github.com/ctxbench/ctxbench/internal/words"
 )
 
 // LineWidth is the number of terminal columns that text output fits in.

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ctxbench/ctxbench/internal/plot"
 	"github.com/ctxbench/ctxbench/internal/store"
-	"github.com/ctxbench/ctxbench/reports/internal/plot"
 )
 
 // A Report is a document to be saved, with its figures.
