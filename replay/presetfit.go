@@ -3,10 +3,9 @@ package replay
 import (
 	"context"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/agents"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/simulator"
@@ -37,49 +36,17 @@ type PresetFit struct {
 	PresetNext     int `json:"preset_next"`
 }
 
-// release is an agent's behaviour up to some version, as a spec. The last release of each agent is today's, and has no bound.
-type release struct{ upTo, spec string }
-
-// releases lists the agents whose logs are held against a preset. The bounds are the last versions known to have behaved so.
-var releases = map[string][]release{
-	"claude-code": {{"2.1.7", "claude-code:buffer=45000,at=0,idle=0"}, {"2.1.285", "claude-code:buffer=33000,at=0,idle=0"}, {"", "claude-code"}},
-	"codex":       {{"0.145.0", "codex:ratio=0.855"}, {"", "codex"}},
-	"gemini-cli":  {{"", "gemini-cli"}},
-	"jan":         {{"", "jan"}},
-	"opencode":    {{"1.14.30", "opencode:clip=run,clip_keep=40000,clip_gain=20000"}, {"1.999", "opencode"}, {"", "opencode-2"}},
-	"pi":          {{"0.84.3", "pi:check=run,estimator=usage"}, {"", "pi"}},
-}
-
-// releasesOf are those that may have written a log: one, unless the log does not state its version.
-func releasesOf(format, version string) []release {
-	all := releases[format]
-	if version == "" || all == nil {
-		return all
-	}
-	i := slices.IndexFunc(all, func(r release) bool {
-		return r.upTo == "" || slices.Compare(versionNumbers(version), versionNumbers(r.upTo)) <= 0
-	})
-	return all[i : i+1]
-}
-
-func versionNumbers(version string) (numbers []int) {
-	for part := range strings.SplitSeq(version, ".") {
-		n, _ := strconv.Atoi(part) // the readers keep only digits
-		numbers = append(numbers, n)
-	}
-	return numbers
-}
-
 // presetFits holds the log's automatic summaries against the release that wrote it.
 // Where several may have, it takes the one that comes closest, and says that this is a guess.
 func (r *recording) presetFits(ctx context.Context) ([]PresetFit, error) {
-	if !r.Has.Usage {
+	agent, candidates := agents.Of(r.Format, r.AgentVersion)
+	// A fit resumes from a recorded prompt as if it were one message, which would mislead a preset that counts them.
+	if !r.Has.Usage || agent == nil || agent.CountsMessages {
 		return nil, nil
 	}
 	var best []PresetFit
-	candidates := releasesOf(r.Format, r.AgentVersion)
 	for _, candidate := range slices.Backward(candidates) { // so that a tie goes to the newer
-		fits, err := r.fitsOf(ctx, candidate.spec)
+		fits, err := r.fitsOf(ctx, candidate)
 		if err != nil {
 			return nil, err
 		}

@@ -1,7 +1,6 @@
 package tune
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -9,78 +8,47 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/agents"
 	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/internal/units"
-	"github.com/ctxbench/ctxbench/replay"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
-// agent is a shipped agent: what its users can set, and how they write that.
-type agent struct {
-	// name is also that of its preset, and of the format of its logs.
-	name, file string
-	// trigger is the key of a spec that moves with the window as the agent's own setting does: at, buffer or ratio.
-	trigger string
-	// fixed is what else changes in the spec once the trigger is set.
-	fixed settings
-	// bounds are the lowest and the highest trigger that the agent takes at a window.
-	bounds func(window int) (low, high int)
-	// tail is set when users can choose how much a compaction keeps.
-	tail           bool
-	upkeep, extras []settings
-	// write gives the lines to paste, and any notes.
-	write func(choice) (text string, notes []string)
-}
-
-// choice is a setting in the terms that agents' files use.
-type choice struct {
-	// model is "" on a route of several models, or of one whose name is private.
-	model             string
-	window, maxOutput int
-	// trigger is 0 where the agent's own is one that its users cannot write.
-	trigger int
-	// searched has the values that the search set, by key. The agent's defaults hold for the rest.
-	searched settings
-}
-
-// ratio is the trigger as a share of the window: the one that was searched, or else the nearest thousandth.
-func (c choice) ratio() string {
-	return cmp.Or(c.searched["ratio"], units.Number(math.Round(1000*float64(c.trigger)/float64(c.window))/1000))
-}
-
-// count is a searched number, or 0.
-func (c choice) count(key string) int {
-	n, _ := strconv.Atoi(c.searched[key])
-	return n
-}
+// agent is a shipped agent whose settings are searched.
+type agent struct{ *agents.Agent }
 
 // Agents lists the names that Options.For takes.
-func Agents() []string {
-	names := make([]string, len(agents))
-	for i, a := range agents {
-		names[i] = a.name
+func Agents() (names []string) {
+	for _, a := range agents.All() {
+		if a.Settings != nil {
+			names = append(names, a.Name)
+		}
 	}
 	return names
 }
 
 func findAgent(name string) (*agent, error) {
-	i := slices.Index(Agents(), strings.ToLower(strings.TrimSpace(name)))
-	if i < 0 {
-		return nil, fmt.Errorf("unknown agent %q: choose from %s", name, strings.Join(Agents(), ", "))
+	for _, a := range agents.All() {
+		if a.Settings != nil && strings.EqualFold(a.Name, strings.TrimSpace(name)) {
+			return &agent{a}, nil
+		}
 	}
-	return agents[i], nil
+	return nil, fmt.Errorf("unknown agent %q: choose from %s", name, strings.Join(Agents(), ", "))
 }
 
-// author is the agent that wrote over half of the calls, or "".
-func author(sessions []replay.SessionInfo) string {
+// author is the one of Agents that wrote over half of the calls, or "".
+func author(sessions []*session.Session) string {
 	calls, total := map[string]int{}, 0
-	for i := range sessions {
-		calls[sessions[i].Format] += sessions[i].Calls
-		total += sessions[i].Calls
+	for _, s := range sessions {
+		if a, _ := agents.Of(s.Format, s.AgentVersion); a != nil {
+			calls[a.Name] += len(s.Calls)
+		}
+		total += len(s.Calls)
 	}
-	for _, a := range agents {
-		if 2*calls[a.name] > total {
-			return a.name
+	for _, name := range Agents() {
+		if 2*calls[name] > total {
+			return name
 		}
 	}
 	return ""
@@ -88,14 +56,14 @@ func author(sessions []replay.SessionInfo) string {
 
 // space is what the agent's users can set at a window. usual is where it compacts if they set nothing.
 func (a *agent) space(untuned spec.Spec, window, usual int) *space {
-	s := &space{base: untuned, upkeep: a.upkeep, extras: a.extras}
+	s := &space{base: untuned, upkeep: a.Settings.Upkeep, extras: a.Settings.Extras}
 	if axis := a.triggers(window, usual); len(axis.Values) > 0 {
 		s.axes = append(s.axes, axis)
-		for _, key := range slices.Sorted(maps.Keys(a.fixed)) {
-			s.base = s.base.With(key, a.fixed[key])
+		for _, key := range slices.Sorted(maps.Keys(a.Settings.Fixed)) {
+			s.base = s.base.With(key, a.Settings.Fixed[key])
 		}
 	}
-	if a.tail {
+	if a.Settings.Tail {
 		s.axes = append(s.axes, tails(window))
 	}
 	return s
@@ -112,16 +80,15 @@ func (a *agent) triggers(window, usual int) Axis {
 	for size := 4 * step; size < commonSizes && window/parts > step; size += step {
 		sizes = append(sizes, size)
 	}
-	low, high := a.bounds(window)
-	sizes = slices.DeleteFunc(sizes, func(size int) bool { return size < low || size > high })
+	sizes = slices.DeleteFunc(sizes, func(size int) bool { return !a.Settings.Allows(size, window) })
 	slices.Sort(sizes)
-	if a.trigger == "buffer" {
+	if a.Settings.Trigger == "buffer" {
 		slices.Reverse(sizes)
 	}
 
-	axis := Axis{Key: a.trigger}
+	axis := Axis{Key: a.Settings.Trigger}
 	for _, size := range sizes {
-		switch a.trigger {
+		switch a.Settings.Trigger {
 		case "at":
 			axis.Values = append(axis.Values, strconv.Itoa(size))
 		case "buffer":
@@ -139,13 +106,9 @@ func ratioOf(size, window int) string {
 	return units.Number(math.Ceil(1000*float64(size)/float64(window)) / 1000)
 }
 
-// settings says what to paste for the agent to behave as a point does. It states the
-// trigger even where that is the agent's own, so that the lines hold whatever the file had.
-func (a *agent) settings(p *Point, c choice) *Settings {
-	c.searched = p.Swept
-	if low, high := a.bounds(c.window); p.Trigger >= low && p.Trigger <= high {
-		c.trigger = p.Trigger
-	}
-	text, notes := a.write(c)
-	return &Settings{File: a.file, Text: text, Notes: notes}
+// settings says what to paste for the agent to behave as a point does.
+func (a *agent) settings(p *Point, c agents.Choice) *Settings {
+	c.Trigger, c.Searched = p.Trigger, p.Swept
+	text, notes := a.Settings.Write(c)
+	return &Settings{File: a.Settings.File, Text: text, Notes: notes}
 }

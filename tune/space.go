@@ -56,7 +56,7 @@ func newQuestion(options Options) (*question, error) {
 		if q.agent, err = findAgent(options.For); err != nil {
 			return nil, err
 		}
-		options.Policy = q.agent.name
+		options.Policy = q.agent.Preset
 	}
 	if err := q.readPolicy(cmp.Or(options.Policy, "guard-compaction")); err != nil {
 		return nil, err

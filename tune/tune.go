@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/agents"
 	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/stats"
 	"github.com/ctxbench/ctxbench/policies"
@@ -78,9 +79,9 @@ func Run(ctx context.Context, sessions []*session.Session, options Options) (*Re
 	}
 	result := &Result{Provenance: survey.Provenance}
 	if q.agent != nil {
-		result.For = q.agent.name
+		result.For = q.agent.Name
 	} else {
-		result.WrittenBy = author(survey.Sessions)
+		result.WrittenBy = author(sessions)
 	}
 	groups := divide(survey, len(options.Routes) == 0)
 	for _, g := range groups {
@@ -215,9 +216,9 @@ func (s *search) advice(p *Point, route *Route) (Advice, error) {
 	if err != nil {
 		return Advice{}, err
 	}
-	on := choice{window: s.window, maxOutput: cmp.Or(resolved.MaxOutput, resolved.Reserve)}
+	on := agents.Choice{Window: s.window, MaxOutput: cmp.Or(resolved.MaxOutput, resolved.Reserve)}
 	if route.Setting.Model != "" && !strings.HasSuffix(main.Model, "private") { // a private name is not the one that the agent knows
-		on.model = main.Model
+		on.Model = main.Model
 	}
 	advice.Settings = s.agent.settings(p, on)
 	return advice, nil

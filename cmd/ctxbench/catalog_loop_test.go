@@ -18,6 +18,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ctxbench/ctxbench/fixtures"
+	"github.com/ctxbench/ctxbench/internal/agents"
 	"github.com/ctxbench/ctxbench/internal/shell"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/transcript"
@@ -45,29 +46,24 @@ func TestLogsOfRealAgents(t *testing.T) {
 	if err != nil || slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&(net.FlagUp|net.FlagLoopback) == net.FlagUp }) {
 		t.Fatal("the agents must have no network but loopback: run the test through examples/agents/isolate")
 	}
-	for _, agent := range []struct{ driver, command, route, window, folder, format string }{
-		{"claude-code", "claude", "claude-sonnet-4-5", "80k", ".claude/projects", "claude-code"},
-		// Codex gives up at an overflow, so it gets a window at which it compacts before the largest results.
-		{"codex", "codex", "gpt-5.5", "120k", "sessions", "codex"},
-		{"gemini-cli", "gemini", "gemini-2.5-pro", "80k", ".gemini/tmp", "gemini-cli"},
-		{"opencode", "opencode", "claude-sonnet-4-5", "80k", ".local/share/opencode", "opencode"},
-		{"opencode-2", "opencode2", "claude-sonnet-4-5", "80k", ".local/share/opencode", "opencode"},
-		{"pi", "pi", "claude-sonnet-4-5", "80k", "sessions", "pi"},
-		{"qwen-code", "qwen", "gpt-5", "80k", ".qwen/projects", "qwen-code"},
-	} {
-		t.Run(agent.driver, func(t *testing.T) {
-			if _, err := exec.LookPath(agent.command); err != nil {
+	for _, agent := range agents.All() {
+		driver := agent.Driver
+		if driver == nil || driver.LogFolder == "" {
+			continue
+		}
+		t.Run(agent.Name, func(t *testing.T) {
+			if _, err := exec.LookPath(driver.Command); err != nil {
 				t.Skip(err)
 			}
-			want, home := driveAgent(t, agent.driver, agent.route, agent.window)
+			want, home := driveAgent(t, agent.Name, driver.Model, driver.LogWindow)
 			if len(want.AfterSummary) == 0 {
 				t.Error("the agent never compacted, so the session tests too little")
 			}
-			in, err := transcript.Read(t.Context(), []string{filepath.Join(home, agent.folder)}, transcript.Options{Strict: true})
+			in, err := transcript.Read(t.Context(), []string{filepath.Join(home, driver.LogFolder)}, transcript.Options{Strict: true})
 			if err != nil {
 				t.Fatal(err)
 			}
-			if len(in.Sessions) != 1 || in.Sessions[0].Format != agent.format || len(in.Unknown) > 0 {
+			if len(in.Sessions) != 1 || in.Sessions[0].Format != agent.Format || len(in.Unknown) > 0 {
 				t.Errorf("%d sessions, the first of format %s; unknown records: %v", len(in.Sessions), in.Sessions[0].Format, in.Unknown)
 			}
 			if diff := cmp.Diff(want, servedIn(in.Sessions[0], want.Prompts)); diff != "" {

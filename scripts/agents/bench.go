@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/ctxbench/ctxbench/fixtures"
+	"github.com/ctxbench/ctxbench/internal/agents"
 	"github.com/ctxbench/ctxbench/internal/shell"
 	"github.com/ctxbench/ctxbench/transcript"
 )
@@ -26,10 +27,10 @@ type bench struct {
 
 func (b *bench) binary() string { return filepath.Join(b.scratch, "ctxbench") }
 
-func (b *bench) prepare(chosen []agent) error {
+func (b *bench) prepare(chosen []*agents.Agent) error {
 	install := []string{"examples/agents/install", b.tools}
 	for _, a := range chosen {
-		install = append(install, a.name)
+		install = append(install, a.Name)
 	}
 	for _, words := range [][]string{install, {"go", "build", "-o", b.binary(), "./cmd/ctxbench"}} {
 		cmd := exec.CommandContext(b.ctx, words[0], words[1:]...)

@@ -7,11 +7,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+
+	"github.com/ctxbench/ctxbench/internal/agents"
 )
 
 // tryGate runs `check` on pi, if that is among the agents.
-func tryGate(b *bench, chosen []agent) error {
-	i := slices.IndexFunc(chosen, func(a agent) bool { return a.name == "pi" })
+func tryGate(b *bench, chosen []*agents.Agent) error {
+	i := slices.IndexFunc(chosen, func(a *agents.Agent) bool { return a.Name == "pi" })
 	if i < 0 {
 		return nil
 	}
@@ -19,7 +21,7 @@ func tryGate(b *bench, chosen []agent) error {
 	if err != nil {
 		return err
 	}
-	check := []string{"check", "--route", chosen[i].model, "--window", "100k", "--baseline", filepath.Join(b.scratch, "baseline.json")}
+	check := []string{"check", "--route", chosen[i].Driver.Model, "--window", "100k", "--baseline", filepath.Join(b.scratch, "baseline.json")}
 
 	sessions := b.sessions
 	if b.synthetic { // they lose so little context that the noise band would hide the change, so the longer built-in ones play

@@ -22,30 +22,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/ctxbench/ctxbench/internal/agents"
 )
 
-// agent is a driver in examples/agents, and what to hold it against.
-type agent struct {
-	name string
-	// preset is empty for a framework, which has none. Its settings leave out what cannot happen under a driver.
-	preset string
-	// model and windows are the routes of the comparison. tunedModel has a window large enough for tune to advise a change.
-	model, windows, tunedModel string
-}
-
-// The windows put each agent's trigger between 80,000 and 130,000 tokens, which sessions of a hundred calls pass more than once.
-var agents = []agent{
-	{"pi", "pi:keep_warm=off", "claude-sonnet-4-5", "100k|128k", "claude-opus-4-8"},
-	{"codex", "codex", "gpt-5.5", "110k|140k", "gpt-5.5"},
-	{"claude-code", "claude-code:cache_ttl=5m,restore=0", "claude-sonnet-4-5", "100k|128k", "claude-opus-4-8"},
-	{"opencode", "opencode", "claude-sonnet-4-5", "128k|160k", "claude-opus-4-8"},
-	{"opencode-2", "opencode-2", "claude-sonnet-4-5", "100k|128k", "claude-opus-4-8"},
-	{"gemini-cli", "gemini-cli:collapse_reads=0", "gemini-2.5-pro", "160k|200k", "gemini-2.5-pro"},
-	{"ai-sdk", "", "gpt-4o", "128k", ""},
-	{"langchain", "", "gpt-4o", "128k", ""},
-}
-
-var parts = map[string]func(*bench, []agent) error{"presets": comparePresets, "settings": trySettings, "gate": tryGate}
+var parts = map[string]func(*bench, []*agents.Agent) error{"presets": comparePresets, "settings": trySettings, "gate": tryGate}
 
 func main() {
 	if err := run(); err != nil {
@@ -90,17 +71,19 @@ func run() (err error) {
 	return err
 }
 
-func chooseAgents(only string) ([]agent, error) {
+// chooseAgents are those with the given names, or else all that have a comparison.
+func chooseAgents(only string) ([]*agents.Agent, error) {
+	all := slices.DeleteFunc(agents.All(), func(a *agents.Agent) bool { return a.Driver == nil || a.Driver.Windows == "" })
 	if only == "" {
-		return agents, nil
+		return all, nil
 	}
-	var chosen []agent
+	var chosen []*agents.Agent
 	for name := range strings.SplitSeq(only, ",") {
-		i := slices.IndexFunc(agents, func(a agent) bool { return a.name == name })
+		i := slices.IndexFunc(all, func(a *agents.Agent) bool { return a.Name == name })
 		if i < 0 {
 			return nil, fmt.Errorf("there is no agent %q", name)
 		}
-		chosen = append(chosen, agents[i])
+		chosen = append(chosen, all[i])
 	}
 	return chosen, nil
 }

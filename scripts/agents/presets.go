@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/ctxbench/ctxbench/internal/agents"
 )
 
 // tolerance is how far a preset may be from its agent, as a share of the agent's figure.
@@ -55,7 +57,7 @@ func totals(rows []row) (actual, preset score) {
 	return actual, preset
 }
 
-func comparePresets(b *bench, chosen []agent) (err error) {
+func comparePresets(b *bench, chosen []*agents.Agent) (err error) {
 	printHead("Agent", "Windows", "Sessions completed", "Compactions", "Context misses", "Cost")
 	for _, a := range chosen {
 		err = errors.Join(err, comparePreset(b, a))
@@ -64,10 +66,10 @@ func comparePresets(b *bench, chosen []agent) (err error) {
 }
 
 // comparePreset prints the agent's totals over all sessions and windows, each with the preset's beside it.
-func comparePreset(b *bench, a agent) (err error) {
-	args := slices.Concat([]string{"run", "--route", a.model, "--window", a.windows}, agentFlags(a.name), b.sessions)
-	if a.preset != "" {
-		args = append(args, "--policy", a.preset)
+func comparePreset(b *bench, a *agents.Agent) (err error) {
+	args := slices.Concat([]string{"run", "--route", a.Driver.Model, "--window", a.Driver.Windows}, agentFlags(a.Name), b.sessions)
+	if a.Driver.Spec != "" {
+		args = append(args, "--policy", a.Driver.Spec)
 	}
 	var result struct{ Results []row }
 	if err := b.decode(&result, args...); err != nil {
@@ -75,18 +77,18 @@ func comparePreset(b *bench, a agent) (err error) {
 	}
 	actual, preset := totals(result.Results)
 	if actual.Compactions == 0 {
-		err = fmt.Errorf("%s never compacted, so nothing was tested", a.name)
+		err = fmt.Errorf("%s never compacted, so nothing was tested", a.Name)
 	}
 	cell := func(what, format string, actual, preset float64) string {
-		if a.preset == "" {
+		if a.Driver.Spec == "" {
 			return fmt.Sprintf(format, actual)
 		}
 		if math.Abs(preset-actual) > tolerance*actual {
-			err = errors.Join(err, fmt.Errorf("%s: the preset is over %.0f%% off in %s", a.name, 100*tolerance, what))
+			err = errors.Join(err, fmt.Errorf("%s: the preset is over %.0f%% off in %s", a.Name, 100*tolerance, what))
 		}
 		return fmt.Sprintf(format+" / "+format, actual, preset)
 	}
-	printRow(a.name, strings.ReplaceAll(a.windows, "|", ", "),
+	printRow(a.Name, strings.ReplaceAll(a.Driver.Windows, "|", ", "),
 		cell("sessions completed", "%.0f", actual.Completed, preset.Completed),
 		cell("compactions", "%.0f", actual.Compactions, preset.Compactions),
 		cell("context misses", "%.0f", actual.ContextMisses, preset.ContextMisses),

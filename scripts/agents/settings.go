@@ -8,6 +8,7 @@ import (
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/fixtures"
+	"github.com/ctxbench/ctxbench/internal/agents"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/transcript"
@@ -20,10 +21,10 @@ const (
 	stepsOff = 3
 )
 
-func trySettings(b *bench, chosen []agent) (err error) {
+func trySettings(b *bench, chosen []*agents.Agent) (err error) {
 	printHead("Agent", "Model", "Promised trigger", "Largest prompt before", "Compacted a prompt of")
 	for _, a := range chosen {
-		if a.tunedModel != "" {
+		if a.Driver.TunedModel != "" {
 			err = errors.Join(err, trySetting(b, a))
 		}
 	}
@@ -31,7 +32,7 @@ func trySettings(b *bench, chosen []agent) (err error) {
 }
 
 // trySetting gives an agent the lines of tune's cheaper answer, and finds its first summary.
-func trySetting(b *bench, a agent) error {
+func trySetting(b *bench, a *agents.Agent) error {
 	var tuned struct {
 		Routes []struct {
 			Cheaper struct {
@@ -40,20 +41,20 @@ func trySetting(b *bench, a agent) error {
 			}
 		}
 	}
-	if err := b.decode(&tuned, "tune", "--for", a.name, "--route", a.tunedModel); err != nil {
+	if err := b.decode(&tuned, "tune", "--for", a.Name, "--route", a.Driver.TunedModel); err != nil {
 		return err
 	}
 	advice := tuned.Routes[0].Cheaper
 	if advice.Settings.Text == "" {
-		return fmt.Errorf("%s: tune advises no change on %s, so there is nothing to try", a.name, a.tunedModel)
+		return fmt.Errorf("%s: tune advises no change on %s, so there is nothing to try", a.Name, a.Driver.TunedModel)
 	}
 	// OpenCode's lines name the provider, which the driver calls ctxbench.
-	settings, err := b.write(a.name+".settings", strings.ReplaceAll(advice.Settings.Text, `"anthropic"`, `"ctxbench"`))
+	settings, err := b.write(a.Name+".settings", strings.ReplaceAll(advice.Settings.Text, `"anthropic"`, `"ctxbench"`))
 	if err != nil {
 		return err
 	}
 	step := advice.Trigger / stepsToTrigger
-	session, err := b.writeTrace(evenSession(a.tunedModel, step))
+	session, err := b.writeTrace(evenSession(a.Driver.TunedModel, step))
 	if err != nil {
 		return err
 	}
@@ -61,18 +62,18 @@ func trySetting(b *bench, a agent) error {
 	var played struct {
 		Explanations []struct{ Steps []replay.Step }
 	}
-	if err := b.decode(&played, append([]string{"explain", session, "--route", a.tunedModel}, agentFlags(a.name, settings)...)...); err != nil {
+	if err := b.decode(&played, append([]string{"explain", session, "--route", a.Driver.TunedModel}, agentFlags(a.Name, settings)...)...); err != nil {
 		return err
 	}
 	steps := played.Explanations[0].Steps
 	first := slices.IndexFunc(steps, func(s replay.Step) bool { return s.SummarizerCalls > 0 })
 	if first < 1 {
-		return fmt.Errorf("%s did not compact at %d", a.name, advice.Trigger)
+		return fmt.Errorf("%s did not compact at %d", a.Name, advice.Trigger)
 	}
 	size := steps[first].Size
-	printRow(a.name, a.tunedModel, units.Count(advice.Trigger), units.Count(steps[first-1].Sent), units.Count(size))
+	printRow(a.Name, a.Driver.TunedModel, units.Count(advice.Trigger), units.Count(steps[first-1].Sent), units.Count(size))
 	if max(size-advice.Trigger, advice.Trigger-size) > stepsOff*step {
-		return fmt.Errorf("%s compacted at %d, and not at %d", a.name, size, advice.Trigger)
+		return fmt.Errorf("%s compacted at %d, and not at %d", a.Name, size, advice.Trigger)
 	}
 	return nil
 }
