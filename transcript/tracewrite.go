@@ -23,8 +23,8 @@ func WriteTrace(w io.Writer, s *Session) error {
 	out := tracefile.NewWriter(buffered)
 	out.Write(tracefile.Line{
 		Version: tracefile.Version, ID: tracefile.PlainID(s.ID), Format: tracefile.PlainFormat(s.Format), Subagent: s.Subagent,
-		AgentVersion: names.PlainVersion(s.AgentVersion),
-		Window:       input.Count(s.Window), Prefix: new(tracefile.StoredMessage(s.Prefix, 0)),
+		AgentVersion: names.PlainVersion(s.AgentVersion), Traits: tracefile.Traits(s.Traits),
+		Window: input.Count(s.Window), Prefix: new(tracefile.StoredMessage(s.Prefix, 0)),
 		Sized: &tracefile.Sized{
 			Lines: input.Count(len(s.Messages) + len(s.Calls) + len(s.Compactions) + len(s.Side)),
 			Usage: s.Has.Usage, Cache: s.Has.Cache, Times: s.Has.Times, Text: s.Has.Text, Tokens: s.Has.Tokens, Needs: s.Has.Needs,

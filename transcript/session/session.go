@@ -54,6 +54,22 @@ type Session struct {
 	// Side lists the other requests that were billed, in order.
 	Side []SideCall
 	Has  Evidence
+	// Traits is what the reader knows of the agent that wrote the log.
+	Traits Traits
+}
+
+// Traits are the ways of an agent that no line of its log states. The zero value suits an agent of which nothing is known.
+type Traits struct {
+	// SummaryKeepsUsers is set when a summary leaves the user's earlier messages in the prompt.
+	SummaryKeepsUsers bool
+	// SummaryKeepsNoTail is set when a summary leaves no recent messages, but for those that await an answer.
+	// The rest of the next prompt is files and instructions that the agent adds again.
+	SummaryKeepsNoTail bool
+	// InstructionsInFirstMessage is set when the project's instructions are sent with the first message, after
+	// the cache marker on the system prompt. They count as Prefix, but a compaction drops them from the cache.
+	InstructionsInFirstMessage bool
+	// UsageOptional is set when the log may hold no usage though the provider reported it.
+	UsageOptional bool
 }
 
 // Evidence says what a log recorded. A metric that needs what is missing is unknown, not 0.
@@ -212,11 +228,6 @@ func (s *Session) KnowsTurns() bool {
 	return s.Has.Text || s.Has.Triggers || slices.ContainsFunc(s.Messages, func(m Message) bool { return m.Role == estimator.Tool })
 }
 
-// formatsWithoutUsage may hold no usage though the provider reported it.
-var formatsWithoutUsage = []string{"atif", "swe-agent", "anthropic-messages", "openai-chat"}
-
 // OmitsUsage reports whether the log left out usage that the provider will have reported.
 // Any other call with no usage is one for which the agent got none either.
-func (s *Session) OmitsUsage() bool {
-	return !s.Has.Usage && slices.Contains(formatsWithoutUsage, s.Format)
-}
+func (s *Session) OmitsUsage() bool { return !s.Has.Usage && s.Traits.UsageOptional }

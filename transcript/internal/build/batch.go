@@ -19,6 +19,8 @@ import (
 // Format is a reader, and the way to recognise its files.
 type Format struct {
 	Name, Description string
+	// Traits are stated on every session of this format.
+	Traits session.Traits
 	// Detect is shown the first records of a JSON file, one by one.
 	Detect func(input.Shape) bool
 	// DetectText is shown the first bytes of a text file, for a format that is not JSON.

@@ -128,8 +128,8 @@ func (d *unsized) size(knownPrefix int) *sizer {
 	z.mostReasoning = make([]int, 0, len(d.messages))
 	z.out = &session.Session{
 		ID: d.id, FormerID: d.formerID, Format: d.src.Format.Name, File: d.src.Path, Subagent: d.subagent, Window: d.window,
-		AgentVersion: d.agentVersion,
-		Messages:     make([]session.Message, 0, len(d.messages)), Calls: make([]session.Call, len(d.calls)),
+		AgentVersion: d.agentVersion, Traits: d.src.Format.Traits,
+		Messages: make([]session.Message, 0, len(d.messages)), Calls: make([]session.Call, len(d.calls)),
 		Has: session.Evidence{
 			Usage: first >= 0, Cache: first >= 0 && !d.cacheUnknown,
 			Text: !d.textless, Tokens: d.counted && !d.textless, Needs: !d.textless && !d.premeasured,

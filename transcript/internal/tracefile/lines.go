@@ -28,6 +28,7 @@ type Line struct {
 	Subagent     bool        `json:"subagent,omitempty"`
 	Window       input.Count `json:"window,omitempty"`
 	Prefix       *Line       `json:"prefix,omitempty"`
+	Traits       Traits      `json:"traits,omitzero"`
 	Sized        *Sized      `json:"sized,omitempty"`
 
 	Role      string      `json:"role,omitempty"`
@@ -49,6 +50,14 @@ type Line struct {
 	Compaction *Compaction `json:"compaction,omitempty"`
 	Side       *Side       `json:"side,omitempty"`
 	Resume     *Resume     `json:"resume,omitempty"`
+}
+
+// Traits is [session.Traits] as it is stored.
+type Traits struct {
+	SummaryKeepsUsers          bool `json:"summary_keeps_users,omitempty"`
+	SummaryKeepsNoTail         bool `json:"summary_keeps_no_tail,omitempty"`
+	InstructionsInFirstMessage bool `json:"instructions_in_first_message,omitempty"`
+	UsageOptional              bool `json:"usage_optional,omitempty"`
 }
 
 // Resume says that a live session goes on from the history that the next lines restate.

@@ -20,12 +20,14 @@ import (
 
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // Format reads Harbor ATIF trajectories.
 var Format = &build.Format{
 	Name:         "atif",
 	Description:  "Harbor ATIF trajectories, versions 1 and 2",
+	Traits:       session.Traits{UsageOptional: true},
 	Detect:       detect,
 	DetectBinary: isArchive,
 	Owns: func(s input.Shape) bool {

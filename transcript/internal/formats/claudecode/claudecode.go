@@ -24,12 +24,14 @@ import (
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // Format reads Claude Code session and subagent logs.
 var Format = &build.Format{
 	Name:        "claude-code",
 	Description: "Claude Code session and subagent logs",
+	Traits:      session.Traits{SummaryKeepsNoTail: true, InstructionsInFirstMessage: true},
 	Detect:      detect,
 	Owns:        owns,
 	Checked:     true,

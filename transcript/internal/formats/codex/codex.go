@@ -22,12 +22,14 @@ import (
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // Format reads Codex CLI rollout files.
 var Format = &build.Format{
 	Name:        "codex",
 	Description: "Codex CLI rollout files",
+	Traits:      session.Traits{SummaryKeepsUsers: true, SummaryKeepsNoTail: true},
 	Detect:      detect,
 	Owns:        owns,
 	Checked:     true,

@@ -14,11 +14,13 @@ import (
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // Format reads lists of messages.
 var Format = &build.Format{
 	Name:     "openai-chat",
+	Traits:   session.Traits{UsageOptional: true},
 	Detect:   detect,
 	Read:     read,
 	Fallback: true,

@@ -16,6 +16,7 @@ import (
 	"github.com/ctxbench/ctxbench/transcript/internal/chain"
 	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
+	"github.com/ctxbench/ctxbench/transcript/session"
 
 	json "github.com/goccy/go-json"
 
@@ -26,6 +27,7 @@ import (
 var Anthropic = &build.Format{
 	Name:        "anthropic-messages",
 	Description: "Anthropic Messages request bodies",
+	Traits:      session.Traits{UsageOptional: true},
 	Detect:      isAnthropicRequest,
 	Owns:        isRequest,
 	Checked:     true,
@@ -37,6 +39,7 @@ var Anthropic = &build.Format{
 var OpenAI = &build.Format{
 	Name:        "openai-chat",
 	Description: "OpenAI-style request logs and message lists, tau-bench runs among them",
+	Traits:      session.Traits{UsageOptional: true},
 	Detect:      isOpenAIRequest,
 	Owns:        isRequest,
 	Checked:     true,

@@ -9,12 +9,14 @@ import (
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // Format reads SWE-agent trajectories.
 var Format = &build.Format{
 	Name:        "swe-agent",
 	Description: "SWE-agent trajectories",
+	Traits:      session.Traits{UsageOptional: true},
 	Detect:      detect,
 	Read:        read,
 }

@@ -91,7 +91,7 @@ func newSizedTrace(src *build.Source, header *tracefile.Line) *sizedTrace {
 	has := header.Sized
 	s := &session.Session{
 		ID: tracefile.PlainID(header.ID), Format: tracefile.PlainFormat(header.Format), Subagent: header.Subagent, Window: header.Window.Int(),
-		AgentVersion: names.PlainVersion(header.AgentVersion),
+		AgentVersion: names.PlainVersion(header.AgentVersion), Traits: session.Traits(header.Traits),
 		Has: session.Evidence{Usage: has.Usage, Cache: has.Cache, Times: has.Times, Text: has.Text, Tokens: has.Tokens, Needs: has.Needs,
 			Triggers: has.Triggers},
 	}
@@ -149,12 +149,7 @@ func (t *sizedTrace) finish() error {
 	if err := s.Validate(); err != nil {
 		return fmt.Errorf("line %d: in the trace that starts here, %w", t.header, err)
 	}
-	// The first release marked only manual compactions, and a log of Claude Code has no third kind.
-	for i := range s.Compactions {
-		if c := &s.Compactions[i]; s.Format == "claude-code" && len(s.Calls) > 0 && c.Kind == session.Summary {
-			c.Automatic = !c.Manual
-		}
-	}
+	migrate(s)
 	t.src.Emit(s)
 	return nil
 }
