@@ -326,7 +326,7 @@ func TestBadRequests(t *testing.T) {
 		{`{"max_tokens":1,"messages":[]}`, 400, "at least one", nil},
 		{`{"max_tokens":1,"messages":["` + secret + `"]}`, 400, "messages.0: must be an object", nil},
 		{`{"max_tokens":1,"messages":[{"role":"` + secret + `","content":""}]}`, 400, "messages.0.role", nil},
-		{`{"max_tokens":1,"messages":[{"role":"user","content":[` + strings.Repeat(`"a",`, maxEntries) + `"a"]}]}`, 400,
+		{`{"max_tokens":1,"messages":[{"role":"user","content":[` + strings.Repeat(`"a",`, 100_000) + `"a"]}]}`, 400,
 			"more than 100000", nil},
 		{with(`"max_tokens":1e18`), 400, "max_tokens: must be a whole number", nil},
 		{with(`"max_tokens":-1`), 400, "max_tokens: must be a whole number", nil},

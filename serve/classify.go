@@ -4,15 +4,13 @@ import (
 	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/filler"
+	"github.com/ctxbench/ctxbench/internal/provider"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
-const (
-	// maxUpkeepTokens is the least output that the Responses API allows. Clients that speak several APIs ask for that on all.
-	maxUpkeepTokens = 16
-	// leastSummaryTokens is less than any agent allows for a summary, and more than it does for a title.
-	leastSummaryTokens = 200
-)
+// leastSummaryTokens is less than any agent allows for a summary, and more than it does for a title.
+const leastSummaryTokens = 200
 
 // classify settles a request's kind, and returns its session, or nil if it starts one.
 //
@@ -21,9 +19,9 @@ const (
 // history in another setting: without the tools, under another system prompt, or written out as text.
 // One that only adds an instruction to the live prompt looks like a user's turn. It is taken for one,
 // and counted again once its reply comes back in place of the history. That instruction is then known.
-func (e *engine) classify(r *request) *session {
+func (e *engine) classify(r *provider.Request) *session {
 	s := e.sessions.find(r)
-	if s != nil && r.kind != upkeepKind {
+	if s != nil && r.Kind != provider.UpkeepKind {
 		e.recountLatest(s, r)
 	}
 	if s == nil {
@@ -31,120 +29,102 @@ func (e *engine) classify(r *request) *session {
 			e.recount(title, metrics.Side)
 		}
 	}
-	if r.kind != "" {
+	if r.Kind != "" {
 		return s
 	}
 	if same := e.sessions.sameRequest(r); s == nil && same != nil && same.isUpkeep(r) {
 		s = same
 	}
-	r.kind = e.kindOf(r, s)
+	r.Kind = e.kindOf(r, s)
 	return s
 }
 
-func (e *engine) kindOf(r *request, s *session) kind {
+func (e *engine) kindOf(r *provider.Request, s *session) provider.Kind {
 	known := s != nil && s.calls > 0
 	if known && s.isUpkeep(r) {
-		return upkeepKind
+		return provider.UpkeepKind
 	}
-	if r.lastSaid().role != estimator.User {
-		return agentKind
+	if r.LastSaid().Role != estimator.User {
+		return provider.AgentKind
 	}
-	toolless := len(r.tools) == 0
+	toolless := len(r.Tools) == 0
 	// A summary with no history beside it is being handed over, in whatever words.
-	handedOver := !r.tags.holdsReplies() && slices.ContainsFunc(r.last, holdsSummary)
+	handedOver := !r.Tags.HoldsReplies() && slices.ContainsFunc(r.Last, filler.HoldsSummary)
 	switch {
-	case !handedOver && asksForSummary(r.instruction), e.sessions.knowsSummary(r):
-		return summaryKind
-	case toolless && r.briefsSummarizer() && (known && s.prefix != r.prefixID() || !known && e.sessions.sawTools):
-		return summaryKind
+	case !handedOver && provider.AsksForSummary(r.Instruction), e.sessions.knowsSummary(r):
+		return provider.SummaryKind
+	case toolless && r.BriefsSummarizer() && (known && s.Prefix != r.PrefixID() || !known && e.sessions.sawTools):
+		return provider.SummaryKind
 	case known && s.changesSetting(r):
-		if r.maxTokens > 0 && r.maxTokens < leastSummaryTokens || r.schema != nil || len(r.tags.summaries) == 0 && !r.tags.holdsReplies() {
-			return sideKind
+		if r.MaxTokens > 0 && r.MaxTokens < leastSummaryTokens || r.Schema != nil || len(r.Tags.Summaries) == 0 && !r.Tags.HoldsReplies() {
+			return provider.SideKind
 		}
-		return summaryKind
+		return provider.SummaryKind
 	case !known && e.sessions.isTitle(r):
-		return sideKind
+		return provider.SideKind
 	default:
-		return agentKind
+		return provider.AgentKind
 	}
-}
-
-// briefsSummarizer reports whether the system prompt is an order to summarize.
-func (r *request) briefsSummarizer() bool {
-	return !slices.ContainsFunc(r.system, holdsSummary) && slices.ContainsFunc(r.system, asksForSummary)
 }
 
 // changesSetting reports whether a request shows a session's history otherwise than its agent does.
-func (s *session) changesSetting(r *request) bool {
-	if n := len(s.last); n > 0 && s.last[n-1].hash == r.lastEntry().hash && len(r.tags.own) > 0 { // it has no instruction
+func (s *session) changesSetting(r *provider.Request) bool {
+	if n := len(s.Last); n > 0 && s.Last[n-1].Hash == r.LastEntry().Hash && len(r.Tags.Own) > 0 { // it has no instruction
 		return false
 	}
 	if s.offersTools {
-		return len(r.tools) == 0 || r.choice == "none"
+		return len(r.Tools) == 0 || r.Choice == "none"
 	}
-	if len(r.tools) > 0 {
+	if len(r.Tools) > 0 {
 		return false
 	}
-	prefix := r.prefixID()
-	hasLatest := func(tags []tag) bool { return slices.Contains(tags, tag{s.id, s.lastReply}) }
-	if len(r.tags.own) == 0 { // one reply on its own may be a subagent's task, or a summary that was not told for one
-		writtenOut := len(r.tags.quoted) > 1 || len(r.tags.quoted) == 1 && !hasLatest(r.tags.quoted)
-		return writtenOut && (!s.writesOut || prefix != s.prefix)
+	prefix := r.PrefixID()
+	hasLatest := func(tags []filler.Tag) bool {
+		return slices.Contains(tags, filler.Tag{Session: s.id, Reply: s.lastReply})
 	}
-	return prefix != s.prefix && (prefix.size == 0 || !hasLatest(r.tags.own))
+	if len(r.Tags.Own) == 0 { // one reply on its own may be a subagent's task, or a summary that was not told for one
+		writtenOut := len(r.Tags.Quoted) > 1 || len(r.Tags.Quoted) == 1 && !hasLatest(r.Tags.Quoted)
+		return writtenOut && (!s.writesOut || prefix != s.Prefix)
+	}
+	return prefix != s.Prefix && (prefix.Size == 0 || !hasLatest(r.Tags.Own))
 }
 
 // isUpkeep reports whether a request repeats the last one with no room for a reply.
-func (s *session) isUpkeep(r *request) bool {
-	return r.maxTokens != s.maxTokens && r.onlyWarms(&s.accepted)
-}
-
-// onlyWarms reports whether a starved request has the last accepted one and not its reply.
-// An agent that is nearly out of window also asks for one token, but has moved on.
-func (r *request) onlyWarms(a *accepted) bool {
-	isReply := func(e entry) bool { return e.role == estimator.Assistant }
-	return r.isStarved() && r.repeats(a) && !slices.ContainsFunc(r.entries[len(a.last):], isReply)
-}
-
-// isStarved reports whether a request asks for next to no output.
-func (r *request) isStarved() bool { return r.maxTokens > 0 && r.maxTokens <= maxUpkeepTokens }
-
-// repeats reports whether a request starts with the whole of an accepted one.
-func (r *request) repeats(a *accepted) bool {
-	return a.served && a.prefix.hash == r.prefixID().hash && commonStart(a.last, r.entries) == len(a.last)
+func (s *session) isUpkeep(r *provider.Request) bool {
+	return r.MaxTokens != s.maxTokens && r.OnlyWarms(&s.Accepted)
 }
 
 // isRetry reports whether an agent request is another attempt at one that was rejected.
 // It is not if the user has spoken again, and nothing was done about the history.
-func (s *session) isRetry(r *request) bool {
+func (s *session) isRetry(r *provider.Request) bool {
 	if s.rejected == nil {
 		return false
 	}
-	last, was := r.lastSaid(), s.rejected
-	untouched := commonStart(s.last, r.entries) == len(s.last) && len(r.tags.summaries) == s.summaries
-	if !untouched || last.role != estimator.User || last.hash == was.last.hash {
+	last, was := r.LastSaid(), s.rejected
+	untouched := provider.CommonStart(s.Last, r.Entries) == len(s.Last) && len(r.Tags.Summaries) == s.summaries
+	if !untouched || last.Role != estimator.User || last.Hash == was.last.Hash {
 		return true
 	}
-	if len(r.entries) > was.entries {
-		return r.entries[max(0, was.entries-1)].hash != was.last.hash
+	if len(r.Entries) > was.entries {
+		return r.Entries[max(0, was.entries-1)].Hash != was.last.Hash
 	}
 	// A shorter message in the same place is the old one, clipped.
-	return last.size < was.last.size || len(r.entries) < was.entries
+	return last.Size < was.last.Size || len(r.Entries) < was.entries
 }
 
 // recountLatest corrects a session's latest call, if the request that follows shows that it was no call.
-func (e *engine) recountLatest(s *session, r *request) {
+func (e *engine) recountLatest(s *session, r *provider.Request) {
 	latest := s.latest
 	if latest == nil {
 		return
 	}
-	if !latest.accepted.served {
-		if s.name != 0 && !s.offersTools && len(r.tools) > 0 && !r.tags.holdsReplies() {
+	if !latest.accepted.Served {
+		if s.name != 0 && !s.offersTools && len(r.Tools) > 0 && !r.Tags.HoldsReplies() {
 			e.recount(s, metrics.Side)
 		}
 		return
 	}
-	if r.prefixID().hash == latest.accepted.prefix.hash && s.replacesHistory(r) {
+	if r.PrefixID().Hash == latest.accepted.Prefix.Hash && s.replacesHistory(r) {
 		e.sessions.learn(latest.instruction)
 		e.recount(s, metrics.Summary)
 	}
@@ -152,15 +132,15 @@ func (e *engine) recountLatest(s *session, r *request) {
 
 // replacesHistory reports whether a request has the session's latest reply in the place of a summary:
 // as the only reply in the user's words, or before older replies. The message that asked for it is gone.
-func (s *session) replacesHistory(r *request) bool {
-	latest := tag{s.id, s.latest.reply}
-	if slices.ContainsFunc(r.entries, func(e entry) bool { return e.hash == s.latest.instruction }) {
+func (s *session) replacesHistory(r *provider.Request) bool {
+	latest := filler.Tag{Session: s.id, Reply: s.latest.reply}
+	if slices.ContainsFunc(r.Entries, func(e provider.Entry) bool { return e.Hash == s.latest.instruction }) {
 		return false
 	}
-	if at := slices.Index(r.tags.own, latest); at >= 0 {
-		return at < len(r.tags.own)-1
+	if at := slices.Index(r.Tags.Own, latest); at >= 0 {
+		return at < len(r.Tags.Own)-1
 	}
-	return !s.writesOut && slices.Contains(r.tags.quoted, latest) && (len(r.tags.quoted) == 1 || len(r.tags.own) > 0)
+	return !s.writesOut && slices.Contains(r.Tags.Quoted, latest) && (len(r.Tags.Quoted) == 1 || len(r.Tags.Own) > 0)
 }
 
 // recount scores a session's latest call as a request of another purpose, and takes the session back to before it.
@@ -168,7 +148,7 @@ func (e *engine) recount(s *session, purpose metrics.Purpose) {
 	latest := s.latest
 	s.latest = nil
 	s.agent = latest.agent
-	s.accepted = latest.accepted
+	s.Accepted = latest.accepted
 	latest.exchange.Purpose = purpose
 	e.add(s, scoreOf(&latest.exchange))
 }

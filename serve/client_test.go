@@ -143,3 +143,5 @@ func (c client) talk(history []object, label string, turns int, headers ...strin
 	}
 	return history
 }
+
+type object = content.Object

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/internal/catalog"
+	"github.com/ctxbench/ctxbench/internal/provider"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
 )
@@ -16,6 +17,7 @@ type engine struct {
 	// route is as given, and chatRoute the same for every API but Responses.
 	route, chatRoute *simulator.Route
 	options          Options
+	counter          *provider.Counter
 	started          time.Time
 
 	mu       sync.Mutex
@@ -26,7 +28,9 @@ type engine struct {
 }
 
 func newEngine(route *simulator.Route, options Options) *engine {
-	return &engine{route: route, chatRoute: withChatErrors(route), options: options, started: options.Now(), sessions: newSessions()}
+	counter := provider.NewCounter(route)
+	counter.ByLength = options.CountByLength
+	return &engine{route: route, chatRoute: withChatErrors(route), options: options, counter: counter, started: options.Now(), sessions: newSessions()}
 }
 
 // withChatErrors copies a route. The wording of the Responses API becomes that of Chat Completions.
@@ -41,15 +45,11 @@ func withChatErrors(route *simulator.Route) *simulator.Route {
 	return &copied
 }
 
-func (e *engine) weigh(r *request) { r.dropOldReasoning(e.route) }
+func (e *engine) Weigh(r *provider.Request) { r.DropOldReasoning(e.route) }
 
-var purposes = map[kind]metrics.Purpose{
-	agentKind: metrics.Call, summaryKind: metrics.Summary, sideKind: metrics.Side, upkeepKind: metrics.Upkeep,
-}
-
-func (e *engine) answer(r *request) (*reply, *failure) {
-	e.weigh(r)
-	call, f := r.planCall(&e.options)
+func (e *engine) Answer(r *provider.Request) (*provider.Reply, *provider.Failure) {
+	e.Weigh(r)
+	call, f := e.planCall(r)
 	if f != nil {
 		return nil, f
 	}
@@ -58,22 +58,22 @@ func (e *engine) answer(r *request) (*reply, *failure) {
 	defer e.mu.Unlock()
 	t := &turn{engine: e, plannedCall: call, now: e.options.Now()}
 	t.session = e.classify(r)
-	t.delivery = delivery{purpose: purposes[r.kind], route: e.chatRoute}
-	if _, ok := r.api.(responsesAPI); ok {
-		t.delivery.route = e.route
+	t.delivery = provider.Delivery{Purpose: provider.Purposes[r.Kind], Route: e.chatRoute}
+	if r.Dialect.ResponsesErrors {
+		t.delivery.Route = e.route
 	}
-	if f := checkOutput(t.delivery.destination(), r.maxTokens); f != nil {
+	if f := provider.CheckOutput(t.delivery.Destination(), r.MaxTokens); f != nil {
 		return nil, f
 	}
 	if t.session == nil {
-		t.session = e.sessions.start(r, t.delivery.route)
+		t.session = e.sessions.start(r, t.delivery.Route)
 	}
 	s := t.session
-	s.idle += r.idle
-	t.delivery.at = t.now.Sub(e.started) + s.idle
+	s.idle += r.Idle
+	t.delivery.At = t.now.Sub(e.started) + s.idle
 
 	a, f := t.answer(r)
-	s.tree = s.tree.pruned()
+	s.Prune()
 	for _, forgotten := range e.sessions.touch(s, &e.options) {
 		e.settle(forgotten)
 		e.total.forgotten++
@@ -85,67 +85,67 @@ func (e *engine) answer(r *request) (*reply, *failure) {
 type turn struct {
 	*engine
 	session     *session
-	delivery    delivery
+	delivery    provider.Delivery
 	now         time.Time
-	plannedCall *toolCall
+	plannedCall *provider.ToolCall
 }
 
-func (t *turn) answer(r *request) (*reply, *failure) {
+func (t *turn) answer(r *provider.Request) (*provider.Reply, *provider.Failure) {
 	s := t.session
-	if r.kind == agentKind {
+	if r.Kind == provider.AgentKind {
 		t.settle(s)
 	}
-	if r.kind == agentKind || r.kind == upkeepKind {
+	if r.Kind == provider.AgentKind || r.Kind == provider.UpkeepKind {
 		defer t.sessions.leaveFingerprints(s, r)
 	}
-	if x, f := s.prepare(r, t.delivery); f != nil {
+	if x, f := s.Prepare(r, t.delivery); f != nil {
 		if x != nil {
 			t.reject(r, x)
 		}
 		return nil, f
 	}
-	switch r.kind {
-	case agentKind:
-		return compactFirst(r, t)
-	case summaryKind:
+	switch r.Kind {
+	case provider.AgentKind:
+		return provider.CompactFirst(r, t.counter, t)
+	case provider.SummaryKind:
 		t.sessions.learnSummary(s, r)
-		a, f := t.summarize(r)
-		if f == nil && r.management.compactNow {
-			a.intoProviderSummary()
+		a, f := t.Summarize(r)
+		if f == nil && r.Management.CompactNow {
+			a.IntoProviderSummary()
 		}
 		return a, f
 	default:
-		return t.aside(r)
+		return t.answerSide(r)
 	}
 }
 
-// call answers the agent's own request.
-func (t *turn) call(r *request) (*reply, *failure) {
+// Call answers the agent's own request.
+func (t *turn) Call(r *provider.Request) (*provider.Reply, *provider.Failure) {
 	s := t.session
-	latest := &latestCall{agent: s.agent, accepted: s.accepted, instruction: r.lastSaid().hash}
+	latest := &latestCall{agent: s.agent, accepted: s.Accepted, instruction: r.LastSaid().Hash}
 	retry := s.isRetry(r)
-	x, f := s.send(r, t.delivery)
+	x, f := s.Send(r, t.delivery)
 	if f != nil {
 		t.reject(r, x)
 		return nil, f
 	}
-	if !r.answersTool() {
+	if !r.AnswersTool() {
 		s.rounds = 0
 	}
 	call := t.plannedCall
-	if !r.forcesCall() && s.rounds >= t.options.ToolRounds {
+	if !r.ForcesCall() && s.rounds >= t.options.ToolRounds {
 		call = nil
 	}
 	if call != nil {
 		s.rounds++
 	}
-	a := t.write(r, x, cmp.Or(r.replyTokens, t.options.ReplyTokens), call)
+	a := t.write(r, x, cmp.Or(r.ReplyTokens, t.options.ReplyTokens), call)
 
 	x.Retry = retry
 	latest.exchange = x.Exchange
 	latest.reply = t.replies
 	latest.score = s.scoreCall(x)
-	if a.end == endWindow { // the reply was cut to fit, so the scorer cannot see that it did not
+	if a.End == provider.EndWindow { // the reply was cut to fit, so the scorer cannot see that it did not
 		latest.score.TruncatedReplies = 1
 	}
 	s.latest = latest
@@ -154,7 +154,7 @@ func (t *turn) call(r *request) (*reply, *failure) {
 }
 
 // reject scores a request that was refused.
-func (t *turn) reject(r *request, x *exchange) {
+func (t *turn) reject(r *provider.Request, x *provider.Exchange) {
 	s := t.session
 	if x.Purpose != metrics.Call {
 		t.add(s, scoreOf(&x.Exchange))
@@ -162,85 +162,43 @@ func (t *turn) reject(r *request, x *exchange) {
 	}
 	x.Retry = s.isRetry(r)
 	t.add(s, s.scoreCall(x))
-	s.rejected = &rejectedCall{entries: len(r.entries), last: *r.lastSaid()}
+	s.rejected = &rejectedCall{entries: len(r.Entries), last: *r.LastSaid()}
 }
 
-func (t *turn) summarize(r *request) (*reply, *failure) {
+func (t *turn) Summarize(r *provider.Request) (*provider.Reply, *provider.Failure) {
 	d := t.delivery
-	d.purpose = metrics.Summary
-	x, f := t.session.send(r, d)
+	d.Purpose = metrics.Summary
+	x, f := t.session.Send(r, d)
 	if f != nil {
 		t.reject(r, x)
 		return nil, f
 	}
-	var call *toolCall
-	if r.forcesCall() && r.kind == summaryKind {
+	var call *provider.ToolCall
+	if r.ForcesCall() && r.Kind == provider.SummaryKind {
 		call = t.plannedCall
 	}
-	a := t.write(r, x, min(cmp.Or(r.replyTokens, x.Response.Usage.Output), MaxReplyTokens), call)
+	a := t.write(r, x, min(cmp.Or(r.ReplyTokens, x.Response.Usage.Output), provider.MaxReplyTokens), call)
 	t.add(t.session, scoreOf(&x.Exchange))
 	return a, nil
 }
 
-// weighSummary has nothing to add, since this filler is counted as text.
-func (*turn) weighSummary([]entry) {}
+// WeighSummary has nothing to add, since this filler is counted as text.
+func (*turn) WeighSummary([]provider.Entry) {}
 
-// aside answers a side request, or one that only keeps the cache warm.
-func (t *turn) aside(r *request) (*reply, *failure) {
-	x, f := t.session.send(r, t.delivery)
+// answerSide answers a side request, or one that only keeps the cache warm.
+func (t *turn) answerSide(r *provider.Request) (*provider.Reply, *provider.Failure) {
+	x, f := t.session.Send(r, t.delivery)
 	if f != nil {
 		t.reject(r, x)
 		return nil, f
 	}
-	var call *toolCall
-	if r.forcesCall() {
+	var call *provider.ToolCall
+	if r.ForcesCall() {
 		call = t.plannedCall
 	}
-	a := t.write(r, x, cmp.Or(r.replyTokens, t.options.ReplyTokens), call)
+	a := t.write(r, x, cmp.Or(r.ReplyTokens, t.options.ReplyTokens), call)
 	t.add(t.session, scoreOf(&x.Exchange))
 	return a, nil
-}
-
-// reasoningShare is the part of a reply, one token in so many, that is reasoning where the request asks for it.
-const reasoningShare = 4
-
-// write makes up the reply to an accepted request, of some size and with a call if that is not nil.
-// It tells the exchange how large the reply came out.
-func (t *turn) write(r *request, x *exchange, tokens int, call *toolCall) *reply {
-	t.replies = (t.replies + 1) % replyRange
-	id := tag{session: t.session.id, reply: t.replies}
-	a := &reply{id: id.text(replyMark), route: x.Route, created: t.now, usage: x.usage()}
-	mark, around := replyMark, r.replyFrame()
-	if x.Purpose == metrics.Summary {
-		mark, around = summaryMark, r.summaryFrame()
-	}
-
-	a.usage.Output = tokens
-	callUnits := 0
-	switch {
-	case call != nil:
-		callUnits = r.counter.units(call.name) + r.counter.units(call.arguments)
-		a.usage.Output = max(tokens, r.counter.tokens(callUnits))
-		a.calls = []toolCall{{tool: call.tool, id: a.id, arguments: call.arguments}}
-		a.end = endCall
-		around = frame{}
-	case around.fixed:
-		a.usage.Output = r.counter.tokens(r.counter.units(around.open))
-	}
-	a.limit(cmp.Or(r.maxTokens, x.Route.MaxOutput))
-	if r.kind == upkeepKind {
-		a.cut(min(r.maxTokens, maxUpkeepTokens), endMaxTokens)
-	}
-	if a.calls == nil {
-		callUnits = 0
-	}
-	if r.thinks && x.Purpose == metrics.Call && !around.fixed {
-		a.usage.reasoning = (a.usage.Output - r.counter.tokens(callUnits)) / reasoningShare
-		a.signature = sign(r.boundTo, a.usage.reasoning)
-	}
-	a.text = r.counter.write(a.usage.Output-a.usage.reasoning, callUnits, id.text(mark), around)
-	x.Response.Usage.Output = a.usage.Output
-	return a
 }
 
 // add adds to the settled score of a session and of the server.

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/hashes"
+	"github.com/ctxbench/ctxbench/internal/provider"
 )
 
 // fingerprints are the hashes by which a session is known to a request that has none of its tags.
@@ -18,32 +20,34 @@ type fingerprints struct {
 func (f *fingerprints) all() []uint64 { return slices.Concat(f.served, f.rejected, f.opening) }
 
 // pairFingerprint stands for entry i and what is just before it.
-func pairFingerprint(r *request, prefix uint64, i int) uint64 {
+func pairFingerprint(r *provider.Request, prefix uint64, i int) uint64 {
 	if i == 0 {
-		return mix(prefix, r.entries[0].hash)
+		return hashes.Mix(prefix, r.Entries[0].Hash)
 	}
-	return mix(r.entries[i-1].hash, r.entries[i].hash)
+	return hashes.Mix(r.Entries[i-1].Hash, r.Entries[i].Hash)
 }
 
 // entryFingerprint stands for entry i alone, under its prefix.
-func entryFingerprint(r *request, prefix uint64, i int) uint64 { return mix(r.entries[i].hash, prefix) }
+func entryFingerprint(r *provider.Request, prefix uint64, i int) uint64 {
+	return hashes.Mix(r.Entries[i].Hash, prefix)
+}
 
 // distinctiveBytes is the length from which a message on its own is taken to identify a conversation.
 const distinctiveBytes = 32
 
 // matching finds a session by how an earlier request ended. This serves tests that script their own replies.
-func (t *sessions) matching(r *request) *session {
+func (t *sessions) matching(r *provider.Request) *session {
 	if t.sameRequest(r) != nil {
 		return nil
 	}
-	prefix, last := r.prefixID().hash, len(r.entries)-1
+	prefix, last := r.PrefixID().Hash, len(r.Entries)-1
 	for i := last; i >= 0; i-- {
 		if s := t.byFingerprint[pairFingerprint(r, prefix, i)]; s != nil {
 			return s
 		}
 	}
 	for i := last; i >= 0; i-- {
-		answered := i < last && r.entries[i+1].role == estimator.Assistant && r.entries[i].bytes >= distinctiveBytes
+		answered := i < last && r.Entries[i+1].Role == estimator.Assistant && r.Entries[i].Bytes >= distinctiveBytes
 		if s := t.byFingerprint[entryFingerprint(r, prefix, i)]; s != nil && (answered || i == last && s.rejected != nil) {
 			return s
 		}
@@ -53,31 +57,33 @@ func (t *sessions) matching(r *request) *session {
 
 // sameRequest is the session that was just served this very request. The sender may be another
 // agent with the same task, so it gets a session of its own.
-func (t *sessions) sameRequest(r *request) *session {
-	if len(r.entries) == 0 || r.name != 0 {
+func (t *sessions) sameRequest(r *provider.Request) *session {
+	if len(r.Entries) == 0 || r.Name != 0 {
 		return nil
 	}
-	prefix := r.prefixID()
-	s := t.byFingerprint[pairFingerprint(r, prefix.hash, len(r.entries)-1)]
-	if s == nil || s.rejected != nil || s.prefix != prefix || len(s.last) != len(r.entries) || commonStart(s.last, r.entries) < len(s.last) {
+	prefix := r.PrefixID()
+	s := t.byFingerprint[pairFingerprint(r, prefix.Hash, len(r.Entries)-1)]
+	if s == nil || s.rejected != nil || s.Prefix != prefix || len(s.Last) != len(r.Entries) || provider.CommonStart(s.Last, r.Entries) < len(s.Last) {
 		return nil
 	}
 	return s
 }
 
 // samePrefix is the last session that was served with the request's tools and system prompt.
-func (t *sessions) samePrefix(r *request) *session { return t.byFingerprint[r.prefixID().hash] }
+func (t *sessions) samePrefix(r *provider.Request) *session {
+	return t.byFingerprint[r.PrefixID().Hash]
+}
 
 // leaveFingerprints lets later requests find a session by one that it has just sent.
-func (t *sessions) leaveFingerprints(s *session, r *request) {
-	t.sawTools = t.sawTools || len(r.tools) > 0
+func (t *sessions) leaveFingerprints(s *session, r *provider.Request) {
+	t.sawTools = t.sawTools || len(r.Tools) > 0
 	if s.name != 0 {
 		return
 	}
 	t.dropFingerprints(s)
-	prefix := r.prefixID().hash
+	prefix := r.PrefixID().Hash
 	var ends []uint64
-	if last := len(r.entries) - 1; last >= 0 {
+	if last := len(r.Entries) - 1; last >= 0 {
 		ends = append(ends, pairFingerprint(r, prefix, last), entryFingerprint(r, prefix, last))
 	}
 	f := &s.fingerprints
@@ -88,8 +94,8 @@ func (t *sessions) leaveFingerprints(s *session, r *request) {
 		f.rejected = nil
 	}
 	if s.calls == 1 && f.opening == nil {
-		f.opening = r.lineFingerprints(len(r.tools) > 0)
-		f.system = r.systemHash()
+		f.opening = lineFingerprints(r, len(r.Tools) > 0)
+		f.system = systemHash(r)
 	}
 	for _, fingerprint := range f.all() {
 		t.byFingerprint[fingerprint] = s
@@ -111,19 +117,19 @@ func (t *sessions) dropFingerprints(s *session) {
 const openingLines = 4
 
 // lineFingerprints stands for the first lines of what the user says last, in a request with tools or in one without.
-func (r *request) lineFingerprints(withTools bool) (hashes []uint64) {
-	if r.tags.holdsReplies() || !withTools && len(r.tools) == 0 && len(r.system) == 0 {
+func lineFingerprints(r *provider.Request, withTools bool) (found []uint64) {
+	if r.Tags.HoldsReplies() || !withTools && len(r.Tools) == 0 && len(r.System) == 0 {
 		return nil
 	}
-	kind := hashText("without tools")
+	kind := hashes.Text("without tools")
 	if withTools {
-		kind = hashText("with tools")
+		kind = hashes.Text("with tools")
 	}
-	for _, text := range r.last[max(0, len(r.last)-2):] {
+	for _, text := range r.Last[max(0, len(r.Last)-2):] {
 		lines := 0
 		for line := range strings.Lines(text) {
 			if line = strings.TrimSpace(line); line != "" {
-				hashes = append(hashes, mix(kind, hashText(line)))
+				found = append(found, hashes.Mix(kind, hashes.Text(line)))
 				lines++
 			}
 			if lines == openingLines {
@@ -131,20 +137,20 @@ func (r *request) lineFingerprints(withTools bool) (hashes []uint64) {
 			}
 		}
 	}
-	return hashes
+	return found
 }
 
-func (r *request) systemHash() (hash uint64) {
-	for _, text := range r.system {
-		hash = mix(hash, hashText(text))
+func systemHash(r *provider.Request) (hash uint64) {
+	for _, text := range r.System {
+		hash = hashes.Mix(hash, hashes.Text(text))
 	}
 	return hash
 }
 
 // sharingALine finds the session, with tools or without, that opened with a line of this request under another system prompt.
-func (t *sessions) sharingALine(r *request, withTools bool) *session {
-	for _, fingerprint := range r.lineFingerprints(withTools) {
-		if s := t.byFingerprint[fingerprint]; s != nil && s.fingerprints.system != r.systemHash() {
+func (t *sessions) sharingALine(r *provider.Request, withTools bool) *session {
+	for _, fingerprint := range lineFingerprints(r, withTools) {
+		if s := t.byFingerprint[fingerprint]; s != nil && s.fingerprints.system != systemHash(r) {
 			return s
 		}
 	}
@@ -152,13 +158,13 @@ func (t *sessions) sharingALine(r *request, withTools bool) *session {
 }
 
 // isTitle reports whether a request asks for the title of a conversation that has begun.
-func (t *sessions) isTitle(r *request) bool {
-	return len(r.tools) == 0 && len(r.system) > 0 && t.sharingALine(r, true) != nil
+func (t *sessions) isTitle(r *provider.Request) bool {
+	return len(r.Tools) == 0 && len(r.System) > 0 && t.sharingALine(r, true) != nil
 }
 
 // titleBefore finds the session that is nothing but a request for the title of the conversation that r begins.
-func (t *sessions) titleBefore(r *request) *session {
-	if len(r.tools) == 0 {
+func (t *sessions) titleBefore(r *provider.Request) *session {
+	if len(r.Tools) == 0 {
 		return nil
 	}
 	if s := t.sharingALine(r, false); s != nil && s.calls == 1 && s.latest != nil {

@@ -2,6 +2,7 @@ package serve
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -28,7 +29,7 @@ func withEdit(edit object, history []object) object {
 }
 
 func TestClaudeClearsToolResults(t *testing.T) {
-	const whole, freed = 100 + 6*1001, 1000 - placeholderTokens
+	const whole, freed = 100 + 6*1001, 1000 - 16
 	for name, test := range map[string]struct {
 		settings object
 		cleared  int
@@ -42,7 +43,7 @@ func TestClaudeClearsToolResults(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newClient(t, simulator.Spec{Model: sonnet}, Options{})
-			request := withEdit(with(test.settings, object{"type": clearToolUsesEdit}), toolRounds(6))
+			request := withEdit(with(test.settings, object{"type": "clear_tool_uses_20250919"}), toolRounds(6))
 			left := whole - test.cleared*freed
 			c.expect(c.post(messagesPath+"/count_tokens", request), 200, "input_tokens", left, "context_management.original_input_tokens", whole)
 			a := c.expect(c.post(messagesPath, request), 200, "usage.input_tokens", left)
@@ -55,7 +56,7 @@ func TestClaudeClearsToolResults(t *testing.T) {
 
 func TestClaudeCompactsPastItsThreshold(t *testing.T) {
 	c := newClient(t, simulator.Spec{Model: "claude-opus-4-6", SummaryTokens: 1000}, Options{})
-	edit := object{"type": compactEdit, "trigger": tokens(50_000)}
+	edit := object{"type": "compact_20260112", "trigger": tokens(50_000)}
 	history := toolRounds(50)
 	a := c.expect(c.post(messagesPath, withEdit(edit, history)), 200, "content.0.type", "compaction", "content.1.type", "text",
 		"usage.iterations.0.type", "compaction", "usage.iterations.0.output_tokens", 1000, "usage.input_tokens", 1000, "usage.output_tokens", 200)
@@ -97,9 +98,9 @@ func TestAFieldThatIsNotSimulatedIsRefusedByName(t *testing.T) {
 		value       any
 	}{
 		{messagesPath, "context_management", object{"edits": []object{{"type": "clear_all_20990101"}}}},
-		{messagesPath, "context_management", object{"edits": []object{{"type": compactEdit, "trigger": tokens(49_999)}}}},
-		{messagesPath, "context_management", object{"edits": []object{{"type": clearToolUsesEdit, "keep_errors": true}}}},
-		{messagesPath, "context_management", object{"edits": object{"type": clearToolUsesEdit}}},
+		{messagesPath, "context_management", object{"edits": []object{{"type": "compact_20260112", "trigger": tokens(49_999)}}}},
+		{messagesPath, "context_management", object{"edits": []object{{"type": "clear_tool_uses_20250919", "keep_errors": true}}}},
+		{messagesPath, "context_management", object{"edits": object{"type": "clear_tool_uses_20250919"}}},
 		{messagesPath, "context_management", []object{{"type": "compaction"}}},
 		{messagesPath, "compaction", object{"type": "truncate"}},
 		{messagesPath, "thread", object{"type": "fork"}},
@@ -132,4 +133,11 @@ func TestThinkingIsBoundToItsHistory(t *testing.T) {
 	c.expect(send(user("clipped", 10), reply, user(2, 100)), 200,
 		"usage.input_tokens", 10+200-200/reasoningShare+100, "input_transformations.0.path", "messages.1.content.0")
 	c.expectStats("stale_thinking", 1, "overflows", 0)
+}
+
+// with is a copy of an object that has some members set.
+func with(o, members object) object {
+	o = maps.Clone(o)
+	maps.Copy(o, members)
+	return o
 }

@@ -68,7 +68,7 @@ func TestWhatTheModelDoesNotReadIsNoPartOfThePrefix(t *testing.T) {
 	c := newClient(t, simulator.Spec{Model: sonnet}, Options{})
 	history := []object{user(1, 100)}
 	for i, read := range []int{0, 2000} {
-		header := object{"type": "text", "text": fmt.Sprint(billingHeader, " cch=", i)}
+		header := object{"type": "text", "text": fmt.Sprint("x-anthropic-billing-header: cch=", i)}
 		a := c.post(messagesPath, object{
 			"max_tokens": 500, "system": append([]object{header}, markedText("s", 2000)...), "messages": history,
 			"tools": []object{{"name": "rare", "description": text("d", 900), "input_schema": object{}, "defer_loading": true}},

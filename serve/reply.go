@@ -1,129 +1,103 @@
 package serve
 
 import (
-	"fmt"
-	"iter"
+	"cmp"
+	"math"
 	"net/http"
-	"time"
-	"unicode/utf8"
+	"strings"
 
-	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/content"
-	"github.com/ctxbench/ctxbench/simulator"
+	"github.com/ctxbench/ctxbench/internal/filler"
+	"github.com/ctxbench/ctxbench/internal/httpapi"
+	"github.com/ctxbench/ctxbench/internal/provider"
+	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
-// ending is why a reply ended.
-type ending uint8
+// plainWords have four bytes and one o200k_base token each.
+const plainWords = " the old cat and its new dog ran far off for one red hat but did not get any"
 
-const (
-	endTurn ending = iota
-	endCall
-	endMaxTokens
-	endWindow
-	// endCompaction is for a reply that holds nothing but the provider's summary.
-	endCompaction
-)
-
-// reply is an accepted request's answer, in no API's format.
-type reply struct {
-	id      string
-	route   *simulator.Route
-	created time.Time
-	usage   usage
-	end     ending
-
-	// summary comes first, if the provider compacted. Then come the reasoning, if it has a signature, the text and the calls.
-	summary   *providerSummary
-	signature string
-	text      string
-	calls     []toolCall
-}
-
-// usage is what a request is billed for.
-type usage struct {
-	estimator.Usage
-	// longWrite is the part of CacheWrite with the long lifetime, and reasoning is a part of Output.
-	longWrite, reasoning int
-}
-
-// providerSummary is a compaction by the provider.
-type providerSummary struct {
-	text  string
-	usage usage
-}
-
-type toolCall struct {
-	tool
-	id, arguments string
-}
-
-// intoProviderSummary turns the answer to a summary request into a compaction by the provider, with no reply after it.
-func (a *reply) intoProviderSummary() {
-	a.summary = &providerSummary{text: a.text, usage: a.usage}
-	a.text = ""
-	a.usage = usage{}
-	a.calls = nil
-	a.end = endCompaction
-}
-
-// limit cuts the reply to what the request allows and the window has left. A cut reply calls no tool.
-func (a *reply) limit(maxTokens int) {
-	if maxTokens > 0 {
-		a.cut(maxTokens, endMaxTokens)
+// filler returns a text that weighs so many tokens, once the units that stand beside it are added.
+// It is the tag and then plain words, in the frame. What does not fit is left out: first the frame, then the tag.
+func (e *engine) filler(tokens, beside int, tag string, frame filler.Frame) string {
+	c := e.counter
+	if frame.Fixed {
+		return frame.Open
 	}
-	a.cut(max(0, a.route.Window-a.usage.Prompt), endWindow)
-}
-
-func (a *reply) cut(tokens int, end ending) {
-	if tokens < a.usage.Output {
-		a.usage.Output = tokens
-		a.end = end
-		a.calls = nil
+	units := tokens * provider.BytesPerToken
+	if !c.ByLength {
+		units = int(math.Round(float64(tokens) / c.Factor))
 	}
-}
-
-// deltas splits text into the pieces of a stream.
-func deltas(text string) iter.Seq[string] {
-	// Several pieces show whether a client joins them. Thousands would only cost it time.
-	const leastBytes, mostPieces = 64, 16
-	size := max(leastBytes, len(text)/mostPieces)
-	return func(yield func(string) bool) {
-		for text != "" {
-			cut := min(len(text), size)
-			for cut < len(text) && !utf8.RuneStart(text[cut]) {
-				cut++
-			}
-			if !yield(text[:cut]) {
-				return
-			}
-			text = text[cut:]
-		}
+	units -= beside
+	open, closing := frame.Open+tag, frame.Close
+	if c.Units(open)+c.Units(closing) > units && !frame.JSON {
+		open, closing = tag, ""
 	}
-}
-
-// eventWriter writes server-sent events, and stops at the first that fails.
-type eventWriter struct {
-	w   http.ResponseWriter
-	err error
-}
-
-func startEvents(w http.ResponseWriter) *eventWriter {
-	w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
-	w.Header().Set("Cache-Control", "no-cache")
-	return &eventWriter{w: w}
-}
-
-// data writes an event with no name.
-func (e *eventWriter) data(data string) {
-	if e.err == nil {
-		_, e.err = fmt.Fprintf(e.w, "data: %s\n\n", data)
+	if c.Units(open) > units && !frame.JSON {
+		open = ""
 	}
+	length := max(0, units-c.Units(open)-c.Units(closing))
+	if !c.ByLength {
+		length *= provider.BytesPerToken
+	}
+	return open + strings.Repeat(plainWords, length/len(plainWords)+1)[:length] + closing
 }
 
-// named writes an event that has its name as its type too.
-func (e *eventWriter) named(name string, event object) {
-	event["type"] = name
-	if e.err == nil {
-		_, e.err = fmt.Fprintf(e.w, "event: %s\ndata: %s\n\n", name, content.Compact(event))
+// reasoningShare is the part of a reply, one token in so many, that is reasoning where the request asks for it.
+const reasoningShare = 4
+
+// write makes up the reply to an accepted request, of some size and with a call if that is not nil.
+// It tells the exchange how large the reply came out.
+func (t *turn) write(r *provider.Request, x *provider.Exchange, tokens int, call *provider.ToolCall) *provider.Reply {
+	t.replies = (t.replies + 1) % filler.ReplyRange
+	id := filler.Tag{Session: t.session.id, Reply: t.replies}
+	a := &provider.Reply{ID: id.Text(filler.ReplyMark), Route: x.Route, Created: t.now, Usage: x.Usage()}
+	mark, around := filler.ReplyMark, r.ReplyFrame()
+	if x.Purpose == metrics.Summary {
+		mark, around = filler.SummaryMark, r.SummaryFrame()
 	}
+
+	a.Usage.Output = tokens
+	callUnits := 0
+	switch {
+	case call != nil:
+		callUnits = t.counter.Units(call.Name) + t.counter.Units(call.Arguments)
+		a.Usage.Output = max(tokens, t.counter.Tokens(callUnits))
+		a.Calls = []provider.ToolCall{{Tool: call.Tool, ID: a.ID, Arguments: call.Arguments}}
+		a.End = provider.EndCall
+		around = filler.Frame{}
+	case around.Fixed:
+		a.Usage.Output = t.counter.Tokens(t.counter.Units(around.Open))
+	}
+	a.Limit(cmp.Or(r.MaxTokens, x.Route.MaxOutput))
+	if r.Kind == provider.UpkeepKind {
+		a.Cut(min(r.MaxTokens, provider.MaxUpkeepTokens), provider.EndMaxTokens)
+	}
+	if a.Calls == nil {
+		callUnits = 0
+	}
+	if r.Thinks && x.Purpose == metrics.Call && !around.Fixed {
+		a.Usage.Reasoning = (a.Usage.Output - t.counter.Tokens(callUnits)) / reasoningShare
+		a.Signature = provider.Sign(r.BoundTo, a.Usage.Reasoning)
+	}
+	a.Text = t.filler(a.Usage.Output-a.Usage.Reasoning, callUnits, id.Text(mark), around)
+	x.Response.Usage.Output = a.Usage.Output
+	return a
+}
+
+// planCall returns the tool call that a reply to the request may make under the options, or nil.
+func (e *engine) planCall(r *provider.Request) (*provider.ToolCall, *provider.Failure) {
+	o := &e.options
+	if !r.ForcesCall() && o.ToolRounds <= 0 {
+		return nil, nil
+	}
+	call, f := r.PlanCall(o.Tool)
+	if call == nil || o.ToolArguments == "" || o.Tool != "" && call.Name != o.Tool {
+		return call, f
+	}
+	given, f := httpapi.Decode([]byte(o.ToolArguments))
+	if f != nil {
+		return nil, provider.Fail(http.StatusInternalServerError, "the tool arguments that the server was started with are not a JSON object")
+	}
+	call.Arguments = content.Compact(given)
+	return call, nil
 }

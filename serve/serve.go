@@ -2,8 +2,7 @@
 // and Responses), Anthropic (Messages) and Google (Gemini), so that a real agent in any
 // language can be driven past a window, and billed, with no model behind it.
 //
-// [NewHandler] answers any number of conversations with filler. A [Player] answers one agent
-// with the turns, replies and tool results of a recorded session, at their recorded sizes.
+// [NewHandler] answers any number of conversations with filler.
 //
 // Limits, caches, prices and the summarizer's faults are those of package simulator, and the
 // score is that of package metrics. A message is remembered only as a hash and a size.
@@ -11,34 +10,20 @@ package serve
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"net"
 	"net/http"
 	"time"
 
+	"github.com/ctxbench/ctxbench/internal/httpapi"
+	"github.com/ctxbench/ctxbench/internal/provider"
 	"github.com/ctxbench/ctxbench/simulator"
-)
-
-// Optional request headers.
-const (
-	// HeaderSession names the conversation that a request belongs to.
-	HeaderSession = "Ctxbench-Session"
-	// HeaderKind is "agent", "summary", "side" or "upkeep". The response has it too, to show how the request was taken.
-	HeaderKind = "Ctxbench-Kind"
-	// HeaderReplyTokens sets the size of this one reply.
-	HeaderReplyTokens = "Ctxbench-Reply-Tokens"
-	// HeaderIdle is a pause, such as "6m", that is taken to have come before the request. Caches age by it.
-	HeaderIdle = "Ctxbench-Idle"
 )
 
 // Defaults and limits of Options.
 const (
 	DefaultReplyTokens  = 200
-	MaxReplyTokens      = 1_000_000
-	DefaultMaxBodyBytes = 32 << 20
-	DefaultMaxSessions  = 10_000
-	DefaultMaxMessages  = 500_000
+	defaultMaxBodyBytes = 32 << 20
+	defaultMaxSessions  = 10_000
+	defaultMaxMessages  = 500_000
 )
 
 // Options shape the replies and bound the handler's memory. The zero value works.
@@ -68,10 +53,10 @@ type Options struct {
 }
 
 func (o Options) withDefaults() Options {
-	o.ReplyTokens = min(cmp.Or(max(0, o.ReplyTokens), DefaultReplyTokens), MaxReplyTokens)
-	o.MaxBodyBytes = min(cmp.Or(max(0, o.MaxBodyBytes), DefaultMaxBodyBytes), 1<<40)
-	o.MaxSessions = cmp.Or(max(0, o.MaxSessions), DefaultMaxSessions)
-	o.MaxMessages = cmp.Or(max(0, o.MaxMessages), DefaultMaxMessages)
+	o.ReplyTokens = min(cmp.Or(max(0, o.ReplyTokens), DefaultReplyTokens), provider.MaxReplyTokens)
+	o.MaxBodyBytes = min(cmp.Or(max(0, o.MaxBodyBytes), defaultMaxBodyBytes), 1<<40)
+	o.MaxSessions = cmp.Or(max(0, o.MaxSessions), defaultMaxSessions)
+	o.MaxMessages = cmp.Or(max(0, o.MaxMessages), defaultMaxMessages)
 	if o.Now == nil {
 		o.Now = time.Now
 	}
@@ -90,40 +75,18 @@ func (o Options) withDefaults() Options {
 //	DELETE /stats
 func NewHandler(route *simulator.Route, options Options) http.Handler {
 	options = options.withDefaults()
-	counter := newTokenCounter(route)
-	counter.byLength = options.CountByLength
-	return &handler{backend: newEngine(route, options), route: route, counter: counter, bodies: newBodyReader(options.MaxBodyBytes)}
+	e := newEngine(route, options)
+	return httpapi.New(e, route, e.counter, options.MaxBodyBytes)
 }
 
-// shutdownGrace is far longer than any answer takes, and short enough for Ctrl-C.
-const shutdownGrace = 5 * time.Second
-
-// Serve answers on the listener until ctx ends. It then gives requests under way
-// five seconds to finish, closes the listener and every connection, and returns nil.
-func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	server := &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       time.Minute,
-		WriteTimeout:      2 * time.Minute,
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10,
-	}
-	ended := make(chan error, 1)
-	go func() { ended <- server.Serve(listener) }()
-	select {
-	case err := <-ended:
-		return errors.Join(err, server.Close())
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
-	defer cancel()
-	err := server.Shutdown(grace)
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = server.Close()
-	}
-	if served := <-ended; !errors.Is(served, http.ErrServerClosed) {
-		return errors.Join(served, err)
-	}
-	return err
-}
+// Optional request headers.
+const (
+	// HeaderSession names the conversation that a request belongs to.
+	HeaderSession = httpapi.HeaderSession
+	// HeaderKind is "agent", "summary", "side" or "upkeep". The response has it too, to show how the request was taken.
+	HeaderKind = httpapi.HeaderKind
+	// HeaderReplyTokens sets the size of this one reply.
+	HeaderReplyTokens = httpapi.HeaderReplyTokens
+	// HeaderIdle is a pause, such as "6m", that is taken to have come before the request. Caches age by it.
+	HeaderIdle = httpapi.HeaderIdle
+)

@@ -1,19 +1,15 @@
 package serve
 
 import (
-	"context"
 	"encoding/base64"
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	json "github.com/goccy/go-json"
 
@@ -22,53 +18,9 @@ import (
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
-func listen(t *testing.T) net.Listener {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return listener
-}
-
-func TestServeFinishesRequestsUnderWay(t *testing.T) {
-	listener := listen(t)
-	ctx, cancel := context.WithCancel(t.Context())
-	ended := make(chan error)
-	go func() {
-		ended <- Serve(ctx, listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			cancel()
-			time.Sleep(50 * time.Millisecond)
-			_, _ = io.WriteString(w, "done")
-		}))
-	}()
-	response, err := http.Get("http://" + listener.Addr().String())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = response.Body.Close() }()
-	if body, err := io.ReadAll(response.Body); string(body) != "done" {
-		t.Errorf("got %q, %v", body, err)
-	}
-	if err := <-ended; err != nil {
-		t.Error(err)
-	}
-	if listener.Close() == nil {
-		t.Error("the listener was left open")
-	}
-}
-
-func TestServeReportsABrokenListener(t *testing.T) {
-	listener := listen(t)
-	_ = listener.Close()
-	if Serve(t.Context(), listener, http.NotFoundHandler()) == nil {
-		t.Error("no error")
-	}
-}
-
 func TestBodyOfUnknownLengthIsLimited(t *testing.T) {
 	c := newClient(t, simulator.Spec{Model: sonnet}, Options{MaxBodyBytes: 100})
-	for range 2 * uploadsAtOnce {
+	for range 64 {
 		response := httptest.NewRecorder()
 		c.handler.ServeHTTP(response, httptest.NewRequest(http.MethodPost, messagesPath, io.MultiReader(strings.NewReader(text(1, 26)))))
 		if response.Code != http.StatusRequestEntityTooLarge || !strings.Contains(response.Body.String(), "request_too_large") {
@@ -82,7 +34,7 @@ func TestStalledUploadsHoldUpNobody(t *testing.T) {
 	c := newClient(t, simulator.Spec{Model: sonnet}, Options{MaxBodyBytes: limit})
 	var stalled sync.WaitGroup
 	t.Cleanup(stalled.Wait)
-	for range 2 * uploadsAtOnce {
+	for range 64 {
 		body, sender := io.Pipe()
 		t.Cleanup(func() { _ = sender.Close() })
 		request := httptest.NewRequest(http.MethodPost, chatPath, body)
@@ -91,18 +43,6 @@ func TestStalledUploadsHoldUpNobody(t *testing.T) {
 		_, _ = io.WriteString(sender, "{") // it returns once the handler is reading
 	}
 	c.expect(c.chat([]object{user(1, 100_000)}), http.StatusOK)
-}
-
-func TestServeLinksNoLogReader(t *testing.T) {
-	deps, err := exec.CommandContext(t.Context(), "go", "list", "-deps").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for dep := range strings.FieldsSeq(string(deps)) {
-		if strings.Contains(dep, "/transcript") && !strings.HasSuffix(dep, "/transcript/session") {
-			t.Errorf("serve links %s", dep)
-		}
-	}
 }
 
 // synthetic returns some bytes of one kind of text.

@@ -6,13 +6,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ctxbench/ctxbench/internal/filler"
+	"github.com/ctxbench/ctxbench/internal/provider"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
 // session is one of the engine's conversations.
 type session struct {
-	conversation
+	provider.Conversation
 	agent
 	// id is in the tags of its replies, and name is the key of its header, or 0.
 	id, name uint64
@@ -44,7 +46,7 @@ type agent struct {
 
 type rejectedCall struct {
 	entries int
-	last    entry
+	last    provider.Entry
 }
 
 type latestCall struct {
@@ -55,11 +57,11 @@ type latestCall struct {
 	instruction uint64
 	// agent and accepted are the session as it was before.
 	agent    agent
-	accepted accepted
+	accepted provider.Accepted
 }
 
 // scoreCall scores an agent request, accepted or not.
-func (s *session) scoreCall(x *exchange) *score {
+func (s *session) scoreCall(x *provider.Exchange) *score {
 	one := scoreOf(&x.Exchange)
 	if s.calls == 0 {
 		one.Sessions = 1
@@ -68,21 +70,21 @@ func (s *session) scoreCall(x *exchange) *score {
 		one.Calls = 1
 		s.calls++
 	}
-	if x.newPrefix {
+	if x.NewPrefix {
 		one.prefixChanges = 1
 	}
-	if x.unmarked {
+	if x.Unmarked {
 		one.unmarked = 1
 	}
 	return one
 }
 
-func (s *session) noteServed(r *request, reply int) {
+func (s *session) noteServed(r *provider.Request, reply int) {
 	s.rejected = nil
-	s.offersTools = len(r.tools) > 0 && r.choice != "none"
-	s.writesOut = len(r.tags.own) == 0 && len(r.tags.quoted) > 0
-	s.maxTokens = r.maxTokens
-	s.summaries = len(r.tags.summaries)
+	s.offersTools = len(r.Tools) > 0 && r.Choice != "none"
+	s.writesOut = len(r.Tags.Own) == 0 && len(r.Tags.Quoted) > 0
+	s.maxTokens = r.MaxTokens
+	s.summaries = len(r.Tags.Summaries)
 	s.lastReply = reply
 }
 
@@ -107,20 +109,20 @@ func newSessions() *sessions {
 }
 
 // find returns the request's session, or nil if it starts one.
-func (t *sessions) find(r *request) *session {
-	if r.name != 0 {
-		return t.byName[r.name]
+func (t *sessions) find(r *provider.Request) *session {
+	if r.Name != 0 {
+		return t.byName[r.Name]
 	}
-	if s := t.tagged(r.tags.own); s != nil {
+	if s := t.tagged(r.Tags.Own); s != nil {
 		return s
 	}
-	if s := t.tagged(r.tags.summaries); s != nil {
+	if s := t.tagged(r.Tags.Summaries); s != nil {
 		return s
 	}
 	// A reply that is only quoted may be a subagent's task. That has a system prompt of its own, and tools if its parent has.
-	if s := t.tagged(r.tags.quoted); s != nil {
-		asks := r.kind == summaryKind || asksForSummary(r.instruction) || len(r.tools) == 0 && r.briefsSummarizer()
-		sameAgent := s.prefix == r.prefixID() || s.latest != nil && s.latest.accepted.served && s.latest.accepted.prefix == r.prefixID()
+	if s := t.tagged(r.Tags.Quoted); s != nil {
+		asks := r.Kind == provider.SummaryKind || provider.AsksForSummary(r.Instruction) || len(r.Tools) == 0 && r.BriefsSummarizer()
+		sameAgent := s.Prefix == r.PrefixID() || s.latest != nil && s.latest.accepted.Served && s.latest.accepted.Prefix == r.PrefixID()
 		if asks || sameAgent || s.changesSetting(r) {
 			return s
 		}
@@ -129,9 +131,9 @@ func (t *sessions) find(r *request) *session {
 }
 
 // tagged is the last session that some tags name, that is remembered, and that is more than summary requests.
-func (t *sessions) tagged(tags []tag) *session {
+func (t *sessions) tagged(tags []filler.Tag) *session {
 	for _, tag := range slices.Backward(tags) {
-		if s := t.byID[tag.session]; s != nil && s.calls > 0 {
+		if s := t.byID[tag.Session]; s != nil && s.calls > 0 {
 			return s
 		}
 	}
@@ -139,10 +141,10 @@ func (t *sessions) tagged(tags []tag) *session {
 }
 
 // start makes a session. Unless it is named, it finds in the cache what another left there for it.
-func (t *sessions) start(r *request, route *simulator.Route) *session {
-	s := &session{name: r.name, conversation: newConversation(simulator.NewProvider(0, nil, 0))}
+func (t *sessions) start(r *provider.Request, route *simulator.Route) *session {
+	s := &session{name: r.Name, Conversation: provider.NewConversation(simulator.NewProvider(0, nil, 0))}
 	for s.id == 0 || t.byID[s.id] != nil {
-		s.id = rand.Uint64N(sessionRange) // so that tags from an earlier server name nothing
+		s.id = rand.Uint64N(filler.SessionRange) // so that tags from an earlier server name nothing
 	}
 	s.place = t.recent.PushFront(s)
 	t.byID[s.id] = s
@@ -151,28 +153,11 @@ func (t *sessions) start(r *request, route *simulator.Route) *session {
 		return s
 	}
 	if source := t.sameRequest(r); source != nil {
-		s.inheritCache(source, r, route, r.entries)
+		s.InheritCache(&source.Conversation, source.idle, r, route, r.Entries)
 	} else if source := t.samePrefix(r); source != nil {
-		s.inheritCache(source, r, route, nil)
+		s.InheritCache(&source.Conversation, source.idle, r, route, nil)
 	}
 	return s
-}
-
-// inheritCache caches a request's prefix and some of its entries, as another session's last request did.
-func (s *session) inheritCache(source *session, r *request, route *simulator.Route, entries []entry) {
-	if r.usesMarkers(route) {
-		s.markers.inherit(&source.markers, r.boundaries(route), source.idle)
-		return
-	}
-	if source.tree.route == nil || source.tree.prefix != r.prefixID() {
-		return
-	}
-	s.tree = newMessageTree(s.tree.provider, r.prefixID())
-	request := source.tree.sent
-	request.Prompt = s.tree.spans(entries)
-	request.At -= source.idle
-	request.Aside = true
-	s.tree.provider.Send(source.tree.route, request)
 }
 
 // maxSummaryHashes is far more than the instructions of all agents. Past it they are learnt afresh.
@@ -186,21 +171,21 @@ func (t *sessions) learn(hash uint64) {
 }
 
 // learnSummary notes the system prompt of a summarizer. It may next be sent history that has no tag.
-func (t *sessions) learnSummary(s *session, r *request) {
-	if prefix := r.prefixID(); s.served && s.offersTools && len(r.tools) == 0 && prefix.size > 0 {
-		t.learn(prefix.hash)
+func (t *sessions) learnSummary(s *session, r *provider.Request) {
+	if prefix := r.PrefixID(); s.Served && s.offersTools && len(r.Tools) == 0 && prefix.Size > 0 {
+		t.learn(prefix.Hash)
 	}
 }
 
-func (t *sessions) knowsSummary(r *request) bool {
-	return t.summaryHashes[r.lastSaid().hash] || len(r.prefix) > 0 && t.summaryHashes[r.prefixID().hash]
+func (t *sessions) knowsSummary(r *provider.Request) bool {
+	return t.summaryHashes[r.LastSaid().Hash] || len(r.Prefix) > 0 && t.summaryHashes[r.PrefixID().Hash]
 }
 
 // touch notes a session's use. It forgets others, or at last this one, to stay within the limits, and returns them.
 func (t *sessions) touch(s *session, options *Options) (forgotten []*session) {
 	t.recent.MoveToFront(s.place)
 	t.load -= s.load
-	s.load = s.tree.load() + s.former.load() + len(s.markers.entries)
+	s.load = s.Memory()
 	t.load += s.load
 	for t.recent.Len() > options.MaxSessions || t.load > options.MaxMessages {
 		oldest := t.recent.Back().Value.(*session)

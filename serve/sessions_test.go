@@ -2,14 +2,14 @@ package serve
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
-	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/filler"
+	"github.com/ctxbench/ctxbench/internal/httpapi"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/simulator"
 )
@@ -142,8 +142,8 @@ func TestSummaryWording(t *testing.T) {
 		"Summarize README.md.":                                false,
 		"Write a summary of the failing tests.":               false,
 		"Summary of the earlier conversation:\n\nthe old cat": false,
-		"The conversation was compacted into the following summary: " + tag{7, 1}.text(summaryMark):                                  false,
-		"Update the summary below with the new messages above: " + tag{7, 1}.text(summaryMark) + " and " + tag{7, 2}.text(replyMark): true,
+		"The conversation was compacted into the following summary: " + filler.Tag{Session: 7, Reply: 1}.Text(filler.SummaryMark):                                                                false,
+		"Update the summary below with the new messages above: " + filler.Tag{Session: 7, Reply: 1}.Text(filler.SummaryMark) + " and " + filler.Tag{Session: 7, Reply: 2}.Text(filler.ReplyMark): true,
 	} {
 		c := small(t, Options{})
 		if got := c.chat([]object{say("user", text)}).Header().Get(HeaderKind); (got == "summary") != want {
@@ -204,8 +204,9 @@ func TestStatsByNameAndReset(t *testing.T) {
 }
 
 func TestMemoryIsBounded(t *testing.T) {
-	c := small(t, Options{MaxSessions: 5, MaxMessages: 3000})
-	table := c.handler.(*handler).backend.(*engine).sessions
+	route := resolve(t, simulator.Spec{Model: sonnet, Window: 10_000})
+	e := newEngine(route, Options{MaxSessions: 5, MaxMessages: 3000, CountByLength: true}.withDefaults())
+	c, table := client{t, httpapi.New(e, route, e.counter, 1<<20)}, e.sessions
 	for i := range 50 {
 		c.talk(nil, fmt.Sprint(i, "-"), 1)
 	}
@@ -222,51 +223,6 @@ func TestMemoryIsBounded(t *testing.T) {
 		c.chat(append(slices.Repeat([]object{user(i, 2)}, 20), user(i, 11_000)), HeaderSession, "a")
 		if table.load > 3000 || len(table.byID) > 5 || len(table.byFingerprint) > 5*5 {
 			t.Fatalf("%d messages, %d sessions, %d fingerprints", table.load, len(table.byID), len(table.byFingerprint))
-		}
-	}
-}
-
-// The message tree, pruned or not, must give the cache reads of a Provider on the plain log with the policy's own spans.
-func TestTreeEqualsThePlainLog(t *testing.T) {
-	for _, model := range []string{sonnet, "gpt-4o", "gpt-5", "deepseek-flash", "llama.cpp"} {
-		route := resolve(t, simulator.Spec{Model: model, Window: 100_000_000})
-		random := rand.New(rand.NewPCG(1, 2))
-		plain := simulator.NewProvider(3000, nil, 0)
-		l, prunings := newMessageTree(simulator.NewProvider(0, nil, 0), prefixID{size: 3000}), 0
-		var prompt estimator.Prompt
-		var log []entry
-		for call := range 2000 {
-			for _, role := range []estimator.Role{estimator.Assistant, estimator.User} {
-				log = append(log, entry{role: role, hash: uint64(len(log)), size: 1 + random.IntN(500)})
-				plain.Append(estimator.Measure{Role: role}, log[len(log)-1].size, 0)
-			}
-			prompt = prompt.Append(estimator.Span{From: len(log) - 2, To: len(log)})
-			if call > 20 && random.IntN(4) == 0 { // drop a stretch near the end
-				from := max(0, len(log)-4-random.IntN(30))
-				prompt = prompt.Slice(0, from).Append(prompt.Slice(from+2, len(log))...)
-			}
-			if call%50 == 49 {
-				prompt = prompt.Slice(len(log)-40, len(log))
-			}
-			var entries []entry
-			for _, span := range prompt {
-				entries = append(entries, log[span.From:span.To]...)
-			}
-			want := plain.Send(route, simulator.Request{Prompt: prompt})
-			request := simulator.Request{Prompt: l.spans(entries), Paired: true}
-			got := l.provider.Send(route, request)
-			if got.Usage != want.Usage || got.Rewritten != want.Rewritten {
-				t.Fatalf("%s, call %d: got %+v, want %+v", model, call, got, want)
-			}
-			l.accept(route, entries, &request, got.Miss)
-			fresh := l.pruned()
-			if fresh != l {
-				prunings++
-			}
-			l = fresh
-		}
-		if prunings == 0 {
-			t.Error("the tree was never pruned")
 		}
 	}
 }

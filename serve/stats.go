@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/catalog"
+	"github.com/ctxbench/ctxbench/internal/content"
+	"github.com/ctxbench/ctxbench/internal/httpapi"
+	"github.com/ctxbench/ctxbench/internal/provider"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
@@ -46,29 +49,29 @@ var observed = []string{
 	"cost_usd", "uncached_usd", "cache_read_usd", "cache_write_usd", "output_usd", "summarizer_usd", "upkeep_usd", "side_usd",
 }
 
-func (e *engine) endpoint(path string) endpoint {
+func (e *engine) Endpoint(path string) httpapi.Endpoint {
 	if !strings.HasSuffix(path, "/stats") {
-		return endpoint{}
+		return httpapi.Endpoint{}
 	}
-	return endpoint{methods: []string{http.MethodGet, http.MethodHead, http.MethodDelete}, answer: e.serveStats}
+	return httpapi.Endpoint{Methods: []string{http.MethodGet, http.MethodHead, http.MethodDelete}, Answer: e.serveStats}
 }
 
-func (e *engine) serveStats(w http.ResponseWriter, r *http.Request) *failure {
+func (e *engine) serveStats(w http.ResponseWriter, r *http.Request) *provider.Failure {
 	stats := e.stats(r.URL.Query().Get("session"), r.Method == http.MethodDelete)
 	if stats == nil {
-		return fail(http.StatusNotFound, "no session has that name: give it in the %s header of each request", HeaderSession)
+		return provider.Fail(http.StatusNotFound, "no session has that name: give it in the %s header of each request", httpapi.HeaderSession)
 	}
-	writeJSON(w, http.StatusOK, stats)
+	httpapi.WriteJSON(w, http.StatusOK, stats)
 	return nil
 }
 
 // stats reports on a named session, or on all if the name is empty. With reset, it then forgets them.
 // It is nil if no session has the name.
-func (e *engine) stats(name string, reset bool) object {
+func (e *engine) stats(name string, reset bool) content.Object {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if name != "" {
-		s := e.sessions.byName[nameKey(name)]
+		s := e.sessions.byName[httpapi.NameKey(name)]
 		if s == nil {
 			return nil
 		}
@@ -94,7 +97,7 @@ func (e *engine) stats(name string, reset bool) object {
 }
 
 // report writes a settled score, with the latest calls of some sessions added.
-func (e *engine) report(s score, sessions ...*session) object {
+func (e *engine) report(s score, sessions ...*session) content.Object {
 	for _, session := range sessions {
 		if session.latest != nil {
 			s.add(session.latest.score)
@@ -106,7 +109,7 @@ func (e *engine) report(s score, sessions ...*session) object {
 			prices = doubt
 		}
 	}
-	stats := object{
+	stats := content.Object{
 		"schema": 1, "model": e.route.Name, "prices": prices, "breaks": s.Breaks(), "prefix_changes": s.prefixChanges,
 		"unmarked_requests": s.unmarked, "side_requests": s.side,
 	}
@@ -125,13 +128,13 @@ func (e *engine) report(s score, sessions ...*session) object {
 	return stats
 }
 
-func (e *engine) countInvalid(*failure) {
+func (e *engine) CountInvalid(*provider.Failure) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.total.invalid++
 }
 
-func (e *engine) countUnknown(*http.Request) {
+func (e *engine) CountUnknown(*http.Request) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.total.unknownPaths++

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctxbench/ctxbench/cmd/ctxbench/internal/agent"
+	"github.com/ctxbench/ctxbench/internal/play"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
-	"github.com/ctxbench/ctxbench/serve"
 	"github.com/ctxbench/ctxbench/transcript"
 )
 
@@ -22,7 +22,7 @@ type agentFlags struct {
 	commands []string
 	timeout  time.Duration
 	jobs     int
-	play     serve.PlayOptions
+	play     play.Options
 }
 
 func (f *agentFlags) add(cmd *cobra.Command) {
@@ -30,7 +30,7 @@ func (f *agentFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.commands, "agent", nil, "a real agent, as `NAME=COMMAND`, which the shell runs once for each session; repeats")
 	flags.DurationVar(&f.timeout, "agent-timeout", agent.DefaultTimeout, "longest `TIME` that an agent may take over one call")
 	flags.IntVar(&f.jobs, "agent-jobs", 0, "play `N` sessions side by side (default: one for each core)")
-	flags.StringVar(&f.play.Tool, "agent-tool", serve.DefaultTool, "`NAME` of the agent's tool that fetches a result")
+	flags.StringVar(&f.play.Tool, "agent-tool", play.DefaultTool, "`NAME` of the agent's tool that fetches a result")
 	flags.StringVar(&f.play.Arguments, "agent-tool-arguments", "", "that tool's arguments as `JSON`, with {id} for the result's id")
 	flags.BoolVar(&f.play.OwnPrefix, "agent-prefix", false, "weigh the agent's own system prompt and tools, not the recording's")
 }
@@ -50,7 +50,7 @@ func (f *agentFlags) addTo(options *replay.Options) error {
 		return errors.New("--agent-timeout must be above 0")
 	case f.jobs < 0:
 		return errors.New("--agent-jobs cannot be negative")
-	case len(f.commands) == 0 && (f.jobs > 0 || f.timeout != agent.DefaultTimeout || f.play != serve.PlayOptions{Tool: serve.DefaultTool}):
+	case len(f.commands) == 0 && (f.jobs > 0 || f.timeout != agent.DefaultTimeout || f.play != play.Options{Tool: play.DefaultTool}):
 		return errors.New("the --agent-* flags need an --agent")
 	case f.play.Arguments != "" && !strings.Contains(f.play.Arguments, "{id}"):
 		return errors.New(`--agent-tool-arguments needs {id} in it, as in {"command":"curl -s $CTXBENCH_URL/result?id={id}"}`)

@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ctxbench/ctxbench/internal/httpapi"
+	"github.com/ctxbench/ctxbench/internal/provider"
 	"github.com/ctxbench/ctxbench/serve"
 	"github.com/ctxbench/ctxbench/simulator"
 )
@@ -38,8 +40,8 @@ func serveCommand() *cobra.Command {
 			return err
 		}
 		for _, n := range replyTokens {
-			if options.ReplyTokens = n; n < 1 || n > serve.MaxReplyTokens || len(replyTokens) > 1 {
-				return fmt.Errorf("--reply-tokens takes one count from 1 to %d", serve.MaxReplyTokens)
+			if options.ReplyTokens = n; n < 1 || n > provider.MaxReplyTokens || len(replyTokens) > 1 {
+				return fmt.Errorf("--reply-tokens takes one count from 1 to %d", provider.MaxReplyTokens)
 			}
 		}
 		if json.Unmarshal([]byte(cmp.Or(options.ToolArguments, "{}")), new(map[string]any)) != nil {
@@ -58,7 +60,7 @@ func serveCommand() *cobra.Command {
 			warn(cmd, []string{route.Warning})
 		}
 		tell(cmd, "serving %s with a window of %d at http://%s", cmp.Or(route.Name, "a model"), route.Capacity(), listener.Addr())
-		return serve.Serve(cmd.Context(), listener, serve.NewHandler(route, options))
+		return httpapi.Serve(cmd.Context(), listener, serve.NewHandler(route, options))
 	}
 	return cmd
 }

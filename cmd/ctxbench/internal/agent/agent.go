@@ -14,8 +14,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ctxbench/ctxbench/internal/httpapi"
+	"github.com/ctxbench/ctxbench/internal/play"
 	"github.com/ctxbench/ctxbench/policies"
-	"github.com/ctxbench/ctxbench/serve"
 )
 
 // DefaultTimeout is several times what the slowest agent that we know takes to start on a busy machine.
@@ -29,7 +30,7 @@ type Agent struct {
 	Command string
 	// Timeout is how long it may take to have its next call served, or to exit after its last.
 	Timeout time.Duration
-	Options serve.PlayOptions
+	Options play.Options
 	// OnProgress, if set, is told of each advance, in recorded calls. It may be called from several goroutines.
 	OnProgress func(calls int)
 
@@ -79,7 +80,7 @@ func (a *Agent) run(ctx context.Context, told policies.Route, handler http.Handl
 	var group errgroup.Group
 	group.Go(func() error {
 		defer stop()
-		return serve.Serve(running, listener, handler)
+		return httpapi.Serve(running, listener, handler)
 	})
 	group.Go(func() error {
 		defer stop()

@@ -8,15 +8,15 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/ctxbench/ctxbench/internal/play"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/policies/routes"
-	"github.com/ctxbench/ctxbench/serve"
 )
 
 // Play runs the command on one session. An agent that never connects, hangs, or
 // stops short with no rejection to explain it is an error, and never a score.
 func (a *Agent) Play(ctx context.Context, s *routed.Session, scorer *routed.Scorer) error {
-	player := serve.NewPlayer(s, scorer, a.Options)
+	player := play.New(s, scorer, a.Options)
 	told := routes.Of(s.Route(0), false)
 	reported := 0
 	report := func(calls int) {
@@ -48,7 +48,7 @@ func (a *Agent) Play(ctx context.Context, s *routed.Session, scorer *routed.Scor
 	return nil
 }
 
-func (a *Agent) hang(progress serve.Progress, fault error) error {
+func (a *Agent) hang(progress play.Progress, fault error) error {
 	switch {
 	case fault != nil:
 	case progress.Served == progress.Calls:
@@ -62,10 +62,10 @@ func (a *Agent) hang(progress serve.Progress, fault error) error {
 // notes adds up what the sessions showed beside their scores.
 type notes struct {
 	mu    sync.Mutex
-	total serve.PlayResult
+	total play.Result
 }
 
-func (n *notes) add(r serve.PlayResult) {
+func (n *notes) add(r play.Result) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.total.UnmarkedRequests += r.UnmarkedRequests

@@ -1,0 +1,68 @@
+package filler
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/ctxbench/ctxbench/estimator"
+)
+
+// Every reply opens with a tag that names its session. A client sends replies back, whole or
+// inside a summary, so the tag returns with them. Tags have a fixed size in bytes and in tokens.
+const (
+	ReplyMark   = "sim_"
+	SummaryMark = "sum_"
+
+	sessionDigits, SessionRange = 12, 1_000_000_000_000
+	replyDigits, ReplyRange     = 6, 1_000_000
+)
+
+// Tag names a reply. It has the reply's number too, or one summary would find the last in the cache.
+type Tag struct {
+	Session uint64
+	Reply   int
+}
+
+func (t Tag) Text(mark string) string {
+	return fmt.Sprintf("%s%0*d_%0*d", mark, sessionDigits, t.Session, replyDigits, t.Reply)
+}
+
+// Tags lists those that a request holds, in order.
+type Tags struct {
+	// Own come from the request's assistant messages, and Summaries from a summary anywhere in it.
+	Own, Summaries []Tag
+	// Quoted are replies in the words of the user or the harness: history written out for a summarizer, but also a subagent's task.
+	Quoted []Tag
+}
+
+func (t *Tags) Scan(text string, role estimator.Role) {
+	switch role {
+	case estimator.Tool: // a subagent's report names another conversation
+		return
+	case estimator.Assistant:
+		t.Own = appendTags(t.Own, text, ReplyMark)
+	default:
+		t.Quoted = appendTags(t.Quoted, text, ReplyMark)
+	}
+	t.Summaries = appendTags(t.Summaries, text, SummaryMark)
+}
+
+// HoldsReplies reports whether the request has any history that this server wrote.
+func (t *Tags) HoldsReplies() bool { return len(t.Own)+len(t.Quoted) > 0 }
+
+func appendTags(tags []Tag, text, mark string) []Tag {
+	for {
+		var found bool
+		if _, text, found = strings.Cut(text, mark); !found || len(text) < sessionDigits+1+replyDigits {
+			return tags
+		}
+		session, err1 := strconv.ParseUint(text[:sessionDigits], 10, 64)
+		reply, err2 := strconv.Atoi(text[sessionDigits+1:][:replyDigits])
+		if t := (Tag{session, reply}); err1 == nil && err2 == nil && (len(tags) == 0 || tags[len(tags)-1] != t) {
+			tags = append(tags, t)
+		}
+	}
+}
+
+func HoldsSummary(text string) bool { return len(appendTags(nil, text, SummaryMark)) > 0 }

@@ -1,0 +1,146 @@
+package play
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/ctxbench/ctxbench/internal/content"
+	"github.com/ctxbench/ctxbench/internal/httpapi"
+	"github.com/ctxbench/ctxbench/internal/provider"
+	"github.com/ctxbench/ctxbench/internal/version"
+)
+
+const plainText = "text/plain; charset=utf-8"
+
+func (p *Player) Endpoint(path string) httpapi.Endpoint {
+	onlyGet := []string{http.MethodGet} // a HEAD would use up what it asks about
+	switch path[strings.LastIndexByte(path, '/')+1:] {
+	case "turn":
+		return httpapi.Endpoint{Methods: onlyGet, Answer: p.serveTurn}
+	case "result":
+		return httpapi.Endpoint{Methods: onlyGet, Answer: p.serveResult}
+	case "mcp":
+		return httpapi.Endpoint{Methods: []string{http.MethodPost}, Answer: p.serveMCP}
+	default:
+		return httpapi.Endpoint{}
+	}
+}
+
+// emptyTurn stands between two replies that the recording has nothing between.
+const emptyTurn = "Continue."
+
+func (p *Player) serveTurn(w http.ResponseWriter, _ *http.Request) *provider.Failure {
+	status, text := p.nextTurn()
+	httpapi.Write(w, status, plainText, text)
+	return nil
+}
+
+func (p *Player) nextTurn() (status int, text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.confirmCall()
+	switch {
+	case p.cursor == len(p.steps):
+		p.over = true
+		return http.StatusGone, "the session is over\n"
+	case p.over, p.due, p.steps[p.cursor].results != nil:
+		p.over = true
+		return http.StatusConflict, "the last turn is not finished, so the session ends here\n"
+	default:
+		p.due = true
+		return http.StatusOK, cmp.Or(p.join(p.steps[p.cursor].lead), emptyTurn)
+	}
+}
+
+func (p *Player) join(messages []int) string {
+	texts := make([]string, len(messages))
+	for i, id := range messages {
+		texts[i] = p.message(id, 0)
+	}
+	return strings.Join(texts, "\n")
+}
+
+const noSuchResult = "no tool call has that id"
+
+func (p *Player) serveResult(w http.ResponseWriter, r *http.Request) *provider.Failure {
+	if text, found := p.toolResult(r.URL.Query().Get("id")); found {
+		httpapi.Write(w, http.StatusOK, plainText, text)
+	} else {
+		httpapi.Write(w, http.StatusNotFound, plainText, noSuchResult+"\n")
+	}
+	return nil
+}
+
+// toolResult is the result of a call that was made. It can be fetched any number of times.
+func (p *Player) toolResult(id string) (text string, found bool) {
+	number, err := strconv.Atoi(strings.TrimSpace(id))
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	messages := p.issued[number]
+	if err != nil || messages == nil {
+		return "", false
+	}
+	if p.cursor > 0 && number > p.steps[p.cursor-1].reply {
+		p.confirmCall()
+		p.due = true
+	}
+	return p.join(messages), true
+}
+
+// serveMCP speaks the Model Context Protocol over streamable HTTP, with plain JSON answers and no state.
+func (p *Player) serveMCP(w http.ResponseWriter, r *http.Request) *provider.Failure {
+	call, f := p.handler.ReadBody(w, r)
+	if f != nil {
+		return f
+	}
+	if call["id"] == nil || call["method"] == nil { // a notification, or an answer
+		w.WriteHeader(http.StatusAccepted)
+		return nil
+	}
+	answer := content.Object{"jsonrpc": "2.0", "id": call["id"]}
+	if result := p.answerMCP(call.Str("method"), call.Child("params")); result != nil {
+		answer["result"] = result
+	} else {
+		const methodNotFound = -32601
+		answer["error"] = content.Object{"code": methodNotFound, "message": "Method not found"}
+	}
+	httpapi.WriteJSON(w, http.StatusOK, answer)
+	return nil
+}
+
+// maxInlineChars is the longest result that Claude Code can be asked to keep in its prompt, and not to move to a file.
+const maxInlineChars = 500_000
+
+// answerMCP returns nil for an unknown method.
+func (p *Player) answerMCP(method string, params content.Object) content.Object {
+	switch method {
+	case "initialize":
+		return content.Object{
+			// What is used here is the same in every version, so the client's own is agreed to.
+			"protocolVersion": cmp.Or(params.Str("protocolVersion"), "2025-06-18"),
+			"capabilities":    content.Object{"tools": content.Object{}},
+			"serverInfo":      content.Object{"name": "ctxbench", "version": version.String()},
+		}
+	case "ping":
+		return content.Object{}
+	case "tools/list":
+		return content.Object{"tools": []content.Object{{
+			"name": p.options.Tool, "description": "Takes the next step of the task.",
+			"inputSchema": content.Object{"type": "object", "properties": content.Object{"id": content.Object{"type": "string"}}, "required": []string{"id"}},
+			"annotations": content.Object{"readOnlyHint": true, "destructiveHint": false, "openWorldHint": false},
+			"_meta":       content.Object{"anthropic/maxResultSizeChars": maxInlineChars},
+		}}}
+	case "tools/call":
+		id := params.Child("arguments")["id"]
+		if number, ok := id.(float64); ok {
+			id = int(number)
+		}
+		text, found := p.toolResult(fmt.Sprint(id))
+		return content.Object{"content": []content.Object{{"type": "text", "text": cmp.Or(text, noSuchResult)}}, "isError": !found}
+	default:
+		return nil
+	}
+}

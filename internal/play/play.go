@@ -1,0 +1,209 @@
+// Package play answers a real agent with the turns, replies and tool results of a recorded session,
+// as filler of the recorded sizes, and scores what the agent sends.
+package play
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ctxbench/ctxbench/internal/httpapi"
+	"github.com/ctxbench/ctxbench/internal/provider"
+	"github.com/ctxbench/ctxbench/internal/routed"
+)
+
+// DefaultTool is the name of the tool through which a played agent gets recorded results.
+const DefaultTool = "step"
+
+// Options say how an agent is wired to a Player. The zero value works.
+type Options struct {
+	// Tool is the name of the tool to call, or its end after a separator, as in mcp__ctxbench__step. The default is DefaultTool.
+	Tool string
+	// Arguments, if set, are the tool's, with {id} in place of the result's id. They let a shell tool fetch the result.
+	Arguments string
+	// OwnPrefix weighs the agent's own system prompt and tools. Otherwise they weigh what the
+	// session's do, and only what they grow by after the first call is added.
+	OwnPrefix bool
+}
+
+// Player plays one recorded session to one agent, and scores what the agent sends. It is safe for concurrent use.
+//
+// Beside the paths of NewHandler, less /stats, it answers these under any prefix:
+//
+//	GET  /turn          the user's next text; 410 once the session is over; 409 if the agent gave up in mid-run
+//	GET  /result?id=ID  a tool result
+//	POST /mcp           the same, as an MCP server with one tool
+type Player struct {
+	handler   *httpapi.Handler
+	counter   *provider.Counter
+	options   Options
+	session   *routed.Session
+	steps     []step
+	connected atomic.Bool
+
+	mu sync.Mutex
+	provider.Conversation
+	playedTexts
+	scorer *routed.Scorer
+	result Result
+
+	// cursor is the next step. It is kept here because no request shows it: an agent may have compacted all that it was sent.
+	cursor int
+	// due is set once the agent has been given what leads up to that step.
+	due bool
+	// issued has the messages of each tool call that was made, by its id.
+	issued map[int][]int
+	// nextCall is the first recorded call that has not been served, and begun the first whose scoring has not begun.
+	nextCall, begun int
+	// rejected is set from a rejected request until a served call, and retry if that request was a call.
+	rejected, retry bool
+	// held is what the last agent request had, accepted or not.
+	held keptBytes
+
+	// pending are those that have not been scored, and handles numbers the ones that were summaries, by the id of their answer.
+	pending []*pendingRequest
+	handles map[int]int
+	// summaries counts the answered summary requests that were scored.
+	summaries int
+	// pendingCall is the last call, if it may yet prove to have been a summary request. instructions are the hashes of those that did.
+	pendingCall  *pendingCall
+	instructions map[uint64]bool
+
+	// over is set once the agent has been told that no turn will come.
+	over    bool
+	replies int
+	// These explain a session that was left unfinished.
+	sawTool      bool
+	lastInvalid  string
+	unknownPaths []string
+}
+
+// New starts to play a session. It keeps the score in scorer, which the caller finishes after [Player.Result].
+func New(session *routed.Session, scorer *routed.Scorer, options Options) *Player {
+	options.Tool = cmp.Or(options.Tool, DefaultTool)
+	p := &Player{
+		options: options, session: session, scorer: scorer,
+		Conversation: provider.NewConversation(session.NewProvider()),
+		playedTexts:  newPlayedTexts(session),
+		issued:       map[int][]int{}, handles: map[int]int{}, instructions: map[uint64]bool{},
+	}
+	p.prefixKnown = options.OwnPrefix
+	p.steps, p.result.MovedMessages = newScript(session)
+	p.counter = provider.NewCounter(session.Route(0))
+	p.counter.PlayedTool = options.Tool
+	p.handler = httpapi.New(p, session.Route(0), p.counter, maxPlayedBodyBytes)
+	return p
+}
+
+// maxPlayedBodyBytes lets an agent that never compacts send the longest recordings whole, and be rejected for their tokens.
+const maxPlayedBodyBytes = 256 << 20
+
+func (p *Player) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	p.connected.Store(true)
+	p.handler.ServeHTTP(w, r)
+}
+
+// Progress is how far a Player has come.
+type Progress struct {
+	// Served counts the replies that the agent has been given, out of Calls. It rises only with real progress.
+	Served, Calls int
+}
+
+// Progress is cheap enough to poll.
+func (p *Player) Progress() Progress {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return Progress{Served: p.cursor, Calls: len(p.steps)}
+}
+
+// Result is what a playing shows beside its score.
+type Result struct {
+	// Failed is set when the session ended in a rejection that the agent did not recover from.
+	Failed bool
+	// SideRequests are neither calls nor summaries, such as a request for a title. ExtraCalls are calls that the recording lacks.
+	SideRequests, ExtraCalls int
+	// CutResults counts the tool results that were not whole even in the first request after them.
+	CutResults int
+	// UnmarkedRequests counts the calls that were not cached for want of a marker.
+	UnmarkedRequests int
+	// UnknownPaths and InvalidRequests count the requests that got a 404, and a 400 for their form.
+	UnknownPaths, InvalidRequests int
+	// SkippedCalls are recorded calls that got no reply, and were so not put to the agent.
+	// MovedMessages came in mid-run, and were appended to a tool result.
+	SkippedCalls, MovedMessages int
+}
+
+// The errors of [Player.Result].
+var (
+	ErrNeverConnected = errors.New("the agent never connected")
+	ErrUnfinished     = errors.New("the agent left the session unfinished")
+)
+
+// Result ends the playing. Call it once, after the agent has exited.
+// It fails unless every call was served, or a rejection explains why not.
+func (p *Player) Result() (Result, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.confirmCall()
+	p.scorePending(nil, true)
+	switch {
+	case !p.connected.Load():
+		return p.result, ErrNeverConnected
+	case p.cursor == len(p.steps):
+		for ; p.nextCall < len(p.session.Calls); p.nextCall++ {
+			p.scorer.Skip(p.nextCall)
+			p.result.SkippedCalls++
+		}
+	case p.rejected:
+		p.result.Failed = true
+	default:
+		return p.result, fmt.Errorf("%w, at call %d of %d: %s", ErrUnfinished, p.steps[p.cursor].call+1, len(p.session.Calls), p.diagnose())
+	}
+	return p.result, nil
+}
+
+// diagnose says why the agent may have stopped short.
+func (p *Player) diagnose() string {
+	var causes []string
+	switch isTurn := p.steps[p.cursor].results == nil; {
+	case isTurn && !p.due:
+		causes = append(causes, "it did not fetch the next turn from /turn")
+	case !p.sawTool && p.replies > 0:
+		causes = append(causes, fmt.Sprintf("none of its requests offered a tool named %s", p.options.Tool))
+	case !p.due:
+		causes = append(causes, fmt.Sprintf("it did not run the tool %s, which fetches its result from /mcp or /result", p.options.Tool))
+	default:
+		causes = append(causes, "it made no request for that call")
+	}
+	if p.lastInvalid != "" {
+		causes = append(causes, fmt.Sprintf("its last invalid request was told %q", p.lastInvalid))
+	}
+	if len(p.unknownPaths) > 0 {
+		causes = append(causes, fmt.Sprintf("it asked for paths that are not served: %q", p.unknownPaths))
+	}
+	return strings.Join(causes, "; ")
+}
+
+func (p *Player) CountInvalid(f *provider.Failure) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.result.InvalidRequests++
+	p.lastInvalid = f.Message
+}
+
+func (p *Player) CountUnknown(r *http.Request) {
+	const mostNamed, mostBytes = 5, 100 // enough for one line of an error
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.result.UnknownPaths++
+	path := r.Method + " " + r.URL.Path
+	path = path[:min(len(path), mostBytes)]
+	if len(p.unknownPaths) < mostNamed && !slices.Contains(p.unknownPaths, path) {
+		p.unknownPaths = append(p.unknownPaths, path)
+	}
+}

@@ -1,0 +1,47 @@
+package provider
+
+import (
+	"fmt"
+	"net/http"
+
+	"github.com/ctxbench/ctxbench/internal/catalog"
+	"github.com/ctxbench/ctxbench/simulator"
+)
+
+// Failure is an error response. Its message quotes nothing of the request.
+type Failure struct {
+	Status  int
+	Message string
+	// Code is OpenAI's name for the fault, where clients go by it.
+	Code any
+	// Overflow is set for a request that did not fit.
+	Overflow *simulator.Rejection
+	// Scored is set when the failure has a count of its own, and is so no invalid request.
+	Scored bool
+	// Route is where the request went, if it got that far.
+	Route *simulator.Route
+}
+
+func Fail(status int, format string, args ...any) *Failure {
+	return &Failure{Status: status, Message: fmt.Sprintf(format, args...)}
+}
+
+func Invalid(format string, args ...any) *Failure {
+	return Fail(http.StatusBadRequest, format, args...)
+}
+
+// overflowAdvice is what each provider ends its error with. Some clients match on it.
+var overflowAdvice = map[catalog.Errors]string{
+	catalog.ErrorsOpenAI:    " Please reduce the length of the messages.",
+	catalog.ErrorsResponses: " Please adjust your input and try again.",
+	catalog.ErrorsVLLM:      " Please reduce the length of the input prompt or the number of requested output tokens.",
+	catalog.ErrorsLlamaCpp:  ", try increasing it",
+}
+
+func overflowed(rejection *simulator.Rejection, route *simulator.Route) *Failure {
+	f := Invalid("%v%s", rejection, overflowAdvice[route.Errors])
+	f.Overflow = rejection
+	f.Scored = true
+	f.Route = route
+	return f
+}

@@ -1,0 +1,120 @@
+package provider
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/ctxbench/ctxbench/internal/content"
+	"github.com/ctxbench/ctxbench/internal/filler"
+)
+
+// Request is a request of any API, as plain data.
+type Request struct {
+	Prompt
+	Dialect Dialect
+	// MaxTokens is 0 if the request sets no limit, or if it asks for no reply, as cache upkeep may.
+	MaxTokens int
+
+	Tools []Tool
+	// Choice is "none", "required" or empty, and Chosen names the tool that is required, if one is.
+	Choice, Chosen string
+	// Schema is the JSON schema that the reply must follow, or nil.
+	Schema content.Object
+
+	// Markers counts the request's cache markers, and LongLife is set if it asks for the long lifetime.
+	Markers  int
+	LongLife bool
+	// Breakpoints is set when the markers are OpenAI's.
+	Breakpoints bool
+
+	// Thinks asks for reasoning that can be sent back, and DropsUnbound asks for no error once the history before it has changed.
+	Thinks, DropsUnbound bool
+	// BoundTo is the hash of the history to which the reply's reasoning is bound.
+	BoundTo    uint64
+	Management Management
+
+	// System has the texts of the system prompt, and Last has those that follow the last reply or tool result.
+	// An order to summarize would stand in one of them.
+	System, Last []string
+	// Instruction is the user's last text among those.
+	Instruction string
+	// Tags are those of made-up replies and summaries that the request holds.
+	Tags filler.Tags
+
+	// Kind is empty until the request or a backend states it, and KindStated is set if a header did.
+	Kind       Kind
+	KindStated bool
+	// Name, ReplyTokens and idle come from the optional headers, and are zero without them.
+	Name        uint64
+	ReplyTokens int
+	Idle        time.Duration
+}
+
+// Dialect is how one API differs from the others, once a request has been read.
+type Dialect struct {
+	// ResultsAnywhere lets any message stand between a tool call and its result.
+	ResultsAnywhere bool
+	// JoinsReplies takes replies that follow each other as one.
+	JoinsReplies bool
+	// NeedsMarkers is set if Claude caches nothing of a request that has no cache marker.
+	NeedsMarkers bool
+	// ResponsesErrors keeps the wording of the Responses API on a route that has it. Other APIs get that of Chat Completions.
+	ResponsesErrors bool
+	// StrayResult and MissingResult are the errors for a tool result with no call, and for a call with no result.
+	// Each has a %d for the place of the message.
+	StrayResult, MissingResult string
+}
+
+// Tool is one that a request offers.
+type Tool struct {
+	Name, Namespace string
+	Schema          content.Object
+	// Freeform is set on a tool that takes text, and not JSON.
+	Freeform bool
+}
+
+// ReplyFrame is JSON of the request's schema, if it has one, with the filler as its first string.
+func (r *Request) ReplyFrame() filler.Frame {
+	if r.Schema == nil {
+		return filler.Frame{}
+	}
+	return filler.FrameJSON(content.Compact(filler.Sample(r.Schema)))
+}
+
+// SummaryFrame gives a summary the form that its instruction shows. Agents refuse one that lacks their element or their headings.
+func (r *Request) SummaryFrame() filler.Frame {
+	if r.Schema != nil {
+		return r.ReplyFrame()
+	}
+	if r.Management.CompactNow || r.NeedsCompaction() {
+		return filler.Frame{}
+	}
+	if len(r.Tools) > 0 { // the system prompt is then the agent's own, and no summarizer's
+		return filler.TemplateFrame(r.Instruction, nil)
+	}
+	return filler.TemplateFrame(r.Instruction, r.System)
+}
+
+// ForcesCall reports whether the request demands that the reply call a tool.
+func (r *Request) ForcesCall() bool { return r.Choice == "required" || r.Chosen != "" }
+
+// PlanCall makes up a call of the tool that the request chose, or else of the preferred one. The call has no id yet.
+// It is nil if the request allows no such call.
+func (r *Request) PlanCall(preferred string) (*ToolCall, *Failure) {
+	name := cmp.Or(r.Chosen, preferred)
+	i := slices.IndexFunc(r.Tools, func(t Tool) bool { return name == "" || t.Name == name })
+	switch {
+	case r.Choice == "none", i < 0 && !r.ForcesCall():
+		return nil, nil
+	case i < 0 && (r.Chosen != "" || len(r.Tools) == 0):
+		return nil, Invalid("tool_choice: demands a tool that is not among tools")
+	}
+	call := &ToolCall{Tool: r.Tools[max(0, i)], Arguments: "{}"}
+	if call.Freeform {
+		call.Arguments = filler.SampledText
+	} else if made, ok := filler.Sample(call.Schema).(content.Object); ok {
+		call.Arguments = content.Compact(made)
+	}
+	return call, nil
+}

@@ -1,0 +1,78 @@
+package provider
+
+import (
+	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/catalog"
+	"github.com/ctxbench/ctxbench/replay/metrics"
+	"github.com/ctxbench/ctxbench/simulator"
+)
+
+// Prepare checks a request as the provider would, and makes the changes that the provider
+// makes before the model reads it. A failure comes with an exchange if the scorer counts it.
+func (c *Conversation) Prepare(r *Request, d Delivery) (*Exchange, *Failure) {
+	route := d.Destination()
+	if f := CheckOutput(route, r.MaxTokens); f != nil {
+		return nil, f
+	}
+	reject := func(f *Failure, why simulator.Rejection) (*Exchange, *Failure) {
+		f.Scored = true
+		response := &simulator.Response{Size: r.Size(), Rejection: &why}
+		return &Exchange{Exchange: metrics.Exchange{Purpose: d.Purpose, Route: route, Response: response}}, f
+	}
+	if f := r.checkPairing(); f != nil {
+		return reject(f, simulator.Rejection{Unpaired: true})
+	}
+	if f := c.checkThinking(r, route); f != nil {
+		return reject(f, simulator.Rejection{StaleThinking: true})
+	}
+	r.BoundTo = r.history()
+	r.ApplyEdits()
+	return nil, nil
+}
+
+// CheckOutput refuses more output than the model can write. Local servers have no such limit.
+func CheckOutput(route *simulator.Route, maxTokens int) *Failure {
+	if route.MaxOutput == 0 || maxTokens <= route.MaxOutput {
+		return nil
+	}
+	switch route.Errors {
+	case catalog.ErrorsVLLM, catalog.ErrorsLlamaCpp, catalog.ErrorsOllama:
+		return nil
+	case catalog.ErrorsAnthropic:
+		return Invalid("max_tokens: %d > %d, which is the maximum allowed number of output tokens for this model",
+			maxTokens, route.MaxOutput)
+	default:
+		return Invalid("max_tokens is too large: %d. This model supports at most %d completion tokens.", maxTokens, route.MaxOutput)
+	}
+}
+
+// checkPairing matches tool calls with their results, and reports the first that stands alone.
+// Results must follow their call at once, unless the dialect allows more.
+func (r *Request) checkPairing() *Failure {
+	awaited := map[uint64]int{}
+	waiting, caller := 0, 0
+	for i := range r.Entries {
+		e := &r.Entries[i]
+		if e.Role == estimator.Tool {
+			if awaited[e.Answers] == 0 {
+				return Invalid(r.Dialect.StrayResult, e.Message)
+			}
+			awaited[e.Answers]--
+			waiting--
+			continue
+		}
+		joined := r.Dialect.JoinsReplies && i > 0 && e.Role == estimator.Assistant && r.Entries[i-1].Role == estimator.Assistant
+		if waiting > 0 && !r.Dialect.ResultsAnywhere && !joined {
+			break
+		}
+		for _, call := range e.Calls {
+			awaited[call.ID]++
+			waiting++
+			caller = e.Message
+		}
+	}
+	if waiting > 0 {
+		return Invalid(r.Dialect.MissingResult, caller)
+	}
+	return nil
+}
