@@ -5,7 +5,15 @@ run:
 
 linters:
   default: standard
-  enable: [bodyclose, errorlint, misspell, nolintlint, revive, unconvert, unparam, usetesting]
+  enable: [bodyclose, depguard, errorlint, misspell, nolintlint, revive, unconvert, unparam, usetesting]
+  settings:
+    depguard:
+      rules:
+        fastjson:
+          files: ["$all", "!**/internal/fastjson/*"]
+          deny:
+            - pkg: github.com/goccy/go-json
+              desc: use internal/fastjson, so that the library can be replaced in one place
 
 issues:
   max-issues-per-linter: 0

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	json "github.com/goccy/go-json"
+	"github.com/ctxbench/ctxbench/internal/fastjson"
 )
 
 // Object is a decoded JSON object. A nil one has no members.
@@ -53,7 +53,7 @@ func Compact(value any) string {
 		return ""
 	}
 	var text strings.Builder
-	encoder := json.NewEncoder(&text)
+	encoder := fastjson.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value) // what was decoded can be encoded
 	return strings.TrimSuffix(text.String(), "\n")
@@ -64,7 +64,7 @@ func Decoded(value any) any {
 	text, _ := value.(string)
 	text = strings.TrimSpace(text)
 	var decoded any
-	if text != "" && (text[0] == '{' || text[0] == '[') && json.Unmarshal([]byte(text), &decoded) == nil {
+	if text != "" && (text[0] == '{' || text[0] == '[') && fastjson.Unmarshal([]byte(text), &decoded) == nil {
 		return decoded
 	}
 	return value

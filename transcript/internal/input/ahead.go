@@ -6,8 +6,7 @@ import (
 	"iter"
 	"runtime"
 
-	json "github.com/goccy/go-json"
-
+	"github.com/ctxbench/ctxbench/internal/fastjson"
 	"github.com/ctxbench/ctxbench/internal/jsonscan"
 )
 
@@ -36,13 +35,11 @@ type decoder struct {
 	short []byte
 }
 
-var borrowing = []json.DecodeOptionFunc{json.DecodeNoCopyString()}
-
 func (dec *decoder) unmarshal(data []byte, value any) error {
 	if dec.Borrow {
-		return json.UnmarshalWithOption(data, value, borrowing...)
+		return fastjson.UnmarshalBorrowing(data, value)
 	}
-	return json.Unmarshal(data, value)
+	return fastjson.Unmarshal(data, value)
 }
 
 // resetter is a type of record that empties itself, so that it can keep its slices for the next.
@@ -73,7 +70,7 @@ func (d *decoded[T]) decode(dec *decoder, rec record) {
 	if d.valid {
 		return
 	}
-	if wrongType, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+	if wrongType, ok := errors.AsType[*fastjson.UnmarshalTypeError](err); ok {
 		d.valid = true
 		d.mismatch = "the record"
 		if typeName().MatchString(wrongType.Field) {

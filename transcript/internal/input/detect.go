@@ -7,8 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	json "github.com/goccy/go-json"
-
+	"github.com/ctxbench/ctxbench/internal/fastjson"
 	"github.com/ctxbench/ctxbench/internal/jsonscan"
 )
 
@@ -16,7 +15,7 @@ import (
 type Shape struct {
 	// array is set when the record is an array. The fields are then those of its first element.
 	array  bool
-	Fields map[string]json.RawMessage
+	Fields map[string]fastjson.RawMessage
 	// Raw is the whole record, or the whole array.
 	Raw []byte
 }
@@ -30,7 +29,7 @@ func ShapeOf(data []byte) (s Shape, ok bool) {
 		data = bytes.TrimSpace(data[1:])
 		data = data[:max(0, jsonscan.ValueEnd(data))]
 	}
-	return s, json.Unmarshal(data, &s.Fields) == nil
+	return s, fastjson.Unmarshal(data, &s.Fields) == nil
 }
 
 // Has reports whether every key is present.
@@ -41,7 +40,7 @@ func (s Shape) Has(keys ...string) bool {
 // Str is the value of a key, if that is a string.
 func (s Shape) Str(key string) string {
 	var value string
-	_ = json.Unmarshal(s.Fields[key], &value) // anything else leaves it empty
+	_ = fastjson.Unmarshal(s.Fields[key], &value) // anything else leaves it empty
 	return value
 }
 
@@ -136,7 +135,7 @@ func damage(rec record) error {
 	if !slices.ContainsFunc(marks, func(mark string) bool { return bytes.Contains(rec.data, []byte(mark)) }) {
 		return nil
 	}
-	if json.Valid(rec.data) && !tooDeep(rec.data) {
+	if fastjson.Valid(rec.data) && !tooDeep(rec.data) {
 		return nil
 	}
 	return rec.fault()
@@ -149,7 +148,7 @@ func (rec record) fault() error {
 	}
 	var nothing any
 	line := rec.line
-	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(rec.data, &nothing)); ok {
+	if syntax, ok := errors.AsType[*fastjson.SyntaxError](fastjson.Unmarshal(rec.data, &nothing)); ok {
 		line += bytes.Count(rec.data[:min(max(syntax.Offset, 0), int64(len(rec.data)))], []byte("\n"))
 	}
 	return fmt.Errorf("line %d: not valid JSON, or cut short", line)

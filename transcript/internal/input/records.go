@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/ctxbench/ctxbench/internal/fastjson"
 	"github.com/ctxbench/ctxbench/transcript/session"
-
-	json "github.com/goccy/go-json"
 
 	"github.com/ctxbench/ctxbench/internal/jsonscan"
 )
@@ -67,7 +66,7 @@ func LineRecords[T any](f *File) iter.Seq[*T] {
 // DecodeInstead decodes a record that had a field of the wrong type into another
 // type. It reports whether that one fits, in which case nothing is reported.
 func (f *File) DecodeInstead(value any) bool {
-	if f.mismatch == "" || json.Unmarshal(f.record, value) != nil {
+	if f.mismatch == "" || fastjson.Unmarshal(f.record, value) != nil {
 		return false
 	}
 	f.mismatch = ""
@@ -107,7 +106,7 @@ func (f *File) salvage(rec record) [][]byte {
 func wholeObjects(line []byte) (whole [][]byte, lost bool) {
 	for len(line) > 0 && line[0] == '{' {
 		end := jsonscan.ValueEnd(line)
-		if end < 0 || !json.Valid(line[:end]) {
+		if end < 0 || !fastjson.Valid(line[:end]) {
 			break
 		}
 		whole = append(whole, line[:end])
@@ -117,7 +116,7 @@ func wholeObjects(line []byte) (whole [][]byte, lost bool) {
 		return whole, false
 	}
 	// After one of these marks the object is part of the damaged record, and no record itself.
-	if start := jsonscan.LastObjectStart(line); start > 0 && json.Valid(line[start:]) {
+	if start := jsonscan.LastObjectStart(line); start > 0 && fastjson.Valid(line[start:]) {
 		before := bytes.TrimSpace(line[:start])
 		if !bytes.HasSuffix(before, []byte(`":`)) && !bytes.HasSuffix(before, []byte(`[`)) && !bytes.HasSuffix(before, []byte(`},`)) {
 			whole = append(whole, line[start:])
@@ -141,8 +140,8 @@ type OneOrMany[T any] struct {
 func (o *OneOrMany[T]) UnmarshalJSON(data []byte) error {
 	o.IsList = bytes.HasPrefix(data, []byte("["))
 	if o.IsList {
-		return json.Unmarshal(data, &o.Items)
+		return fastjson.Unmarshal(data, &o.Items)
 	}
 	o.Items = make([]T, 1)
-	return json.Unmarshal(data, &o.Items[0])
+	return fastjson.Unmarshal(data, &o.Items[0])
 }

@@ -12,9 +12,8 @@ import (
 	"bytes"
 	"cmp"
 
-	json "github.com/goccy/go-json"
-
 	"github.com/ctxbench/ctxbench/internal/content"
+	"github.com/ctxbench/ctxbench/internal/fastjson"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 )
@@ -50,7 +49,7 @@ func detect(s input.Shape) bool {
 		return false
 	}
 	var records input.OneOrMany[record]
-	_ = json.Unmarshal(s.Raw, &records) // what could be decoded decides
+	_ = fastjson.Unmarshal(s.Raw, &records) // what could be decoded decides
 	for i := range records.Items {
 		r := &records.Items[i]
 		for _, m := range append(r.Messages, r.Message) {

@@ -12,9 +12,8 @@ import (
 	"cmp"
 	"path/filepath"
 
-	json "github.com/goccy/go-json"
-
 	"github.com/ctxbench/ctxbench/internal/catalog"
+	"github.com/ctxbench/ctxbench/internal/fastjson"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 )
@@ -36,9 +35,9 @@ type record struct {
 	settings
 
 	// These are of session.jsonl. Messages is the length at which a cut leaves the list.
-	Type     string          `json:"type"`
-	Message  json.RawMessage `json:"message"`
-	Messages any             `json:"messages"`
+	Type     string              `json:"type"`
+	Message  fastjson.RawMessage `json:"message"`
+	Messages any                 `json:"messages"`
 }
 
 type model struct {

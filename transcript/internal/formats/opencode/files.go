@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	json "github.com/goccy/go-json"
-
+	"github.com/ctxbench/ctxbench/internal/fastjson"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 )
@@ -36,17 +35,17 @@ type storedFile struct {
 }
 
 func readFile(src *build.Source) error {
-	for data := range input.Records[json.RawMessage](src.File) {
+	for data := range input.Records[fastjson.RawMessage](src.File) {
 		f := &storedFile{src: src}
-		err := json.Unmarshal(*data, f)
+		err := fastjson.Unmarshal(*data, f)
 		switch {
 		case f.MessageID != "":
-			err = cmp.Or(err, json.Unmarshal(*data, &f.part))
+			err = cmp.Or(err, fastjson.Unmarshal(*data, &f.part))
 		case f.SessionID != "":
-			err = cmp.Or(err, json.Unmarshal(*data, &f.message))
+			err = cmp.Or(err, fastjson.Unmarshal(*data, &f.message))
 		default:
 			f.SessionID = f.ID
-			err = cmp.Or(err, json.Unmarshal(*data, &f.session))
+			err = cmp.Or(err, fastjson.Unmarshal(*data, &f.session))
 		}
 		if err != nil {
 			src.Bad("a field has a value of the wrong type")

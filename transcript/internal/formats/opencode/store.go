@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	json "github.com/goccy/go-json"
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/ctxbench/ctxbench/internal/fastjson"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 )
@@ -181,11 +181,11 @@ func (s *store) loadV2(c *loaded) error {
 func (c *loaded) decode(table string, row *sqlite3.Stmt, value any) bool {
 	data := row.ColumnRawText(1)
 	c.bytes += int64(len(data))
-	err := json.Unmarshal(data, value)
+	err := fastjson.Unmarshal(data, value)
 	if err == nil {
 		return true
 	}
-	_, wrongType := errors.AsType[*json.UnmarshalTypeError](err)
+	_, wrongType := errors.AsType[*fastjson.UnmarshalTypeError](err)
 	problem := "is not valid JSON"
 	if wrongType {
 		problem = "has a value of the wrong type"

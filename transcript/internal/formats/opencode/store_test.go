@@ -2,6 +2,7 @@ package opencode_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -10,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	json "github.com/goccy/go-json"
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/ctxbench/ctxbench/transcript"
