@@ -16,7 +16,9 @@ import (
 	"sync/atomic"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/pool"
+	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/internal/store"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
@@ -142,14 +144,15 @@ func Run(ctx context.Context, sessions []*session.Session, options Options) (*Pr
 	p := &Profile{Provenance: provenance}
 	p.sum(parts)
 	p.Changes, p.Tried = bestChanges(parts, p.CostUSD)
-	p.Timelines, err = timelines(parts)
-	return p, err
+	p.Timelines = timelines(parts)
+	return p, nil
 }
 
 // A part is the profile of one session.
 type part struct {
 	session           *session.Session
 	route             simulator.Spec
+	routed            *routed.Session
 	usage             usage
 	unpricedCalls     int
 	byContent, byTool map[string]usage
@@ -164,15 +167,19 @@ type part struct {
 
 func (p *part) measure(ctx context.Context) error {
 	s := p.session
-	requests, err := replay.RecordedOn(s, p.route)
+	if len(s.Calls) == 0 {
+		return nil
+	}
+	var err error
+	p.routed, err = routed.New(s, p.route)
 	if err != nil {
 		return err
 	}
 	p.byContent = map[string]usage{}
 	p.byTool = map[string]usage{}
 	p.misses = map[string]usage{}
-	p.countRequests(requests)
-	bill := billSession(s, requests, func(int, map[string]int) {})
+	p.countCompactions()
+	bill := billSession(p.routed, func(r *routed.RecordedRequest, _ map[string]int) { p.countRequest(r) })
 	for _, a := range bill.accounts() {
 		p.usage.add(a.usage)
 		addTo(p.byContent, a.content, a.usage)
@@ -196,36 +203,34 @@ func (p *part) measure(ctx context.Context) error {
 	return p.tryChanges(ctx)
 }
 
-// countRequests counts the cache misses, and what the compactions cost.
-func (p *part) countRequests(requests []replay.RecordedRequest) {
+func (p *part) countCompactions() {
 	for _, c := range p.session.Compactions {
 		switch {
-		case len(p.session.Calls) == 0: // the log of a summary request alone leaves its compaction to the log that was compacted
 		case c.Summarizes():
 			p.compactions.Summaries++
 		case c.Kind == session.Pruning:
 			p.compactions.Prunings++
 		}
 	}
-	for i := range requests {
-		r := &requests[i]
-		p.compactions.WaitSeconds += r.WaitSeconds
-		p.compactions.RereadUSD += r.RereadUSD
-		if r.Purpose == metrics.Summary {
-			p.compactions.SummaryUSD += r.Bill.Total()
-		}
-		if r.Purpose == metrics.Call && !r.Priced {
-			p.unpricedCalls++
-		}
-		if r.Purpose != metrics.Call || r.Miss == "" {
-			continue
-		}
-		cause := string(r.Miss)
-		if r.Miss == simulator.MissRewrite {
-			cause = MissCompaction
-			p.compactions.RefillUSD += r.MissUSD
-		}
-		addTo(p.misses, cause, usage{usd: r.MissUSD, requests: 1})
+}
+
+// countRequest counts a request's cache miss, and its part of what the compactions cost.
+func (p *part) countRequest(r *routed.RecordedRequest) {
+	var score metrics.Metrics
+	score.Score(&r.Exchange)
+	p.compactions.WaitSeconds += score.WaitSeconds
+	p.compactions.SummaryUSD += score.SummarizerUSD
+	p.compactions.RereadUSD += r.RereadUSD
+	if r.Purpose == metrics.Call && r.Route.Prices.Basis == catalog.PriceUnknown {
+		p.unpricedCalls++
+	}
+	switch miss := r.Response.Miss; miss {
+	case "", simulator.MissFirst:
+	case simulator.MissRewrite:
+		p.compactions.RefillUSD += r.MissUSD
+		addTo(p.misses, MissCompaction, usage{usd: r.MissUSD, requests: 1})
+	default:
+		addTo(p.misses, string(miss), usage{usd: r.MissUSD, requests: 1})
 	}
 }
 

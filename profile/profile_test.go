@@ -137,9 +137,9 @@ func TestPromptChargesAsIfTokenByToken(t *testing.T) {
 		owner, size := &account{}, 1+random.IntN(20)
 		p.push(owner, size)
 		tokens = append(tokens, slices.Repeat([]*account{owner}, size)...)
-		if less := random.IntN(20); len(tokens) > 50 {
-			p.shrink(less)
-			tokens = tokens[:len(tokens)-less]
+		if len(p.segments) > 5 {
+			p.cut(len(p.segments) - random.IntN(3)/2)
+			tokens = tokens[:p.size()]
 		}
 		cached := random.IntN(len(tokens) + 1)
 		p.charge(estimator.Usage{Prompt: len(tokens), CacheRead: cached},

@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"slices"
 	"sort"
 
 	"github.com/ctxbench/ctxbench/estimator"
@@ -49,14 +48,12 @@ func (p *prompt) size() int {
 }
 
 func (p *prompt) push(owner *account, tokens int) {
-	if tokens > 0 {
-		p.segments = append(p.segments, segment{owner: owner, tokens: tokens, end: p.size() + tokens})
-		p.byContent[owner.content] += tokens
-	}
+	p.segments = append(p.segments, segment{owner: owner, tokens: tokens, end: p.size() + tokens})
+	p.byContent[owner.content] += tokens
 }
 
-// cut settles the segments from an index on, takes them out, and returns them.
-func (p *prompt) cut(from int) []segment {
+// cut settles the segments from an index on, and takes them out.
+func (p *prompt) cut(from int) {
 	for i := len(p.segments) - 1; i >= from; i-- {
 		s := &p.segments[i]
 		s.owner.usd += s.owed.usd * float64(s.tokens)
@@ -67,31 +64,13 @@ func (p *prompt) cut(from int) []segment {
 			p.segments[i-1].owed.add(s.owed)
 		}
 	}
-	removed := slices.Clone(p.segments[from:])
 	p.segments = p.segments[:from]
-	return removed
 }
 
 func (u *usage) add(other usage) {
 	u.usd += other.usd
 	u.tokens += other.tokens
 	u.requests += other.requests
-}
-
-// rewrite gives each segment from an index on a new size, oldest first.
-func (p *prompt) rewrite(from int, resize func(segment) int) {
-	for _, s := range p.cut(from) {
-		p.push(s.owner, resize(s))
-	}
-}
-
-// shrink takes tokens off the end, but leaves the first segment.
-func (p *prompt) shrink(tokens int) {
-	for tokens > 0 && len(p.segments) > 1 {
-		last := p.cut(len(p.segments) - 1)[0]
-		p.push(last.owner, last.tokens-tokens)
-		tokens -= last.tokens
-	}
 }
 
 // charge spreads the input cost of a request over the prompt, which must not be empty. Where the provider counted

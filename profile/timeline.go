@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/ctxbench/ctxbench/replay"
+	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
@@ -29,14 +29,13 @@ const (
 	maxPoints        = 300
 )
 
-func timelines(parts []part) ([]Timeline, error) {
+func timelines(parts []part) []Timeline {
 	dearest := slices.SortedStableFunc(slices.Values(parts), func(a, b part) int { return compareUsage(b.usage, a.usage) })
 	all := []Timeline{}
 	for _, p := range dearest[:min(len(dearest), followedSessions)] {
 		s := p.session
-		requests, err := replay.RecordedOn(s, p.route)
-		if err != nil {
-			return nil, err
+		if p.routed == nil {
+			continue
 		}
 		// The calls on both sides of a compaction are kept too, so that it is drawn as the cliff that it is.
 		kept := map[int]bool{len(s.Calls) - 1: true}
@@ -45,16 +44,16 @@ func timelines(parts []part) ([]Timeline, error) {
 		}
 		stride := len(s.Calls)/maxPoints + 1
 		t := Timeline{Session: s.ID, CostUSD: metrics.Millionths(p.usage.usd)}
-		billSession(s, requests, func(call int, sizes map[string]int) {
-			if call%stride == 0 || kept[call] {
+		billSession(p.routed, func(r *routed.RecordedRequest, sizes map[string]int) {
+			if r.Purpose == metrics.Call && (r.Call%stride == 0 || kept[r.Call]) {
 				sizes = maps.Clone(sizes)
 				maps.DeleteFunc(sizes, func(_ string, tokens int) bool { return tokens == 0 })
-				t.Points = append(t.Points, Point{call + 1, sizes})
+				t.Points = append(t.Points, Point{r.Call + 1, sizes})
 			}
 		})
 		if len(t.Points) > 1 {
 			all = append(all, t)
 		}
 	}
-	return all, nil
+	return all
 }

@@ -91,7 +91,7 @@ type Mismatch struct {
 }
 
 // compare counts one recorded call.
-func (f *SessionFit) compare(c routed.Comparison) {
+func (f *SessionFit) compare(c routed.CachePrediction) {
 	f.CacheCalls++
 	f.RecordedUSD += c.RecordedUSD
 	f.RulesOnlyUSD += c.RulesOnlyUSD

@@ -78,7 +78,7 @@ func TestEvictionRates(t *testing.T) {
 		shipped := model.Cache.Evictions
 		predicted, lost := map[bool]float64{}, map[bool]float64{}
 		for _, s := range half(t, family.fold) {
-			_, err := routed.NewRecording(s, func(c routed.Comparison) {
+			_, err := routed.NewRecording(s, func(c routed.CachePrediction) {
 				fades := shipped.IdleAfter > 0 && c.Idle > shipped.IdleAfter
 				name := s.Calls[c.Call].Model
 				if c.Call > 0 && !fades && strings.Contains(name, family.name) && !strings.Contains(name, "private") {

@@ -9,8 +9,8 @@ import (
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
-// Comparison holds the cache rules against one recorded call.
-type Comparison struct {
+// CachePrediction holds the cache rules against one recorded call.
+type CachePrediction struct {
 	// Call counts from 0.
 	Call, Prompt int
 	// Recorded and Predicted are cache reads.
@@ -27,7 +27,7 @@ type Comparison struct {
 	LoggedUSD float64
 }
 
-// matchShare is the part of a prompt, one in so many tokens, by which a prediction may be off and still match.
+// A predicted cache read matches if it is off by at most one token in matchShare of the prompt.
 const matchShare = 50
 
 func matches(predicted int, recorded estimator.Usage) bool {
@@ -39,27 +39,28 @@ func (r *Recording) hasCacheRead(i int) bool {
 	return r.Has.Usage && r.Has.Cache && r.Calls[i].Usage.Prompt > 0
 }
 
-// compareWithRules turns what the rules miss into overrides.
-func (r *Recording) compareWithRules(compare func(Comparison)) {
+// compareWithRules predicts the cache read of each call. Where the log has another, it notes an override that gives that one.
+func (r *Recording) compareWithRules(compare func(CachePrediction)) {
 	r.overrides = make([]simulator.CacheOverride, 1)
 	r.setOverride(0, r.firstOverride())
-	r.resend(func(i int, rules *prediction) {
-		r.Peak = max(r.Peak, rules.sent)
+	r.walk(func(now *step) {
+		i, rules := now.call, &now.predicted
+		r.Peak = max(r.Peak, now.uncompacted)
 		if !r.hasCacheRead(i) {
 			return
 		}
 		route := r.model(i).unlimited
-		billed := r.billedUsage(i, rules)
+		billed := r.billedUsage(now)
 		rules.Usage.CacheRead = min(rules.Usage.CacheRead, billed.Prompt)
 		predicted := rules.Usage.CacheRead
 		expected, simulated := predicted, predicted
 		if i > 0 {
-			expected = route.ExpectedRead(predicted, r.userTurn(i), rules.idle)
+			expected = route.ExpectedRead(predicted, r.userTurn(i), now.idle)
 		}
 		r.noteMarkedPrefix(i)
-		if override := r.inferOverride(i, billed, &rules.Response); override != (simulator.CacheOverride{}) {
+		if override := r.inferOverride(i, billed, rules); override != (simulator.CacheOverride{}) {
 			r.setOverride(i, override)
-			replayed := rules.Response
+			replayed := *rules
 			if override.Survived {
 				replayed.Miss = ""
 			}
@@ -69,20 +70,20 @@ func (r *Recording) compareWithRules(compare func(Comparison)) {
 			return
 		}
 		x := r.billedExchange(i, route, &simulator.Response{Usage: billed})
-		c := Comparison{
-			Call: i, Prompt: billed.Prompt, Recorded: billed.CacheRead, Predicted: predicted, UserTurn: r.calls[i].userTurn, Idle: rules.idle,
+		c := CachePrediction{
+			Call: i, Prompt: billed.Prompt, Recorded: billed.CacheRead, Predicted: predicted, UserTurn: r.calls[i].userTurn, Idle: now.idle,
 			RecordedUSD: x.Bill().Input(), LoggedUSD: r.Calls[i].Usage.InputUSD,
 			NoEvictionUSD: r.promptCost(i, predicted, rules), RulesOnlyUSD: r.promptCost(i, expected, rules), SimulatedUSD: r.promptCost(i, simulated, rules),
 		}
 		if !matches(predicted, billed) {
-			c.Cause = r.cause(i, billed, &rules.Response)
+			c.Cause = r.cause(i, billed, rules)
 		}
 		compare(c)
 	})
 }
 
 // promptCost is what the simulator bills for a recorded prompt with some cache read.
-func (r *Recording) promptCost(i, read int, rules *prediction) float64 {
+func (r *Recording) promptCost(i, read int, rules *simulator.Response) float64 {
 	usage := estimator.Usage{Prompt: r.Calls[i].Usage.Prompt, CacheRead: read}
 	if r.model(i).declinedCache() { // it is replayed with none
 		usage.CacheRead = 0
@@ -93,7 +94,8 @@ func (r *Recording) promptCost(i, read int, rules *prediction) float64 {
 }
 
 // billedUsage is the recorded usage of a call's prompt, with what the log lacks taken from the rules.
-func (r *Recording) billedUsage(i int, rules *prediction) estimator.Usage {
+func (r *Recording) billedUsage(now *step) estimator.Usage {
+	i, rules := now.call, &now.predicted
 	logged, model := &r.Calls[i].Usage, r.model(i)
 	usage := estimator.Usage{Prompt: logged.Prompt, CacheRead: logged.CacheRead, CacheWrite: logged.CacheWrite}
 	if !r.hasCacheRead(i) {
@@ -103,7 +105,7 @@ func (r *Recording) billedUsage(i int, rules *prediction) estimator.Usage {
 		}
 		usage.CacheRead = min(rules.Usage.CacheRead, usage.Prompt)
 		if !r.Has.Usage || !r.Has.Cache {
-			usage.CacheRead = model.unlimited.ExpectedRead(usage.CacheRead, r.userTurn(i), rules.idle)
+			usage.CacheRead = model.unlimited.ExpectedRead(usage.CacheRead, r.userTurn(i), now.idle)
 		}
 	}
 	switch {

@@ -2,7 +2,6 @@ package routed
 
 import (
 	"github.com/ctxbench/ctxbench/estimator"
-	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // losses follows what the prompts of one playing lack, and what that costs.
@@ -66,8 +65,8 @@ func (l *losses) countAbsent(held estimator.Prompt, n int) int {
 	return n
 }
 
-// LoggedRereadUSD is the modelled part of call i's recorded cost that went to reading again what the log's own compactions removed.
-func (s *Session) LoggedRereadUSD(i int) float64 {
+// loggedRereadUSD is the modelled part of call i's recorded cost that went to reading again what the log's own compactions removed.
+func (s *Session) loggedRereadUSD(i int) float64 {
 	switch sums := s.loggedRereads(); {
 	case sums == nil:
 		return 0
@@ -88,13 +87,15 @@ func (s *Session) modelLoggedRereads() []rereadCost {
 	sums := make([]rereadCost, len(s.Calls))
 	size := s.Prefix.Size
 	for i := range s.Calls {
-		held, rewrite := prompts.advance(i, func(_ *session.Compaction, request estimator.Prompt) { l.summaries.add(request, i) })
-		rewritten := rewrite != nil && rewrite.kind != session.Truncation
+		prompts.advance(i)
+		for _, summary := range prompts.summarized {
+			l.summaries.add(summary.request, i)
+		}
 		size += s.arrivals[i].added
 		if recorded := s.Calls[i].Usage.Prompt; recorded > 0 {
 			size = scaled(recorded, s.modelRoute(i).scale)
 		}
-		l.serve(&servedCall{call: i, held: held, size: size, rewritten: rewritten, longLife: s.LongLife(i)})
+		l.serve(&servedCall{call: i, held: prompts.seen(i), size: size, rewritten: prompts.compacted(), longLife: s.LongLife(i)})
 		sums[i] = l.rereads.cost()
 	}
 	return sums

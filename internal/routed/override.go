@@ -55,7 +55,7 @@ func (r *Recording) sharedStart() int {
 	return max(r.Prefix.Size, r.firstOverride().Common) + simulator.CacheTolerance
 }
 
-// negligibleShare is the part of a prompt, one in so many tokens, under which a difference is not worth money.
+// A difference of under one token in negligibleShare of the prompt costs too little to need an override.
 const negligibleShare = 200
 
 // inferOverride is the override that turns the predicted cache read into the recorded one.

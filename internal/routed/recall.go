@@ -34,26 +34,26 @@ type summary struct {
 // negligibleRecall ends a search: at the default rate, five later summaries leave less.
 const negligibleRecall = 0.001
 
-func (z *summaries) add(request estimator.Prompt, call int) {
-	z.written = append(z.written, summary{request: slices.Clone(request), call: call})
+func (all *summaries) add(request estimator.Prompt, call int) {
+	all.written = append(all.written, summary{request: slices.Clone(request), call: call})
 }
 
 // loss reports whether a prompt misses a need, and the chance that its summaries do not make up for that.
 // The least covered identifier decides. Those of one call come from one piece of work, and a summary keeps or loses them together.
-func (z *summaries) loss(held estimator.Prompt, needs [][]int32, recall *simulator.Recall) (missed bool, lost float64) {
+func (all *summaries) loss(held estimator.Prompt, needs [][]int32, recall *simulator.Recall) (missed bool, lost float64) {
 	covered := 1.0
 	tail := wholeTail(held)
 	for _, holders := range needs {
 		if latest := int(holders[len(holders)-1]); tail.From <= latest && latest < tail.To {
 			continue
 		}
-		if slices.ContainsFunc(holders, func(i int32) bool { return held.Holds(int(i), z.measures[i]) }) {
+		if slices.ContainsFunc(holders, func(i int32) bool { return held.Holds(int(i), all.measures[i]) }) {
 			continue
 		}
 		missed = true
 		best := 0.0
 		for _, i := range holders {
-			best = max(best, roleRecall(&z.measures[i], recall)*z.reach(held, int(i), recall.Carried))
+			best = max(best, roleRecall(&all.measures[i], recall)*all.reach(held, int(i), recall.Carried))
 		}
 		covered = min(covered, best)
 	}
@@ -82,27 +82,27 @@ func roleRecall(m *estimator.Measure, recall *simulator.Recall) float64 {
 }
 
 // reach is how much of message i reaches a prompt through its summaries: 1 if one of them saw it, and less for each in between.
-func (z *summaries) reach(held estimator.Prompt, i int, carried float64) float64 {
-	z.searches++
+func (all *summaries) reach(held estimator.Prompt, i int, carried float64) float64 {
+	all.searches++
 	best := 0.0
 	for _, span := range held {
 		if span.Form == estimator.Summary && span.From <= i && i < span.To {
-			best = max(best, z.search(span.Handle, i, 1, carried))
+			best = max(best, all.search(span.Handle, i, 1, carried))
 		}
 	}
 	return best
 }
 
-func (z *summaries) search(handle, i int, weight, carried float64) float64 {
-	if handle < 0 || handle >= len(z.written) || weight < negligibleRecall {
+func (all *summaries) search(handle, i int, weight, carried float64) float64 {
+	if handle < 0 || handle >= len(all.written) || weight < negligibleRecall {
 		return 0
 	}
-	s := &z.written[handle]
-	if s.searched == z.searches && s.weight >= weight {
+	s := &all.written[handle]
+	if s.searched == all.searches && s.weight >= weight {
 		return 0
 	}
-	s.searched, s.weight = z.searches, weight
-	if s.request.Holds(i, z.measures[i]) {
+	s.searched, s.weight = all.searches, weight
+	if s.request.Holds(i, all.measures[i]) {
 		return weight
 	}
 	best := 0.0
@@ -111,10 +111,10 @@ func (z *summaries) search(handle, i int, weight, carried float64) float64 {
 			continue
 		}
 		faded := weight
-		if z.written[span.Handle].call != s.call {
+		if all.written[span.Handle].call != s.call {
 			faded *= carried
 		}
-		best = max(best, z.search(span.Handle, i, faded, carried))
+		best = max(best, all.search(span.Handle, i, faded, carried))
 	}
 	return best
 }

@@ -17,24 +17,30 @@ type RecordedRequest struct {
 	Held estimator.Prompt
 	// Compacted is set on a call before which the agent rewrote its history.
 	Compacted bool
-	// Modelled is set on a summary request that the log does not bill. It is taken to read the last prompt from the cache.
-	Modelled bool
+	// Parts is the prompt of the latest call, in order. The first Unchanged of them are as in the request before.
+	Parts     []Part
+	Unchanged int
+	// MissUSD is what a call paid for the tokens that the call before had left in the cache, beyond reading them.
+	MissUSD float64
+	// RereadUSD is the modelled part of a call's bill that went to reading again what recorded compactions removed.
+	RereadUSD float64
 }
 
 // Recorded visits every billed request of the recorded agent, in order, with the usage that the log has.
 // What the log lacks, such as cache reads, comes from the cache rules. Each request is priced on the model that it
 // was recorded on, at the session's route's prices if that is the same model. The route's window plays no part.
 func (s *Session) Recorded(visit func(*RecordedRequest)) {
-	p := &recordedPlayer{Session: s, visit: visit, prompts: recordedPrompts{Recording: s.Recording}, side: s.Recording.Side}
-	s.Recording.resend(p.call)
-	p.sideCalls(len(s.Calls))
-	p.prompts.advance(len(s.Calls), p.summarize)
+	p := &recordedPlayer{session: s, recording: s.Recording, visit: visit, side: s.Recording.Side, layout: layout{recording: s.Recording}}
+	prompts := s.Recording.walk(p.call)
+	prompts.advance(len(s.Calls))
+	p.before(len(s.Calls), prompts)
 }
 
 type recordedPlayer struct {
-	*Session
-	visit   func(*RecordedRequest)
-	prompts recordedPrompts
+	session   *Session
+	recording *Recording
+	visit     func(*RecordedRequest)
+	layout    layout
 	// side is the side calls that are still to come.
 	side []session.SideCall
 	// last is the usage of the last call.
@@ -44,59 +50,80 @@ type recordedPlayer struct {
 	response simulator.Response
 }
 
-func (p *recordedPlayer) sideCalls(before int) {
-	for ; len(p.side) > 0 && p.side[0].Call <= before; p.side = p.side[1:] {
+func (p *recordedPlayer) send(request RecordedRequest) {
+	p.request = request
+	p.request.Parts, p.request.Unchanged = p.layout.parts, p.layout.unchanged
+	p.layout.unchanged = len(p.layout.parts)
+	p.visit(&p.request)
+}
+
+// before sends the side calls and the summary requests that came before call i.
+func (p *recordedPlayer) before(i int, prompts *recordedPrompts) {
+	for ; len(p.side) > 0 && p.side[0].Call <= i; p.side = p.side[1:] {
 		side, purpose := &p.side[0], metrics.Side
 		if side.Kind == session.Warming {
 			purpose = metrics.Upkeep
 		}
-		p.visit(&RecordedRequest{Exchange: p.loggedExchange(purpose, side.Call, side.Model, &side.Usage), Call: side.Call})
+		p.send(RecordedRequest{Exchange: p.session.loggedExchange(purpose, side.Call, side.Model, &side.Usage), Call: side.Call})
+	}
+	for _, summary := range prompts.summarized {
+		p.send(RecordedRequest{Exchange: p.summaryExchange(summary.compaction), Call: i, Held: summary.request})
 	}
 }
 
-func (p *recordedPlayer) call(i int, rules *prediction) {
-	call := &p.Calls[i]
-	p.sideCalls(i)
-	held, rewrite := p.prompts.advance(i, p.summarize)
-	usage := p.Recording.billedUsage(i, rules)
-	response := &p.response
-	*response = simulator.Response{Size: usage.Prompt, Usage: usage}
-	x := p.Recording.billedExchange(i, p.atStatedPrices(p.Recording.model(i).unlimited, i), response)
-	response.Usage.Output = call.Usage.Output
+func (p *recordedPlayer) call(now *step) {
+	r, i, prompts := p.recording, now.call, &now.prompts
+	p.before(i, prompts)
+	call, usage := &r.Calls[i], r.billedUsage(now)
+	usage.Output = call.Usage.Output
 	if call.Replied {
-		response.Usage.Output = p.Recording.output(i, call.Usage.Output, p.Recording.Messages[call.Messages].Size)
+		usage.Output = r.output(i, call.Usage.Output, r.Messages[call.Messages].Size)
 	}
-	response.Miss = p.miss(i, response.Usage, rules)
-	compacted := rewrite != nil && rewrite.kind != session.Truncation
-	response.Rewritten = compacted && i > 0
-	if rewrite != nil && !compacted {
-		response.Size = max(response.Size, rules.sent)
-		response.Miss = simulator.MissTruncated
+	p.response = simulator.Response{
+		Size: usage.Prompt, Usage: usage, Miss: p.miss(i, usage, &now.predicted), Rewritten: prompts.compacted() && i > 0,
 	}
-	p.request = RecordedRequest{Exchange: x, Call: i, Held: held, Compacted: compacted}
-	p.visit(&p.request)
-	p.last = response.Usage
+	if prompts.truncated() {
+		p.response.Size = max(usage.Prompt, now.uncompacted)
+		p.response.Miss = simulator.MissTruncated
+	}
+	x := r.billedExchange(i, p.session.atStatedPrices(r.Model(i), i), &p.response)
+	p.layout.advance(now, usage.Prompt)
+	p.send(RecordedRequest{
+		Exchange: x, Call: i, Held: prompts.seen(i), Compacted: prompts.compacted(), MissUSD: p.missUSD(&x), RereadUSD: p.session.loggedRereadUSD(i),
+	})
+	p.last = usage
+}
+
+func (p *recordedPlayer) missUSD(x *metrics.Exchange) float64 {
+	usage := &x.Response.Usage
+	missed := min(p.last.Prompt, usage.Prompt) - usage.CacheRead
+	if x.Response.Miss == "" || missed <= 0 {
+		return 0
+	}
+	bill := x.Bill()
+	paid := (bill.Uncached + bill.CacheWrite) / float64(usage.Prompt-usage.CacheRead)
+	return float64(missed) * max(0, paid-x.Route.TokenPrices(usage.Prompt, false).CacheRead)
 }
 
 // miss is why a recorded call read less than the one before it left in the cache, if it did.
-func (p *recordedPlayer) miss(i int, usage estimator.Usage, rules *prediction) simulator.Miss {
-	model, left := p.Recording.model(i), min(p.last.Prompt, usage.Prompt)
+func (p *recordedPlayer) miss(i int, usage estimator.Usage, rules *simulator.Response) simulator.Miss {
+	model, left := p.recording.model(i), min(p.last.Prompt, usage.Prompt)
 	switch {
 	case model.declinedCache(), model.unlimited.Cache.Kind == catalog.CacheNone:
 		return ""
 	case i == 0:
 		return simulator.MissFirst
-	case p.Recording.calls[i].compacted && rules.Miss != simulator.MissExpired:
+	case p.recording.calls[i].compacted && rules.Miss != simulator.MissExpired:
 		return simulator.MissRewrite
-	case !p.Recording.hasCacheRead(i):
+	case !p.recording.hasCacheRead(i):
 		return rules.Miss
 	case usage.CacheRead >= left || matches(left, usage):
 		return ""
-	case p.Recording.prefixChanged(i):
+	case p.recording.prefixChanged(i):
 		return simulator.MissPrefix
 	case rules.Miss != "":
 		return rules.Miss
-	case p.Calls[i].MissReason == "messages_changed":
+	case p.recording.Calls[i].MissReason == "messages_changed":
 		return simulator.MissEdit
 	case usage.CacheRead < rules.Usage.CacheRead && !matches(rules.Usage.CacheRead, usage):
 		return simulator.MissEvicted
@@ -105,21 +132,22 @@ func (p *recordedPlayer) miss(i int, usage estimator.Usage, rules *prediction) s
 	}
 }
 
-func (p *recordedPlayer) summarize(c *session.Compaction, request estimator.Prompt) {
-	x := p.loggedExchange(metrics.Summary, c.Call, c.Model, &c.Summarizer)
+// summaryExchange is the request for a recorded summary. One that the log does not bill is taken to read the last prompt from the cache.
+func (p *recordedPlayer) summaryExchange(c *session.Compaction) metrics.Exchange {
+	x := p.session.loggedExchange(metrics.Summary, c.Call, c.Model, &c.Summarizer)
 	x.Took = c.Duration
 	modelled := c.Summarizer.Prompt == 0
 	switch {
 	case modelled && c.Call == 0: // another session's log has the bill
 		x.Idle = true
 	case modelled:
-		usage := estimator.Usage{Prompt: p.last.Prompt + p.last.Output + simulator.InstructionTokens, Output: p.Recording.summaryTokens(c)}
+		usage := estimator.Usage{Prompt: p.last.Prompt + p.last.Output + simulator.InstructionTokens, Output: p.recording.summaryTokens(c)}
 		if p.last.CacheRead+p.last.CacheWrite > 0 {
 			usage.CacheRead = p.last.Prompt
 		}
 		x.Response = &simulator.Response{Size: usage.Prompt, Usage: usage}
 	}
-	p.visit(&RecordedRequest{Exchange: x, Call: c.Call, Held: request, Modelled: modelled})
+	return x
 }
 
 // PlayRecorded scores what really happened.

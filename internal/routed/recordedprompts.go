@@ -12,7 +12,11 @@ import (
 // Few logs say what a compaction kept, so that is inferred from the size of the next prompt.
 type recordedPrompts struct {
 	*Recording
-	held estimator.Prompt
+	// held is the agent's history at the current call. rewrite is what changed in it just before, or nil.
+	held    estimator.Prompt
+	rewrite *rewrite
+	// summarized lists the summaries that were written just before the current call.
+	summarized []summarized
 	// messages is how far held reaches, and untouched the first message that no compaction has rewritten.
 	messages, untouched int
 	// next indexes the first compaction still to come, and summaries counts those so far.
@@ -25,37 +29,52 @@ type rewrite struct {
 	from, to int
 }
 
-// advance returns the prompt of call i, which is valid until the next, and the rewrite before it, if any.
-// summarize, if not nil, is given each compaction there that wrote a summary, with the prompt that it replaced.
-// An i past the last call visits the compactions that no call followed.
-func (p *recordedPrompts) advance(i int, summarize func(c *session.Compaction, request estimator.Prompt)) (estimator.Prompt, *rewrite) {
+// summarized is a compaction that wrote a summary, and the prompt that it replaced.
+type summarized struct {
+	compaction *session.Compaction
+	request    estimator.Prompt
+}
+
+// advance moves on to call i. An i past the last call finds the summaries that no call followed.
+func (p *recordedPrompts) advance(i int) {
 	end := len(p.Messages)
 	if i < len(p.Calls) {
 		end = p.Calls[i].Messages
 	}
 	p.held = p.held.Append(estimator.Span{From: p.messages, To: end})
-	p.messages = end
-	var last *rewrite
+	p.messages, p.rewrite, p.summarized = end, nil, nil
 	for ; p.next < len(p.Compactions) && p.Compactions[p.next].Call == i; p.next++ {
 		c := &p.Compactions[p.next]
-		if c.Summarizes() && summarize != nil {
-			summarize(c, p.held)
+		if c.Summarizes() {
+			p.summarized = append(p.summarized, summarized{c, p.held})
 		}
 		switch {
 		case i == len(p.Calls):
 		case c.Summarizes():
 			p.fold(c)
-			last = &rewrite{c.Kind, 0, end}
-		case c.Kind == session.Pruning && last == nil:
-			last = p.prune(c)
-		case c.Kind == session.Truncation && last == nil:
-			last = &rewrite{c.Kind, 0, end}
+			p.rewrite = &rewrite{c.Kind, 0, end}
+		case c.Kind == session.Pruning && p.rewrite == nil:
+			p.rewrite = p.prune(c)
+		case c.Kind == session.Truncation && p.rewrite == nil:
+			p.rewrite = &rewrite{c.Kind, 0, end}
 		}
 	}
-	if last != nil && last.kind == session.Truncation {
-		return p.held.Slice(p.tailWithin(i, p.Calls[i].Usage.Prompt-p.Prefix.Size), end), last
+}
+
+// truncated reports whether the provider dropped part of the current prompt. The agent's history is then as it was.
+func (p *recordedPrompts) truncated() bool {
+	return p.rewrite != nil && p.rewrite.kind == session.Truncation
+}
+
+// compacted reports whether the agent rewrote its history before the current call.
+func (p *recordedPrompts) compacted() bool { return p.rewrite != nil && !p.truncated() }
+
+// seen is the messages that the model read at the current call, i.
+func (p *recordedPrompts) seen(i int) estimator.Prompt {
+	if p.truncated() {
+		return p.held.Slice(p.tailWithin(i, p.Calls[i].Usage.Prompt-p.Prefix.Size), p.messages)
 	}
-	return p.held, last
+	return p.held
 }
 
 // fold replaces all but what the agent kept by a summary.

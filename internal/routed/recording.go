@@ -86,7 +86,7 @@ type recordedCall struct {
 
 // NewRecording checks a session that has at least one call, and holds the cache rules against its recorded usage.
 // compare, if not nil, is given each call that has a recorded cache read.
-func NewRecording(s *session.Session, compare func(Comparison)) (*Recording, error) {
+func NewRecording(s *session.Session, compare func(CachePrediction)) (*Recording, error) {
 	if err := s.Validate(); err != nil {
 		return nil, fmt.Errorf("session %s: %w", s.ID, err)
 	}

@@ -10,26 +10,29 @@ import (
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
-// prediction is what the rules give for one recorded call.
-type prediction struct {
-	simulator.Response
-	// sent is the prompt's size with no compaction.
-	sent int
+// A step is one call in the walk of a recording.
+type step struct {
+	call int
+	// prompts says which messages the call's prompt held, and how the agent rewrote its history just before.
+	prompts recordedPrompts
+	// sizes has what is left of each message, after the reasoning and other tokens that have left the prompt.
+	sizes *estimator.Sizes
+	// predicted is the provider's answer by the cache rules alone.
+	predicted simulator.Response
+	// uncompacted is the size that the prompt would have with no compaction.
+	uncompacted int
 	// idle is how long the cache had been unused.
 	idle time.Duration
 }
 
-// resend makes the recorded requests again, with the recorded compactions and warming, and visits each call.
-// It uses no recorded cache read but the first call's.
-func (r *Recording) resend(visit func(call int, rules *prediction)) {
+// walk makes the recorded requests again, with the recorded compactions and warming, and visits each call.
+// It uses no recorded cache read but the first call's. It returns the prompts as the last call left them.
+func (r *Recording) walk(visit func(*step)) *recordedPrompts {
 	s := r.Unlimited()
 	provider := s.NewProvider()
-	recorded := recordedPrompts{Recording: r}
-	var (
-		prompt   estimator.Prompt
-		rules    prediction
-		lastUsed time.Duration
-	)
+	now := step{prompts: recordedPrompts{Recording: r}, sizes: provider.Sizes()}
+	var prompt estimator.Prompt
+	var lastUsed time.Duration
 	side := r.Side
 	for i := range r.Calls {
 		call := &r.Calls[i]
@@ -40,27 +43,30 @@ func (r *Recording) resend(visit func(call int, rules *prediction)) {
 			}
 		}
 		s.Advance(provider, i)
-		prompt = prompt.Append(estimator.Span{From: recorded.messages, To: call.Messages})
+		prompt = prompt.Append(estimator.Span{From: now.prompts.messages, To: call.Messages})
 		request := s.Request(i)
 		request.Paired = true
 		request.Prompt = prompt
-		if _, rewrite := recorded.advance(i, nil); rewrite != nil {
+		now.prompts.advance(i)
+		if rewrite := now.prompts.rewrite; rewrite != nil {
 			request.Prompt = standIn(provider, prompt, rewrite, call.Usage.Prompt)
-			if rewrite.kind != session.Truncation {
-				prompt = request.Prompt
-			}
+		}
+		if now.prompts.compacted() {
+			prompt = request.Prompt
 		}
 		if i == 0 {
 			provider.OverrideCache(r.firstOverride())
 		} else if r.prefixChanged(i) {
 			provider.OverrideCache(simulator.CacheOverride{Lost: math.MaxInt32})
 		}
-		rules.Response = provider.Send(s.Route(i), request)
-		rules.sent = r.Prefix.Size + provider.Sizes().Range(0, call.Messages)
-		rules.idle = call.At - lastUsed
+		now.call = i
+		now.predicted = provider.Send(s.Route(i), request)
+		now.uncompacted = r.Prefix.Size + now.sizes.Range(0, call.Messages)
+		now.idle = call.At - lastUsed
 		lastUsed = call.At
-		visit(i, &rules)
+		visit(&now)
 	}
+	return &now.prompts
 }
 
 // standIn is a prompt in which one message stands for all that a recorded compaction rewrote,
