@@ -7,10 +7,9 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/agents"
 	"github.com/ctxbench/ctxbench/internal/judge"
-	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
@@ -68,16 +67,8 @@ func shortenedPrefix(s *session.Session) int { return s.Prefix.Size * 3 / 4 }
 
 // presetOf is the model of the agent that wrote a log, or our own default for an agent that has none.
 func presetOf(s *session.Session) (name string, found bool) {
-	switch {
-	case s.Format == "opencode" && strings.HasPrefix(s.AgentVersion, "2"):
-		return "opencode-2", true
-	case s.Format == "openhands-sdk":
-		return "openhands", true
-	case s.Format == "openhands": // the application before the SDK, whose condenser has no preset
-	default:
-		if _, found = policies.Lookup(s.Format); found {
-			return s.Format, true
-		}
+	if agent, _ := agents.Of(s.Format, s.AgentVersion); agent != nil && agent.Preset != "" {
+		return agent.Preset, true
 	}
 	return "guard-compaction", false
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/ctxbench/ctxbench/internal/routed"
-	"github.com/ctxbench/ctxbench/policies"
 )
 
 // Player plays sessions in place of a policy, as a real agent does. It is scored on what a provider can see.
@@ -60,12 +59,4 @@ func observedStep(call routed.CallScore) Step {
 		step.End = Failed
 	}
 	return step
-}
-
-type benchSession struct{ session *routed.Session }
-
-func newBenchSession(s *routed.Session) benchSession { return benchSession{s} }
-
-func (b benchSession) host(ctx context.Context, policy *policies.Policy, watch func(Step)) (SessionScore, error) {
-	return playPolicy(ctx, b.session, policy, watch)
 }

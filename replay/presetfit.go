@@ -109,7 +109,7 @@ func (r *recording) findFirstFold(ctx context.Context, policy *policies.Policy, 
 		return err
 	}
 	last := 0
-	_, err = newBenchSession(rest).host(ctx, policy, func(step Step) {
+	_, err = playPolicy(ctx, rest, policy, func(step Step) {
 		folded := slices.ContainsFunc(step.events, func(e policies.Event) bool { return e.Folded > 0 })
 		if fit.PresetCall == 0 && folded {
 			fit.PresetCall = start + step.Call

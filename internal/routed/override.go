@@ -18,7 +18,7 @@ func (r *Recording) firstOverride() simulator.CacheOverride {
 	if override.Warm <= r.Prefix.Size*5/4 {
 		override.Common = override.Warm
 	}
-	if r.Format == "claude-code" {
+	if r.Traits.InstructionsInFirstMessage {
 		override.Unmarked = max(0, r.Prefix.Size-cmp.Or(override.Common, int(markedShare*float64(r.Prefix.Size))))
 	}
 	return override
@@ -85,10 +85,10 @@ func (r *Recording) inferOverride(i int, recorded estimator.Usage, got *simulato
 	return override
 }
 
-// noteMarkedPrefix takes the part of Claude Code's prefix that outlasts a compaction from a call that shows it.
+// noteMarkedPrefix takes the part of the prefix that outlasts a compaction from a call that shows it.
 func (r *Recording) noteMarkedPrefix(i int) {
 	read := r.Calls[i].Usage.CacheRead
-	if first := &r.overrides[r.calls[0].override]; r.Format == "claude-code" && r.calls[i].compacted && read > first.Common {
+	if first := &r.overrides[r.calls[0].override]; r.Traits.InstructionsInFirstMessage && r.calls[i].compacted && read > first.Common {
 		first.Unmarked = max(0, r.Prefix.Size-read)
 	}
 }

@@ -82,7 +82,7 @@ func (p *recordedPrompts) fold(c *session.Compaction) {
 	kept := p.keptFrom(c)
 	tail := p.held.Slice(kept, p.messages)
 	p.held = nil
-	if p.Format == "codex" { // it keeps the user's messages beside the summary
+	if p.Traits.SummaryKeepsUsers {
 		p.held = p.held.Append(estimator.Span{To: kept, Form: estimator.UsersOnly})
 	}
 	p.held = p.held.Append(estimator.Span{To: kept, Form: estimator.Summary, Handle: p.summaries})
@@ -123,7 +123,7 @@ func (p *recordedPrompts) prune(c *session.Compaction) *rewrite {
 
 // keptFrom is the first message of the tail that a summary left.
 //
-// Claude Code and Codex kept none but the message that awaits its answer: the rest of their next prompt is files
+// Some agents keep only the message that awaits its answer: the rest of their next prompt is files
 // and instructions that they add again. For any other agent, the tail is what the next prompt has room for.
 func (r *Recording) keptFrom(c *session.Compaction) int {
 	call := &r.Calls[c.Call]
@@ -134,7 +134,7 @@ func (r *Recording) keptFrom(c *session.Compaction) int {
 	for pending > 0 && (r.Messages[pending-1].Role == estimator.User || r.Messages[pending-1].Role == estimator.System) {
 		pending--
 	}
-	if r.Format == "claude-code" || r.Format == "codex" {
+	if r.Traits.SummaryKeepsNoTail {
 		return pending
 	}
 	return min(pending, r.tailWithin(c.Call, call.Usage.Prompt-r.Prefix.Size-r.summaryTokens(c)))
