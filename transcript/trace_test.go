@@ -52,6 +52,7 @@ func fullSession() *transcript.Session {
 	s := firstReleaseSession()
 	s.Has.Triggers = true
 	s.AgentVersion = "2.1.39"
+	s.Traits = session.Traits{SummaryKeepsUsers: true, SummaryKeepsNoTail: true, InstructionsInFirstMessage: true, UsageOptional: true}
 	s.Messages[1].ArgumentBytes = 40
 	s.Messages[1].ThinkingBytes = 80
 	result := &s.Messages[2]
@@ -355,5 +356,21 @@ func BenchmarkReadTraces(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		logtest.SessionsIn(b, traces.String())
+	}
+}
+
+// A trace that an earlier release wrote states no traits, and the first release marked only manual compactions.
+func TestOlderTracesAreUpgradedAsTheyAreRead(t *testing.T) {
+	for format, want := range map[string]session.Traits{
+		"claude-code": {SummaryKeepsNoTail: true, InstructionsInFirstMessage: true},
+		"codex":       {SummaryKeepsUsers: true, SummaryKeepsNoTail: true},
+		"atif":        {UsageOptional: true},
+		"pi":          {},
+	} {
+		old := firstReleaseSession()
+		old.Format = format
+		s := logtest.SessionIn(t, logtest.TraceOf(t, old))
+		logtest.WantSame(t, format+": traits", s.Traits, want)
+		logtest.WantSame(t, format+": automatic", []bool{s.Compactions[0].Automatic, s.Compactions[1].Automatic}, []bool{false, format == "claude-code"})
 	}
 }

@@ -220,7 +220,7 @@ func (n *node) place() {
 func (t *tree) emitSummarizer() {
 	s := &session.Session{
 		ID:     names.SessionID(t.Src.Format.Name, t.thread.session+" "+t.thread.agent),
-		Format: t.Src.Format.Name, Subagent: true, Has: session.Evidence{Usage: true, Cache: true},
+		Format: t.Src.Format.Name, Traits: t.Src.Format.Traits, Subagent: true, Has: session.Evidence{Usage: true, Cache: true},
 	}
 	s.Prefix.Role = estimator.System
 	// Some versions copy the parent's history, calls and all, before the request.
