@@ -23,7 +23,8 @@ type Conversation[M any] struct {
 	recorder *recorder.Recorder
 	// history is that of the last request.
 	history []message[M]
-	// calls counts those that began, so that a stream which ends after the next call has begun is not taken for it.
+	// calls counts the calls that have begun. If it has moved on by the time a stream ends, that stream's usage
+	// is ignored: it would otherwise be recorded for the later call.
 	calls int
 	// events wait until mu is released, so that OnEvent may call the conversation's methods.
 	events []policies.Event
@@ -112,7 +113,7 @@ func (c *Conversation[M]) Close() error {
 	return errors.Join(c.upkeep.err, c.recorder.Err())
 }
 
-// lockForCall takes the lock without waiting for upkeep to finish, and makes all that earlier calls left pending void.
+// lockForCall cancels any upkeep, so as not to wait for it, and takes the lock. Streams that are still open no longer count.
 func (c *Conversation[M]) lockForCall() {
 	c.upkeep.cancel()
 	c.mu.Lock()

@@ -6,12 +6,12 @@ import (
 	"time"
 )
 
-// warmingOutput is the least output that every API lets a request ask for. OpenAI's Responses API sets it.
+// warmingOutput is the output limit of a request that only renews the cache. OpenAI's Responses API refuses a lower one.
 const warmingOutput = 16
 
-// upkeep is the wait for what a policy with keep_warm or idle does between two calls.
+// upkeep is the background timer for what a policy with keep_warm or idle does between two calls.
 type upkeep struct {
-	// err is the first that upkeep met. The conversation's lock guards it.
+	// err is the first error of any upkeep. The conversation's lock guards it.
 	err error
 
 	// mu is a lock of its own, since a call must be able to cancel upkeep that holds the conversation's.
@@ -19,7 +19,7 @@ type upkeep struct {
 	stop context.CancelFunc
 }
 
-// start returns the context of a new wait. It keeps the values of the call's, which may end much sooner.
+// start returns a context for new upkeep. It has the values of the call's context, but does not end with it.
 func (u *upkeep) start(call context.Context) context.Context {
 	u.mu.Lock()
 	defer u.mu.Unlock()

@@ -11,15 +11,15 @@ import (
 
 	"github.com/ctxbench/ctxbench/adapters"
 	"github.com/ctxbench/ctxbench/policies"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // API is the shape of one endpoint's requests and answers.
 type API interface {
-	// These are the methods of adapters.Format that differ between APIs.
-	Read(m Message) adapters.Content
-	WithText(m Message, text string) Message
-	WithArguments(m Message, replace func(string) string) Message
-	WithoutThinking(m Message) Message
+	// These three edit the parts of a message, for the methods of adapters.Format that have the same names.
+	withText(parts []string, text string) []string
+	withArguments(parts []string, replace func(string) string) []string
+	withoutThinking(parts []string) []string
 
 	// path is how the endpoint's path ends.
 	path() string
@@ -27,23 +27,24 @@ type API interface {
 	list() string
 	// read takes a request apart. It fails for one whose history the provider holds.
 	read(body requestBody) (adapters.Request[Message], error)
-	// write is the request's settings and list with other messages, and what the policy wants of the cache.
+	// write returns the settings and the list to send: the policy's messages, and the cache lifetime that it chose.
 	write(body requestBody, send adapters.Send[Message]) (settings string, list []string)
-	// aside makes written settings ask for a short answer in plain text.
-	aside(settings string, send adapters.Send[Message]) string
+	// asPlainRequest edits the settings for a request of the policy's own, which asks for a short answer in plain text.
+	asPlainRequest(settings string, send adapters.Send[Message]) string
 	// observe adds what an answer, or one event of a stream, says.
 	observe(data gjson.Result, answer *answer) eventKind
 }
 
-// requestBody is a request with its messages set apart. They are nearly all of it, and each look-up in JSON is a scan.
+// requestBody is a request whose list of messages is held apart from its settings.
+// Each look-up scans the JSON, and the list is nearly all of it, so this keeps the look-up of a setting quick.
 type requestBody struct {
 	settings gjson.Result
 	list     gjson.Result
 	items    []gjson.Result
 }
 
-func splitBody(api API, body string) requestBody {
-	list := gjson.Get(body, api.list())
+func splitBody(body, listKey string) requestBody {
+	list := gjson.Get(body, listKey)
 	if list.Index > 0 {
 		body = body[:list.Index] + "[]" + body[list.Index+len(list.Raw):]
 	}
@@ -63,11 +64,19 @@ type answer struct {
 	usage policies.Usage
 }
 
+// setTokens replaces the counts of the answer's usage, and keeps its finish reason.
+func (a *answer) setTokens(u session.Usage) {
+	a.usage = policies.Usage{
+		Prompt: u.Prompt, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, CacheWriteLong: u.CacheWriteLong,
+		Output: u.Output, Finish: a.usage.Finish,
+	}
+}
+
 // eventKind says what to do with an event of a stream.
 type eventKind int
 
 const (
-	// preamble is an event with no content: a request can still be sent again unseen.
+	// preamble is an event with no content. Until content comes, the request can be sent again without the client noticing.
 	preamble eventKind = iota
 	content
 	failure

@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/ctxbench/ctxbench/adapters"
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/policies"
 )
 
@@ -19,7 +20,7 @@ func (chatAPI) path() string { return "/chat/completions" }
 
 func (chatAPI) list() string { return "messages" }
 
-func (api chatAPI) read(whole requestBody) (adapters.Request[Message], error) {
+func (chatAPI) read(whole requestBody) (adapters.Request[Message], error) {
 	body, messages := whole.settings, whole.items
 	opening, system := instructions(messages)
 	request := adapters.Request[Message]{
@@ -29,7 +30,7 @@ func (api chatAPI) read(whole requestBody) (adapters.Request[Message], error) {
 		CacheLifetime: lifetime(body.Get("prompt_cache_options.ttl")),
 	}
 	for _, m := range messages[len(opening):] {
-		request.History = append(request.History, Message{api, []string{m.Raw}})
+		request.History = append(request.History, Message{Chat, []string{m.Raw}})
 	}
 	return request, nil
 }
@@ -42,7 +43,7 @@ func (chatAPI) write(body requestBody, send adapters.Send[Message]) (settings st
 	return settings, afterInstructions(body, send)
 }
 
-func (chatAPI) aside(body string, send adapters.Send[Message]) string {
+func (chatAPI) asPlainRequest(body string, send adapters.Send[Message]) string {
 	body = without(body, "response_format", "stop", "n", "prediction")
 	if send.Bare {
 		body = without(body, "tools", "tool_choice", "parallel_tool_calls", "web_search_options")
@@ -61,10 +62,7 @@ func (chatAPI) observe(data gjson.Result, a *answer) eventKind {
 	}
 	report := data.Get("usage")
 	if report.IsObject() {
-		a.usage.Prompt = number(report, "prompt_tokens")
-		a.usage.CacheRead = number(report, "prompt_tokens_details.cached_tokens")
-		a.usage.CacheWrite = number(report, "prompt_tokens_details.cache_write_tokens")
-		a.usage.Output = number(report, "completion_tokens")
+		a.setTokens(api.ParseUsage(report.Raw).Tokens())
 	}
 	choice := data.Get("choices.0")
 	if !choice.Exists() && report.IsObject() {
@@ -84,29 +82,12 @@ func (chatAPI) observe(data gjson.Result, a *answer) eventKind {
 	return preamble
 }
 
-func (chatAPI) Read(m Message) adapters.Content {
-	message := gjson.Parse(m.parts[0])
-	c := adapters.Content{Role: roleOf(message.Get("role").Str), CallID: message.Get("tool_call_id").Str}
-	readParts(message.Get("content"), &c)
-	if thinking := message.Get("reasoning_content").Str; thinking != "" {
-		c.Thinking = []string{thinking}
-	}
-	for _, call := range message.Get("tool_calls").Array() {
-		c.Calls = append(c.Calls, adapters.ToolCall{
-			ID:        call.Get("id").Str,
-			Name:      cmp.Or(call.Get("function.name").Str, call.Get("custom.name").Str),
-			Arguments: cmp.Or(call.Get("function.arguments").Str, call.Get("custom.input").Str),
-		})
-	}
-	return c
+func (chatAPI) withText(parts []string, text string) []string {
+	return []string{set(parts[0], "content", text)}
 }
 
-func (api chatAPI) WithText(m Message, text string) Message {
-	return Message{api, []string{set(m.parts[0], "content", text)}}
-}
-
-func (api chatAPI) WithArguments(m Message, replace func(string) string) Message {
-	message := m.parts[0]
+func (chatAPI) withArguments(parts []string, replace func(string) string) []string {
+	message := parts[0]
 	for i, call := range gjson.Get(message, "tool_calls").Array() {
 		for _, field := range []string{"function.arguments", "custom.input"} {
 			if arguments := call.Get(field); arguments.Exists() {
@@ -114,9 +95,9 @@ func (api chatAPI) WithArguments(m Message, replace func(string) string) Message
 			}
 		}
 	}
-	return Message{api, []string{message}}
+	return []string{message}
 }
 
-func (api chatAPI) WithoutThinking(m Message) Message {
-	return Message{api, []string{without(m.parts[0], "reasoning_content", "reasoning", "reasoning_details")}}
+func (chatAPI) withoutThinking(parts []string) []string {
+	return []string{without(parts[0], "reasoning_content", "reasoning", "reasoning_details")}
 }

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -8,18 +9,50 @@ import (
 
 	"github.com/ctxbench/ctxbench/adapters"
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/api"
 )
 
-// format passes each message to the API that it came from, so that one conversation can use two of them.
+// format is the adapters.Format of JSON messages. Each is edited by the API that it came from, so one conversation can use two APIs.
 type format struct{}
 
 // Read works on a copy. What it returns is kept, and would otherwise keep the whole request in memory.
+//
+// A saved conversation holds a hash of each message's Content. A change to what is returned
+// for a message therefore makes that message look edited to a conversation that was saved before.
 func (format) Read(m Message) adapters.Content {
-	copied := Message{api: m.api}
+	c := adapters.Content{Role: roleOf(gjson.Parse(m.parts[0]))}
 	for _, part := range m.parts {
-		copied.parts = append(copied.parts, strings.Clone(part))
+		item := api.ItemOf(api.Raw(strings.Clone(part)))
+		for _, message := range item.Messages() {
+			if message.Role == estimator.Tool {
+				c.Role, c.CallID, c.Failed = estimator.Tool, message.Answers, message.Failed
+			}
+			addBlocks(&c, message.Blocks)
+		}
 	}
-	return m.api.Read(copied)
+	return c
+}
+
+func addBlocks(c *adapters.Content, blocks []api.Block) {
+	for _, b := range blocks {
+		switch kind := b.Kind(); {
+		case b.Nested() != nil:
+			addBlocks(c, api.Blocks(b.Nested()))
+		case kind == api.Text:
+			c.Text = append(c.Text, b.Payload())
+		case kind == api.Reasoning && b.Type == "reasoning":
+			// The text of OpenAI's item is only a summary, and usage shows its real size. Its id stands for it.
+			c.Thinking = append(c.Thinking, cmp.Or(gjson.Get(api.AsText(b.Origin), "id").Str, b.Payload()))
+		case kind == api.Reasoning:
+			c.Thinking = append(c.Thinking, b.Payload())
+		case kind == api.Image, kind == api.File:
+			c.Media = append(c.Media, api.Unmarked(b.Origin))
+		case kind == api.ToolCall, kind == api.ServerCall:
+			c.Calls = append(c.Calls, adapters.ToolCall{ID: b.ID, Name: b.Name, Arguments: api.AsText(b.Input)})
+		default: // such as the results of a provider's own search, which the model reads too
+			c.Text = append(c.Text, api.Unmarked(b.Origin))
+		}
+	}
 }
 
 func (format) Equal(a, b Message) bool { return a.api == b.api && slices.Equal(a.parts, b.parts) }
@@ -29,69 +62,43 @@ func (format) User(text string) Message {
 	return Message{Chat, []string{set(`{"role":"user"}`, "content", text)}}
 }
 
-func (format) WithText(m Message, text string) Message { return m.api.WithText(m, text) }
+func (format) WithText(m Message, text string) Message {
+	return Message{m.api, m.api.withText(m.parts, text)}
+}
 
 func (format) WithArguments(m Message, replace func(string) string) Message {
-	return m.api.WithArguments(m, replace)
+	return Message{m.api, m.api.withArguments(m.parts, replace)}
 }
 
-func (format) WithoutThinking(m Message) Message { return m.api.WithoutThinking(m) }
-
-// readParts adds content that is a string, or a list of parts of text and media.
-func readParts(content gjson.Result, into *adapters.Content) {
-	if content.Type == gjson.String {
-		into.Text = append(into.Text, content.Str)
-		return
-	}
-	for _, part := range content.Array() {
-		readPart(part, into)
-	}
+func (format) WithoutThinking(m Message) Message {
+	return Message{m.api, m.api.withoutThinking(m.parts)}
 }
 
-func readPart(part gjson.Result, into *adapters.Content) {
-	switch part.Get("type").Str {
-	case "text", "input_text", "output_text", "summary_text":
-		into.Text = append(into.Text, part.Get("text").Str)
-	case "image", "image_url", "input_image", "input_audio", "file", "input_file":
-		into.Media = append(into.Media, unmarked(part))
-	case "document":
-		if source := part.Get("source.type").Str; source == "text" || source == "content" {
-			into.Text = append(into.Text, part.Get("source").Raw)
-		} else {
-			into.Media = append(into.Media, unmarked(part))
-		}
-	default: // such as the results of a provider's own search, which the model reads too
-		into.Text = append(into.Text, unmarked(part))
+// roleOf looks for the type only if there is no role, since that may scan the whole item.
+func roleOf(item gjson.Result) estimator.Role {
+	if role := item.Get("role").Str; role != "" {
+		return api.ItemRole(role, "")
 	}
+	return api.ItemRole("", item.Get("type").Str)
 }
 
-func unmarked(part gjson.Result) string {
-	return without(part.Raw, "cache_control", "prompt_cache_breakpoint")
-}
-
-func roleOf(name string) estimator.Role {
-	switch name {
-	case "assistant":
-		return estimator.Assistant
-	case "tool":
-		return estimator.Tool
-	case "system", "developer":
-		return estimator.System
-	}
-	return estimator.User
+// textOf lists the texts of a system prompt.
+func textOf(prompt gjson.Result) []string {
+	var c adapters.Content
+	addBlocks(&c, api.Blocks(api.ValueOf(prompt)))
+	return c.Text
 }
 
 // instructions returns the system and developer messages that open a list. They are part of the fixed prefix.
 func instructions(items []gjson.Result) (parts, text []string) {
-	var content adapters.Content
 	for _, item := range items {
-		if roleOf(item.Get("role").Str) != estimator.System {
+		if role, _ := api.RoleOf(item.Get("role").Str); role != estimator.System {
 			break
 		}
 		parts = append(parts, item.Raw)
-		readParts(item.Get("content"), &content)
+		text = append(text, textOf(item.Get("content"))...)
 	}
-	return parts, content.Text
+	return parts, text
 }
 
 // afterInstructions lists the messages to send, after the request's instructions unless it is to be bare.

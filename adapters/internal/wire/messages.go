@@ -3,12 +3,13 @@ package wire
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/ctxbench/ctxbench/adapters"
-	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/policies"
 )
 
@@ -21,16 +22,14 @@ func (messagesAPI) path() string { return "/messages" }
 
 func (messagesAPI) list() string { return "messages" }
 
-func (api messagesAPI) read(whole requestBody) (adapters.Request[Message], error) {
+func (messagesAPI) read(whole requestBody) (adapters.Request[Message], error) {
 	body := whole.settings
 	request := adapters.Request[Message]{Model: body.Get("model").Str, MaxOutput: number(body, "max_tokens"), SetsLifetime: true}
 	if body.Get("thread").IsObject() {
 		return request, errors.New("a request with thread leaves its history with the provider, where no policy can compact it")
 	}
-	var system adapters.Content
-	readParts(body.Get("system"), &system)
-	request.Prefix = append(definitions(body.Get("tools")), system.Text...)
-	// The last marker says how long the history is kept: one on the request itself stands at the very end.
+	request.Prefix = append(definitions(body.Get("tools")), textOf(body.Get("system"))...)
+	// The last marker sets the lifetime of the history. A marker on the request itself counts as the last.
 	readLifetime := func(json string, paths []string) {
 		for _, path := range paths {
 			request.CacheLifetime = lifetime(gjson.Get(json, path+".ttl"))
@@ -38,34 +37,34 @@ func (api messagesAPI) read(whole requestBody) (adapters.Request[Message], error
 	}
 	readLifetime(body.Raw, markers(body.Raw, "tools", "system"))
 	for _, m := range whole.items {
-		request.History = append(request.History, api.split(m)...)
+		request.History = append(request.History, splitResults(m)...)
 		readLifetime(m.Raw, markers(m.Raw, "content"))
 	}
 	readLifetime(body.Raw, ownMarker(body.Raw))
 	return request, nil
 }
 
-// split gives each tool result a message of its own. What the user said beside them follows in another.
-func (api messagesAPI) split(m gjson.Result) []Message {
+// splitResults gives each tool result a message of its own. What the user said beside them follows in another.
+func splitResults(m gjson.Result) []Message {
 	if !startsWithResult(m) {
-		return []Message{{api, []string{m.Raw}}}
+		return []Message{{Messages, []string{m.Raw}}}
 	}
 	var messages []Message
 	var rest []string
 	for _, block := range m.Get("content").Array() {
 		if block.Get("type").Str == "tool_result" {
-			messages = append(messages, Message{api, []string{userMessage(block.Raw)}})
+			messages = append(messages, Message{Messages, []string{userMessage(block.Raw)}})
 		} else {
 			rest = append(rest, block.Raw)
 		}
 	}
 	if len(rest) > 0 {
-		messages = append(messages, Message{api, []string{userMessage(rest...)}})
+		messages = append(messages, Message{Messages, []string{userMessage(rest...)}})
 	}
 	return messages
 }
 
-// joinResults undoes split: the results of one reply go in one message, with what the user said next.
+// joinResults undoes splitResults: the results of one reply go in one message, with what the user said next.
 func joinResults(parts []string) []string {
 	var joined, blocks []string
 	flush := func() {
@@ -100,7 +99,7 @@ func userMessage(blocks ...string) string { return `{"content":` + array(blocks)
 
 // markers lists the paths of the cache markers in some lists of blocks.
 func markers(json string, lists ...string) (paths []string) {
-	if !strings.Contains(json, `"cache_control"`) { // far quicker than to look
+	if !strings.Contains(json, `"cache_control"`) { // a search for the bytes is far quicker than parsing
 		return nil
 	}
 	for _, list := range lists {
@@ -138,13 +137,13 @@ func (messagesAPI) write(body requestBody, send adapters.Send[Message]) (setting
 		list[i] = setLifetime(m, markers(m, "content"))
 	}
 	settings = setLifetime(settings, append(markers(settings, "tools", "system"), ownMarker(settings)...))
-	if !marked { // a policy that chooses a lifetime was measured with the prompt cached
+	if !marked { // The replay of a policy that chooses a lifetime assumed a cached prompt, so ask for caching.
 		settings = set(settings, "cache_control", map[string]string{"type": "ephemeral", "ttl": ttl(send.CacheLifetime)})
 	}
 	return settings, list
 }
 
-func (messagesAPI) aside(body string, send adapters.Send[Message]) string {
+func (messagesAPI) asPlainRequest(body string, send adapters.Send[Message]) string {
 	body = without(body, "stop_sequences", "output_format", "output_config.format")
 	if send.Bare {
 		body = without(body, "system", "tools", "tool_choice", "mcp_servers", "container", "thinking", "context_management", "cache_control")
@@ -155,7 +154,7 @@ func (messagesAPI) aside(body string, send adapters.Send[Message]) string {
 	}
 	budget := number(gjson.Parse(body), "thinking.budget_tokens")
 	if budget > 0 && send.Warming {
-		body = set(body, "stream", true) // the reply cannot be made short, so it is hung up on
+		body = set(body, "stream", true) // max_tokens must exceed the budget, so stream the reply, and close it at the first event
 	}
 	return set(body, "max_tokens", budget+send.MaxOutput)
 }
@@ -167,90 +166,62 @@ func (messagesAPI) observe(data gjson.Result, a *answer) eventKind {
 	case "ping", "content_block_start":
 		return preamble
 	case "message_start":
-		readAnthropicUsage(data.Get("message.usage"), &a.usage)
+		readAnthropicUsage(data.Get("message.usage"), a)
 		return preamble
 	case "content_block_delta":
 		a.text.WriteString(data.Get("delta.text").Str)
 	case "message_delta":
-		readAnthropicUsage(data.Get("usage"), &a.usage)
+		readAnthropicUsage(data.Get("usage"), a)
 		a.usage.Finish = policies.FinishOf(data.Get("delta.stop_reason").Str)
 	case "message":
 		for _, text := range data.Get(`content.#(type=="text")#.text`).Array() {
 			a.text.WriteString(text.Str)
 		}
-		readAnthropicUsage(data.Get("usage"), &a.usage)
+		readAnthropicUsage(data.Get("usage"), a)
 		a.usage.Finish = policies.FinishOf(data.Get("stop_reason").Str)
 	}
 	return content
 }
 
-// readAnthropicUsage updates usage from a report that may hold the output alone.
-func readAnthropicUsage(report gjson.Result, usage *policies.Usage) {
-	usage.Output = max(usage.Output, number(report, "output_tokens"))
-	// With several passes the top level is their sum. The first is the prompt that was sent.
-	if first := report.Get(`iterations.#(type=="message")`); first.Exists() {
-		report = first
-	} else if usage.Prompt > 0 {
-		return
+// readAnthropicUsage takes in one report of usage. A stream sends two: the prompt comes in the first, and the output in the second.
+func readAnthropicUsage(report gjson.Result, a *answer) {
+	usage := api.ParseUsage(report.Raw)
+	output := max(a.usage.Output, usage.Tokens().Output)
+	// With several passes, the top level is their sum. The prompt that was sent is that of the first pass which answers.
+	if first := slices.IndexFunc(usage.Iterations, api.Iteration.IsMessage); first >= 0 {
+		a.setTokens(usage.PassTokens(usage.Iterations[first]))
+	} else if a.usage.Prompt == 0 {
+		a.setTokens(usage.Tokens())
 	}
-	usage.CacheRead = number(report, "cache_read_input_tokens")
-	usage.CacheWrite = number(report, "cache_creation_input_tokens")
-	usage.CacheWriteLong = number(report, "cache_creation.ephemeral_1h_input_tokens")
-	usage.Prompt = number(report, "input_tokens") + usage.CacheRead + usage.CacheWrite
+	a.usage.Output = output
 }
 
-func (messagesAPI) Read(m Message) adapters.Content {
-	message := gjson.Parse(m.parts[0])
-	c := adapters.Content{Role: roleOf(message.Get("role").Str)}
-	blocks := message.Get("content")
-	if !blocks.IsArray() {
-		readParts(blocks, &c)
-		return c
-	}
-	for _, block := range blocks.Array() {
-		switch block.Get("type").Str {
-		case "tool_use":
-			c.Calls = append(c.Calls, adapters.ToolCall{ID: block.Get("id").Str, Name: block.Get("name").Str, Arguments: block.Get("input").Raw})
-		case "tool_result":
-			c.Role = estimator.Tool
-			c.CallID = block.Get("tool_use_id").Str
-			c.Failed = block.Get("is_error").Bool()
-			readParts(block.Get("content"), &c)
-		case "thinking", "redacted_thinking":
-			c.Thinking = append(c.Thinking, block.Get("thinking").Str)
-		default:
-			readPart(block, &c)
-		}
-	}
-	return c
-}
-
-func (api messagesAPI) WithText(m Message, text string) Message {
-	message := gjson.Parse(m.parts[0])
+func (messagesAPI) withText(parts []string, text string) []string {
+	message := gjson.Parse(parts[0])
 	if startsWithResult(message) {
-		return Message{api, []string{set(message.Raw, "content.0.content", text)}}
+		return []string{set(message.Raw, "content.0.content", text)}
 	}
 	block := set(`{"type":"text"}`, "text", text)
 	if marker := message.Get("content.#.cache_control|0"); marker.IsObject() {
 		block = setRaw(block, "cache_control", marker.Raw)
 	}
-	return Message{api, []string{setRaw(message.Raw, "content", array([]string{block}))}}
+	return []string{setRaw(message.Raw, "content", array([]string{block}))}
 }
 
-func (api messagesAPI) WithArguments(m Message, replace func(string) string) Message {
-	message := m.parts[0]
+func (messagesAPI) withArguments(parts []string, replace func(string) string) []string {
+	message := parts[0]
 	for i, block := range gjson.Get(message, "content").Array() {
 		if block.Get("type").Str == "tool_use" {
 			message = setRaw(message, fmt.Sprintf("content.%d.input", i), replace(block.Get("input").Raw))
 		}
 	}
-	return Message{api, []string{message}}
+	return []string{message}
 }
 
-func (api messagesAPI) WithoutThinking(m Message) Message {
-	blocks := gjson.Get(m.parts[0], "content")
+func (messagesAPI) withoutThinking(parts []string) []string {
+	blocks := gjson.Get(parts[0], "content")
 	if !blocks.IsArray() {
-		return m
+		return parts
 	}
 	var kept []string
 	for _, block := range blocks.Array() {
@@ -261,5 +232,5 @@ func (api messagesAPI) WithoutThinking(m Message) Message {
 	if len(kept) == 0 { // an empty message is refused
 		kept = []string{`{"type":"text","text":"[thinking removed]"}`}
 	}
-	return Message{api, []string{setRaw(m.parts[0], "content", array(kept))}}
+	return []string{setRaw(parts[0], "content", array(kept))}
 }

@@ -36,7 +36,7 @@ func Middleware(c *Conversation, apis ...API) func(*http.Request, Next) (*http.R
 		if err := errors.Join(err, r.Body.Close()); err != nil {
 			return nil, err
 		}
-		x := &exchange{api: apis[i], original: r, body: splitBody(apis[i], string(body)), next: next}
+		x := &exchange{api: apis[i], original: r, body: splitBody(string(body), apis[i].list()), next: next}
 		return x.run(c)
 	}
 }
@@ -89,7 +89,7 @@ func (x *exchange) run(c *Conversation) (*http.Response, error) {
 // ask makes a request of the policy's own, and waits for the answer.
 func (x *exchange) ask(ctx context.Context, send adapters.Send[Message]) (string, policies.Usage, error) {
 	settings, list := x.api.write(x.body, send)
-	r, err := x.post(ctx, x.api.aside(settings, send), list)
+	r, err := x.post(ctx, x.api.asPlainRequest(settings, send), list)
 	if err != nil {
 		return "", policies.Usage{}, err
 	}
@@ -116,7 +116,7 @@ func (x *exchange) post(ctx context.Context, settings string, list []string) (*r
 	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
 	request.Body = io.NopCloser(strings.NewReader(body))
 	request.ContentLength = int64(len(body))
-	request.Header.Del("Idempotency-Key") // it would stand for two different bodies
+	request.Header.Del("Idempotency-Key") // one key must not be sent with two bodies, and a summary or a retry has another
 	response, err := x.next(request)
 	if err != nil {
 		return nil, &providerError{err, response, err}
@@ -183,7 +183,7 @@ func refusal(err error) (*http.Response, error) {
 	}
 }
 
-// final returns an error that another try would not mend. The SDKs retry any error that has no response to forbid it.
+// final returns an error that a retry would not mend. The SDKs retry every error unless a response forbids it, so it adds one.
 func final(err error) (*http.Response, error) {
 	header := http.Header{"X-Should-Retry": {"false"}}
 	return &http.Response{StatusCode: http.StatusBadRequest, Header: header, Body: http.NoBody}, err

@@ -1,15 +1,14 @@
 package wire
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/ctxbench/ctxbench/adapters"
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/policies"
 )
 
@@ -22,7 +21,7 @@ func (responsesAPI) path() string { return "/responses" }
 
 func (responsesAPI) list() string { return "input" }
 
-func (api responsesAPI) read(whole requestBody) (adapters.Request[Message], error) {
+func (responsesAPI) read(whole requestBody) (adapters.Request[Message], error) {
 	body, items := whole.settings, whole.items
 	for _, field := range []string{"previous_response_id", "conversation"} {
 		if body.Get(field).Type != gjson.Null {
@@ -42,34 +41,23 @@ func (api responsesAPI) read(whole requestBody) (adapters.Request[Message], erro
 	}
 	inReply := false
 	for _, item := range items[len(opening):] {
-		isReply := itemRole(item) == estimator.Assistant
+		isReply := roleOf(item) == estimator.Assistant
 		if isReply && inReply {
 			reply := &request.History[len(request.History)-1]
 			reply.parts = append(reply.parts, item.Raw)
 		} else {
-			request.History = append(request.History, Message{api, []string{item.Raw}})
+			request.History = append(request.History, Message{Responses, []string{item.Raw}})
 		}
 		inReply = isReply
 	}
 	return request, nil
 }
 
-// itemRole says who made an item. Those with no role are the model's, but for results.
-func itemRole(item gjson.Result) estimator.Role {
-	if role := item.Get("role").Str; role != "" {
-		return roleOf(role)
-	}
-	if kind := item.Get("type").Str; strings.HasSuffix(kind, "_output") || kind == "mcp_approval_response" {
-		return estimator.Tool
-	}
-	return estimator.Assistant
-}
-
 func (responsesAPI) write(body requestBody, send adapters.Send[Message]) (settings string, list []string) {
 	return body.settings.Raw, afterInstructions(body, send)
 }
 
-func (responsesAPI) aside(body string, send adapters.Send[Message]) string {
+func (responsesAPI) asPlainRequest(body string, send adapters.Send[Message]) string {
 	body = without(body, "text.format", "background")
 	if send.Bare {
 		body = without(body, "instructions", "prompt", "tools", "tool_choice", "parallel_tool_calls", "context_management")
@@ -88,7 +76,7 @@ func (responsesAPI) observe(data gjson.Result, a *answer) eventKind {
 	case "response.output_item.done":
 		readOutputText(data.Get("item"), a)
 	case "response.completed", "response.incomplete":
-		readResponseUsage(data.Get("response"), &a.usage)
+		readResponseUsage(data.Get("response"), a)
 	case "": // the whole response, not an event
 		if data.Get("status").Str == "failed" {
 			return failure
@@ -96,7 +84,7 @@ func (responsesAPI) observe(data gjson.Result, a *answer) eventKind {
 		for _, item := range data.Get("output").Array() {
 			readOutputText(item, a)
 		}
-		readResponseUsage(data, &a.usage)
+		readResponseUsage(data, a)
 	}
 	return content
 }
@@ -107,68 +95,39 @@ func readOutputText(item gjson.Result, a *answer) {
 	}
 }
 
-func readResponseUsage(response gjson.Result, usage *policies.Usage) {
-	report := response.Get("usage")
-	usage.Prompt = number(report, "input_tokens")
-	usage.CacheRead = number(report, "input_tokens_details.cached_tokens")
-	usage.CacheWrite = number(report, "input_tokens_details.cache_write_tokens")
-	usage.Output = number(report, "output_tokens")
-	usage.Finish = policies.FinishOf(response.Get("incomplete_details.reason").Str)
+func readResponseUsage(response gjson.Result, a *answer) {
+	a.setTokens(api.ParseUsage(response.Get("usage").Raw).Tokens())
+	a.usage.Finish = policies.FinishOf(response.Get("incomplete_details.reason").Str)
 }
 
-func (responsesAPI) Read(m Message) adapters.Content {
-	c := adapters.Content{Role: itemRole(gjson.Parse(m.parts[0]))}
-	for _, part := range m.parts {
-		item := gjson.Parse(part)
-		switch item.Get("type").Str {
-		case "", "message":
-			readParts(item.Get("content"), &c)
-		case "function_call", "custom_tool_call":
-			c.Calls = append(c.Calls, adapters.ToolCall{
-				ID: item.Get("call_id").Str, Name: item.Get("name").Str, Arguments: cmp.Or(item.Get("arguments").Str, item.Get("input").Str),
-			})
-		case "function_call_output", "custom_tool_call_output":
-			c.CallID = item.Get("call_id").Str
-			readParts(item.Get("output"), &c)
-		case "computer_call_output":
-			c.Media = append(c.Media, item.Get("output").Raw)
-		case "reasoning": // its encrypted text says nothing of its size, which usage shows
-			c.Thinking = append(c.Thinking, item.Get("id").Str)
-		default:
-			c.Text = append(c.Text, part)
-		}
-	}
-	return c
-}
-
-func (api responsesAPI) WithText(m Message, text string) Message {
-	item := gjson.Parse(m.parts[0])
+func (responsesAPI) withText(parts []string, text string) []string {
+	item := gjson.Parse(parts[0])
 	switch {
 	case item.Get("role").Exists():
-		return Message{api, []string{set(item.Raw, "content", text)}}
+		return []string{set(item.Raw, "content", text)}
 	case item.Get("output").Type == gjson.String, item.Get("type").Str == "function_call_output", item.Get("type").Str == "custom_tool_call_output":
-		return Message{api, []string{set(item.Raw, "output", text)}}
+		return []string{set(item.Raw, "output", text)}
 	}
-	return m // the results of the provider's own tools have shapes that text cannot replace
+	return parts // the results of the provider's own tools have shapes that text cannot replace
 }
 
-func (api responsesAPI) WithArguments(m Message, replace func(string) string) Message {
+func (responsesAPI) withArguments(parts []string, replace func(string) string) []string {
 	fields := map[string]string{"function_call": "arguments", "custom_tool_call": "input"}
-	parts := slices.Clone(m.parts)
+	parts = slices.Clone(parts)
 	for i, part := range parts {
 		if field, isCall := fields[gjson.Get(part, "type").Str]; isCall {
 			parts[i] = set(part, field, replace(gjson.Get(part, field).Str))
 		}
 	}
-	return Message{api, parts}
+	return parts
 }
 
-func (api responsesAPI) WithoutThinking(m Message) Message {
+func (responsesAPI) withoutThinking(parts []string) []string {
 	isReasoning := func(part string) bool { return gjson.Get(part, "type").Str == "reasoning" }
-	if !slices.ContainsFunc(m.parts, isReasoning) {
-		return m
+	if !slices.ContainsFunc(parts, isReasoning) {
+		return parts
 	}
-	parts := slices.DeleteFunc(slices.Clone(m.parts), isReasoning)
+	parts = slices.DeleteFunc(slices.Clone(parts), isReasoning)
 	for i, part := range parts {
 		// An item that keeps its id is refused without the reasoning that led to it.
 		if kind := gjson.Get(part, "type").Str; kind == "message" || kind == "function_call" || kind == "custom_tool_call" {
@@ -178,5 +137,5 @@ func (api responsesAPI) WithoutThinking(m Message) Message {
 	if len(parts) == 0 {
 		parts = []string{`{"role":"assistant","content":"[thinking removed]"}`}
 	}
-	return Message{api, parts}
+	return parts
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/transcript/internal/needs"
 	"github.com/ctxbench/ctxbench/transcript/session"
 
@@ -123,39 +124,38 @@ func (e *Entry) Content(value any) {
 			e.Content(item)
 		}
 	case map[string]any:
-		before := e.Bytes + e.Images
-		block := content.Of(v)
-		e.Block(block)
-		if kind := block.Kind(); e.Bytes+e.Images == before && block.Type != content.SummaryType && (kind == content.Other || kind == content.Text) {
-			// It is in a spelling that is not known here, but it is sent all the same.
-			content.EachProse(v, e.Text)
-		}
+		block := api.BlockOf(v)
+		e.Block(&block)
 	}
 }
 
 // Block adds one block of content.
-func (e *Entry) Block(b *content.Block) {
-	if b.Type == content.SummaryType {
-		return // a summary is never part of a message
-	}
-	switch b.Kind() {
-	case content.Text:
+func (e *Entry) Block(b *api.Block) {
+	before, kind := e.Measure, b.Kind()
+	switch kind {
+	case api.Summary: // it replaces history, and is no part of a message
+	case api.Text:
 		e.Text(b.Payload())
-	case content.Reasoning:
+	case api.Reasoning:
 		e.Reasoning(b.Payload())
-	case content.ToolCall:
+	case api.ToolCall, api.ServerCall:
 		e.ToolCallWithID(b.ID, b.Name, b.Input)
-	case content.Image:
+	case api.Image:
 		e.Image(b.Payload())
-	case content.File:
-		e.Image("") // encoded data is not text, and its weight shows only in usage
-	default:
-		before := e.Bytes
+	case api.File:
+		if nested := b.Nested(); nested != nil {
+			e.Content(nested)
+		} else {
+			e.Image("") // encoded data is not text, and its weight shows only in usage
+		}
+	case api.ToolResult, api.ServerResult, api.Other:
 		e.Text(b.Text)
 		e.Content(b.Content)
-		if strings.HasSuffix(b.Type, "_tool_result") {
-			e.resultBytes += e.Bytes - before
-		}
+	}
+	if kind == api.ServerResult {
+		e.resultBytes += e.Bytes - before.Bytes
+	} else if (kind == api.Other || kind == api.Text) && e.Bytes == before.Bytes && e.Images == before.Images {
+		content.EachProse(b.Origin, e.Text) // its spelling is not known here, but it is sent all the same
 	}
 }
 

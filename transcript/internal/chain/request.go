@@ -5,6 +5,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/chat"
@@ -42,7 +44,7 @@ type replyMark struct {
 	rare bool
 }
 
-func markOf(m *chat.Message) replyMark {
+func markOf(m *api.Message) replyMark {
 	const rareID, rareText = 12, 200
 	var mark replyMark
 	add := func(text string, rareFrom int) {
@@ -52,33 +54,17 @@ func markOf(m *chat.Message) replyMark {
 			mark.rare = mark.rare || len(text) >= rareFrom
 		}
 	}
-	addTool := func(id, name string, arguments any) {
-		add(id, rareID)
-		add(name+content.Compact(content.Decoded(arguments)), rareText)
-	}
-	var addContent func(body any)
-	addContent = func(body any) {
-		switch v := body.(type) {
-		case string:
-			add(v, rareText)
-		case []any:
-			for _, item := range v {
-				addContent(item)
-			}
-		case map[string]any:
-			switch block := content.Object(v); block.Str("type") {
-			case "text", "output_text":
-				add(block.Str("text"), rareText)
-			case content.SummaryType:
-				add(block.Str("content", "encrypted_content"), rareID)
-			case "tool_use":
-				addTool(block.Str("id"), block.Str("name"), block["input"])
-			}
+	for i := range m.Blocks {
+		switch b := &m.Blocks[i]; b.Kind() {
+		case api.Text:
+			add(b.Payload(), rareText)
+		case api.Summary:
+			add(b.Payload(), rareID)
+		case api.ToolCall:
+			add(b.ID, rareID)
+			add(b.Name+content.Compact(content.Decoded(b.Input)), rareText)
+		default:
 		}
-	}
-	addContent(m.Content)
-	for _, tool := range m.ToolCalls {
-		addTool(content.FirstText(tool.ID), tool.Function.Name, tool.Function.Arguments)
 	}
 	return mark
 }
@@ -90,18 +76,18 @@ type Measurer struct{ *build.Builder }
 func NewMeasurer(src *build.Source) *Measurer { return &Measurer{src.NewBuilder("")} }
 
 // Measure measures a request. The reply is nil if it was not logged.
-func (b *Measurer) Measure(c build.Call, system any, tools []any, messages []chat.Message, reply *chat.Message) *Request {
+func (b *Measurer) Measure(c build.Call, system any, tools []any, messages []api.Message, reply *api.Message) *Request {
 	c.Usage = b.Checked(c.Usage)
 	r := &Request{Call: c, Src: b.Src, lastReply: -1, hasTools: len(tools) > 0}
 	b.Prefix.Content(system)
 	if r.hasTools {
 		b.Prefix.Data(tools)
 	}
-	var lastReply *chat.Message
+	var lastReply *api.Message
 	for i := range messages {
-		chat.Add(b.Builder, &messages[i])
-		r.holdsSummary = r.holdsSummary || messages[i].HasSummary()
-		if messages[i].Role == "assistant" {
+		chat.AddMessage(b.Builder, &messages[i])
+		r.holdsSummary = r.holdsSummary || messages[i].Has(api.Summary)
+		if messages[i].Role == estimator.Assistant {
 			lastReply = &messages[i]
 			r.lastReply = len(b.Entries) - 1
 		}
@@ -111,9 +97,9 @@ func (b *Measurer) Measure(c build.Call, system any, tools []any, messages []cha
 	}
 	prompt := len(b.Entries)
 	if reply != nil {
-		chat.Add(b.Builder, reply)
+		chat.AddMessage(b.Builder, reply)
 		r.mark = markOf(reply)
-		r.gotSummary = reply.HasSummary()
+		r.gotSummary = reply.Has(api.Summary)
 	}
 
 	r.prefix, r.Messages = b.TakeShared()

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
-	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -57,7 +57,7 @@ func (m *Message) call() (c build.Call, knowsCache bool) {
 		return input.Count(most).Int()
 	}
 	in, out := u.Child("inputTokenDetails"), u.Child("outputTokenDetails")
-	c.Usage = chat.WholePrompt(session.Usage{
+	c.Usage = api.WholePrompt(session.Usage{
 		Prompt:     count(u["inputTokens"], u["promptTokens"]),
 		CacheRead:  count(in["cacheReadTokens"], u["cachedInputTokens"]),
 		CacheWrite: count(in["cacheWriteTokens"]),

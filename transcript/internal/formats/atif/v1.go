@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
-	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -165,7 +165,7 @@ func (a *logV1) addReply(step *stepV1) {
 	if m := &step.Metrics; calls > 0 && !step.Copied {
 		a.CacheUnknown = a.CacheUnknown && m.Cached == nil
 		c := build.Call{At: input.ParseTime(step.Timestamp), Model: step.ModelName, Reasoning: m.Extra.Reasoning.Int() / calls, Summed: calls > 1}
-		c.Usage = chat.WholePrompt(session.Usage{
+		c.Usage = api.WholePrompt(session.Usage{
 			Prompt: m.Prompt.Int(), CacheRead: input.OrZero(m.Cached).Int(), CacheWrite: m.Extra.CacheWrite.Int(), Output: m.Completion.Int(),
 		})
 		reply.SetCall(c)

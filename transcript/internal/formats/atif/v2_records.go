@@ -1,8 +1,8 @@
 package atif
 
 import (
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
-	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -153,7 +153,7 @@ type metrics struct {
 }
 
 func (m *metrics) call() build.Call {
-	return build.Call{ID: m.ResponseID, Reasoning: m.Reasoning.Int(), Usage: chat.WholePrompt(session.Usage{
+	return build.Call{ID: m.ResponseID, Reasoning: m.Reasoning.Int(), Usage: api.WholePrompt(session.Usage{
 		Prompt: m.Input.Int(), Output: m.Output.Int(), CacheRead: input.OrZero(m.CacheRead).Int(), CacheWrite: m.CacheWrite.Int(),
 	})}
 }

@@ -20,6 +20,7 @@ import (
 	"unique"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/chat"
@@ -58,10 +59,10 @@ type record struct {
 	Version           string          `json:"version"`
 	CompactMetadata   compactMetadata `json:"compactMetadata"`
 	Message           struct {
-		ID      string          `json:"id"`
-		Model   string          `json:"model"`
-		Content []content.Block `json:"content"`
-		Usage   *chat.Usage     `json:"usage"`
+		ID      string      `json:"id"`
+		Model   string      `json:"model"`
+		Content []api.Block `json:"content"`
+		Usage   *api.Usage  `json:"usage"`
 		chat.Notes
 	} `json:"message"`
 	Attachment *attachment `json:"attachment"`
@@ -113,7 +114,7 @@ type attachment struct {
 		Model string `json:"model"`
 	} `json:"sent"`
 	Came struct {
-		Usage *chat.Usage `json:"usage"`
+		Usage *api.Usage `json:"usage"`
 	} `json:"came"`
 }
 
@@ -200,11 +201,11 @@ func read(src *build.Source) error {
 			var typed struct {
 				Message struct {
 					Content string
-					Usage   *chat.Usage
+					Usage   *api.Usage
 				}
 			}
 			if src.DecodeInstead(&typed) && typed.Message.Content != "" {
-				r.Message.Content = []content.Block{{Type: "text", Text: typed.Message.Content}}
+				r.Message.Content = []api.Block{{Type: "text", Text: typed.Message.Content}}
 			}
 		}
 		f.add(r)
@@ -331,7 +332,7 @@ func (f *file) addSideRequest(r *record) {
 		f.sideModel = cmp.Or(interned(a.Sent.Model), f.sideModel)
 		f.Src.Annex(build.Annex{
 			Family: interned(r.SessionID), ID: strings.Clone(r.UUID), Summarizes: a.Source == "compact",
-			At: input.ParseTime(r.Timestamp), Model: f.sideModel, Usage: a.Came.Usage.Call().Usage,
+			At: input.ParseTime(r.Timestamp), Model: f.sideModel, Usage: chat.Call(a.Came.Usage).Usage,
 		})
 	}
 }
@@ -402,7 +403,7 @@ func (f *file) addAssistant(r *record, n *node) {
 	}
 	// Every line repeats the usage, and the early ones may understate the output.
 	// Only the last may list the iterations.
-	c, billed := reply.Call, m.Usage.Call()
+	c, billed := reply.Call, chat.Call(m.Usage)
 	billed.Usage = f.Checked(billed.Usage)
 	if billed.Usage.Prompt > 0 && (len(m.Usage.Iterations) > 1 || c.Side == nil && c.Rewrite == nil) {
 		billed.Usage.Output = max(billed.Usage.Output, c.Usage.Output)

@@ -4,9 +4,10 @@ import (
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
-	json "github.com/goccy/go-json"
 
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/internal/content"
+	"github.com/ctxbench/ctxbench/internal/fastjson"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
@@ -36,7 +37,7 @@ type wireLog struct {
 
 type wireMessage struct {
 	// message is nil once it has been added.
-	message *chat.Message
+	message *api.Item
 	hash    uint64
 	// tip is the builder's after this message.
 	tip *build.Entry
@@ -53,8 +54,8 @@ func newWireLog(src *build.Source) *wireLog {
 func (w *wireLog) add(r *record) {
 	switch r.Type {
 	case "message":
-		m := new(chat.Message)
-		if json.Unmarshal(r.Message, m) != nil {
+		m := new(api.Item)
+		if fastjson.Unmarshal(r.Message, m) != nil {
 			w.Src.Bad("a message is not one of OpenAI's API")
 		}
 		w.batch = append(w.batch, wireMessage{message: m, hash: xxhash.Sum64(r.Message)})

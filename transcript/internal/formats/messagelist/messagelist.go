@@ -8,9 +8,10 @@ package messagelist
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
-	"github.com/ctxbench/ctxbench/internal/content"
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
@@ -28,12 +29,19 @@ var Format = &build.Format{
 	Checked:  true,
 }
 
+// message has what people who log messages add to them, and the APIs do not have.
+type message struct {
+	api.Item
+	Model     string     `json:"model"`
+	Usage     *api.Usage `json:"usage"`
+	Timestamp any        `json:"timestamp"`
+}
+
 // record is a message, or a conversation: a request body or a tau-bench run.
 type record struct {
-	chat.Message
-	Messages []chat.Message `json:"messages"`
-	Traj     []chat.Message `json:"traj"`
-	Tools    any            `json:"tools"`
+	message
+	Messages []message `json:"messages"`
+	Traj     []message `json:"traj"`
 }
 
 func detect(s input.Shape) bool {
@@ -53,7 +61,7 @@ func read(src *build.Source) error {
 		for i := range r.Items {
 			item := &r.Items[i]
 			if item.Messages == nil && item.Traj == nil {
-				loose.add(&item.Message)
+				loose.add(&item.message)
 				continue
 			}
 			c := newConversation(src)
@@ -89,33 +97,31 @@ func newConversation(src *build.Source) *conversation {
 	return c
 }
 
-func (c *conversation) add(m *chat.Message) {
-	m.Role = chat.Role(m.Role)
+func (c *conversation) add(m *message) {
+	role, _ := api.RoleOf(m.Role)
 	switch {
-	case m.Role == "assistant" && c.Tip != nil && c.Tip == c.itemReply:
+	case role == estimator.Assistant && c.Tip != nil && c.Tip == c.itemReply:
 		c.Tip.Content(m.Content)
-	case m.Role == "" && (m.Type == "function_call" || m.Type == "reasoning"):
+	case m.Role == "" && slices.Contains([]string{"function_call", "custom_tool_call", "reasoning"}, m.Type):
 		if c.Tip == nil || c.Tip.Call == nil {
 			c.Reply(build.Call{Model: c.model})
 		}
 		c.itemReply = c.Tip
-		if m.Type == "function_call" {
-			c.Tip.ToolCallWithID(m.CallID, content.FirstText(m.Name), m.Arguments)
-		}
-	case m.Role == "" && m.Type == "function_call_output":
-		c.Message(estimator.Tool).Answers(m.CallID, false).Content(m.Output)
+		c.Tip.Block(&m.Messages()[0].Blocks[0])
+	case m.Role == "" && (m.Type == "function_call_output" || m.Type == "custom_tool_call_output"):
+		chat.AddMessage(c.Builder, &m.Messages()[0])
 	default:
-		if e := chat.Add(c.Builder, m); m.Role == "assistant" {
+		if e := chat.Add(c.Builder, &m.Item); role == estimator.Assistant {
 			c.replied(e, m)
 		}
 	}
 }
 
-func (c *conversation) replied(e *build.Entry, m *chat.Message) {
-	request := m.Usage.Call()
+func (c *conversation) replied(e *build.Entry, m *message) {
+	request := chat.Call(m.Usage)
 	stamp, _ := m.Timestamp.(string)
 	request.Model = cmp.Or(m.Model, c.model)
 	request.At = input.ParseTime(stamp)
 	e.SetCall(request)
-	c.CacheUnknown = c.CacheUnknown && m.Usage.Cached() == nil
+	c.CacheUnknown = c.CacheUnknown && !m.Usage.KnowsCache()
 }

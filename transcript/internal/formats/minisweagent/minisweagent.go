@@ -8,11 +8,10 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
-
-	json "github.com/goccy/go-json"
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/content"
@@ -35,8 +34,10 @@ type trajectory struct {
 		} `json:"config"`
 	} `json:"info"`
 	Messages []struct {
-		chat.Message
-		Object string `json:"object"`
+		api.Item
+		Model  string     `json:"model"`
+		Usage  *api.Usage `json:"usage"`
+		Object string     `json:"object"`
 		Extra  struct {
 			Response chat.LoggedResponse `json:"response"`
 			// Interrupt says why a message is not the output of a command.
@@ -55,20 +56,23 @@ func read(src *build.Source) error {
 		b.CacheUnknown = true
 		for i := range t.Messages {
 			m := &t.Messages[i]
-			message, response := &m.Message, m.Extra.Response.Response
+			message, response := &m.Item, m.Extra.Response.Response
 			// On the Responses API, a whole response stands in the place of a reply.
 			if m.Object == "response" {
 				response = &chat.Response{Model: m.Model, Usage: m.Usage}
-				_ = json.Unmarshal([]byte(content.Compact(m.Output)), &response.Output) // what does not fit is sized by usage
-				message = cmp.Or(response.Reply(), &chat.Message{Role: "assistant"})
+				for _, item := range content.Blocks(m.Output) {
+					response.Output = append(response.Output, api.ItemOf(item))
+				}
 			} else if m.Type == "function_call_output" {
-				message = &chat.Message{Role: "tool", Content: m.Output}
+				message = &api.Item{Role: "tool", Content: m.Output}
 			}
 			c := response.Call()
 			c.Model = cmp.Or(c.Model, t.Info.Config.Model.Name)
 			b.CacheUnknown = b.CacheUnknown && !response.KnowsCache()
 			switch {
 			case message.Role == "exit":
+			case m.Object == "response":
+				response.AddReply(b).SetCall(c)
 			case message.Role == "assistant":
 				chat.Add(b, message).SetCall(c)
 			case strings.HasPrefix(m.Extra.Interrupt, "User"):

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/chat"
@@ -72,7 +73,7 @@ type usage struct {
 
 // since is the call that the usage has beyond an earlier sum.
 func (u usage) since(before usage) build.Call {
-	return build.Call{ID: u.ResponseID, Usage: chat.WholePrompt(session.Usage{
+	return build.Call{ID: u.ResponseID, Usage: api.WholePrompt(session.Usage{
 		Prompt: (u.Prompt - before.Prompt).Int(), Output: (u.Completion - before.Completion).Int(),
 		CacheRead: (u.CacheRead - before.CacheRead).Int(), CacheWrite: (u.CacheWrite - before.CacheWrite).Int(),
 	})}
@@ -149,7 +150,7 @@ func (ev *event) measure(b *build.Builder, earlier []measuredEvent) measuredEven
 		step.response.Usage = b.Checked(step.response.Usage)
 		// An observation repeats the response that is on its action.
 		if n := len(earlier); n == 0 || response.ID == "" || input.OrZero(earlier[n-1].response).ID != response.ID {
-			step.reply = chat.Add(b, cmp.Or(response.Reply(), &chat.Message{Role: "assistant"}))
+			step.reply = response.AddReply(b)
 		}
 	}
 	message := func(role estimator.Role, body any) {

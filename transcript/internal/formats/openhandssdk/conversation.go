@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
-	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -102,7 +102,7 @@ type usage struct {
 }
 
 func (u *usage) call() build.Call {
-	return build.Call{ID: u.ResponseID, Model: u.Model, Reasoning: u.Reasoning.Int(), Usage: chat.WholePrompt(session.Usage{
+	return build.Call{ID: u.ResponseID, Model: u.Model, Reasoning: u.Reasoning.Int(), Usage: api.WholePrompt(session.Usage{
 		Prompt: u.Prompt.Int(), Output: u.Completion.Int(), CacheRead: u.CacheRead.Int(), CacheWrite: u.CacheWrite.Int(),
 	})}
 }

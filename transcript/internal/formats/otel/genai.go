@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
@@ -39,7 +40,7 @@ func genAIRequest(measurer *chain.Measurer, a content.Object, at time.Time) *cha
 	c.Usage.CacheWrite, _ = tokens("cache_write.input_tokens", "cache_creation.input_tokens", "cache_creation_input_tokens", "input_tokens.cache_write")
 	c.Reasoning, _ = tokens("reasoning.output_tokens", "reasoning_tokens")
 	c.Usage.Service = catalog.Service(a.Str("openai.response.service_tier", "gen_ai.openai.response.service_tier"))
-	c.Usage = chat.WholePrompt(c.Usage)
+	c.Usage = api.WholePrompt(c.Usage)
 
 	messages := append(partsMessages(a["gen_ai.input.messages"]), flatMessages(a, "gen_ai.prompt.")...)
 	replies := append(partsMessages(a["gen_ai.output.messages"]), flatMessages(a, "gen_ai.completion.")...)
@@ -47,10 +48,10 @@ func genAIRequest(measurer *chain.Measurer, a content.Object, at time.Time) *cha
 	if c.Usage.Prompt == 0 && (len(messages) == 0 || failed) {
 		return nil
 	}
-	var reply *chat.Message
+	var reply *api.Message
 	if len(replies) > 0 {
-		reply = &replies[0]
-		reply.Role = "assistant"
+		replies[0].Role = "assistant"
+		reply = &replies[0].Messages()[0]
 	}
 	tools, _ := content.Decoded(a["gen_ai.tool.definitions"]).([]any)
 	for _, function := range numbered(a, "llm.request.functions.") {
@@ -58,7 +59,7 @@ func genAIRequest(measurer *chain.Measurer, a content.Object, at time.Time) *cha
 		tools = append(tools, map[string]any(function))
 	}
 	system, _ := partsContent(content.Decoded(a["gen_ai.system_instructions"]))
-	r := measurer.Measure(c, system, tools, messages, reply)
+	r := measurer.Measure(c, system, tools, chat.Read(measurer.Src, messages), reply)
 	r.Conversation, r.KnowsCache = a.Str("gen_ai.conversation.id", "session.id"), knowsCache
 	return r
 }
@@ -87,8 +88,8 @@ func numbered(a content.Object, prefix string) []content.Object {
 }
 
 // flatMessages reads messages that are spread over attributes such as gen_ai.prompt.2.tool_calls.0.name.
-func flatMessages(a content.Object, prefix string) []chat.Message {
-	var messages []chat.Message
+func flatMessages(a content.Object, prefix string) []api.Item {
+	var messages []api.Item
 	for _, m := range numbered(a, prefix) {
 		// Content that is a list of blocks is stored as JSON. So is many a tool's result.
 		blocks := []any{m["content"]}
@@ -96,11 +97,15 @@ func flatMessages(a content.Object, prefix string) []chat.Message {
 			blocks = list
 		}
 		for _, tool := range numbered(m, "tool_calls.") {
-			blocks = append(blocks, chat.ToolUseBlock(tool.Str("id"), tool.Str("name"), tool["arguments"]))
+			blocks = append(blocks, toolUseBlock(tool.Str("id"), tool.Str("name"), tool["arguments"]))
 		}
-		messages = append(messages, chat.Message{Role: genAIRole(m), Content: blocks})
+		messages = append(messages, api.Item{Role: genAIRole(m), Content: blocks})
 	}
 	return messages
+}
+
+func toolUseBlock(id, name string, arguments any) any {
+	return map[string]any{"type": "tool_use", "id": id, "name": name, "input": arguments}
 }
 
 func isBlock(value any) bool {
@@ -113,17 +118,17 @@ func genAIRole(m content.Object) string {
 }
 
 // partsMessages reads gen_ai.input.messages or gen_ai.output.messages.
-func partsMessages(value any) []chat.Message {
+func partsMessages(value any) []api.Item {
 	list, _ := content.Decoded(value).([]any)
-	var messages []chat.Message
+	var messages []api.Item
 	for _, item := range list {
 		m := content.AsObject(item)
 		blocks, results := partsContent(m["parts"])
 		for _, result := range results {
-			messages = append(messages, chat.Message{Role: "tool", Content: result})
+			messages = append(messages, api.Item{Role: "tool", Content: result})
 		}
 		if len(blocks) > 0 || len(results) == 0 {
-			messages = append(messages, chat.Message{Role: genAIRole(m), Content: append(blocks, m["content"])})
+			messages = append(messages, api.Item{Role: genAIRole(m), Content: append(blocks, m["content"])})
 		}
 	}
 	return messages
@@ -138,7 +143,7 @@ func partsContent(value any) (blocks, results []any) {
 	for _, item := range parts {
 		switch part := content.AsObject(item); part.Str("type") {
 		case "tool_call":
-			blocks = append(blocks, chat.ToolUseBlock(part.Str("id"), part.Str("name"), part["arguments"]))
+			blocks = append(blocks, toolUseBlock(part.Str("id"), part.Str("name"), part["arguments"]))
 		case "tool_call_response":
 			results = append(results, []any{part["response"], part["result"]})
 		case "reasoning", "thinking":

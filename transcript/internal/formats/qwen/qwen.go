@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
-	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -68,8 +68,8 @@ type record struct {
 }
 
 type message struct {
-	Role  string           `json:"role"`
-	Parts []content.Object `json:"parts"`
+	Role  string `json:"role"`
+	Parts []any  `json:"parts"`
 }
 
 type payload struct {
@@ -97,7 +97,7 @@ type telemetry struct {
 }
 
 func (t *telemetry) call() build.Call {
-	u := chat.WholePrompt(session.Usage{Prompt: t.Prompt.Int(), CacheRead: t.Cached.Int(), Output: t.Output.Int()})
+	u := api.WholePrompt(session.Usage{Prompt: t.Prompt.Int(), CacheRead: t.Cached.Int(), Output: t.Output.Int()})
 	if t.Total >= t.Prompt+t.Output+t.Thoughts || t.Thoughts > t.Output {
 		u.Output += t.Thoughts.Int()
 	}
@@ -203,32 +203,25 @@ func (l *log) add(r *record) {
 // addInput adds a message for each tool result, and one for the other parts.
 func (l *log) addInput(m message, role estimator.Role, failed bool) {
 	var rest *build.Entry
-	for _, part := range m.Parts {
-		block := content.Of(part)
-		if block.Kind() == content.ToolResult {
-			l.Message(estimator.Tool).Answers(block.ToolUseID, block.IsError || failed).Block(block)
+	for _, block := range api.Blocks(m.Parts) {
+		if block.Kind() == api.ToolResult {
+			l.Message(estimator.Tool).Answers(block.ToolUseID, block.IsError || failed).Block(&block)
 			continue
 		}
 		if rest == nil {
 			rest = l.Detached(role)
 		}
-		rest.Block(block)
+		rest.Block(&block)
 	}
 	if rest != nil {
 		l.Attach(rest)
 	}
 }
 
-func addParts(e *build.Entry, m message) {
-	for _, part := range m.Parts {
-		e.Block(content.Of(part))
-	}
-}
-
 func (l *log) addInherited(history []message) {
 	for _, m := range history {
 		if m.Role == "model" {
-			addParts(l.Message(estimator.Assistant), m)
+			l.Message(estimator.Assistant).Content(m.Parts)
 		} else {
 			l.addInput(m, estimator.User, false)
 		}
@@ -237,7 +230,7 @@ func (l *log) addInherited(history []message) {
 
 func (l *log) addReply(r *record) {
 	if r.Usage == nil && l.Subagent && l.Tip != nil && l.Tip.Role == estimator.Assistant {
-		addParts(l.Tip, r.Message)
+		l.Tip.Content(r.Message.Parts)
 		return
 	}
 	u := input.OrZero(r.Usage)
@@ -252,7 +245,7 @@ func (l *log) addReply(r *record) {
 	c.ID = r.UUID
 	c.Model = cmp.Or(r.Model, c.Model)
 	l.Window = cmp.Or(r.Window.Int(), l.Window)
-	addParts(l.Reply(c), r.Message)
+	l.Reply(c).Content(r.Message.Parts)
 }
 
 func (l *log) addTelemetry(t *telemetry, at time.Time) {
@@ -300,8 +293,8 @@ func (l *log) addCompaction(p *payload) {
 func summaryBytes(history []message) int {
 	const answer = "Got it. Thanks for the additional context!"
 	for i := 1; i < len(history); i++ {
-		if summary, next := history[i-1].Parts, history[i].Parts; len(summary) > 0 && len(next) > 0 && next[0].Str("text") == answer {
-			return len(summary[0].Str("text"))
+		if summary, next := history[i-1].Parts, history[i].Parts; len(summary) > 0 && len(next) > 0 && content.FirstText(next) == answer {
+			return len(content.FirstText(summary))
 		}
 	}
 	return 0

@@ -12,13 +12,14 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/api"
+	"github.com/ctxbench/ctxbench/internal/fastjson"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/chain"
 	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/session"
-
-	json "github.com/goccy/go-json"
 
 	"github.com/ctxbench/ctxbench/internal/content"
 )
@@ -52,13 +53,13 @@ type record struct {
 	Request *record `json:"request"`
 	Body    *record `json:"body"`
 
-	Model        string         `json:"model"`
-	System       any            `json:"system"`
-	Instructions any            `json:"instructions"`
-	Tools        []any          `json:"tools"`
-	Messages     []chat.Message `json:"messages"`
-	Input        requestInput   `json:"input"`
-	Previous     string         `json:"previous_response_id"`
+	Model        string       `json:"model"`
+	System       any          `json:"system"`
+	Instructions any          `json:"instructions"`
+	Tools        []any        `json:"tools"`
+	Messages     []api.Item   `json:"messages"`
+	Input        requestInput `json:"input"`
+	Previous     string       `json:"previous_response_id"`
 	Thread       struct {
 		Previous string `json:"previous_message_id"`
 	} `json:"thread"`
@@ -69,7 +70,7 @@ type record struct {
 	} `json:"prompt_cache_options"`
 
 	Response  chat.LoggedResponse `json:"response"`
-	Usage     *chat.Usage         `json:"usage"`
+	Usage     *api.Usage          `json:"usage"`
 	Error     any                 `json:"error"`
 	Session   any                 `json:"session_id"`
 	Window    input.Count         `json:"context_window"`
@@ -79,18 +80,18 @@ type record struct {
 }
 
 // requestInput is the input of the Responses API: the user's text, or items.
-type requestInput []chat.Message
+type requestInput []api.Item
 
 // UnmarshalJSON takes the text, or the items.
 func (in *requestInput) UnmarshalJSON(data []byte) error {
 	if len(data) > 0 && data[0] == '"' {
 		*in = requestInput{{Role: "user"}}
-		return json.Unmarshal(data, &(*in)[0].Content)
+		return fastjson.Unmarshal(data, &(*in)[0].Content)
 	}
 	if len(data) == 0 || data[0] != '[' {
 		return nil
 	}
-	return json.Unmarshal(data, (*[]chat.Message)(in))
+	return fastjson.Unmarshal(data, (*[]api.Item)(in))
 }
 
 // requestBody finds the body of a request in a record, and reports whether it was wrapped.
@@ -136,7 +137,7 @@ func endsInReply(body input.Shape) bool {
 	var messages []struct {
 		Role string `json:"role"`
 	}
-	_ = json.Unmarshal(body.Fields["messages"], &messages) // anything else leaves it empty
+	_ = fastjson.Unmarshal(body.Fields["messages"], &messages) // anything else leaves it empty
 	return len(messages) > 0 && messages[len(messages)-1].Role == "assistant"
 }
 
@@ -154,9 +155,9 @@ func read(src *build.Source) error {
 func (r *record) measure(measurer *chain.Measurer) *chain.Request {
 	wrapper := cmp.Or(r.Request, r)
 	body := cmp.Or(wrapper.Body, wrapper)
-	messages := body.Messages
-	if messages == nil {
-		messages = chat.ItemsAsMessages(body.Input)
+	messages := chat.Read(measurer.Src, body.Messages)
+	if body.Messages == nil {
+		messages = chat.ReadInput(measurer.Src, body.Input)
 	}
 	if len(messages) == 0 {
 		measurer.Src.Unknown("no-messages")
@@ -170,7 +171,7 @@ func (r *record) measure(measurer *chain.Measurer) *chain.Request {
 	if c.Usage.Prompt == 0 && reply == nil && (r.Error != nil || input.OrZero(response).Error != nil) {
 		return nil // it failed, and was not billed
 	}
-	if last := len(messages) - 1; reply == nil && last > 0 && messages[last].Role == "assistant" {
+	if last := len(messages) - 1; reply == nil && last > 0 && messages[last].Role == estimator.Assistant {
 		messages, reply = messages[:last], &messages[last]
 	}
 	c.Model = cmp.Or(c.Model, body.Model)

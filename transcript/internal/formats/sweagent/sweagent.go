@@ -5,6 +5,7 @@
 package sweagent
 
 import (
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/chat"
@@ -23,7 +24,7 @@ var Format = &build.Format{
 
 type trajectory struct {
 	History []struct {
-		chat.Message
+		api.Item
 		Agent string `json:"agent"`
 		Demo  bool   `json:"is_demo"`
 	} `json:"history"`
@@ -65,11 +66,11 @@ func readAttempt(src *build.Source, t *trajectory) {
 		}
 		switch {
 		case m.Demo || b.Tip != nil && b.Tip.Call == nil && m.Role == "user":
-			chat.Add(b, &m.Message)
+			chat.Add(b, &m.Item)
 		case m.Role == "assistant":
-			chat.Add(b, &m.Message).SetCall(build.Call{Model: model})
+			chat.Add(b, &m.Item).SetCall(build.Call{Model: model})
 		default:
-			chat.AddObserved(b, &m.Message)
+			chat.AddObserved(b, &m.Item)
 		}
 	}
 	for _, b := range agents {

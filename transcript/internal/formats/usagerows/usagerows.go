@@ -18,11 +18,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/api"
+	"github.com/ctxbench/ctxbench/internal/fastjson"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 
-	json "github.com/goccy/go-json"
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 )
@@ -155,7 +156,7 @@ func readUsageCSV(src *build.Source) error {
 
 // flatten lays out a JSON object as a header and a row. Fields such as
 // usage.input_tokens_details.cache_write_tokens_details.ttl_12h_tokens are as deep as it goes.
-func flatten(fields map[string]json.RawMessage, scope string, header, cells []string) (_, _ []string) {
+func flatten(fields map[string]fastjson.RawMessage, scope string, header, cells []string) (_, _ []string) {
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		raw := bytes.TrimSpace(fields[key])
 		text := string(raw)
@@ -169,7 +170,7 @@ func flatten(fields map[string]json.RawMessage, scope string, header, cells []st
 			}
 			continue
 		case raw[0] == '"':
-			_ = json.Unmarshal(raw, &text) // the record was valid
+			_ = fastjson.Unmarshal(raw, &text) // the record was valid
 		}
 		header, cells = append(header, scope+key), append(cells, text)
 	}
@@ -181,11 +182,11 @@ func severalPasses(object []byte) *build.Call {
 	if !bytes.Contains(object, []byte(`"iterations"`)) && !bytes.Contains(object, []byte(`"server_tool_use"`)) {
 		return nil
 	}
-	var usage chat.Usage
-	if json.Unmarshal(object, &usage) != nil {
+	var usage api.Usage
+	if fastjson.Unmarshal(object, &usage) != nil {
 		return nil
 	}
-	if c := usage.Call(); c.Summed || c.Side != nil || c.Rewrite != nil {
+	if c := chat.Call(&usage); c.Summed || c.Side != nil || c.Rewrite != nil {
 		return &c
 	}
 	return nil
@@ -201,7 +202,7 @@ func readUsageJSON(src *build.Source) error {
 	table := newTable(src)
 	var l *layout
 	var last []string
-	for fields := range input.LineRecords[map[string]json.RawMessage](src.File) {
+	for fields := range input.LineRecords[map[string]fastjson.RawMessage](src.File) {
 		header, cells := flatten(*fields, "", nil, nil)
 		if l == nil || !slices.Equal(header, last) {
 			l, last = layoutOf(header), header
