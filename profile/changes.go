@@ -185,7 +185,7 @@ func pair(parts []*part, index int) (p paired, helps bool) {
 			p.waitSeconds += one.scores[index].WaitSeconds - one.scores[0].WaitSeconds
 		}
 	}
-	return p, judge.Sum(p.after).Cost < judge.Sum(p.before).Cost && judge.AsSafe(judge.Sum(allAfter), judge.Sum(allBefore))
+	return p, judge.Sum(p.after).Cost < judge.Sum(p.before).Cost && judge.NoNewFaults(judge.Sum(allAfter), judge.Sum(allBefore))
 }
 
 // judge adds up what a trial saves. Each agent is set up apart, so the change is made only in those that it helps.
@@ -208,12 +208,12 @@ func (t *trial) judge(byFormat map[string][]*part, index int, billUSD float64) C
 	if t.shortensPrefix {
 		change.Setting = fmt.Sprint("prefix_tokens: ", usualPrefix(changed))
 	}
-	c := judge.Compare(all.before, all.after)
+	c := judge.Pair(all.before, all.after)
 	change.Sessions = c.Cost.Sessions
 	change.Changed = c.Cost.Changed
 	change.SavingUSD = -c.Cost.Change
 	change.Saving = change.SavingUSD / billUSD
-	if interval, ok := c.Cost.ShareInterval(); ok {
+	if interval := c.Cost.ShareInterval; interval != nil {
 		scale := c.Cost.Before / billUSD
 		change.Interval = &judge.Interval{Low: metrics.Millionths(-interval.High * scale), High: metrics.Millionths(-interval.Low * scale)}
 	}

@@ -2,10 +2,9 @@ package replay
 
 import (
 	"maps"
+	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/ctxbench/ctxbench/internal/stats"
+	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
@@ -15,10 +14,12 @@ type Pool struct {
 	// Setup's Route is the route's base name, and its Swept has no window.
 	Setup
 	Windows int `json:"windows"`
-	// Intervals holds 95% intervals by metric key. They resample sessions, each with
+	// Intervals holds 95% intervals by metric key. Their unit is a session with
 	// all its windows, since those are not independent. One session gives none.
 	Intervals       map[string][2]float64 `json:"intervals,omitempty"`
 	metrics.Metrics `json:"-"`
+	// BySession has each session's sum over the windows. It is not saved, since the result's outcomes give it.
+	BySession []SessionScore `json:"-"`
 }
 
 type plainPool Pool
@@ -31,71 +32,56 @@ func (p *Pool) UnmarshalJSON(data []byte) error {
 	return metrics.Unmarshal(data, &p.Metrics, (*plainPool)(p))
 }
 
-// pooledKeys are the metrics that get intervals: those that decide whether a guard should ship.
-var pooledKeys = []string{"false_stops", "false_stop_rate", "missed_overflows", "unchecked_overflows", "truncated_replies"}
-
-// poolWindows sums each policy over a sweep of windows.
-func (r *Result) poolWindows() {
-	bases := map[string]string{}
-	for i := range r.Routes {
-		bases[r.Routes[i].Name] = r.Routes[i].Base
+// poolWindows sums each policy over a sweep of windows. It returns nil if the window was not swept.
+func (r *Result) poolWindows() []Pool {
+	if slices.ContainsFunc(r.Results, func(o Outcome) bool { return o.Swept["window"] == "" }) {
+		return nil
 	}
 	type key struct{ policy, route, reserve string }
-	index := map[key]int{}
-	var bySession [][]metrics.Metrics
+	var pools []Pool
+	places := map[key]int{}
 	for i := range r.Results {
 		o := &r.Results[i]
-		if o.Swept["window"] == "" {
-			return
-		}
-		k := key{o.Policy, bases[o.Route], o.Swept["reserve"]}
-		n, seen := index[k]
-		if !seen {
-			n = len(r.Pools)
-			index[k] = n
-			pool := Pool{Setup: Setup{Policy: o.Policy, Name: o.Name, Kind: o.Kind, Route: k.route, Swept: maps.Clone(o.Swept)}}
+		k := key{o.Policy, r.Route(o.Route).Base, o.Swept["reserve"]}
+		if _, seen := places[k]; !seen {
+			places[k] = len(pools)
+			pool := Pool{Setup: o.Setup, BySession: make([]SessionScore, len(o.BySession))}
+			pool.Route, pool.Swept = k.route, maps.Clone(o.Swept)
 			delete(pool.Swept, "window")
-			r.Pools = append(r.Pools, pool)
-			bySession = append(bySession, make([]metrics.Metrics, len(o.BySession)))
+			pools = append(pools, pool)
 		}
-		r.Pools[n].Windows++
-		r.Pools[n].Add(&o.Metrics)
+		pool := &pools[places[k]]
+		pool.Windows++
+		pool.Add(&o.Metrics)
 		for s := range o.BySession {
-			bySession[n][s].Add(&o.BySession[s].Metrics)
+			pool.BySession[s].Add(&o.BySession[s].Metrics)
 		}
 	}
-	for n := range r.Pools {
-		r.Pools[n].Round()
-		r.Pools[n].Intervals = intervals(bySession[n])
+	for i := range pools {
+		pools[i].Round()
+		pools[i].Intervals = guardIntervals(metricsOf(pools[i].BySession))
 	}
+	return pools
 }
 
-func intervals(sessions []metrics.Metrics) map[string][2]float64 {
+// guardIntervals has the intervals of the metrics that decide whether a guard should ship.
+func guardIntervals(sessions []*metrics.Metrics) map[string][2]float64 {
 	if len(sessions) < 2 {
 		return nil
 	}
 	all := map[string][2]float64{}
-	for _, key := range pooledKeys {
-		metric := metrics.MustFind(key)
-		parts, wholes := make([]float64, len(sessions)), make([]float64, len(sessions))
-		for s := range sessions {
-			part, whole, _ := metric.Rate(&sessions[s])
-			parts[s], wholes[s] = float64(part), float64(whole)
-			if !metric.IsRate() {
-				parts[s], _ = metric.Of(&sessions[s])
-			}
+	for _, key := range []string{"false_stops", "false_stop_rate", "missed_overflows", "unchecked_overflows", "truncated_replies"} {
+		if interval := judge.IntervalOf(metrics.MustFind(key), sessions).Rounded(); interval != nil {
+			all[key] = [2]float64{interval.Low, interval.High}
 		}
-		if metric.IsRate() && floats.Sum(wholes) == 0 {
-			continue
-		}
-		low, high := stats.Bootstrap(len(sessions), func(draws []float64) (float64, bool) {
-			if !metric.IsRate() {
-				return floats.Dot(draws, parts), true
-			}
-			whole := floats.Dot(draws, wholes)
-			return metrics.Millionths(floats.Dot(draws, parts) / whole), whole > 0
-		})
-		all[key] = [2]float64{low, high}
+	}
+	return all
+}
+
+func metricsOf(sessions []SessionScore) []*metrics.Metrics {
+	all := make([]*metrics.Metrics, len(sessions))
+	for s := range sessions {
+		all[s] = &sessions[s].Metrics
 	}
 	return all
 }

@@ -1,8 +1,6 @@
 package replay
 
 import (
-	"errors"
-	"fmt"
 	"io"
 
 	"github.com/ctxbench/ctxbench/internal/store"
@@ -17,6 +15,8 @@ const Schema = 1
 // Result is a whole run: all that a report needs. It holds no conversation text and no folder name.
 type Result struct {
 	Provenance
+	// Verdict has the answer for each route. The routes of a sweep share one.
+	Verdict []Verdict `json:"verdict"`
 	// Results has one Outcome for each route and policy, in that order.
 	Results []Outcome `json:"results"`
 	// Pools is set when the window was swept.
@@ -161,27 +161,15 @@ func (s *SessionScore) UnmarshalJSON(data []byte) error {
 	return metrics.Unmarshal(data, &s.Metrics, (*plainScore)(s))
 }
 
-// ReadResult reads a result that was saved as JSON, and checks that its parts agree.
+// ReadResult reads a result that any release saved as JSON, and checks that its parts agree. It is judged anew,
+// so one from before there were verdicts gets one, and a stored verdict cannot disagree with the stored scores.
 func ReadResult(r io.Reader) (*Result, error) {
 	var result Result
-	err := store.DecodeJSON(r, &result)
-	switch {
-	case result.Schema > Schema:
-		return nil, fmt.Errorf("the result has schema %d, and this release reads up to %d: upgrade ctxbench", result.Schema, Schema)
-	case err != nil:
-		return nil, fmt.Errorf("not a saved result: %w", err)
-	case result.Schema == 0 || len(result.Results) == 0:
-		return nil, errors.New("not a saved result: it has no schema or no results")
+	if err := store.ReadSaved(r, &result, "result", &result.Schema, Schema, func() bool { return len(result.Results) > 0 }); err != nil {
+		return nil, err
 	}
-	routes := map[string]bool{}
-	for i := range result.Routes {
-		routes[result.Routes[i].Name] = true
-	}
-	for i := range result.Results {
-		o := &result.Results[i]
-		if len(o.BySession) != len(result.Sessions) || !routes[o.Route] {
-			return nil, fmt.Errorf("the result of %q does not match the saved sessions and routes", o.Policy)
-		}
+	if err := result.Judge(); err != nil {
+		return nil, err
 	}
 	return &result, nil
 }

@@ -65,8 +65,7 @@ func (p *Prepared) Run(ctx context.Context, options Options) (*Result, error) {
 		doubts.add(bench)
 	}
 	result.Warnings = append(result.Warnings, doubts.warnings()...)
-	result.poolWindows()
-	return result, nil
+	return result, result.Judge()
 }
 
 // progress returns the function to call after each replay.

@@ -84,9 +84,9 @@ func TestAResultSurvivesJSON(t *testing.T) {
 
 	for text, want := range map[string]string{
 		"": "not a saved result", "{}": "no schema", saved[:500]: "not a saved result",
-		strings.Replace(saved, `"schema":1`, `"schema":2`, 1):    "upgrade",
-		strings.Replace(saved, `"served":`, `"served":-`, 1):     "served is not a number",
-		strings.Replace(saved, `"route":"`, `"route":"other`, 1): "does not match",
+		strings.Replace(saved, `"schema":1`, `"schema":2`, 1):                        "upgrade",
+		strings.Replace(saved, `"served":`, `"served":-`, 1):                         "served is not a number",
+		strings.Replace(saved, `"routes":[{"name":"`, `"routes":[{"name":"other`, 1): "does not match",
 	} {
 		_, err := replay.ReadResult(strings.NewReader(text))
 		expectMention(t, []string{fmt.Sprint(err)}, want)
@@ -140,12 +140,15 @@ func TestASweepOfWindowsIsPooled(t *testing.T) {
 	result := mustRun(t, append(long.sessions(), short.sessions()...), options)
 	expect(t, "results and pools", fmt.Sprint(len(result.Results), len(result.Pools)), "6 2")
 	for i, want := range []string{
-		fmt.Sprint("0 3 ", 10+15+20+3*2, " 3 0 [0 0]"),
-		fmt.Sprint("4000 3 ", 8+13+18+3*2, " 3 3 [0 6]"), // a resample has the long session no times, once or twice
+		fmt.Sprint("0 3 ", 10+15+20+3*2, " 3 0 [0.0 0.0] [0.00 0.71]"),
+		// The sessions have 3 and 0 false stops, and Student's t with one degree of freedom is 12.7, so the sum may reach 3 + 12.7 x 3.
+		// Three false stops of three do not show that every stop is false: the exact interval starts at the cube root of 0.025.
+		fmt.Sprint("4000 3 ", 8+13+18+3*2, " 3 3 [0.0 41.1] [0.29 1.00]"),
 	} {
 		p := result.Pools[i]
-		got := fmt.Sprintln(p.Swept["reserve"], p.Windows, p.Served, p.Stops, p.FalseStops, p.Intervals["false_stops"])
-		expect(t, "reserve, windows, served, stops, false stops and their interval", strings.TrimSpace(got), want)
+		got := fmt.Sprintln(p.Swept["reserve"], p.Windows, p.Served, p.Stops, p.FalseStops,
+			fmt.Sprintf("%.1f %.2f", p.Intervals["false_stops"], p.Intervals["false_stop_rate"]))
+		expect(t, "reserve, windows, served, stops, false stops, their interval and that of their rate", strings.TrimSpace(got), want)
 	}
 }
 

@@ -233,7 +233,8 @@ func FuzzOddResults(f *testing.F) {
 		} else {
 			r, _ := replay.ReadResult(bytes.NewReader(results[kind]))
 			scramble(reflect.ValueOf(r).Elem(), random, 2+int(rarity), text)
-			if page, err = run.Report(r); err == nil {
+			if err = r.Judge(); err == nil {
+				page = run.Report(r)
 				table(t, doc.Text, r)
 				reporttest.Records(t, table(t, doc.CSV, r))
 			}

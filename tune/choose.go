@@ -72,10 +72,10 @@ func (c *chooser) sortIntoTiers() {
 		}
 		others = append(others, i)
 		steady := !r.thrashes() || c.requires("thrashes")
-		if reference.Comparable && !c.allowsFaults() && !judge.AsSafe(r.total, reference.total) {
+		if reference.Comparable && !c.allowsFaults() && !judge.NoNewFaults(r.total, reference.total) {
 			continue
 		}
-		if steady && (c.allowsFaults() || judge.Sound(r.total, best)) {
+		if steady && (c.allowsFaults() || judge.AsReliable(r.total, best)) {
 			safest = append(safest, i)
 		}
 		if steady || r.thrashShare() <= reference.thrashShare() {
@@ -192,7 +192,7 @@ type answer struct {
 	// heldOut has each session's score under the row that the other folds pick, or under the reference if they pick none.
 	heldOut []judge.Score
 	// gain holds those scores against the reference's.
-	gain        judge.Comparison
+	gain        judge.Paired
 	extraMisses int
 }
 
@@ -207,6 +207,6 @@ func (c *chooser) answer(pick rule) *answer {
 			}
 		}
 	}
-	a.gain = judge.Compare(c.reference.scores, a.heldOut)
+	a.gain = judge.Pair(c.reference.scores, a.heldOut)
 	return a
 }

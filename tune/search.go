@@ -142,30 +142,22 @@ func (s *search) usualTrigger(r *row) int {
 	return int(stats.Quantiles(triggers, 0.5)[0])
 }
 
-// earlyShare is the share of a setting's compactions that may be early without the setting being so. A
-// session's trigger is a mean, which a rejection or a change of model lowers now and then under any setting.
-const earlyShare = 0.05
-
 // earliness is the share by which a setting's triggers fall short of the least at which re-reads were measured.
 // It is 0 or less if they do not. A trigger that the untuned policy has too is not held against it.
 func (s *search) earliness(r *row) float64 {
 	idle, _ := strconv.Atoi(r.Swept["idle"])
-	var shortfalls []float64
+	shortfalls := make([]float64, len(r.triggers))
 	for session, trigger := range r.triggers {
-		least := float64(judge.LeastTrigger(s.windows[session]))
-		shortfall := 0.0
-		if trigger > 0 {
-			shortfall = 1 - float64(trigger)/least
-		}
+		shortfall := judge.Shortfall(int(trigger), s.windows[session])
 		if trigger == s.table.untuned.triggers[session] && s.policy.Trigger != (policies.Trigger{}) {
 			shortfall = min(0, shortfall)
 		}
 		if idle > 0 {
-			shortfall = max(shortfall, 1-float64(idle)/least)
+			shortfall = max(shortfall, judge.Shortfall(idle, s.windows[session]))
 		}
-		shortfalls = append(shortfalls, slices.Repeat([]float64{shortfall}, r.scores[session].Compactions)...)
+		shortfalls[session] = shortfall
 	}
-	return stats.Quantiles(shortfalls, 1-earlyShare)[0]
+	return judge.Earliness(shortfalls, r.scores)
 }
 
 // chooseUpkeep holds on to the upkeep that gains most. One with more settings must also gain on the simpler ones.
@@ -176,11 +168,11 @@ func (s *search) chooseUpkeep(ctx context.Context) error {
 	}
 	best := s.table.untuned
 	for _, r := range rows {
-		c := judge.Compare(s.table.untuned.scores, r.scores)
-		if !c.Cost.Gains() || c.Loss.Direction() == judge.Worse || r.Cost >= best.Cost {
+		c := judge.Pair(s.table.untuned.scores, r.scores)
+		if !c.Cost.WorthChanging || c.Loss.Direction == judge.Worse || r.Cost >= best.Cost {
 			continue
 		}
-		if further := judge.Cost.Difference(best.scores, r.scores); len(r.Swept) <= len(best.Swept) || further.Gains() {
+		if further := judge.Cost.Difference(best.scores, r.scores); len(r.Swept) <= len(best.Swept) || further.WorthChanging {
 			best = r
 		}
 	}
@@ -305,7 +297,7 @@ func (s *search) tryExtras(ctx context.Context) error {
 		}
 		s.add(slices.DeleteFunc(rows, func(extra *row) bool {
 			cost := judge.Cost.Difference(r.scores, extra.scores)
-			return !cost.Gains() && judge.Sound(r.total, extra.total)
+			return !cost.WorthChanging && judge.AsReliable(r.total, extra.total)
 		}))
 	}
 	return nil

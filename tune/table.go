@@ -21,11 +21,7 @@ type row struct {
 
 const offGrid = -1
 
-// A setting thrashes when more than one of its compactions in thrashOdds buys no room.
-// A huge result just after a compaction does that now and then under any setting.
-const thrashOdds = 20
-
-func (p *Point) thrashes() bool { return thrashOdds*p.Thrashes > p.Compactions }
+func (p *Point) thrashes() bool { return judge.Thrashes(&p.Metrics) }
 
 func (p *Point) thrashShare() float64 { return float64(p.Thrashes) / float64(max(1, p.Compactions)) }
 
@@ -102,21 +98,15 @@ func (t *table) bestService() judge.Score {
 	return slices.MinFunc(t.rows, func(a, b *row) int { return judge.CompareService(a.total, b.total) }).total
 }
 
-// mostUnserved is the share of calls that a setting may leave unserved and still be called safe,
-// where no setting serves them. A session or two in a large set cannot be fitted by any policy.
-const mostUnserved = 0.01
-
 // Fails reports whether a setting thrashes or leaves many calls unserved, whatever other settings do.
-func (p *Point) Fails() bool {
-	return p.thrashes() || float64(p.Calls-p.Served) > mostUnserved*float64(p.Calls)
-}
+func (p *Point) Fails() bool { return judge.Unusable(&p.Metrics) }
 
 // mark says of each row how it stands to the best service on the table.
 func (t *table) mark(rows ...*row) {
 	best := t.bestService()
 	for _, r := range rows {
 		r.Comparable = judge.ServesAsWell(r.total, best)
-		r.Safe = judge.Sound(r.total, best) && !r.Fails()
+		r.Safe = judge.Safe(r.total, best, &r.Metrics)
 	}
 }
 

@@ -54,7 +54,7 @@ func (c *chooser) recommendation() *answer {
 		return best
 	}
 	further := judge.Cost.Difference(lossless.heldOut, best.heldOut)
-	if keep, _ := c.decide(best); keep || !further.Gains() {
+	if keep, _ := c.decide(best); keep || !further.WorthChanging {
 		return lossless
 	}
 	return best
@@ -73,14 +73,14 @@ func (c *chooser) active(r *row) int {
 
 // safer reports whether a row mends a flaw of the reference.
 func (c *chooser) safer(r *row) bool {
-	return !c.reference.Comparable || !judge.Sound(c.reference.total, r.total)
+	return !c.reference.Comparable || !judge.AsReliable(c.reference.total, r.total)
 }
 
 // saving turns a rise in cost into a share saved, with its interval where there is one.
 func saving(cost *judge.Difference) (share, low, high float64) {
 	rise, _ := cost.Share()
-	interval, ok := cost.ShareInterval()
-	if !ok {
+	interval := cost.ShareInterval
+	if interval == nil {
 		return metrics.Millionths(0 - rise), 0, 0
 	}
 	return metrics.Millionths(0 - rise), metrics.Millionths(0 - interval.High), metrics.Millionths(0 - interval.Low)
@@ -127,7 +127,7 @@ func (c *chooser) decide(best *answer) (keep bool, reason string) {
 		return false, "The reference does not meet the requirements, and this is the best setting that does."
 	case best.row != nil && !reference.Comparable:
 		return false, fmt.Sprintf("It serves %s more calls than the reference.", units.Count(best.Served-reference.Served))
-	case c.blind && !c.statesTrade() && !best.gain.Cost.Gains():
+	case c.blind && !c.statesTrade() && !best.gain.Cost.WorthChanging:
 		return true, "This input cannot show lost context, and on cost alone the best policy throws everything away. " +
 			"State another trade, such as --require dropped_tokens=N."
 	case best.row == nil:
@@ -173,9 +173,9 @@ func (c *chooser) decideOnCost(best *answer) (keep bool, reason string) {
 		return true, fmt.Sprintf("The best setting saves only %.1f%%, even on the sessions that chose it.", 100*inSample)
 	case high < 0:
 		return true, "The gain does not carry over to other sessions: the best setting " + heldOutSaving(best) + "."
-	case !best.gain.Cost.Gains():
+	case !best.gain.Cost.WorthChanging:
 		return true, "The gain is within noise: the best setting " + heldOutSaving(best) + "."
-	case !c.statesTrade() && best.gain.Loss.Direction() == judge.Worse:
+	case !c.statesTrade() && best.gain.Loss.Direction == judge.Worse:
 		return true, fmt.Sprintf("The best setting %s, but lost context rises there from %.0f to %.0f.",
 			heldOutSaving(best), best.gain.Loss.Before, best.gain.Loss.After)
 	}
@@ -183,7 +183,7 @@ func (c *chooser) decideOnCost(best *answer) (keep bool, reason string) {
 }
 
 func heldOutSaving(a *answer) string {
-	if _, ok := a.gain.Cost.ShareInterval(); !ok {
+	if a.gain.Cost.ShareInterval == nil {
 		return "has too few sessions to show a saving"
 	}
 	share, low, high := saving(&a.gain.Cost)
@@ -204,30 +204,22 @@ func (c *chooser) cheaper(recommended *row) *Trade {
 	if a.row == nil {
 		return nil
 	}
-	if further := judge.Cost.Difference(recommended.scores, a.scores); further.Direction() != judge.Better {
+	if further := judge.Cost.Difference(recommended.scores, a.scores); further.Direction != judge.Better {
 		return nil
 	}
-	trade := &Trade{Point: a.Point, Terms: Terms{Active: c.active(a.row), Holds: a.gain.Cost.Gains(), Risks: risks(a.row)}}
+	trade := &Trade{Point: a.Point, Terms: Terms{Active: c.active(a.row), Holds: a.gain.Cost.WorthChanging, Risks: risks(a.row)}}
 	trade.Saving, trade.Low, trade.High = saving(&a.gain.Cost)
 	if c.folds < 2 {
 		trade.Saving = c.inSample(a.row)
 	}
-	price := judge.Compare(c.reference.scores, a.scores)
-	trade.ExtraWait = metrics.Millionths(price.Wait.Sum())
-	trade.ExtraWaitInterval = rounded(price.Wait.Interval())
+	price := judge.Pair(c.reference.scores, a.scores)
+	trade.ExtraWait = metrics.Millionths(price.Wait.Change)
+	trade.ExtraWaitInterval = price.Wait.Interval.Rounded()
 	if !c.blind {
 		trade.ExtraLoss = new(metrics.Millionths(price.Loss.Change))
-		trade.ExtraLossInterval = rounded(price.Loss.Interval())
+		trade.ExtraLossInterval = price.Loss.Interval.Rounded()
 	}
 	return trade
-}
-
-// rounded is an interval as it is saved, or nil if there is none.
-func rounded(interval judge.Interval, ok bool) *judge.Interval {
-	if !ok {
-		return nil
-	}
-	return &judge.Interval{Low: metrics.Millionths(interval.Low), High: metrics.Millionths(interval.High)}
 }
 
 // safeRatios is the widest run of safe ratios, among the points that have a row's value of every other setting.

@@ -4,12 +4,10 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
-)
+	"gonum.org/v1/gonum/mathext"
 
-// tail is the chance that a 95% interval leaves out on each side.
-const tail = 0.025
+	"github.com/ctxbench/ctxbench/replay/metrics"
+)
 
 // Interval is a 95% interval. Sessions are its independent units, since the calls of one session are not.
 type Interval struct {
@@ -17,31 +15,69 @@ type Interval struct {
 	High float64 `json:"high"`
 }
 
-// SumInterval is Student's interval for the sum of a value over as many other sessions. It takes two sessions.
-func SumInterval(values []float64) (Interval, bool) {
-	if len(values) < 2 {
-		return Interval{}, false
+// Rounded is the interval as it is saved, or nil for nil.
+func (i *Interval) Rounded() *Interval {
+	if i == nil {
+		return nil
 	}
-	n := float64(len(values))
-	t := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(1 - tail)
-	margin := t * stat.StdDev(values, nil) * math.Sqrt(n)
-	sum := floats.Sum(values)
-	return Interval{sum - margin, sum + margin}, true
+	return &Interval{metrics.Millionths(i.Low), metrics.Millionths(i.High)}
 }
 
-// RatioInterval is the interval for the sum of the parts over the sum of the wholes, given one of each for
+func (i *Interval) excludesZero() bool { return i != nil && (i.Low > 0 || i.High < 0) }
+
+// IntervalOf is the interval of a count's sum over as many other sessions, or that of a rate.
+// It is nil for a count on one session, and for a rate with no trials.
+func IntervalOf(metric metrics.Metric, sessions []*metrics.Metrics) *Interval {
+	values, trials := make([]float64, len(sessions)), make([]float64, len(sessions))
+	for s, m := range sessions {
+		values[s], _ = metric.Of(m)
+		if count, of, isRate := metric.Rate(m); isRate {
+			values[s], trials[s] = float64(count), float64(of)
+		}
+	}
+	if metric.IsRate() {
+		if rate := newRate(values, trials); rate.Of > 0 {
+			return &rate.Interval
+		}
+		return nil
+	}
+	interval := sumInterval(values)
+	if interval != nil {
+		interval.Low = max(0, interval.Low)
+	}
+	return interval
+}
+
+// sumInterval is Student's interval for the sum of a value over as many other sessions. It is nil for fewer than two.
+func sumInterval(values []float64) *Interval {
+	if len(values) < 2 {
+		return nil
+	}
+	n, sum := float64(len(values)), floats.Sum(values)
+	squares := 0.0
+	for _, value := range values {
+		squares += (value - sum/n) * (value - sum/n)
+	}
+	margin := studentsT(n-1) * math.Sqrt(squares/(n-1)) * math.Sqrt(n)
+	return &Interval{sum - margin, sum + margin}
+}
+
+// studentsT is the value that Student's t exceeds with a chance of tail, found through the beta distribution.
+func studentsT(freedom float64) float64 {
+	x := mathext.InvRegIncBeta(freedom/2, 0.5, 2*tail)
+	return math.Sqrt(freedom * (1 - x) / x)
+}
+
+// ratioInterval is the interval for the sum of the parts over the sum of the wholes, given one of each for
 // every session. It is that of the residuals, part less ratio times whole, scaled by the sum of the wholes.
-func RatioInterval(parts, wholes []float64) (Interval, bool) {
+func ratioInterval(parts, wholes []float64) *Interval {
 	whole := floats.Sum(wholes)
-	if whole == 0 {
-		return Interval{}, false
+	if whole == 0 || len(parts) < 2 {
+		return nil
 	}
 	ratio := floats.Sum(parts) / whole
-	residuals, ok := SumInterval(floats.AddScaledTo(make([]float64, len(parts)), parts, -ratio, wholes))
-	if !ok {
-		return Interval{}, false
-	}
-	return Interval{ratio + residuals.Low/whole, ratio + residuals.High/whole}, true
+	residuals := sumInterval(floats.AddScaledTo(make([]float64, len(parts)), parts, -ratio, wholes))
+	return &Interval{ratio + residuals.Low/whole, ratio + residuals.High/whole}
 }
 
 // Rate is how often something happens, such as a fault for each call.
@@ -51,12 +87,12 @@ type Rate struct {
 	Interval
 }
 
-// NewRate takes a count and a number of trials from each session. Events come in clusters, so the exact
+// newRate takes a count and a number of trials from each session. Events come in clusters, so the exact
 // interval, which takes trials as independent, is widened to cover the one that takes sessions so.
-func NewRate(counts, trials []float64) Rate {
+func newRate(counts, trials []float64) Rate {
 	rate := Rate{Count: int(floats.Sum(counts)), Of: int(floats.Sum(trials))}
 	rate.Interval = exactInterval(rate.Count, rate.Of)
-	if bySession, ok := RatioInterval(counts, trials); ok {
+	if bySession := ratioInterval(counts, trials); bySession != nil {
 		rate.Low = max(0, min(rate.Low, bySession.Low))
 		rate.High = min(1, max(rate.High, bySession.High))
 	}
@@ -66,13 +102,13 @@ func NewRate(counts, trials []float64) Rate {
 // exactInterval is Clopper and Pearson's interval for a proportion, which holds for counts near 0 too.
 func exactInterval(count, trials int) Interval {
 	hits := float64(min(count, trials))
-	misses := float64(trials) - hits
+	others := float64(trials) - hits
 	interval := Interval{Low: 0, High: 1}
 	if hits > 0 {
-		interval.Low = distuv.Beta{Alpha: hits, Beta: misses + 1}.Quantile(tail)
+		interval.Low = mathext.InvRegIncBeta(hits, others+1, tail)
 	}
-	if misses > 0 {
-		interval.High = distuv.Beta{Alpha: hits + 1, Beta: misses}.Quantile(1 - tail)
+	if others > 0 {
+		interval.High = mathext.InvRegIncBeta(hits+1, others, 1-tail)
 	}
 	return interval
 }

@@ -18,16 +18,16 @@ func near(a, b float64) bool { return math.Abs(a-b) <= 1e-3*max(math.Abs(a), mat
 func TestIntervals(t *testing.T) {
 	// The deviation of 1, 2, 3 is 1, and Student's t with two degrees of freedom is 4.303.
 	margin := 4.303 * math.Sqrt(3)
-	if got, ok := SumInterval([]float64{1, 2, 3}); !ok || !near(got.Low, 6-margin) || !near(got.High, 6+margin) {
+	if got := sumInterval([]float64{1, 2, 3}); !near(got.Low, 6-margin) || !near(got.High, 6+margin) {
 		t.Errorf("sum: %v", got)
 	}
-	if got, ok := RatioInterval([]float64{1, 2, 3}, []float64{10, 10, 10}); !ok || !near(got.High, (6+margin)/30) {
+	if got := ratioInterval([]float64{1, 2, 3}, []float64{10, 10, 10}); !near(got.High, (6+margin)/30) {
 		t.Errorf("ratio: %v", got)
 	}
-	if got, _ := RatioInterval([]float64{1, 2, 3}, []float64{10, 20, 30}); !near(got.Low, 0.1) || !near(got.High, 0.1) {
+	if got := ratioInterval([]float64{1, 2, 3}, []float64{10, 20, 30}); !near(got.Low, 0.1) || !near(got.High, 0.1) {
 		t.Errorf("a ratio that every session shares: %v", got)
 	}
-	if _, ok := SumInterval([]float64{1}); ok {
+	if sumInterval([]float64{1}) != nil {
 		t.Error("one session gave an interval")
 	}
 }
@@ -35,15 +35,15 @@ func TestIntervals(t *testing.T) {
 func TestRates(t *testing.T) {
 	trials := slices.Repeat([]float64{100}, 10)
 	counts := make([]float64, 10)
-	if got := NewRate(counts, trials); got.Low != 0 || !near(got.High, 1-math.Pow(0.025, 1.0/1000)) {
+	if got := newRate(counts, trials); got.Low != 0 || !near(got.High, 1-math.Pow(0.025, 1.0/1000)) {
 		t.Errorf("no event: %+v", got)
 	}
-	spread := NewRate(slices.Repeat([]float64{5}, 10), trials)
+	spread := newRate(slices.Repeat([]float64{5}, 10), trials)
 	counts[0] = 50
-	if clustered := NewRate(counts, trials); clustered.Low != 0 || clustered.High <= spread.High || spread.Low <= 0 {
+	if clustered := newRate(counts, trials); clustered.Low != 0 || clustered.High <= spread.High || spread.Low <= 0 {
 		t.Errorf("in one session %+v, and spread over all %+v", clustered, spread)
 	}
-	if !Rare(1, 88_000) || Rare(1, 1000) || Rare(40, 88_000) {
+	if !rare(1, 88_000) || rare(1, 1000) || rare(40, 88_000) {
 		t.Error("one fault in 88,000 calls is rare; one in 1,000 and 40 in 88,000 are not shown to be")
 	}
 }
@@ -67,34 +67,14 @@ func TestFurtherCallsExplainOnlyTheirOwnCost(t *testing.T) {
 	}
 }
 
-func TestAGainInOneSessionDoesNotHold(t *testing.T) {
+func TestAGainInOneSessionIsNotSignificant(t *testing.T) {
 	lucky := alike(10, 5)
 	lucky[0].Cost = 1
-	if d := Cost.Difference(alike(10, 5), lucky); d.Holds() || d.Change != -9 {
+	if d := Cost.Difference(alike(10, 5), lucky); d.Significant || d.Change != -9 {
 		t.Errorf("one session: %+v", d)
 	}
-	if d := Cost.Difference(alike(10, 5), alike(9, 5)); !d.Holds() || d.Direction() != Better {
+	if d := Cost.Difference(alike(10, 5), alike(9, 5)); !d.Significant || d.Direction != Better {
 		t.Errorf("every session: %+v", d)
-	}
-}
-
-func TestRank(t *testing.T) {
-	quits, overflows := alike(1, 0), alike(2, 0)
-	quits[0].Served--
-	overflows[0].Faults = 20
-	r := Rank([][]Score{quits, overflows, alike(5, 9), alike(10, 5), alike(10.01, 5), alike(12, 5)}, func(int) bool { return false })
-	if !slices.Equal(r.Order, []int{3, 2, 4, 5, 1, 0}) || r.Sound != 4 || r.Best != 3 || r.Cheapest != 2 || !slices.Equal(r.Ties, []int{4}) {
-		t.Errorf("%+v", r)
-	}
-}
-
-func TestTheTradeIsWithAnEarlyContenderOnlyIfNoOtherIsCheaper(t *testing.T) {
-	firstIsEarly := func(contender int) bool { return contender == 0 }
-	if r := Rank([][]Score{alike(5, 20), alike(7, 9), alike(10, 5)}, firstIsEarly); r.Best != 2 || r.Cheapest != 1 {
-		t.Errorf("%+v", r)
-	}
-	if r := Rank([][]Score{alike(5, 20), alike(10, 5)}, firstIsEarly); r.Best != 1 || r.Cheapest != 0 {
-		t.Errorf("%+v", r)
 	}
 }
 

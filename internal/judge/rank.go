@@ -3,74 +3,86 @@ package judge
 import (
 	"cmp"
 	"slices"
+
+	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
-// Ranking orders contenders, which it names by their place in the list that Rank was given.
-type Ranking struct {
-	// Order has Best first, then the other sound contenders from the cheapest up, then the rest by their service.
-	Order []int
-	// Sound is how many at the head of Order are as safe as the one with the best service. Only those can win.
-	Sound int
-	// Best is the cheapest sound contender that loses no more context than any other, beyond noise.
-	Best int
-	// Cheapest is the cheapest sound one if it beats Best on cost beyond noise, which it does by losing
-	// more context. Otherwise it is Best, which then wins outright. An early one is taken only if no other beats Best.
-	Cheapest int
-	// Ties are the other sound contenders that are level with Best on both sides of the trade.
-	Ties []int
+// Contender is a row of a run, with all that is needed to rank it.
+type Contender struct {
+	Row
+	Total    *metrics.Metrics
+	Sessions []*metrics.Metrics
+	// Shortfall is that of its trigger, or 0 if that is not known.
+	Shortfall float64
+	// Reference marks a row that nobody can adopt, and Recorded the reference that is what really happened.
+	Reference, Recorded bool
+	// Guard marks a policy that is meant to stop sessions, even if it never had to.
+	Guard bool
+	// Preference decides between contenders that score alike: the higher one comes first.
+	Preference int
+
+	scores []Score
+	total  Score
 }
 
-// Rank orders one contender or more. Of those that score alike, the one listed first comes first.
-// early reports whether a contender is [Early].
-func Rank(contenders [][]Score, early func(contender int) bool) Ranking {
-	totals := make([]Score, len(contenders))
-	order := make([]int, len(contenders))
-	for i, scores := range contenders {
-		totals[i] = Sum(scores)
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return CompareService(totals[a], totals[b]) })
-	sound := 1
-	for sound < len(order) && AsSafe(totals[order[sound]], totals[order[0]]) {
-		sound++
-	}
-	byCost := order[:sound]
-	slices.SortStableFunc(byCost, func(a, b int) int {
-		return cmp.Or(cmp.Compare(totals[a].Cost, totals[b].Cost), cmp.Compare(totals[a].Loss, totals[b].Loss))
-	})
+func (c *Contender) early() bool { return c.Shortfall > 0 && c.total.Compactions > 0 }
 
-	leastLoss := slices.MinFunc(byCost, func(a, b int) int { return cmp.Compare(totals[a].Loss, totals[b].Loss) })
-	place := slices.IndexFunc(byCost, func(i int) bool {
-		loss := Loss.Difference(contenders[leastLoss], contenders[i])
-		return i == leastLoss || loss.Direction() != Worse
+func byCost(a, b *Contender) int {
+	return cmp.Or(cmp.Compare(a.total.Cost, b.total.Cost), cmp.Compare(a.total.Loss, b.total.Loss))
+}
+
+// ranking orders contenders.
+type ranking struct {
+	// order has the best first, then the other reliable contenders from the cheapest up, then the rest by their service.
+	// The best is the cheapest reliable one that loses no more context than any other, beyond noise.
+	order []*Contender
+	// reliable is the head of order that adds no fault to the best service. Only those can win.
+	reliable []*Contender
+	// cheaper is the cheapest reliable one that beats the best on cost beyond noise, which it does by
+	// losing more context, or nil. An early one is taken only if there is no other.
+	cheaper *Contender
+	// ties are the other reliable contenders that are level with the best on both sides of the trade.
+	ties []*Contender
+}
+
+// rank orders one contender or more, whose scores are set.
+func rank(contenders []*Contender) ranking {
+	order := slices.Clone(contenders)
+	slices.SortStableFunc(order, func(a, b *Contender) int {
+		return cmp.Or(CompareService(a.total, b.total), cmp.Compare(b.Preference, a.Preference))
 	})
-	r := Ranking{Order: order, Sound: sound, Best: byCost[place], Cheapest: byCost[place]}
-	cheaper := slices.DeleteFunc(slices.Clone(byCost[:place]), func(i int) bool {
-		cost := Cost.Difference(contenders[r.Best], contenders[i])
-		return cost.Direction() != Better
+	n := 1
+	for n < len(order) && NoNewFaults(order[n].total, order[0].total) {
+		n++
+	}
+	r := ranking{order: order, reliable: order[:n]}
+	slices.SortStableFunc(r.reliable, byCost)
+
+	leastLoss := slices.MinFunc(r.reliable, func(a, b *Contender) int { return cmp.Compare(a.total.Loss, b.total.Loss) })
+	place := slices.IndexFunc(r.reliable, func(c *Contender) bool {
+		return Loss.Difference(leastLoss.scores, c.scores).Direction != Worse
 	})
+	best := order[place]
+	cheaper := filter(order[:place], func(c *Contender) bool { return Cost.Difference(best.scores, c.scores).Direction == Better })
 	if len(cheaper) > 0 {
-		r.Cheapest = cheaper[max(0, slices.IndexFunc(cheaper, func(i int) bool { return !early(i) }))]
+		r.cheaper = cheaper[max(0, slices.IndexFunc(cheaper, func(c *Contender) bool { return !c.early() }))]
 	}
-	copy(byCost[1:], byCost[:place])
-	byCost[0] = r.Best
-	for _, i := range byCost[1:] {
-		if c := Compare(contenders[r.Best], contenders[i]); c.Cost.Direction() == Level && c.Loss.Direction() == Level {
-			r.Ties = append(r.Ties, i)
-		}
-	}
+	copy(order[1:], order[:place])
+	order[0] = best
+	r.ties = filter(r.reliable[1:], func(c *Contender) bool {
+		return Cost.Difference(best.scores, c.scores).Direction == Level && Loss.Difference(best.scores, c.scores).Direction == Level
+	})
 	return r
 }
 
-// CompareService orders totals by calls served, then by what went wrong. Silent loss is worse than an error.
-func CompareService(a, b Score) int {
-	switch {
-	case a.Served != b.Served:
-		return cmp.Compare(b.Served, a.Served)
-	case a.Truncated && !b.Truncated:
-		return 1
-	case b.Truncated && !a.Truncated:
-		return -1
+func filter[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
+
+func rowsOf(contenders []*Contender) []Row {
+	var rows []Row
+	for _, c := range contenders {
+		rows = append(rows, c.Row)
 	}
-	return cmp.Compare(a.Faults, b.Faults)
+	return rows
 }

@@ -1,14 +1,10 @@
-// Package judge decides whether one contender is better than another, beyond noise.
-// The verdicts of run, check and tune all come from here.
-//
-// Service comes first: the calls served, then the faults. Contenders that give the same service
-// are compared on a trade, cost against lost context, by their differences on the same sessions.
 package judge
 
 import (
 	"math"
+	"slices"
 
-	"github.com/ctxbench/ctxbench/replay"
+	"github.com/ctxbench/ctxbench/internal/stats"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
@@ -18,9 +14,9 @@ type Score struct {
 	Calls, Served, Faults, Compactions int
 	// Cost and Loss are in the units of a Basis. Each is NaN where the input cannot show it.
 	Cost, Loss float64
-	// Wait is in seconds, or NaN. It stands beside the trade, and decides nothing.
-	Wait  float64
-	Acted bool
+	// Misses is the context misses and Wait the seconds of waiting, or NaN. They stand beside the trade.
+	Misses, Wait float64
+	Acted        bool
 	// Truncated is set when the provider dropped part of a prompt in silence.
 	Truncated bool
 }
@@ -46,7 +42,7 @@ var (
 )
 
 // BasisOf picks the fullest metrics that the totals of all contenders can show. Cost is in dollars unless the
-// route is free or most calls have no price. What the first release stored lacks total_usd and lost_context.
+// route is free or most calls have no price. Scores with no modelled effects lack total_usd and lost_context.
 func BasisOf(totals ...*metrics.Metrics) Basis {
 	basis := Basis{Cost: totalUSD.Key, Loss: lostContext.Key}
 	noDollars := false
@@ -55,13 +51,16 @@ func BasisOf(totals ...*metrics.Metrics) Basis {
 			basis = Basis{Cost: costUSD.Key, Loss: contextMisses.Key}
 		}
 		free := metrics.Millionths(m.CostUSD-m.SideUSD) == 0 && m.Served > 0 // side calls keep their own models on any route
-		noDollars = noDollars || free || 2*m.UnpricedCalls > m.Calls
+		noDollars = noDollars || free || !MostlyPriced(m.UnpricedCalls, m.Calls)
 	}
 	if noDollars {
 		basis.Cost = UncachedTokens
 	}
 	return basis
 }
+
+// MostlyPriced reports whether enough calls have a price for dollars to say something.
+func MostlyPriced(unpriced, calls int) bool { return float64(unpriced) <= mostUnpriced*float64(calls) }
 
 // InDollars reports whether cost is money.
 func (b Basis) InDollars() bool { return b.Cost != UncachedTokens }
@@ -70,7 +69,7 @@ func (b Basis) InDollars() bool { return b.Cost != UncachedTokens }
 func (b Basis) Score(m *metrics.Metrics) Score {
 	score := Score{
 		Calls: m.Calls, Served: m.Served, Faults: FaultCount(m), Compactions: m.Compactions,
-		Wait: Value(waitSeconds, m), Acted: Acted(m), Truncated: m.TruncatedTokens > 0,
+		Misses: Value(contextMisses, m), Wait: Value(waitSeconds, m), Acted: Acted(m), Truncated: m.TruncatedTokens > 0,
 	}
 	switch b.Cost {
 	case UncachedTokens:
@@ -80,19 +79,18 @@ func (b Basis) Score(m *metrics.Metrics) Score {
 	default:
 		score.Cost = Value(totalUSD, m)
 	}
-	if b.Loss == contextMisses.Key {
-		score.Loss = Value(contextMisses, m)
-	} else {
+	score.Loss = score.Misses
+	if b.Loss != contextMisses.Key {
 		score.Loss = Value(lostContext, m)
 	}
 	return score
 }
 
-// Scores reduces each session of an outcome.
-func (b Basis) Scores(sessions []replay.SessionScore) []Score {
+// Scores reduces each session of a contender.
+func (b Basis) Scores(sessions []*metrics.Metrics) []Score {
 	scores := make([]Score, len(sessions))
 	for i := range sessions {
-		scores[i] = b.Score(&sessions[i].Metrics)
+		scores[i] = b.Score(sessions[i])
 	}
 	return scores
 }
@@ -131,9 +129,24 @@ func Value(metric metrics.Metric, m *metrics.Metrics) float64 {
 	return value
 }
 
-// LeastTrigger is the smallest prompt at which cost alone can justify compacting: 150,000 tokens or 0.6 of
-// the window, whichever is less. Re-reads were measured only at full windows, so total_usd flatters earlier cuts.
-func LeastTrigger(window int) int { return min(150_000, window*6/10) }
+// LeastTrigger is the smallest prompt at which cost alone can justify compacting.
+func LeastTrigger(window int) int { return min(leastTriggerTokens, window*leastTriggerPercent/100) }
 
-// Early reports whether a trigger lies below LeastTrigger. A policy that compacts only when it must has a trigger of 0.
-func Early(trigger, window int) bool { return trigger > 0 && trigger < LeastTrigger(window) }
+// Shortfall is the share by which a trigger lies below LeastTrigger, and is negative if it lies above.
+// A policy that compacts only when it must has a trigger of 0, and no shortfall.
+func Shortfall(trigger, window int) float64 {
+	if trigger == 0 {
+		return 0
+	}
+	return 1 - float64(trigger)/float64(LeastTrigger(window))
+}
+
+// Earliness is the Shortfall that nearly all of a contender's compactions stay within, given that of each session.
+// The contender is early if this is above 0: its cost alone then cannot justify it.
+func Earliness(shortfalls []float64, scores []Score) float64 {
+	var all []float64
+	for s, shortfall := range shortfalls {
+		all = append(all, slices.Repeat([]float64{shortfall}, scores[s].Compactions)...)
+	}
+	return stats.Quantiles(all, 1-mostEarly)[0]
+}

@@ -2,10 +2,9 @@
 package stats
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
-
-	"gonum.org/v1/gonum/stat"
 )
 
 // Quantiles returns the empirical quantiles of values, which it sorts. With no values they are 0.
@@ -14,7 +13,7 @@ func Quantiles(values []float64, ps ...float64) []float64 {
 	quantiles := make([]float64, len(ps))
 	for i, p := range ps {
 		if len(values) > 0 {
-			quantiles[i] = stat.Quantile(p, stat.Empirical, values, nil)
+			quantiles[i] = values[max(0, int(math.Ceil(p*float64(len(values))))-1)]
 		}
 	}
 	return quantiles

@@ -19,8 +19,8 @@ type field struct {
 	cell        func(*row) string
 	// value is false where the input cannot support it.
 	value func(*row) (float64, bool)
-	// interval is set on a field that shows one.
-	interval func(*row) (judge.Interval, bool)
+	// interval is set on a field that shows one. It is nil for a row that has none.
+	interval func(*row) *judge.Interval
 	// growsWithWork is set when rows that served different calls cannot be compared on it.
 	growsWithWork bool
 }

@@ -2,11 +2,7 @@ package run
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/plot"
@@ -29,15 +25,13 @@ type routeComparison struct {
 	// byWindow is set when the rows are sums over a sweep of windows, and has their parts.
 	byWindow *routeComparison
 
+	// verdict is the result's, and named has its rows by their Index.
+	verdict *judge.Verdict
+	named   map[int]*row
 	// basis is what the two sides of the trade are counted in.
 	basis judge.Basis
 	// ranked has the contenders, best first. It has the references instead if nothing else was replayed.
 	ranked []*row
-	// cheapest beats the best on cost by losing more context, if any does. ties are level with the best.
-	cheapest *row
-	ties     []*row
-	// sound are the contenders that are as safe as any.
-	sound []*row
 }
 
 // A row is one outcome, or a pool of them.
@@ -60,124 +54,82 @@ type row struct {
 func (e *row) is(policy string) bool { return e.Kind != replay.Agent && spec.Name(e.Policy) == policy }
 func (e *row) isReference() bool     { return e.Kind == replay.Reference }
 
-// compareRoutes checks that the parts of a result agree, and ranks the rows of each route.
-func compareRoutes(r *replay.Result) ([]*routeComparison, error) {
-	if r == nil || len(r.Results) == 0 || len(r.Sessions) == 0 {
-		return nil, errors.New("the result has nothing to report")
-	}
-	routes := map[string]*replay.RouteInfo{}
-	for i := range r.Routes {
-		routes[r.Routes[i].Name] = &r.Routes[i]
-	}
-	var all []*routeComparison
-	byName := map[string]*routeComparison{}
-	listed := map[string]bool{}
-	for i := range r.Results {
-		o := &r.Results[i]
-		route := routes[o.Route]
-		if route == nil || len(o.BySession) != len(r.Sessions) {
-			return nil, fmt.Errorf("the result of %q does not match the sessions and routes", o.Policy)
-		}
-		c := byName[route.Base]
-		if c == nil {
-			c = &routeComparison{name: route.Base}
-			byName[c.name] = c
-			all = append(all, c)
-		}
-		if !listed[o.Route] {
-			listed[o.Route] = true
-			c.routes = append(c.routes, route)
-		}
-		c.rows = append(c.rows, &row{Setup: o.Setup, Metrics: &o.Metrics, trigger: o.Trigger, sessions: o.BySession})
-	}
+// compareRoutes sorts the rows of a result by route, as its verdicts rank them.
+func compareRoutes(r *replay.Result) []*routeComparison {
 	labels := &labeller{bySpec: map[string]family{}}
-	for _, c := range all {
-		if err := c.pool(r); err != nil {
-			return nil, err
+	var all []*routeComparison
+	for i := range r.Verdict {
+		v := &r.Verdict[i]
+		c := &routeComparison{name: v.Route, verdict: v, named: map[int]*row{}, basis: v.Basis}
+		for i := range r.Results {
+			o := &r.Results[i]
+			if route := r.Route(o.Route); route.Base == c.name {
+				c.routes = append(c.routes, route)
+				c.add(i, &row{Setup: o.Setup, Metrics: &o.Metrics, trigger: o.Trigger, sessions: o.BySession})
+			}
+		}
+		c.routes = lists.Distinct(c.routes)
+		if len(r.Pools) > 0 {
+			c.byWindow, c.rows = new(*c), nil
+			for i := range r.Pools {
+				if p := &r.Pools[i]; p.Route == c.name {
+					c.add(i, &row{Setup: p.Setup, Metrics: &p.Metrics, sessions: p.BySession})
+				}
+			}
+		}
+		c.ranked = lists.Map(v.Ranking, c.row)
+		for _, chosen := range v.Chosen() {
+			c.row(chosen).chosen = true
 		}
 		c.group(labels)
-		c.rank()
-		if c.pooled() {
-			c.byWindow.group(labels)
-			c.byWindow.rank()
+		c.markUnequal()
+		if parts := c.byWindow; parts != nil {
+			// No verdict ranks single windows. Their plot needs only the row that the others' work is held against.
+			parts.ranked = []*row{slices.MaxFunc(parts.rows, func(a, b *row) int { return cmp.Compare(a.Served, b.Served) })}
+			parts.group(labels)
+			parts.markUnequal()
 		}
+		all = append(all, c)
 	}
-	return all, nil
+	return all
 }
 
-// pool replaces the rows by the result's sums over windows, if it has any. A session's score is then its sum too.
-func (c *routeComparison) pool(r *replay.Result) error {
-	key := func(s replay.Setup) string {
-		keys := lists.Filter(slices.Sorted(maps.Keys(s.Swept)), func(key string) bool { return key != "window" })
-		return s.Policy + " " + common.SettingOf(s.Swept, keys)
+// judged is a copy of a result that has been judged as it stands, since a program may have built or edited it.
+func judged(r *replay.Result) (*replay.Result, error) {
+	var current replay.Result
+	if r != nil {
+		current = *r
 	}
-	var pools []*row
-	byKey := map[string]*row{}
-	for i := range r.Pools {
-		if p := &r.Pools[i]; p.Route == c.name {
-			pool := &row{Setup: p.Setup, Metrics: &p.Metrics, sessions: make([]replay.SessionScore, len(r.Sessions))}
-			byKey[key(p.Setup)] = pool
-			pools = append(pools, pool)
-		}
+	return &current, current.Judge()
+}
+
+func (c *routeComparison) add(index int, e *row) {
+	e.scores = c.basis.Scores(e.bySession())
+	c.rows = append(c.rows, e)
+	c.named[index] = e
+}
+
+func (e *row) bySession() []*metrics.Metrics {
+	all := make([]*metrics.Metrics, len(e.sessions))
+	for s := range e.sessions {
+		all[s] = &e.sessions[s].Metrics
 	}
-	if len(pools) == 0 {
-		return nil
+	return all
+}
+
+// row finds a row that the verdict names.
+func (c *routeComparison) row(named judge.Row) *row { return c.named[named.Index] }
+
+func (c *routeComparison) markUnequal() {
+	for _, e := range c.rows {
+		e.unequal = !judge.SameCalls(e.scores, c.best().scores)
 	}
-	for _, part := range c.rows {
-		pool := byKey[key(part.Setup)]
-		if pool == nil {
-			return fmt.Errorf("the result of %q is in no pool", part.Policy)
-		}
-		for s := range part.sessions {
-			pool.sessions[s].Add(&part.sessions[s].Metrics)
-		}
-	}
-	c.byWindow = &routeComparison{name: c.name, routes: c.routes, rows: c.rows}
-	c.rows = pools
-	return nil
 }
 
 func (c *routeComparison) pooled() bool { return c.byWindow != nil }
 
 // unpooled is the comparison with a row for each outcome.
 func (c *routeComparison) unpooled() *routeComparison { return cmp.Or(c.byWindow, c) }
-
-// rank has the judge order the contenders.
-func (c *routeComparison) rank() {
-	contenders := lists.Filter(c.rows, func(e *row) bool { return !e.isReference() })
-	if len(contenders) == 0 {
-		contenders = slices.Clone(c.rows)
-	}
-	slices.SortStableFunc(contenders, func(a, b *row) int { return cmp.Compare(b.caution(), a.caution()) })
-	c.basis = judge.BasisOf(lists.Map(contenders, func(e *row) *metrics.Metrics { return e.Metrics })...)
-	for _, e := range c.rows {
-		e.scores = c.basis.Scores(e.sessions)
-	}
-	contender := func(i int) *row { return contenders[i] }
-	early := func(i int) bool { return c.compactsEarly(contenders[i]) }
-	ranking := judge.Rank(lists.Map(contenders, func(e *row) []judge.Score { return e.scores }), early)
-	c.ranked = lists.Map(ranking.Order, contender)
-	c.sound = c.ranked[:ranking.Sound]
-	c.ties = lists.Map(ranking.Ties, contender)
-	if ranking.Cheapest != ranking.Best {
-		c.cheapest = contender(ranking.Cheapest)
-	}
-	for _, e := range c.rows {
-		e.unequal = !slices.EqualFunc(e.scores, c.best().scores, sameWork)
-	}
-}
-
-func sameWork(a, b judge.Score) bool { return a.Served == b.Served }
-
-// caution decides between rows that score alike. A larger reserve leaves more room for replies, and
-// guard-compaction does all that the other preflight policies do, and more when they fail.
-func (e *row) caution() int {
-	reserve, _ := strconv.Atoi(e.Swept["reserve"])
-	if e.is("guard-compaction") {
-		return reserve + 1
-	}
-	return reserve
-}
 
 func (c *routeComparison) best() *row { return c.ranked[0] }
 
@@ -206,53 +158,6 @@ func (c *routeComparison) cost(e *row) float64 { return plot.Tame(c.basis.Score(
 func (c *routeComparison) floor() *row {
 	rows := lists.Filter(c.rows, func(e *row) bool { return !e.unequal && !e.is(replay.AsRecorded) || e == c.best() })
 	return slices.MinFunc(rows, func(a, b *row) int { return cmp.Compare(a.FloorUSD, b.FloorUSD) })
-}
-
-// A difference holds one row against another, on the sessions of which both served the same calls.
-type difference struct {
-	judge.Comparison
-	base, other *row
-	// sessions counts those sessions.
-	sessions int
-}
-
-func compareRows(base, other *row) *difference {
-	d := &difference{base: base, other: other}
-	var before, after []judge.Score
-	for s := range base.scores {
-		if sameWork(base.scores[s], other.scores[s]) {
-			before = append(before, base.scores[s])
-			after = append(after, other.scores[s])
-		}
-	}
-	d.sessions = len(before)
-	d.Comparison = judge.Compare(before, after)
-	return d
-}
-
-func (d *difference) isZero() bool { return d.Cost.Changed+d.Loss.Changed == 0 && d.Faults.Sum() == 0 }
-
-// comparable reports whether a row served most of the sessions in which the best had to act as the best did.
-// One that quit them has only the easy sessions in common with it, and those say nothing of either.
-func (c *routeComparison) comparable(e *row) bool {
-	alike := 0
-	for s, score := range c.best().scores {
-		if score.Acted && sameWork(score, e.scores[s]) {
-			alike++
-		}
-	}
-	return 2*alike >= actedIn(c.best())
-}
-
-// actedIn counts the sessions in which any of some rows had to act.
-func actedIn(rows ...*row) int {
-	acted := 0
-	for s := range rows[0].scores {
-		if slices.ContainsFunc(rows, func(e *row) bool { return e.scores[s].Acted }) {
-			acted++
-		}
-	}
-	return acted
 }
 
 // title names the route, with its windows and reserves.

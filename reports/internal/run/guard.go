@@ -1,12 +1,10 @@
 package run
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/judge"
-	"github.com/ctxbench/ctxbench/internal/plot"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay/metrics"
@@ -14,27 +12,12 @@ import (
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
-// isGuard reports whether a row stops sessions that do not fit, and never compacts them.
-func (e *row) isGuard() bool { return e.is("hard-guard") || e.EarlyStops > 0 && e.Compactions == 0 }
+func (c *routeComparison) onlyGuards() bool { return c.verdict.OnlyGuards() }
 
-// onlyGuards reports whether the run asks nothing but how a guard fares. Cost says nothing then, as each setting ends other sessions.
-func (c *routeComparison) onlyGuards() bool {
-	return !slices.ContainsFunc(c.ranked, func(e *row) bool { return !e.isGuard() })
+// isGuard reports whether a row is one of the settings of a guard that the verdict judges.
+func (c *routeComparison) isGuard(e *row) bool {
+	return c.verdict.Guard != nil && slices.Contains(lists.Map(c.verdict.Guard.Settings, c.row), e)
 }
-
-// judgesGuards reports whether the run gives a verdict on a guard. A sweep of windows does, whatever else it compares.
-func (c *routeComparison) judgesGuards() bool {
-	return c.onlyGuards() || c.pooled() && slices.ContainsFunc(c.ranked, (*row).isGuard)
-}
-
-// harmedCalls counts the calls that a guard got wrong: each one that a false stop threw away, and each with another fault.
-// A call that is rejected on every retry is still one call.
-func (e *row) harmedCalls() int {
-	return max(0, judge.FaultCount(e.Metrics)-e.Retries) + max(0, e.CallsLostEarly-e.FalseStops)
-}
-
-// shippableHarm is how many calls a guard may get wrong for each stop, and still be fit to ship: one in twenty, as in any 95% test.
-const shippableHarm = 0.05
 
 // guardFields are the columns that decide whether a guard should ship.
 func guardFields() []field {
@@ -48,10 +31,10 @@ func guardFields() []field {
 	rate.help = "The share of those stops at which the provider would have accepted the request"
 	rate.interval = falseStopInterval
 	rate.cell = func(e *row) string {
-		if e.EarlyStops == 0 {
+		interval := falseStopInterval(e)
+		if interval == nil {
 			return "no stop"
 		}
-		interval, _ := falseStopInterval(e)
 		return fmt.Sprintf("%s (%.0f-%.0f%%)", words.WholePercent(common.Share(e.FalseStops, e.EarlyStops)), 100*interval.Low, 100*interval.High)
 	}
 	return []field{
@@ -60,31 +43,18 @@ func guardFields() []field {
 	}
 }
 
-func falseStopInterval(e *row) (judge.Interval, bool) {
-	return judge.NewRate(e.bySession("false_stops"), e.bySession("early_stops")).Interval, e.EarlyStops > 0
-}
-
-func (e *row) bySession(key string) []float64 {
-	k := metrics.MustFind(key)
-	values := make([]float64, len(e.sessions))
-	for s := range e.sessions {
-		value, _ := k.Of(&e.sessions[s].Metrics)
-		values[s] = max(0, plot.Tame(value))
-	}
-	return values
+func falseStopInterval(e *row) *judge.Interval {
+	return judge.IntervalOf(metrics.MustFind("false_stop_rate"), e.bySession())
 }
 
 // withInterval is the field of a count, with the interval of its sum over as many other sessions.
 func withInterval(key string) field {
-	f := fieldOf(metrics.MustFind(key))
-	f.interval = func(e *row) (judge.Interval, bool) {
-		interval, ok := judge.SumInterval(e.bySession(key))
-		interval.Low = max(0, interval.Low)
-		return interval, ok && interval.High > 0
-	}
+	metric := metrics.MustFind(key)
+	f := fieldOf(metric)
+	f.interval = func(e *row) *judge.Interval { return judge.IntervalOf(metric, e.bySession()) }
 	f.cell = func(e *row) string {
-		text := common.Show(key, e.Metrics)
-		if interval, ok := f.interval(e); ok && text != common.Unknown {
+		text := common.FormatMetric(metric, e.Metrics)
+		if interval := f.interval(e); interval != nil && interval.High > 0 && text != common.Unknown {
 			value, _ := f.value(e)
 			text += " ±" + common.FormatValue(f.unit, interval.High-value)
 		}
@@ -93,25 +63,23 @@ func withInterval(key string) field {
 	return f
 }
 
-// guardVerdict answers whether a guard should ship, from the setting of it that harms fewest calls.
-func (c *routeComparison) guardVerdict(sessions int) []string {
-	guards := lists.Filter(c.ranked, (*row).isGuard)
-	g := slices.MinFunc(guards, func(a, b *row) int { return cmp.Compare(a.harmedCalls(), b.harmedCalls()) })
-	if actedIn(g) == 0 {
-		return []string{fmt.Sprintf("these sessions do not test %s, which never had to stop.", g.label)}
+// guardWords says whether a guard should ship, and how the setting of it that harms fewest calls fares.
+func (c *routeComparison) guardWords(opening func(string) string) []string {
+	verdict := c.verdict.Guard
+	g := c.row(verdict.Best)
+	if verdict.Kind == judge.Untested {
+		return []string{opening("these sessions do not test ") + g.label + ", which never had to stop."}
 	}
-	g.chosen = len(guards) > 1
-	answer := fmt.Sprintf("do not ship %s on its own.", g.family.label)
-	if g.TruncatedTokens == 0 && g.EarlyStops > 0 && common.Share(g.harmedCalls(), g.EarlyStops) <= shippableHarm {
-		answer = g.label + " can ship, where ending a session is acceptable."
+	sentences := []string{opening("do not ship ") + g.family.label + " on its own."}
+	if verdict.Kind == judge.Ship {
+		sentences = []string{g.label + " can ship, where ending a session is acceptable."}
 	}
-	sentences := []string{answer}
-	if len(guards) > 1 {
-		sentences = append(sentences, fmt.Sprintf("Of %s, %s harms fewest calls: %s.", words.Plural(len(guards), "setting"), g.label,
-			units.Count(g.harmedCalls())))
+	if n := len(verdict.Settings); n > 1 {
+		sentences = append(sentences, fmt.Sprintf("Of %s, %s harms fewest calls: %s.", words.Plural(n, "setting"), g.label,
+			units.Count(verdict.HarmedCalls)))
 	}
 	stops := "It makes no stop"
-	if interval, ok := falseStopInterval(g); ok {
+	if interval := falseStopInterval(g); interval != nil {
 		stops = fmt.Sprintf("Its stop is false in %s cases (%s; 95%% interval %s to %s)", words.OutOf(g.FalseStops, g.EarlyStops),
 			words.WholePercent(common.Share(g.FalseStops, g.EarlyStops)), words.WholePercent(interval.Low), words.WholePercent(interval.High))
 	}
@@ -130,7 +98,7 @@ func (c *routeComparison) guardVerdict(sessions int) []string {
 	served := fmt.Sprintf("It serves %s of the calls", words.Percent(common.Share(g.Served, g.Calls)))
 	others := lists.Filter(judge.Faults(g.Metrics), func(f judge.Fault) bool { return f.Key != "overflows" && f.Key != "false_stops" })
 	if len(others) > 0 {
-		served += ", with " + faultWords(others)
+		served += ", with " + common.Faults(others)
 	}
-	return append(sentences, served+".", restsOn(actedIn(g), sessions))
+	return append(sentences, served+".", c.restsOn(verdict.Acted, verdict.Cautions))
 }

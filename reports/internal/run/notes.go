@@ -21,7 +21,7 @@ func (c *routeComparison) legend() []string {
 	if c.pooled() && c.basis.InDollars() && !c.onlyGuards() {
 		notes = append(notes, fmt.Sprintf("So the dollars are about %d times a real bill.", c.windows()))
 	}
-	if c.judgesGuards() {
+	if c.verdict.Guard != nil {
 		if c.best().CallsWithoutTurns > 0 {
 			notes = append(notes, "Some logs do not say which calls follow a user's message, so missed and unchecked overflows are not fully known.")
 		}

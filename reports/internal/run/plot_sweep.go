@@ -108,8 +108,8 @@ func sweepPanel(m field, along plot.Axis, curves []*curve) *plot.Panel {
 	}
 	interval := func(e *row) judge.Interval {
 		if m.interval != nil {
-			if bounds, ok := m.interval(e); ok {
-				return bounds
+			if bounds := m.interval(e); bounds != nil {
+				return *bounds
 			}
 		}
 		return judge.Interval{}

@@ -37,7 +37,7 @@ func (c *routeComparison) tradeFigure() *plot.Figure {
 		trade.Series = append(trade.Series, s)
 	}
 	cross := plot.Key{Label: "has more faults", Mark: plot.Mark{Shape: plot.Cross, Color: plot.Ink, Radius: 5}}
-	if faulty := series(cross, c.ranked[len(c.sound):]...); len(faulty.Points) > 0 {
+	if faulty := series(cross, c.ranked[c.verdict.Reliable:]...); len(faulty.Points) > 0 {
 		trade.Series = append(trade.Series, faulty)
 		trade.Caption += " A crossed mark has more faults than the best, which neither axis shows."
 	}

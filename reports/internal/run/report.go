@@ -21,11 +21,11 @@ import (
 // It replaces an earlier report, and removes that report's other plots. If a file that ctxbench
 // did not write, or that was edited since, is in the way, it returns an error and changes nothing.
 func Save(ctx context.Context, dir string, r *replay.Result) error {
-	page, err := Report(r)
+	r, err := judged(r)
 	if err != nil {
 		return err
 	}
-	return page.Save(ctx, dir, r)
+	return Report(r).Save(ctx, dir, r)
 }
 
 // The bounds that keep a report readable, whatever the size of the run. result.json has everything.
@@ -34,11 +34,9 @@ const (
 	differingListed  = 10
 )
 
-func Report(r *replay.Result) (*doc.Report, error) {
-	comparisons, err := compareRoutes(r)
-	if err != nil {
-		return nil, err
-	}
+// Report lays out a result that has been judged.
+func Report(r *replay.Result) *doc.Report {
+	comparisons := compareRoutes(r)
 	omitted := common.LeftOut(len(comparisons), common.MaxRoutes, "route")
 	comparisons = comparisons[:min(len(comparisons), common.MaxRoutes)]
 
@@ -49,7 +47,7 @@ func Report(r *replay.Result) (*doc.Report, error) {
 	var specs []string
 	var fields []field
 	for i, c := range comparisons {
-		verdicts = append(verdicts, doc.Block{Table: doc.Table{Title: c.title()}, Verdict: common.Headed(c.verdict(r.Sessions))})
+		verdicts = append(verdicts, doc.Block{Table: doc.Table{Title: c.title()}, Verdict: c.verdictWords(r.Sessions, common.Capital)})
 		tables = append(tables, doc.Title(c.title()))
 		tables = append(tables, c.tables(r, max(maxBars, common.MaxRows/len(comparisons)))...)
 		if i < maxPlottedRoutes {
@@ -69,7 +67,7 @@ func Report(r *replay.Result) (*doc.Report, error) {
 		verdicts, doc.Document{doc.Prose(omitted...), common.Warnings(&r.Provenance)},
 		tables, doc.Document{common.MetricGlossary(lists.Map(fields, func(f field) metrics.Metric { return metrics.Metric{Title: f.title, Help: f.help} }))}, sessions,
 		common.Appendix(&r.Provenance, routes, specs[:min(len(specs), common.MaxRows)]))
-	return common.NewReport(question(comparisons), r.Sessions, d), nil
+	return common.NewReport(question(comparisons), r.Sessions, d)
 }
 
 // shownFields are all that a route's tables and plots may show.
@@ -78,7 +76,7 @@ func (c *routeComparison) shownFields() []field {
 		return guardFields()
 	}
 	fields := slices.Concat(c.headlineFields(), c.mainFields(), rereadFields())
-	if c.judgesGuards() {
+	if c.verdict.Guard != nil {
 		fields = append(fields, guardFields()...)
 	}
 	return append(fields, fieldOf(metrics.MustFind("context_misses")), fieldOf(metrics.MustFind("floor_usd")))

@@ -22,7 +22,7 @@ import (
 // Text leaves out the result's Warnings, which belong on standard error.
 // CSV has a row of raw numbers for each policy and route, and JSON is the whole result.
 func Write(w io.Writer, f doc.Format, r *replay.Result) error {
-	comparisons, err := compareRoutes(r)
+	r, err := judged(r)
 	switch {
 	case err != nil:
 		return err
@@ -32,8 +32,8 @@ func Write(w io.Writer, f doc.Format, r *replay.Result) error {
 		return rawResults(r).Write(w, f)
 	}
 	d := common.Opening(f, &r.Provenance)
-	for _, c := range comparisons {
-		verdict := c.verdict(r.Sessions)
+	for _, c := range compareRoutes(r) {
+		verdict := c.verdictWords(r.Sessions, asWritten)
 		verdict[0] = "Verdict: " + verdict[0]
 		d = append(d, doc.Block{Heading: c.title()})
 		d = append(d, c.tables(r, len(c.rows))...)
@@ -71,7 +71,7 @@ func (c *routeComparison) tables(r *replay.Result, limit int) doc.Document {
 		d = c.scoreTables(shown, guardFields())
 	} else {
 		d = c.scoreTables(shown, c.headlineFields())
-		if guards := lists.Filter(shown, (*row).isGuard); c.pooled() && len(guards) > 0 {
+		if guards := lists.Filter(shown, c.isGuard); c.pooled() && len(guards) > 0 {
 			d = append(d, c.scoreTables(guards, guardFields())...)
 		}
 		d = append(d, c.differenceTable()...)
@@ -97,19 +97,19 @@ func (c *routeComparison) scoreTables(rows []*row, fields []field) doc.Document 
 // differenceTable holds the rows against what really happened, or else against the best, and shows what reading again costs each.
 func (c *routeComparison) differenceTable() doc.Document {
 	base := cmp.Or(c.reference(replay.AsRecorded), c.best())
-	differences := map[*row]*difference{}
+	differences := map[*row]*judge.Paired{}
 	rows := lists.Filter(c.sample(), func(e *row) bool {
-		differences[e] = compareRows(base, e)
-		return e == base || c.comparable(e)
+		differences[e] = new(judge.Pair(base.scores, e.scores))
+		return e == base || judge.SharesHardSessions(c.best().scores, e.scores)
 	})
 	switch {
-	case actedIn(rows...) == 0:
+	case !slices.ContainsFunc(rows, func(e *row) bool { return judge.Acted(e.Metrics) }):
 		return nil
 	case len(rows) == 1:
 		return doc.Document{policyTable("What reading again adds", rows, rereadFields())}
 	}
 	c.sortSweeps(rows)
-	against := func(title string, cell func(*difference) string) field {
+	against := func(title string, cell func(*judge.Paired) string) field {
 		return field{title: title, cell: func(e *row) string {
 			if e == base {
 				return "-"
@@ -118,12 +118,12 @@ func (c *routeComparison) differenceTable() doc.Document {
 		}}
 	}
 	fields := rereadFields()
-	if slices.ContainsFunc(rows, func(e *row) bool { return differences[e].sessions < len(e.scores) }) {
-		fields = append(fields, against("sessions compared", func(d *difference) string { return units.Count(d.sessions) }))
+	if slices.ContainsFunc(rows, func(e *row) bool { return differences[e].Cost.Sessions < len(e.scores) }) {
+		fields = append(fields, against("sessions compared", func(d *judge.Paired) string { return units.Count(d.Cost.Sessions) }))
 	}
 	fields = append(fields,
-		against("change in "+c.costField().title, func(d *difference) string { return shareChange(&d.Cost) }),
-		against("change in "+c.lossField().title, func(d *difference) string { return amountChange(c.lossField().unit, &d.Loss) }),
+		against("change in "+c.costField().title, func(d *judge.Paired) string { return shareChange(&d.Cost) }),
+		against("change in "+c.lossField().title, func(d *judge.Paired) string { return amountChange(c.lossField().unit, &d.Loss) }),
 	)
 	return doc.Document{policyTable("Against "+base.label+", with 95% intervals", rows, fields)}
 }
@@ -146,8 +146,7 @@ func shareChange(d *judge.Difference) string {
 	if !ok {
 		return common.Unknown
 	}
-	interval, ok := d.ShareInterval()
-	return words.SignedPercent(share) + common.Bracket(interval, ok && d.Changed > 0, words.SignedPercent)
+	return words.SignedPercent(share) + bracket(d, d.ShareInterval, words.SignedPercent)
 }
 
 // amountChange writes a difference in its own unit: "+12 (+3.0 to +21)".
@@ -156,13 +155,13 @@ func amountChange(unit metrics.Unit, d *judge.Difference) string {
 		return common.Unknown
 	}
 	signed := func(value float64) string { return common.FormatChange(unit, value) }
-	interval, ok := d.Interval()
-	return signed(d.Change) + common.Bracket(interval, ok && d.Changed > 0, signed)
+	return signed(d.Change) + bracket(d, d.Interval, signed)
 }
 
-// sumChange is amountChange for a figure that stands beside the trade.
-func sumChange(unit metrics.Unit, changes judge.Changes) string {
-	signed := func(value float64) string { return common.FormatChange(unit, value) }
-	interval, ok := changes.Interval()
-	return signed(changes.Sum()) + common.Bracket(interval, ok, signed)
+// bracket writes an interval of a difference, unless no session changed.
+func bracket(d *judge.Difference, interval *judge.Interval, format func(float64) string) string {
+	if interval == nil {
+		return ""
+	}
+	return common.Bracket(*interval, d.Changed > 0, format)
 }

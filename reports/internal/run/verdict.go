@@ -16,118 +16,66 @@ import (
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
-// verdict says which policy to take or which trade there is to make, and what that rests on.
-// Its first sentence is the answer, and starts in lower case.
-func (c *routeComparison) verdict(sessions []replay.SessionInfo) []string {
-	best := c.best()
+func asWritten(text string) string { return text }
+
+// verdictWords puts the verdict into sentences, of which the first is the answer. If that starts
+// with plain words, and not with a policy's name, it passes them through opening, which may capitalize them.
+func (c *routeComparison) verdictWords(sessions []replay.SessionInfo, opening func(string) string) []string {
+	v, best := c.verdict, c.best()
 	switch {
-	case best.isReference():
-		return []string{"a reference is no policy that one could adopt, so there is nothing to rank.", c.service(best)}
-	case actedIn(c.ranked...) == 0:
-		return []string{"these sessions do not tell the policies apart, as none had to act.", c.windowAdvice(sessions)}
-	case best.Served == 0:
-		return []string{"no policy serves a single call.", "Try a larger --window, or a smaller prefix_tokens on the route."}
-	case c.onlyGuards():
-		return c.guardVerdict(len(sessions))
+	case v.Kind == judge.ReferencesOnly:
+		return []string{opening("a reference is no policy that one could adopt, so there is nothing to rank."), c.service(best.label, best)}
+	case v.Kind == judge.Untested:
+		return []string{opening("these sessions do not tell the policies apart, as none had to act."), c.windowAdvice(sessions)}
+	case v.Kind == judge.NothingServed:
+		return []string{opening("no policy serves a single call."), "Try a larger --window, or a smaller prefix_tokens on the route."}
+	case v.OnlyGuards():
+		return c.guardWords(opening)
 	}
-	rival := c.rival()
-	sentences := []string{c.answer(rival), c.service(best)}
-	if len(c.ranked) == 1 || strings.HasSuffix(sentences[0], " does best.") {
-		sentences[1] = "It" + strings.TrimPrefix(sentences[1], best.label)
+	subject := best.label
+	if v.Kind == judge.Alone || v.Kind == judge.Wins && len(v.Ties) == 0 {
+		subject = "It"
 	}
-	compared := []*row{best}
-	if rival != nil {
-		sentences = append(sentences, c.differenceWords(rival)...)
-		compared = append(compared, rival.other)
-	}
-	if c.cheapest != nil {
-		if keeper := keepsMost(c.others()); keeper != nil {
-			sentences = append(sentences, fmt.Sprintf("%s loses less context still, a change of %s, but serves %s calls with %s.", keeper.other.label,
-				amountChange(c.lossField().unit, &keeper.Loss), units.Count(keeper.other.Served),
-				cmp.Or(faultWords(judge.Faults(keeper.other.Metrics)), "no fault")))
-		}
-	}
-	sentences = slices.Concat(sentences, c.cautions(compared), c.referenceWords(), c.servedFewer())
-	basis := restsOn(actedIn(compared...), len(sessions))
-	if len(sessions) > 1 && (rival != nil || c.reference(replay.AsRecorded) != nil) {
+	basis := c.restsOn(v.Acted, v.Cautions)
+	if v.Sessions > 1 && len(v.Differences) > 0 {
 		basis = "Ranges are 95% intervals. " + basis
 	}
-	sentences = append(sentences, basis)
-	if c.peakFill() < 1 && !slices.ContainsFunc(c.ranked, func(e *row) bool { return e.Overflows+e.TruncatedTokens > 0 }) {
+	sentences := slices.Concat([]string{c.answer(opening), c.service(subject, best)},
+		c.rivalWords(), c.cautionWords(), c.referenceWords(), c.servedFewer(), []string{basis})
+	if v.Cautions.Has(judge.WindowNotReached) {
 		sentences = append(sentences, c.windowAdvice(sessions))
 	}
-	if c.judgesGuards() {
-		guard := c.guardVerdict(len(sessions))
+	if v.Guard != nil {
+		guard := c.guardWords(asWritten)
 		guard[0] = "As for the guard: " + guard[0]
 		sentences = append(sentences, guard...)
 	}
 	return sentences
 }
 
-// rival is the contender that a reader must weigh against the best, or nil. That is the cheapest, if it is cheaper.
-// Otherwise it is the one that keeps most context, if it keeps more, or else the next in rank that differs.
-func (c *routeComparison) rival() *difference {
-	if c.cheapest != nil {
-		return compareRows(c.best(), c.cheapest)
-	}
-	others := c.others()
-	if keeper := keepsMost(others); keeper != nil || len(others) == 0 {
-		return keeper
-	}
-	return others[max(0, slices.IndexFunc(others, func(d *difference) bool { return !d.isZero() }))]
-}
+var merits = map[judge.Reason]string{judge.ServesMore: "serves more calls", judge.FewerFaults: "has fewer faults", judge.CostsLess: "costs least"}
 
-// others holds each contender that can be compared with the best, and is not tied with it, against it.
-func (c *routeComparison) others() []*difference {
-	rows := lists.Filter(c.ranked[1:], func(e *row) bool { return c.comparable(e) && !slices.Contains(c.ties, e) })
-	return lists.Map(rows, func(e *row) *difference { return compareRows(c.best(), e) })
-}
-
-// keepsMost is the difference that gains most context, or nil if none gains any beyond noise.
-func keepsMost(differences []*difference) *difference {
-	gains := lists.Filter(differences, func(d *difference) bool { return d.Loss.Direction() == judge.Better })
-	if len(gains) == 0 {
-		return nil
-	}
-	return slices.MinFunc(gains, func(a, b *difference) int { return cmp.Compare(a.Loss.Change, b.Loss.Change) })
-}
-
-// answer names a winner only if it does not win by losing more context. Otherwise it names the trade.
-func (c *routeComparison) answer(rival *difference) string {
-	best := c.best()
-	if len(c.ranked) == 1 {
+func (c *routeComparison) answer(opening func(string) string) string {
+	v, best := c.verdict, c.best()
+	merit := merits[v.Reason]
+	switch {
+	case v.Kind == judge.Alone:
 		return best.label + " was replayed alone, so there is nothing to rank."
-	}
-	best.chosen = true
-	if c.cheapest != nil {
-		c.cheapest.chosen = true
-		return fmt.Sprintf("it is a trade: %s loses less context, and %s costs less.", best.label, c.cheapest.label)
-	}
-	if rival != nil {
-		merit := ""
-		switch other := rival.other; {
-		case other.Served < best.Served:
-			merit = "serves more calls"
-		case !judge.AsSafe(judge.Sum(other.scores), judge.Sum(best.scores)):
-			merit = "has fewer faults"
+	case v.Kind == judge.Trade && v.Reason == judge.LosesLess:
+		return opening("it is a trade: ") + fmt.Sprintf("%s loses less context, and %s costs less.", best.label, c.row(*v.Rival).label)
+	case v.Kind == judge.Trade:
+		if v.Difference(judge.ToRival).Cost.Direction == judge.Worse {
+			merit += " and costs less"
 		}
-		switch {
-		case merit != "" && rival.Loss.Direction() == judge.Better:
-			if rival.Cost.Direction() == judge.Worse {
-				merit += " and costs less"
-			}
-			rival.other.chosen = true
-			return fmt.Sprintf("it is a trade: %s %s, and %s loses less context.", best.label, merit, rival.other.label)
-		case !common.IsKnown(c.basis.Loss, best.Metrics):
-			return fmt.Sprintf("%s %s, but these logs cannot show how much context it loses.", best.label, cmp.Or(merit, "costs least"))
-		case merit == "" && c.compactsEarly(best) && rival.Loss.Direction() != judge.Worse:
-			return best.label + " costs least, but compacts too early for cost alone to decide."
-		}
-	}
-	if len(c.ties) == 0 {
+		return opening("it is a trade: ") + fmt.Sprintf("%s %s, and %s loses less context.", best.label, merit, c.row(*v.Rival).label)
+	case v.Kind == judge.Unclear && v.Cautions.Has(judge.LossUnknown):
+		return fmt.Sprintf("%s %s, but these logs cannot show how much context it loses.", best.label, merit)
+	case v.Kind == judge.Unclear:
+		return best.label + " costs least, but compacts too early for cost alone to decide."
+	case len(v.Ties) == 0:
 		return best.label + " does best."
 	}
-	names := lists.Map(c.ties, func(e *row) string {
+	names := lists.Map(lists.Map(v.Ties, c.row), func(e *row) string {
 		if e.family == best.family {
 			return e.setting()
 		}
@@ -137,7 +85,7 @@ func (c *routeComparison) answer(rival *difference) string {
 }
 
 // service says what a row does.
-func (c *routeComparison) service(e *row) string {
+func (c *routeComparison) service(subject string, e *row) string {
 	served := "all " + words.Plural(e.Calls, "call")
 	if e.Served < e.Calls {
 		served = words.OutOf(e.Served, e.Calls) + " calls"
@@ -152,74 +100,69 @@ func (c *routeComparison) service(e *row) string {
 	if c.pooled() {
 		cost += ", summed over " + words.Plural(c.windows(), "window")
 	}
-	return fmt.Sprintf("%s serves %s with %s, for %s.", e.label, served, cmp.Or(faultWords(judge.Faults(e.Metrics)), "no fault"), cost)
+	return fmt.Sprintf("%s serves %s with %s, for %s.", subject, served, e.faults(), cost)
 }
 
-func faultWords(faults []judge.Fault) string {
-	return words.Join(lists.Map(faults, func(f judge.Fault) string { return units.Count(f.Count) + " " + words.Agree(f.Count, f.One, f.Many) }))
-}
+func (e *row) faults() string { return common.Faults(judge.Faults(e.Metrics)) }
 
-// differenceWords says how a rival stands to the best, on each side of the trade.
-func (c *routeComparison) differenceWords(d *difference) []string {
+// rivalWords says how the rival stands to the best, and names any contender that loses less context still.
+func (c *routeComparison) rivalWords() []string {
 	var sentences []string
-	if theirs := faultWords(judge.Faults(d.other.Metrics)); theirs != faultWords(judge.Faults(d.base.Metrics)) {
-		sentences = append(sentences, fmt.Sprintf("%s has %s.", d.other.label, cmp.Or(theirs, "no fault")))
-	}
-	if d.sessions == 0 {
-		return sentences
-	}
-	sentences = append(sentences, c.changes(d))
-	for _, side := range []struct {
-		field
-		*judge.Difference
-	}{{c.costField(), &d.Cost}, {c.lossField(), &d.Loss}} {
-		if side.Sessions > 1 && side.Direction() != judge.Level && !side.Holds() {
-			sentences = append(sentences, "The difference in "+side.title+" may not hold on other sessions.")
+	if d := c.verdict.Difference(judge.ToRival); d != nil {
+		if rival := c.row(d.To); rival.faults() != c.best().faults() {
+			sentences = append(sentences, fmt.Sprintf("%s has %s.", rival.label, rival.faults()))
 		}
+		sentences = append(sentences, c.changes(d)...)
+	}
+	if d := c.verdict.Difference(judge.ToLeastLoss); d != nil {
+		e := c.row(d.To)
+		sentences = append(sentences, fmt.Sprintf("%s loses less context still, a change of %s, but serves %s calls with %s.",
+			e.label, amountChange(c.lossField().unit, &d.Loss), units.Count(e.Served), e.faults()))
 	}
 	return sentences
 }
 
-// changes is one sentence with each difference and its interval.
-func (c *routeComparison) changes(d *difference) string {
-	scope := ""
-	if d.sessions < len(d.base.scores) {
-		scope = fmt.Sprintf(", on the %s that both serve alike", words.Plural(d.sessions, "session"))
+// changes is one sentence with each difference and its interval, or none if no session can be compared.
+func (c *routeComparison) changes(d *judge.Comparison) []string {
+	if d == nil || d.Cost.Sessions == 0 {
+		return nil
 	}
-	if d.isZero() {
-		return fmt.Sprintf("%s and %s cost the same%s.", d.base.label, d.other.label, scope)
+	from, to, scope := c.row(d.From).label, c.row(d.To).label, ""
+	if d.Cost.Sessions < c.verdict.Sessions {
+		scope = fmt.Sprintf(", on the %s that can be compared", words.Plural(d.Cost.Sessions, "session"))
+	}
+	if d.Same() {
+		return []string{fmt.Sprintf("%s and %s cost the same%s.", from, to, scope)}
 	}
 	changes := []string{c.costField().title + " by " + shareChange(&d.Cost)}
 	if d.Loss.Sessions > 0 {
 		changes = append(changes, c.lossField().title+" by "+amountChange(c.lossField().unit, &d.Loss))
 	}
-	if d.Wait.Sum() != 0 {
-		changes = append(changes, "waiting by "+sumChange(metrics.Seconds, d.Wait))
+	if d.Wait.Change != 0 {
+		changes = append(changes, "waiting by "+amountChange(metrics.Seconds, &d.Wait))
 	}
-	if d.Faults.Sum() != 0 {
-		changes = append(changes, "faults by "+sumChange(metrics.Count, d.Faults))
+	if d.Faults.Change != 0 {
+		changes = append(changes, "faults by "+amountChange(metrics.Count, &d.Faults))
 	}
-	return fmt.Sprintf("Going from %s to %s changes %s%s.", d.base.label, d.other.label, words.Join(changes), scope)
+	return []string{fmt.Sprintf("Going from %s to %s changes %s%s.", from, to, words.Join(changes), scope)}
 }
 
-// compactsEarly reports whether a policy compacts sooner than any cut at which re-reads were measured.
-// The trigger is unknown of a real agent and in what the first release saved, and a sum over windows has no single one.
-func (c *routeComparison) compactsEarly(e *row) bool {
-	i := slices.IndexFunc(c.routes, func(route *replay.RouteInfo) bool { return route.Name == e.Route })
-	if i < 0 || len(c.routes[i].Models) == 0 || e.Compactions == 0 {
-		return false
-	}
-	return judge.Early(e.trigger, c.routes[i].Models[0].ConfiguredWindow)
-}
-
-// cautions doubts the cost of each compared row that compacts early, and says why the trade is not with a cheaper one.
-func (c *routeComparison) cautions(compared []*row) []string {
-	when := func(e *row) string { return "compacts at " + units.Count(e.trigger) + " tokens" }
-	const reason = "re-reads were measured only at full windows, so its cost may be understated."
-	sentences := lists.Map(lists.Filter(compared, c.compactsEarly), func(e *row) string { return e.label + " " + when(e) + ", and " + reason })
-	lowest := slices.MinFunc(c.sound, func(a, b *row) int { return cmp.Compare(c.cost(a), c.cost(b)) })
-	if c.cheapest != nil && lowest != c.cheapest && c.compactsEarly(lowest) {
-		sentences = append(sentences, lowest.label+" costs less still, but "+when(lowest)+": "+reason)
+// cautionWords has a sentence for each caution about a metric or a row. The others are worded where they belong.
+func (c *routeComparison) cautionWords() []string {
+	const doubt = "re-reads were measured only at full windows, so its cost may be understated."
+	var sentences []string
+	for _, caution := range c.verdict.Cautions {
+		switch caution.Code {
+		case judge.NotSignificant:
+			sentences = append(sentences, "The difference in "+metrics.MustFind(caution.Metric).Title+" may not hold on other sessions.")
+		case judge.CompactsEarly:
+			e := c.row(*caution.Row)
+			sentences = append(sentences, fmt.Sprintf("%s compacts at %s tokens, and %s", e.label, units.Count(e.trigger), doubt))
+		case judge.CheaperButEarly:
+			e := c.row(*caution.Row)
+			sentences = append(sentences, fmt.Sprintf("%s costs less still, but compacts at %s tokens: %s", e.label, units.Count(e.trigger), doubt))
+		default:
+		}
 	}
 	return sentences
 }
@@ -243,12 +186,7 @@ func (c *routeComparison) servedFewer() []string {
 
 // referenceWords places the best between what really happened and what is possible.
 func (c *routeComparison) referenceWords() []string {
-	var sentences []string
-	if recorded := c.reference(replay.AsRecorded); recorded != nil {
-		if d := compareRows(recorded, c.best()); d.sessions > 0 {
-			sentences = append(sentences, c.changes(d))
-		}
-	}
+	sentences := c.changes(c.verdict.Difference(judge.FromRecorded))
 	if bound := c.reference(replay.Clairvoyant); bound != nil {
 		text := fmt.Sprintf("No real policy should expect to pass %s, which knows the future: its %s is %s and its %s %s", bound.label,
 			c.costField().title, c.costField().cell(bound), c.lossField().title, c.lossField().cell(bound))
@@ -261,12 +199,12 @@ func (c *routeComparison) referenceWords() []string {
 }
 
 // restsOn says on how many sessions the policies that a verdict compares had to act.
-func restsOn(acted, sessions int) string {
+func (c *routeComparison) restsOn(acted int, cautions judge.Cautions) string {
 	text := fmt.Sprintf("This rests on %s in which a policy had to act", words.Plural(acted, "session"))
-	if acted < sessions {
+	if sessions := c.verdict.Sessions; acted < sessions {
 		text += ", out of " + units.Count(sessions)
 	}
-	if acted < judge.MinSessions {
+	if cautions.Has(judge.TooFewSessions) {
 		return text + ": too few to generalize from."
 	}
 	return text + "."

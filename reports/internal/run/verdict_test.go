@@ -56,9 +56,10 @@ func TestVerdict(t *testing.T) {
 			b:    func(_ int, m *metrics.Metrics) { m.Overflows = 3 },
 			want: []string{"Verdict: b does best.", "30 overflows", "* $10.00", "under a (990)", "!Going from"},
 		},
-		"shared work is compared": {
+		// Five sessions save $1 each. In the other five one call fewer explains $4 x (100^2/99^2 - 1) = $0.08 of that.
+		"fewer calls explain only their own cost": {
 			a:    func(s int, m *metrics.Metrics) { m.Served, m.CostUSD = 100-s%2, 4 },
-			want: []string{"Verdict: b does best.", "from b to a changes total cost by -20.0%", "on the 5 sessions that both serve alike"},
+			want: []string{"Verdict: b does best.", "from b to a changes total cost by -19.2%"},
 		},
 		"a 400 outweighs cost": {
 			a:    func(_ int, m *metrics.Metrics) { m.Overflows, m.CostUSD = 1, 4 },

@@ -1,0 +1,154 @@
+package judge
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ctxbench/ctxbench/replay/metrics"
+)
+
+// Contest is some contenders that were replayed on the same sessions. They need not share a route.
+type Contest struct {
+	// Contenders has one or more.
+	Contenders []*Contender
+	// SweptWindows is set when scores are sums over a sweep of windows, which is the way to test a guard.
+	SweptWindows bool
+	// PeakFill is the largest share of its window that any session would fill, if nothing were compacted.
+	PeakFill float64
+}
+
+// Decide says which contender to take, or which trade there is to make.
+// References are ranked only if nothing else was replayed.
+func Decide(contest Contest) Verdict {
+	ranked := filter(contest.Contenders, func(c *Contender) bool { return !c.Reference })
+	if len(ranked) == 0 {
+		ranked = contest.Contenders
+	}
+	var totals []*metrics.Metrics
+	for _, c := range ranked {
+		totals = append(totals, c.Total)
+	}
+	v := Verdict{Basis: BasisOf(totals...), Sessions: len(ranked[0].Sessions)}
+	for _, c := range contest.Contenders {
+		c.scores = v.Basis.Scores(c.Sessions)
+		c.total = Sum(c.scores)
+	}
+	r := rank(ranked)
+	best := r.order[0]
+	v.Ranking, v.Reliable, v.Acted = rowsOf(r.order), len(r.reliable), ActedIn(best.scores)
+	if guards := filter(r.order, isGuard); len(guards) == len(ranked) || contest.SweptWindows && len(guards) > 0 {
+		v.Guard = judgeGuard(guards)
+	}
+	if recorded := filter(contest.Contenders, func(c *Contender) bool { return c.Recorded }); len(recorded) > 0 && !best.Reference {
+		cheapest := slices.MinFunc(recorded, func(a, b *Contender) int { return cmp.Or(b.total.Served-a.total.Served, byCost(a, b)) })
+		v.Differences = append(v.Differences, Pair(cheapest.scores, best.scores).Named(FromRecorded, cheapest.Row, best.Row))
+	}
+
+	switch {
+	case best.Reference:
+		v.Kind = ReferencesOnly
+	case !slices.ContainsFunc(ranked, func(c *Contender) bool { return c.total.Acted }):
+		v.Kind = Untested
+	case best.total.Served == 0:
+		v.Kind = NothingServed
+	case v.OnlyGuards():
+		v.Kind, v.Acted, v.Cautions = v.Guard.Kind, v.Guard.Acted, v.Guard.Cautions
+	default:
+		v.choose(&r)
+		overflowed := slices.ContainsFunc(ranked, func(c *Contender) bool { return c.Total.Overflows+c.Total.TruncatedTokens > 0 })
+		v.Cautions.addIf(contest.PeakFill < 1 && !overflowed, Caution{Code: WindowNotReached})
+	}
+	return v
+}
+
+// A challenger is a contender, held against the best.
+type challenger struct {
+	*Contender
+	Paired
+}
+
+// choose gives the verdict on contenders that acted and served calls.
+func (v *Verdict) choose(r *ranking) {
+	best := r.order[0]
+	v.Best, v.Ties = new(best.Row), rowsOf(r.ties)
+	var others []*challenger
+	for _, c := range r.order[1:] {
+		if SharesHardSessions(best.scores, c.scores) && !slices.Contains(r.ties, c) {
+			others = append(others, &challenger{c, Pair(best.scores, c.scores)})
+		}
+	}
+
+	// The rival is the cheaper contender, or else the one that loses least context, or else the next that differs at all.
+	rival := leastLoss(others)
+	switch {
+	case r.cheaper != nil:
+		if rival != nil {
+			v.Differences = append(v.Differences, rival.Named(ToLeastLoss, best.Row, rival.Row))
+		}
+		rival = &challenger{r.cheaper, Pair(best.scores, r.cheaper.scores)}
+	case rival == nil && len(others) > 0:
+		rival = others[max(0, slices.IndexFunc(others, func(c *challenger) bool { return !c.Same() }))]
+	}
+	if rival != nil {
+		v.Rival, v.Acted = new(rival.Row), rival.Acted
+		v.Differences = append(v.Differences, rival.Named(ToRival, best.Row, rival.Row))
+	}
+	v.addCautions(r, rival)
+	v.Kind, v.Reason = v.answer(r, rival)
+}
+
+// leastLoss is the challenger that gains most context, or nil if none gains any beyond noise.
+func leastLoss(others []*challenger) *challenger {
+	gains := filter(others, func(c *challenger) bool { return c.Loss.Direction == Better })
+	if len(gains) == 0 {
+		return nil
+	}
+	return slices.MinFunc(gains, func(a, b *challenger) int { return cmp.Compare(a.Loss.Change, b.Loss.Change) })
+}
+
+// answer names a winner only if it does not win by losing more context. Otherwise it names the trade.
+func (v *Verdict) answer(r *ranking, rival *challenger) (Kind, Reason) {
+	best := r.order[0]
+	switch {
+	case len(r.order) == 1:
+		return Alone, ""
+	case r.cheaper != nil:
+		return Trade, LosesLess
+	case rival == nil:
+		return Wins, ""
+	}
+	reason := CostsLess
+	switch {
+	case rival.total.Served < best.total.Served:
+		reason = ServesMore
+	case !NoNewFaults(rival.total, best.total):
+		reason = FewerFaults
+	}
+	switch {
+	case reason != CostsLess && rival.Loss.Direction == Better:
+		return Trade, reason
+	case v.Cautions.Has(LossUnknown):
+		return Unclear, reason
+	case reason == CostsLess && rival.Loss.Direction == Worse:
+		return Wins, LosesLess
+	case reason == CostsLess && best.early():
+		return Unclear, reason
+	}
+	return Wins, reason
+}
+
+func (v *Verdict) addCautions(r *ranking, rival *challenger) {
+	best := r.order[0]
+	_, certainty := metrics.MustFind(v.Basis.Loss).Of(best.Total)
+	v.Cautions.addIf(certainty == metrics.Unknown, Caution{Code: LossUnknown})
+	if rival != nil {
+		doubtful := func(d *Difference) bool { return d.Sessions > 1 && d.Direction != Level && !d.Significant }
+		v.Cautions.addIf(doubtful(&rival.Cost), Caution{Code: NotSignificant, Metric: v.Basis.Cost})
+		v.Cautions.addIf(doubtful(&rival.Loss), Caution{Code: NotSignificant, Metric: v.Basis.Loss})
+	}
+	v.Cautions.addIf(best.early(), Caution{Code: CompactsEarly, Row: v.Best})
+	v.Cautions.addIf(rival != nil && rival.early(), Caution{Code: CompactsEarly, Row: v.Rival})
+	cheapest := slices.MinFunc(r.reliable, byCost)
+	v.Cautions.addIf(r.cheaper != nil && cheapest != r.cheaper && cheapest.early(), Caution{Code: CheaperButEarly, Row: new(cheapest.Row)})
+	v.Cautions.addIf(v.Acted < MinSessions, Caution{Code: TooFewSessions})
+}

@@ -1,0 +1,175 @@
+package gate
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/replay"
+	"github.com/ctxbench/ctxbench/replay/metrics"
+)
+
+// trial is one policy on one route, before and now, on the sessions that both have.
+type trial struct {
+	rules    Rules
+	setup    setupKey
+	outcome  int
+	sessions []*replay.SessionInfo
+	old, now []*metrics.Metrics
+	// ungated collects the gated metrics that some session cannot show, and obstacles those that no session shows any more.
+	ungated, obstacles []string
+}
+
+func (t *trial) add(session *replay.SessionInfo, old, now *metrics.Metrics) {
+	t.sessions = append(t.sessions, session)
+	t.old = append(t.old, old)
+	t.now = append(t.now, now)
+}
+
+// changes lists every metric that moved: service first, then the trade, then those that are only shown.
+func (t *trial) changes(baselineVersion int) []Change {
+	var oldTotal, nowTotal metrics.Metrics
+	for i := range t.old {
+		oldTotal.Add(t.old[i])
+		nowTotal.Add(t.now[i])
+	}
+	basis := judge.BasisOf(&oldTotal, &nowTotal)
+	if baselineVersion == 1 { // it has no token counts to fall back on
+		basis.Cost = "cost_usd"
+	}
+	before, after := basis.Scores(t.old), basis.Scores(t.now)
+	for i := range after {
+		if basis.InDollars() && t.old[i].UnpricedCalls != t.now[i].UnpricedCalls {
+			after[i].Cost = math.NaN() // the two bills cover different calls
+		}
+	}
+
+	changes := []Change{t.service("served")}
+	for _, kind := range judge.FaultKinds() {
+		changes = append(changes, t.service(kind.Key))
+	}
+	changes = append(changes,
+		t.trade(judge.Cost, before, after, basis.Cost, "cost_usd"), t.trade(judge.LossWithDrift, before, after, basis.Loss, "context_misses"))
+	for _, metric := range metrics.List() {
+		judged := slices.ContainsFunc(changes, func(c Change) bool { return c.Metric == metric.Key })
+		if metric.Better != metrics.Neither && !judged {
+			changes = append(changes, t.other(metric))
+		}
+	}
+	return slices.DeleteFunc(changes, func(c Change) bool { return c.Verdict == "" })
+}
+
+// A reading is a metric of one session, before and now. A value is NaN where the session cannot show it.
+type reading struct {
+	was, is float64
+	// worsening is how much worse it got, if the two can be compared.
+	worsening float64
+	compared  bool
+}
+
+// measure sums a metric over the sessions that can be compared, and lists those that got worse. It also returns the net worsening.
+func (t *trial) measure(key string, gated bool, read func(session int) reading) (change Change, net float64) {
+	change = Change{Route: t.setup.Route, Name: t.setup.Name, Metric: key, Outcome: t.outcome}
+	for i, session := range t.sessions {
+		r := read(i)
+		if gated && math.IsNaN(r.was+r.is) {
+			t.ungated = append(t.ungated, key)
+		}
+		if !r.compared {
+			change.LeftOut++
+			continue
+		}
+		change.Old = metrics.Millionths(change.Old + r.was)
+		change.New = metrics.Millionths(change.New + r.is)
+		net += r.worsening
+		if gated && r.worsening > 0 {
+			change.Worse = append(change.Worse, SessionChange{ID: session.ID, File: session.File, Old: r.was, New: r.is, worsening: r.worsening})
+		}
+	}
+	slices.SortStableFunc(change.Worse, func(a, b SessionChange) int { return cmp.Compare(b.worsening, a.worsening) })
+	return change, metrics.Millionths(net)
+}
+
+// measureMetric is measure for a metric of the list. One that is only shown is summed over every session that has it.
+func (t *trial) measureMetric(metric metrics.Metric, gated bool) (change Change, net float64) {
+	return t.measure(metric.Key, gated, func(i int) reading {
+		r := reading{was: judge.Value(metric, t.old[i]), is: judge.Value(metric, t.now[i])}
+		r.compared = !math.IsNaN(r.was + r.is)
+		if gated {
+			r.worsening, r.compared = judge.MetricChange(metric, t.old[i], t.now[i])
+		}
+		return r
+	})
+}
+
+// decide gives the verdict on a metric that got worse by an amount, under the tolerance that the rules give it.
+func (t *trial) decide(change Change, worsening float64) Change {
+	change.Allowed = t.rules.Tolerances[change.Metric].of(change.Old)
+	switch {
+	case worsening > change.Allowed:
+		change.Verdict = Regressed
+	case worsening > 0:
+		change.Verdict = Tolerated
+	case change.Old != change.New:
+		change.Verdict = Improved
+		change.Worse = nil
+	}
+	return change
+}
+
+// service decides a metric in which a session that got better does not make up for one that got worse.
+func (t *trial) service(key string) Change {
+	change, _ := t.measureMetric(metrics.MustFind(key), true)
+	worsening := 0.0
+	for _, s := range change.Worse {
+		worsening += s.worsening
+	}
+	return t.decide(change, worsening)
+}
+
+// trade decides one side of the trade. A tolerance on its own key takes the place of the noise
+// band. One on the key of the plain metric that it builds on widens the band, and never narrows it.
+func (t *trial) trade(side *judge.Side, before, after []judge.Score, key, plainKey string) Change {
+	known := func(s judge.Score) bool { return !math.IsNaN(side.Of(&s)) }
+	if slices.ContainsFunc(before, known) && !slices.ContainsFunc(after, known) {
+		t.obstacles = append(t.obstacles, fmt.Sprintf("%s of %s is no longer known", key, t.setup))
+	}
+	change, worsening := t.measure(key, true, func(i int) reading {
+		by, compared := side.Change(&before[i], &after[i])
+		return reading{side.Of(&before[i]), side.Of(&after[i]), by, compared}
+	})
+	difference := side.Difference(before, after)
+	change.Interval = difference.ShareInterval
+	if _, stated := t.rules.Tolerances[key]; stated {
+		return t.decide(change, worsening)
+	}
+	change.Allowed = metrics.Millionths(max(difference.Allowed, t.rules.Tolerances[plainKey].of(change.Old)))
+	switch {
+	case difference.Changed == 0:
+	case difference.Direction == judge.Better:
+		change.Verdict = Improved
+		change.Worse = nil
+	case difference.Direction == judge.Level:
+		change.Verdict = WithinNoise
+	case worsening <= change.Allowed:
+		change.Verdict = Tolerated
+	default:
+		change.Verdict = Regressed
+	}
+	return change
+}
+
+// other shows a metric that is neither service nor trade, and gates its total if the rules give it a tolerance.
+func (t *trial) other(metric metrics.Metric) Change {
+	_, gated := t.rules.Tolerances[metric.Key]
+	change, worsening := t.measureMetric(metric, gated)
+	if gated {
+		return t.decide(change, worsening)
+	}
+	if change.Old != change.New {
+		change.Verdict = NotGated
+	}
+	return change
+}
