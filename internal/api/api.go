@@ -31,6 +31,9 @@ func ValueOf(value gjson.Result) any {
 
 // object is nil for a value that is no object.
 func object(value any) content.Object {
+	if o, isObject := value.(content.Object); isObject {
+		return o
+	}
 	raw, isRaw := value.(Raw)
 	if !isRaw || raw[0] != '{' {
 		return content.AsObject(value)
@@ -82,15 +85,21 @@ func MarkerOf(o content.Object) Marker {
 }
 
 // Unmarked is the JSON of a value without its marker, which moves from call to call and is no part of the prompt.
-func Unmarked(value any) string {
+func Unmarked(value any) string { return without(value, cacheControl, cacheBreakpoint) }
+
+// without is the JSON of a value, less some members. The value itself is not changed.
+func without(value any, keys ...string) string {
 	if raw, isRaw := value.(Raw); isRaw {
-		text, _ := sjson.Delete(string(raw), cacheControl) // a constant path gives no error
-		text, _ = sjson.Delete(text, cacheBreakpoint)
+		text := string(raw)
+		for _, key := range keys {
+			text, _ = sjson.Delete(text, key) // a plain key gives no error
+		}
 		return text
 	}
-	if o := maps.Clone(content.AsObject(value)); o != nil {
-		delete(o, cacheControl)
-		delete(o, cacheBreakpoint)
+	if o := maps.Clone(object(value)); o != nil {
+		for _, key := range keys {
+			delete(o, key)
+		}
 		value = o
 	}
 	return content.Compact(value)

@@ -46,6 +46,6 @@ func (b *Block) readPart(o content.Object) {
 	case b.Text != "" || o["text"] == "" || onlySignature:
 		b.Type = "text"
 	default:
-		b.Type, b.Text = "text", AsText(b.Origin)
+		b.Type, b.Text = "text", without(b.Origin, "thoughtSignature", "thought_signature")
 	}
 }

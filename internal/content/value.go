@@ -1,5 +1,5 @@
-// Package content decodes the content of messages, as the APIs of Anthropic,
-// OpenAI and Google, and the agents that log them, spell it.
+// Package content looks into decoded JSON: the objects, strings and lists that logs and requests hold.
+// What they mean in a provider's API is in package api.
 package content
 
 import (

@@ -8,10 +8,10 @@ import (
 	"net/http"
 	"sync/atomic"
 
-	json "github.com/goccy/go-json"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/ctxbench/ctxbench/internal/content"
+	"github.com/ctxbench/ctxbench/internal/fastjson"
 	"github.com/ctxbench/ctxbench/internal/jsonscan"
 	"github.com/ctxbench/ctxbench/internal/provider"
 )
@@ -118,8 +118,8 @@ func Decode(data []byte) (object, *provider.Failure) {
 		return nil, provider.Invalid("the request body has more than %d JSON values", maxValues)
 	}
 	var body any
-	if err := json.Unmarshal(data, &body); err != nil {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+	if err := fastjson.Unmarshal(data, &body); err != nil {
+		if syntax, ok := errors.AsType[*fastjson.SyntaxError](err); ok {
 			return nil, provider.Invalid("the request body is not valid JSON, near byte %d", syntax.Offset)
 		}
 		return nil, provider.Invalid("the request body is not valid JSON")

@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"net/http"
 
-	json "github.com/goccy/go-json"
-
 	"github.com/ctxbench/ctxbench/internal/content"
+	"github.com/ctxbench/ctxbench/internal/fastjson"
 	"github.com/ctxbench/ctxbench/internal/provider"
 	"github.com/ctxbench/ctxbench/simulator"
 )
@@ -44,7 +43,7 @@ func (geminiAPI) chunk(r *request, a *provider.Reply, text string, calls []provi
 		parts = append(parts, object{"text": text})
 	}
 	for _, call := range calls {
-		parts = append(parts, object{"functionCall": object{"id": call.ID, "name": call.Name, "args": json.RawMessage(call.Arguments)}})
+		parts = append(parts, object{"functionCall": object{"id": call.ID, "name": call.Name, "args": fastjson.RawMessage(call.Arguments)}})
 	}
 	return object{
 		"responseId": a.ID, "modelVersion": cmp.Or(r.model, a.Route.Name),

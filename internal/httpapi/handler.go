@@ -17,8 +17,8 @@ import (
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
-// api is a wire format.
-type api interface {
+// wireFormat reads the requests of one API, and writes its responses.
+type wireFormat interface {
 	// read fills in a request from its body.
 	read(body object, r *reader) *provider.Failure
 	// message is the whole reply, and stream the same as events.
@@ -31,7 +31,7 @@ type api interface {
 
 // countingAPI is one that can also tell a request's size.
 type countingAPI interface {
-	api
+	wireFormat
 	// counted is the answer. original is the size before any edit by the provider.
 	counted(r *request, original int) object
 }
@@ -52,8 +52,8 @@ type Backend interface {
 type Endpoint struct {
 	Methods []string
 	Answer  func(w http.ResponseWriter, r *http.Request) *provider.Failure
-	// api words its errors, and is Chat Completions if nil.
-	api api
+	// format words its errors, and is Chat Completions if nil.
+	format wireFormat
 }
 
 var (
@@ -105,7 +105,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		// The SDKs would resend a failed summary on their own, and so hide the fault that the route asks for.
 		w.Header().Set("X-Should-Retry", "false")
 	}
-	WriteJSON(w, f.Status, cmp.Or[api](e.api, chatAPI{}).envelope(f, cmp.Or(f.Route, h.route)))
+	WriteJSON(w, f.Status, cmp.Or[wireFormat](e.format, chatAPI{}).envelope(f, cmp.Or(f.Route, h.route)))
 }
 
 // endpoint goes by the end of the path, because clients disagree on whether a base URL holds /v1.
@@ -140,8 +140,8 @@ func (h *Handler) endpoint(r *http.Request) Endpoint {
 	}
 }
 
-func (h *Handler) completing(format api) Endpoint {
-	return Endpoint{Methods: post, api: format, Answer: func(w http.ResponseWriter, r *http.Request) *provider.Failure {
+func (h *Handler) completing(format wireFormat) Endpoint {
+	return Endpoint{Methods: post, format: format, Answer: func(w http.ResponseWriter, r *http.Request) *provider.Failure {
 		request, f := h.read(w, r, format)
 		if f != nil {
 			return f
@@ -150,7 +150,7 @@ func (h *Handler) completing(format api) Endpoint {
 	}}
 }
 
-func (h *Handler) complete(w http.ResponseWriter, format api, r *request) *provider.Failure {
+func (h *Handler) complete(w http.ResponseWriter, format wireFormat, r *request) *provider.Failure {
 	var sent provider.Prompt
 	if r.stores {
 		sent = r.Clone()
@@ -179,7 +179,7 @@ func (h *Handler) complete(w http.ResponseWriter, format api, r *request) *provi
 }
 
 func (h *Handler) counting(format countingAPI) Endpoint {
-	return Endpoint{Methods: post, api: format, Answer: func(w http.ResponseWriter, r *http.Request) *provider.Failure {
+	return Endpoint{Methods: post, format: format, Answer: func(w http.ResponseWriter, r *http.Request) *provider.Failure {
 		request, f := h.read(w, r, format)
 		if f != nil {
 			return f
@@ -193,7 +193,7 @@ func (h *Handler) counting(format countingAPI) Endpoint {
 }
 
 // read turns a body into sizes and hashes.
-func (h *Handler) read(w http.ResponseWriter, r *http.Request, format api) (*request, *provider.Failure) {
+func (h *Handler) read(w http.ResponseWriter, r *http.Request, format wireFormat) (*request, *provider.Failure) {
 	reading := &reader{ctx: r.Context(), counter: h.counter, stored: &h.stored}
 	reading.Dialect = format.dialect()
 	if f := reading.readHeaders(r.Header); f != nil {

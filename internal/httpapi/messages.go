@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"net/http"
 
-	json "github.com/goccy/go-json"
-
 	"github.com/ctxbench/ctxbench/internal/content"
+	"github.com/ctxbench/ctxbench/internal/fastjson"
 	"github.com/ctxbench/ctxbench/internal/provider"
 	"github.com/ctxbench/ctxbench/simulator"
 )
@@ -50,7 +49,7 @@ func (messagesAPI) content(a *provider.Reply) []object {
 	}
 	for _, call := range a.Calls {
 		blocks = append(blocks, object{
-			"type": "tool_use", "id": "toolu_" + call.ID, "name": call.Name, "input": json.RawMessage(call.Arguments),
+			"type": "tool_use", "id": "toolu_" + call.ID, "name": call.Name, "input": fastjson.RawMessage(call.Arguments),
 		})
 	}
 	return blocks

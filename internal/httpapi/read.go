@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/internal/hashes"
 	"github.com/ctxbench/ctxbench/internal/provider"
@@ -13,7 +14,8 @@ import (
 // maxEntries is Anthropic's limit on the messages of one request.
 const maxEntries = 100_000
 
-// reader gathers a request's content into a prompt. Each API's file drives it.
+// reader turns the messages of a request, as package api reads them, into the entries of a prompt.
+// Each API's file checks a request as that provider does, and reads its settings.
 type reader struct {
 	ctx     context.Context
 	counter *provider.Counter
@@ -69,8 +71,8 @@ func (r *reader) toolDefinitions(tools []any) {
 			continue
 		}
 		r.begin(estimator.System)
-		r.readMarker(content.AsObject(value))
-		r.weigh(content.Compact(value))
+		r.mark(&r.open, api.MarkerOf(content.AsObject(value)))
+		r.weigh(api.Unmarked(value))
 		r.units++ // the bracket or comma before it
 		if i == len(tools)-1 {
 			r.units++
@@ -82,41 +84,94 @@ func (r *reader) toolDefinitions(tools []any) {
 // billingHeader opens a system block in which Claude Code describes itself to the API. The model does not read it.
 const billingHeader = "x-anthropic-billing-header:"
 
-// systemPrompt adds a string or a list of blocks to the prefix.
-func (r *reader) systemPrompt(given any) {
-	for _, block := range content.Blocks(given) {
-		if block == nil || strings.HasPrefix(content.AsObject(block).Str("text"), billingHeader) {
-			continue
+// systemPrompt adds blocks to the prefix.
+func (r *reader) systemPrompt(blocks []api.Block) {
+	for i := range blocks {
+		if !strings.HasPrefix(blocks[i].Text, billingHeader) {
+			r.begin(estimator.System)
+			r.block(&blocks[i])
+			r.endInPrefix()
 		}
-		r.begin(estimator.System)
-		r.content(block)
-		r.endInPrefix()
 	}
 	r.System = append(r.System, r.Last...)
 	r.Last = nil
 }
 
-// spoken adds content from the user or the harness. Each block is an entry, so that a
-// message to which a client adds a block still extends the message that it was.
-func (r *reader) spoken(role estimator.Role, given any) {
-	for _, block := range content.Blocks(given) {
-		r.begin(role)
-		r.content(block)
-		r.end()
+// add adds messages to the prompt. A reply or a tool result is one entry. Each block of any other message is
+// an entry of its own, so that a message to which a client adds a block still extends the message that it was.
+func (r *reader) add(messages ...api.Message) {
+	for _, m := range messages {
+		oneEntry := m.Role == estimator.Assistant || m.Role == estimator.Tool
+		if oneEntry && len(m.Blocks) == 0 {
+			r.entry(&m, nil)
+		}
+		for rest := m.Blocks; len(rest) > 0; {
+			n := 1
+			if isSummary(rest[0]) {
+				r.providerSummary(&rest[0])
+			} else {
+				for oneEntry && n < len(rest) && !isSummary(rest[n]) {
+					n++
+				}
+				r.entry(&m, rest[:n])
+			}
+			rest = rest[n:]
+		}
+		r.mark(r.LastEntry(), m.Marker)
 	}
 }
 
-func (r *reader) toolResult(id string, given any) {
-	r.begin(estimator.Tool)
-	r.open.Answers = hashes.Text(id)
-	r.identify(id)
-	r.content(given)
+// entry adds some blocks of a message as one entry.
+func (r *reader) entry(m *api.Message, blocks []api.Block) {
+	r.begin(m.Role)
+	if m.Role == estimator.Tool {
+		r.open.Answers = hashes.Text(m.Answers)
+		r.identify(m.Answers)
+	}
+	for i := range blocks {
+		r.block(&blocks[i])
+	}
 	r.end()
 }
 
-// providerSummary adds a summary that the provider wrote.
-func (r *reader) providerSummary(text string, supersedes bool) {
-	r.AddSummary(r.counter, text, supersedes).Message = r.message
+func isSummary(b api.Block) bool { return b.Kind() == api.Summary }
+
+// providerSummary adds a summary that the provider wrote. One with no text is a compaction that failed.
+func (r *reader) providerSummary(b *api.Block) {
+	text, supersedes := strings.CutPrefix(b.Payload(), supersedingMark)
+	if text == "" {
+		return
+	}
+	isAnthropics := b.Content != nil // Anthropic always ignores what stands before a summary
+	entry := r.AddSummary(r.counter, text, supersedes || isAnthropics)
+	entry.Message = r.message
+	r.mark(entry, b.Marker)
+}
+
+// block adds a block to the open entry.
+func (r *reader) block(b *api.Block) {
+	r.mark(&r.open, b.Marker)
+	switch kind := b.Kind(); {
+	case b.Nested() != nil:
+		for _, nested := range api.Blocks(b.Nested()) {
+			r.block(&nested)
+		}
+	case kind == api.Text:
+		r.text(b.Payload())
+	case kind == api.Reasoning:
+		r.reasoning(b.Payload(), b.Signature, b.Index)
+	case kind == api.Image, kind == api.File: // encoded data is never counted as text
+		r.identify(b.Payload())
+		r.open.Size += r.counter.Image(b.Payload())
+	case kind == api.ToolCall && r.open.Role == estimator.Assistant:
+		r.toolCall(b.ID, b.Name, api.AsText(b.Input))
+	case kind == api.ServerCall: // the provider answers it, so it waits for no tool result
+		r.identify(b.ID)
+		r.weigh(b.Name)
+		r.text(api.AsText(b.Input))
+	default:
+		r.text(api.Unmarked(b.Origin))
+	}
 }
 
 // toolCall adds one to the open entry.
@@ -153,7 +208,7 @@ func (r *reader) weigh(text string) {
 	r.units += counted.Units
 }
 
-// text adds text that someone wrote, and which may so hold a tag or an instruction.
+// text adds text that someone wrote. Unlike a name or a schema, it may hold a tag or an instruction.
 func (r *reader) text(text string) {
 	r.weigh(text)
 	r.Last = append(r.Last, text)
@@ -179,60 +234,17 @@ func (r *reader) reasoning(text, signature string, place int) {
 	r.reasoningUnits += units
 }
 
-// picture adds an image or other encoded data, which is never counted as text.
-func (r *reader) picture(data string) {
-	r.identify(data)
-	r.open.Size += r.counter.Image(data)
-}
-
-// readMarker moves an object's cache marker to the open entry.
-// It takes it out of the object, since it moves from call to call and is no part of the prompt.
-func (r *reader) readMarker(o object) { r.moveMarker(o, &r.open) }
-
-func (r *reader) moveMarker(o object, to *provider.Entry) {
-	control, breakpoint := o.Child("cache_control"), o.Child("prompt_cache_breakpoint")
-	delete(o, "cache_control")
-	delete(o, "prompt_cache_breakpoint")
-	if control == nil && breakpoint == nil {
+// mark puts a cache marker, if there is one, on an entry.
+func (r *reader) mark(entry *provider.Entry, marker api.Marker) {
+	if !marker.Set {
 		return
 	}
 	r.Markers++
-	r.Breakpoints = r.Breakpoints || breakpoint != nil
-	to.Marker = max(to.Marker, provider.ShortLived)
-	if control.Str("ttl") == "1h" {
-		to.Marker = provider.LongLived
+	r.Breakpoints = r.Breakpoints || marker.Breakpoint
+	entry.Marker = max(entry.Marker, provider.ShortLived)
+	if marker.Long {
+		entry.Marker = provider.LongLived
 		r.LongLife = true
-	}
-}
-
-// content adds a string, a block, or a list of them to the open entry.
-func (r *reader) content(given any) {
-	switch v := given.(type) {
-	case string:
-		r.text(v)
-	case []any:
-		for _, item := range v {
-			r.content(item)
-		}
-	case map[string]any:
-		r.block(v)
-	}
-}
-
-// block adds a block of any API that is neither a tool call nor its result.
-func (r *reader) block(o object) {
-	r.readMarker(o)
-	switch b, source := content.Of(o), o.Child("source"); {
-	case source.Str("type") == "content":
-		r.content(source["content"])
-	case b.Kind() == content.Text:
-		r.text(b.Payload())
-	case b.Kind() == content.Reasoning:
-		r.reasoning(b.Payload(), "", 0)
-	case b.Kind() == content.Image, b.Kind() == content.File:
-		r.picture(b.Payload())
-	default:
-		r.text(content.Compact(o))
 	}
 }
 
@@ -241,12 +253,13 @@ func (r *reader) eachMessage(member string, messages []any, visit func(message o
 	if len(messages) == 0 {
 		return provider.Invalid("%s: must be a list of at least one message", member)
 	}
+	size := len(r.Entries)
 	for i, value := range messages {
 		message := content.AsObject(value)
 		if message == nil {
 			return provider.Invalid("%s.%d: must be an object", member, i)
 		}
-		if len(messages) > maxEntries || len(r.Entries)+len(message.List("content"))+len(message.List("parts")) > maxEntries {
+		if size += max(1, len(message.List("content"))+len(message.List("parts"))); size > maxEntries {
 			return provider.Invalid("%s: the array has more than %d items and blocks", member, maxEntries)
 		}
 		r.message = i

@@ -2,14 +2,16 @@ package httpapi
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/internal/provider"
 )
 
-func (api chatAPI) read(body object, r *reader) *provider.Failure {
-	if f := api.readSettings(body, r); f != nil {
+func (a chatAPI) read(body object, r *reader) *provider.Failure {
+	if f := a.readSettings(body, r); f != nil {
 		return f
 	}
 	r.toolDefinitions(body.List("tools"))
@@ -17,12 +19,12 @@ func (api chatAPI) read(body object, r *reader) *provider.Failure {
 		if f := r.checkContent(message); f != nil {
 			return f
 		}
-		return api.readMessage(message, r)
+		return a.readMessage(message, r)
 	})
 	if f != nil {
 		return f
 	}
-	r.moveMarker(body, r.LastEntry())
+	r.mark(r.LastEntry(), api.MarkerOf(body))
 	return readCacheOptions(body, r)
 }
 
@@ -53,47 +55,19 @@ func (chatAPI) readSettings(body object, r *reader) *provider.Failure {
 	return nil
 }
 
-func (api chatAPI) readMessage(message object, r *reader) *provider.Failure {
-	switch message.Str("role") {
-	case "system", "developer":
-		if len(r.Entries) == 0 {
-			r.systemPrompt(message["content"])
-		} else {
-			r.spoken(estimator.System, message["content"])
-		}
-	case "user":
-		r.spoken(estimator.User, message["content"])
-	case "tool":
-		r.toolResult(message.Str("tool_call_id"), message["content"])
-	case "assistant":
-		api.readReply(message, r)
-	default:
+func (chatAPI) readMessage(message object, r *reader) *provider.Failure {
+	if !slices.Contains([]string{"system", "developer", "user", "assistant", "tool"}, message.Str("role")) {
 		return provider.Invalid("messages.%d.role: must be system, developer, user, assistant or tool", r.message)
 	}
-	// Gateways to Claude take a marker on the message too.
-	if len(r.Entries) > 0 {
-		r.moveMarker(message, r.LastEntry())
-	} else if len(r.Prefix) > 0 {
-		r.moveMarker(message, &r.Prefix[len(r.Prefix)-1])
-	}
-	return nil
-}
-
-func (chatAPI) readReply(message object, r *reader) {
-	r.begin(estimator.Assistant)
-	if reasoning := cmp.Or(message.Str("reasoning_content"), message.Str("reasoning")); reasoning != "" {
-		r.reasoning(reasoning, "", 0)
-	}
-	r.content(message["content"])
-	for _, value := range message.List("tool_calls") {
-		call := content.AsObject(value)
-		if custom := call.Child("custom"); custom != nil {
-			r.toolCall(call.Str("id"), custom.Str("name"), custom.Str("input"))
-		} else {
-			r.toolCall(call.Str("id"), call.Child("function").Str("name"), call.Child("function").Str("arguments"))
+	item := api.ItemOf(message)
+	for _, m := range item.Messages() {
+		if m.Role != estimator.System || len(r.Entries) > 0 {
+			r.add(m)
+		} else if r.systemPrompt(m.Blocks); len(r.Prefix) > 0 {
+			r.mark(&r.Prefix[len(r.Prefix)-1], m.Marker) // gateways to Claude take a marker on the message too
 		}
 	}
-	r.end()
+	return nil
 }
 
 // readCacheOptions reads the prompt_cache_options of OpenAI's APIs, once the prompt is read.
@@ -113,7 +87,7 @@ func readCacheOptions(body object, r *reader) *provider.Failure {
 	case "explicit":
 		r.Breakpoints = true
 	case "", "implicit":
-		if r.Breakpoints { // the provider's own two stand beside the request's
+		if r.Breakpoints { // the provider adds two of its own, at the ends of the prefix and of the prompt
 			r.LastEntry().Marker = provider.ShortLived
 			if len(r.Prefix) > 0 {
 				r.Prefix[len(r.Prefix)-1].Marker = provider.ShortLived

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/internal/provider"
 )
@@ -11,39 +12,35 @@ import (
 // maxMarkers is Anthropic's limit on the cache markers of one request.
 const maxMarkers = 4
 
-func (api messagesAPI) read(body object, r *reader) *provider.Failure {
-	if f := cmp.Or(api.readSettings(body, r), readAnthropicEdits(body, &r.Management)); f != nil {
+func (a messagesAPI) read(body object, r *reader) *provider.Failure {
+	if f := cmp.Or(a.readSettings(body, r), readAnthropicEdits(body, &r.Management)); f != nil {
 		return f
 	}
 	if r.Management.CompactNow {
 		r.Kind = provider.SummaryKind
 	}
 	r.toolDefinitions(body.List("tools"))
-	r.systemPrompt(body["system"])
-	if f := api.readThread(body, r); f != nil {
+	r.systemPrompt(api.Blocks(body["system"]))
+	if f := a.readThread(body, r); f != nil {
 		return f
 	}
 	f := r.eachMessage("messages", body.List("messages"), func(message object) *provider.Failure {
 		if f := r.checkContent(message); f != nil {
 			return f
 		}
-		switch message.Str("role") {
-		case "user":
-			api.readUserTurn(message["content"], r)
-		case "system":
-			r.spoken(estimator.System, message["content"])
-		case "assistant":
-			api.readReply(message["content"], r)
-		default:
+		role := message.Str("role")
+		if role != "user" && role != "assistant" && role != "system" {
 			return provider.Invalid("messages.%d.role: must be user or assistant", r.message)
 		}
+		item := api.Item{Role: role, Content: message["content"]}
+		r.add(item.Messages()...)
 		return nil
 	})
 	if f != nil {
 		return f
 	}
 	if last := r.LastEntry(); last.Marker == provider.Unmarked {
-		r.moveMarker(body, last)
+		r.mark(last, api.MarkerOf(body))
 	}
 	if r.Markers > maxMarkers {
 		return provider.Invalid("A maximum of %d blocks with cache_control may be provided. Found %d.", maxMarkers, r.Markers)
@@ -51,14 +48,14 @@ func (api messagesAPI) read(body object, r *reader) *provider.Failure {
 	return nil
 }
 
-func (api messagesAPI) readSettings(body object, r *reader) (f *provider.Failure) {
+func (a messagesAPI) readSettings(body object, r *reader) (f *provider.Failure) {
 	r.model = body.Str("model")
 	r.stream = body["stream"] == true
 	if r.MaxTokens, f = wholeNumber(body, "max_tokens", 0); f != nil {
 		return f
 	}
 	switch {
-	case api.counting:
+	case a.counting:
 	case body["max_tokens"] == nil:
 		return provider.Invalid("max_tokens: Field required")
 	case r.MaxTokens == 0:
@@ -85,7 +82,7 @@ func (api messagesAPI) readSettings(body object, r *reader) (f *provider.Failure
 }
 
 // readThread puts the history of a continued thread before the request's own messages.
-func (api messagesAPI) readThread(body object, r *reader) *provider.Failure {
+func (a messagesAPI) readThread(body object, r *reader) *provider.Failure {
 	if body["thread"] == nil {
 		return nil
 	}
@@ -103,60 +100,9 @@ func (api messagesAPI) readThread(body object, r *reader) *provider.Failure {
 			r.Tools = earlier.tools
 		}
 		r.continueFrom(earlier)
-		api.readReply(earlier.output(), r)
+		r.add(api.Message{Role: estimator.Assistant, Blocks: api.Blocks(earlier.output())})
 		return nil
 	default:
 		return provider.Invalid("thread.type: must be create or continue")
-	}
-}
-
-func (messagesAPI) readUserTurn(given any, r *reader) {
-	for _, value := range content.Blocks(given) {
-		switch block := content.AsObject(value); block.Str("type") {
-		case "tool_result":
-			r.toolResult(block.Str("tool_use_id"), block["content"])
-			r.moveMarker(block, r.LastEntry())
-		case "compaction":
-			readCompactionBlock(block, r)
-		default:
-			r.spoken(estimator.User, []any{value})
-		}
-	}
-}
-
-func readCompactionBlock(block object, r *reader) {
-	if text := block.Str("content"); text != "" { // one with no content is a compaction that failed
-		r.providerSummary(text, true)
-		r.moveMarker(block, r.LastEntry())
-	}
-}
-
-func (messagesAPI) readReply(given any, r *reader) {
-	opened := false
-	for place, value := range content.Blocks(given) {
-		block := content.AsObject(value)
-		if block.Str("type") == "compaction" { // all before it is ignored, this reply's own start included
-			readCompactionBlock(block, r)
-			opened = false
-			continue
-		}
-		if !opened {
-			r.begin(estimator.Assistant)
-			opened = true
-		}
-		switch block.Str("type") {
-		case "tool_use":
-			r.readMarker(block)
-			r.toolCall(block.Str("id"), block.Str("name"), content.Compact(block["input"]))
-		case "thinking":
-			r.reasoning(block.Str("thinking"), block.Str("signature"), place)
-		case "redacted_thinking":
-			r.reasoning("", block.Str("data"), place)
-		default:
-			r.content(value)
-		}
-	}
-	if opened {
-		r.end()
 	}
 }

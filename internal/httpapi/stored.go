@@ -3,10 +3,9 @@ package httpapi
 import (
 	"sync"
 
-	json "github.com/goccy/go-json"
-
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/content"
+	"github.com/ctxbench/ctxbench/internal/fastjson"
 	"github.com/ctxbench/ctxbench/internal/provider"
 )
 
@@ -43,9 +42,9 @@ func (s *storedReply) bytes() int {
 	return len(s.items) + entryBytes*(1+len(s.prompt.Prefix)+len(s.prompt.Entries)) + toolBytes*len(s.tools)
 }
 
-// output decodes the reply's items afresh, since reading a request changes them.
+// output decodes the reply's items.
 func (s *storedReply) output() (items []any) {
-	_ = json.Unmarshal([]byte(s.items), &items) // this server encoded them
+	_ = fastjson.Unmarshal([]byte(s.items), &items) // this server encoded them
 	return items
 }
 
