@@ -99,12 +99,9 @@ type outcome struct {
 }
 
 func (u *updater) update(s *Session) outcome {
-	// A trace that the first release named keeps its id, since baselines know it by that.
-	if s.FormerID != "" {
-		if _, err := os.Stat(filepath.Join(u.dir, TraceName(&Session{ID: s.FormerID}))); err == nil {
-			if o, isOther := u.updateAs(s, s.FormerID); !isOther {
-				return o
-			}
+	if u.hasFormerTrace(s) {
+		if o, isOther := u.updateAs(s, s.FormerID); !isOther {
+			return o
 		}
 	}
 	// Another part of the same conversation, such as the day before's export, keeps its file.
@@ -188,27 +185,15 @@ func (u *updater) lost(old, s *Session) int {
 }
 
 // lacking counts the calls of a session that none of the holders has. A call is known by the size of its prompt,
-// which no later line of a log changes. The first release took a sum of passes, a title or a summary for a call.
+// which no later line of a log changes.
 func lacking(s *Session, holders ...*Session) int {
 	held := map[int]int{}
 	for _, h := range holders {
-		passes := map[int]int{}
-		for _, side := range h.Side {
-			held[side.Usage.Prompt]++
-			if side.Kind == session.Iteration && side.Call > 0 {
-				passes[side.Call-1] += side.Usage.Prompt
-			}
-		}
-		for i, c := range h.Calls {
+		for _, c := range h.Calls {
 			held[c.Usage.Prompt]++
-			if passes[i] > 0 {
-				held[c.Usage.Prompt+passes[i]]++
-			}
 		}
-		for _, c := range h.Compactions {
-			if c.Summarizer.Prompt > 0 {
-				held[c.Summarizer.Prompt]++
-			}
+		for _, prompt := range formerCallPrompts(h) {
+			held[prompt]++
 		}
 	}
 	missing, unbilled, spare := 0, 0, 0

@@ -26,9 +26,8 @@ func WriteTrace(w io.Writer, s *Session) error {
 		AgentVersion: names.PlainVersion(s.AgentVersion), Traits: tracefile.Traits(s.Traits),
 		Window: input.Count(s.Window), Prefix: new(tracefile.StoredMessage(s.Prefix, 0)),
 		Sized: &tracefile.Sized{
-			Lines: input.Count(len(s.Messages) + len(s.Calls) + len(s.Compactions) + len(s.Side)),
-			Usage: s.Has.Usage, Cache: s.Has.Cache, Times: s.Has.Times, Text: s.Has.Text, Tokens: s.Has.Tokens, Needs: s.Has.Needs,
-			Triggers: s.Has.Triggers,
+			Lines:    input.Count(len(s.Messages) + len(s.Calls) + len(s.Compactions) + len(s.Side)),
+			Evidence: tracefile.Evidence(s.Has),
 		},
 	})
 	written := 0

@@ -6,9 +6,10 @@ import "github.com/cespare/xxhash/v2"
 // Text hashes a text.
 func Text(text string) uint64 { return xxhash.Sum64String(text) }
 
-// Mix joins two hashes in order. Its constants are those of SplitMix64.
+// Mix joins two hashes in order.
+//
+// Its values break ties between logs that have the same name, and so decide which keeps its id. Baselines store those ids, so do not change it.
 func Mix(a, b uint64) uint64 {
-	h := (a^a>>30)*0xbf58476d1ce4e5b9 + b + 0x9e3779b97f4a7c15
-	h = (h ^ h>>27) * 0x94d049bb133111eb
-	return h ^ h>>31
+	a = (a ^ a>>29) * 0x9E3779B97F4A7C15
+	return (a ^ a>>32) + b
 }

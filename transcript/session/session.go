@@ -1,7 +1,6 @@
 // Package session is the model of a recorded conversation: sizes, times and usage, and no text.
 //
-// Package transcript reads logs into it, and has the same types under the same
-// names. Import this one to use sessions without linking the readers.
+// Package transcript reads logs into it. Import this one to use sessions without linking the readers.
 package session
 
 import (
@@ -24,9 +23,8 @@ import (
 type Session struct {
 	// ID is opaque and stable: the same for a log and its trace, wherever they lie.
 	ID string
-	// FormerID is the id that the first release gave the session, where that
-	// differs. Stored baselines know it by that one. It is a hash of a name that
-	// could be guessed, so it must never be written to a file.
+	// FormerID is the id by which older traces and baselines may know the session, where that differs from ID.
+	// It is a hash of a name that could be guessed, so it must never be written to a new file.
 	FormerID string
 	// PrivateModels maps each hidden name of a model, such as "private", to the one in the log.
 	// It tells which route is a model's own, and must never be written to a file.

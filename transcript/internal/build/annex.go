@@ -28,11 +28,11 @@ func (src *Source) Annex(a Annex) {
 }
 
 // placeAnnexes gives each annex to a session of its family, by its time.
-func placeAnnexes(sources []*Source, drafts []*unsized) {
-	families := map[string][]*unsized{}
+func placeAnnexes(sources []*Source, drafts []*draft) {
+	families := map[string][]*draft{}
 	for _, d := range drafts {
-		if d.family != "" {
-			families[d.family] = append(families[d.family], d)
+		if d.Family != "" {
+			families[d.Family] = append(families[d.Family], d)
 		}
 	}
 	seen := map[string]bool{}
@@ -47,7 +47,7 @@ func placeAnnexes(sources []*Source, drafts []*unsized) {
 			if len(family) == 0 {
 				alone++
 			} else if !a.Summarizes || !a.placeSummary(family) {
-				a.placeAside(family)
+				a.placeSideCall(family)
 			}
 		}
 		if alone > 0 {
@@ -57,8 +57,8 @@ func placeAnnexes(sources []*Source, drafts []*unsized) {
 }
 
 // placeSummary reports whether some compaction lay at that time. Of several, it takes the one that had the nearest size.
-func (a *Annex) placeSummary(family []*unsized) bool {
-	var best *unsizedCompaction
+func (a *Annex) placeSummary(family []*draft) bool {
+	var best *draftCompaction
 	leastOff := session.MaxTokens
 	for _, d := range family {
 		for i := d.sharedCompactions; i < len(d.compactions); i++ {
@@ -85,8 +85,8 @@ func (a *Annex) placeSummary(family []*unsized) bool {
 	return best != nil
 }
 
-func (a *Annex) placeAside(family []*unsized) {
-	d := family[max(0, slices.IndexFunc(family, func(d *unsized) bool { return !d.subagent }))]
+func (a *Annex) placeSideCall(family []*draft) {
+	d := family[max(0, slices.IndexFunc(family, func(d *draft) bool { return !d.Subagent }))]
 	last := d.sharedCalls
 	for last+1 < len(d.calls) && !d.calls[last+1].at.After(a.At) {
 		last++

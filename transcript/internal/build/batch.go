@@ -58,7 +58,7 @@ type Source struct {
 
 	batch   *Batch
 	scanner needs.Scanner
-	unsized []*unsized
+	drafts  []*draft
 	held    []any
 	annexes []Annex
 	links   []uint64
@@ -84,7 +84,7 @@ func (b *Batch) ReadFile(ctx context.Context, found input.Found, stdin io.Reader
 	})
 	src.scanner = needs.Scanner{}
 	if src.Refused {
-		src.unsized = nil
+		src.drafts = nil
 		src.held = nil
 		src.annexes = nil
 	}
@@ -144,13 +144,13 @@ func (b *Batch) formatOf(s input.Shape) *Format {
 // Emit hands over a session that needs no sizing, as a trace holds it. It must be valid.
 func (src *Source) Emit(s *session.Session) {
 	s.File = src.Path
-	src.add(&unsized{id: s.ID, finished: s})
+	src.add(&draft{id: s.ID, finished: s})
 }
 
-func (src *Source) add(d *unsized) {
+func (src *Source) add(d *draft) {
 	if !src.Refused {
 		d.src = src
-		src.unsized = append(src.unsized, d)
+		src.drafts = append(src.drafts, d)
 	}
 }
 
@@ -186,9 +186,9 @@ func (b *Batch) joinFiles(sources []*Source) {
 	for _, src := range sources {
 		src.held = nil
 		if src.Refused {
-			src.unsized = nil
+			src.drafts = nil
 		}
-		if src.Format != nil && len(src.unsized) == 0 && !src.joined && len(src.annexes) == 0 {
+		if src.Format != nil && len(src.drafts) == 0 && !src.joined && len(src.annexes) == 0 {
 			src.Skip(session.NoCalls, 0, NoCallsReason)
 		}
 	}
@@ -206,7 +206,7 @@ func (b *Batch) Sessions(ctx context.Context, sources []*Source) ([]*session.Ses
 	err := pool.Run(ctx, len(drafts), func(i int) error {
 		emitted := drafts[i].finished != nil
 		s := drafts[i].session()
-		*drafts[i] = unsized{} // its memory is free from here on
+		*drafts[i] = draft{} // its memory is free from here on
 		names.HideModels(s)
 		sessions[i] = s
 		if emitted {

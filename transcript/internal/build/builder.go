@@ -24,6 +24,21 @@ type Builder struct {
 	Src *Source
 	// ID is the log's own name for the session. Without one, its opening sizes name it.
 	ID string
+	Facts
+	// Prefix takes what is logged of the system prompt and the tools.
+	Prefix *Entry
+
+	// Tip is the entry that the next one follows; nil is the start.
+	Tip     *Entry
+	Entries []*Entry
+	// HasUsage is set once sizes need not be estimated. Until then, uncounted holds the text.
+	HasUsage  bool
+	uncounted []heldText
+	sides     []looseSide
+}
+
+// Facts are what a reader states of a conversation as a whole.
+type Facts struct {
 	// Family is shared by the conversations that an [Annex] may belong to. It is optional.
 	Family   string
 	Subagent bool
@@ -31,9 +46,7 @@ type Builder struct {
 	AgentVersion string
 	// Window is the context window that the log states.
 	Window int
-	// Prefix takes what is logged of the system prompt and the tools.
-	Prefix *Entry
-	// WholePrefix is set when both are logged in full.
+	// WholePrefix is set when the system prompt and the tools are both logged in full.
 	WholePrefix bool
 	// Midway is set when the first prompt holds history that the log lacks.
 	Midway bool
@@ -52,14 +65,6 @@ type Builder struct {
 	MayCopy bool
 	// Started is when the log was created, if that is not the time of its first call.
 	Started time.Time
-
-	// Tip is the entry that the next one follows; nil is the start.
-	Tip     *Entry
-	Entries []*Entry
-	// HasUsage is set once sizes need not be estimated. Until then, uncounted holds the text.
-	HasUsage  bool
-	uncounted []heldText
-	sides     []looseSide
 }
 
 type heldText struct {

@@ -5,74 +5,58 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/ctxbench/ctxbench/internal/hashes"
 	"github.com/ctxbench/ctxbench/transcript/internal/names"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // countOnce gives every call to one session, and every session an id of its own.
 // It returns the drafts that are left, in the order of their files.
-func countOnce(sources []*Source) []*unsized {
-	var drafts []*unsized
+//
+// For example, a folder holds these logs, in which each letter is a call:
+//
+//	monday.jsonl   id 1   a b c
+//	backup.jsonl   id 1   a b       a copy that was made before c
+//	other.jsonl    id 1   x y       another conversation under the same name
+//	fork.jsonl     id 2   a b d     forked from monday.jsonl
+//
+// The result is three sessions: a b c, x y under a new id, and d with a b as its history. The backup is skipped as a duplicate.
+func countOnce(sources []*Source) []*draft {
+	var drafts []*draft
 	for _, src := range sources {
-		drafts = append(drafts, src.unsized...)
-		src.unsized = nil
+		drafts = append(drafts, src.drafts...)
+		src.drafts = nil
 	}
-	copyOf := map[*unsized]*unsized{}
-
-	dropAnonymousCopies(drafts, copyOf)
-
-	// Copies of one log have one id. The longest is the latest.
-	// In the later rounds, a session that was renamed meets its own trace.
-	for round := range 3 {
-		if round == 2 {
-			hideNames(drafts, copyOf)
-		}
-		byID := map[string][]*unsized{}
-		for _, d := range drafts {
-			if copyOf[d] == nil {
-				byID[d.id] = append(byID[d.id], d)
-			}
-		}
-		for _, group := range byID {
-			if len(group) > 1 {
-				dropCopies(group, copyOf)
-			}
-		}
-	}
-
-	trimOverlaps(drafts, copyOf)
-
-	// A fork or a resumed log has a new id, and opens with the calls of an older one.
-	if slices.ContainsFunc(drafts, func(d *unsized) bool { return d.mayCopy }) {
-		oldestFirst := slices.DeleteFunc(slices.Clone(drafts), func(d *unsized) bool { return copyOf[d] != nil || d.finished != nil })
-		slices.SortStableFunc(oldestFirst, compareAge)
-		owners := owners{}
-		for _, d := range oldestFirst {
-			if d.mayCopy {
-				copyOf[d] = owners.yield(d)
-			}
-			owners.claim(d)
-		}
-	}
-
-	return slices.DeleteFunc(drafts, func(d *unsized) bool {
-		if original := copyOf[d]; original != nil {
+	dropAnonymousCopies(drafts)
+	// A session that gets a new id may then have that of its own trace, so equal ids are resolved again after each renaming.
+	resolveEqualIDs(drafts)
+	resolveEqualIDs(drafts)
+	hideNames(originals(drafts))
+	resolveEqualIDs(drafts)
+	trimOverlaps(originals(drafts))
+	trimForks(originals(drafts))
+	for _, d := range drafts {
+		if d.duplicate {
 			d.src.Skip(session.Duplicate, 0, DuplicateReason)
 		}
-		return copyOf[d] != nil
-	})
+	}
+	return originals(drafts)
 }
 
-// dropAnonymousCopies finds the logs with no id that another holds from start to
-// end. Two runs of a task may open alike, and equal runs in one file are a set of trials.
-func dropAnonymousCopies(drafts []*unsized, copyOf map[*unsized]*unsized) {
-	drafts = slices.DeleteFunc(slices.Clone(drafts), func(d *unsized) bool { return !d.anonymous })
-	slices.SortStableFunc(drafts, func(a, b *unsized) int { return cmp.Compare(len(b.histories), len(a.histories)) })
-	holders := owners{}
+func originals(drafts []*draft) []*draft {
+	return slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return d.duplicate })
+}
+
+// dropAnonymousCopies finds each log with no id whose whole history is also in another. Agreeing at the start is not
+// enough, since two runs of a task may open alike. Equal runs within one file are trials, and are all kept.
+func dropAnonymousCopies(drafts []*draft) {
+	drafts = slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return !d.anonymous })
+	slices.SortStableFunc(drafts, func(a, b *draft) int { return cmp.Compare(len(b.histories), len(a.histories)) })
+	holders := map[uint64]*draft{}
 	for _, d := range drafts {
 		n := len(d.histories)
 		if other := holders[d.histories[n-1]]; other != nil && (other.src != d.src || len(other.histories) > n) {
-			copyOf[d] = other
+			d.duplicate = true
 			continue
 		}
 		for _, history := range d.histories {
@@ -81,30 +65,36 @@ func dropAnonymousCopies(drafts []*unsized, copyOf map[*unsized]*unsized) {
 	}
 }
 
-// dropCopies sorts out sessions that have the same id, and renames those that are not copies.
-func dropCopies(group []*unsized, copyOf map[*unsized]*unsized) {
-	slices.SortStableFunc(group, func(a, b *unsized) int {
-		return cmp.Or(cmp.Compare(b.length(), a.length()), cmp.Compare(a.outline(a.length()), b.outline(b.length())))
+func resolveEqualIDs(drafts []*draft) {
+	for _, group := range GroupBy(originals(drafts), func(d *draft) string { return d.id }) {
+		if len(group) > 1 {
+			dropCopies(group)
+		}
+	}
+}
+
+// dropCopies takes sessions that have the same id. The longest keeps it. Each of the others is either a copy, or gets a new id.
+func dropCopies(group []*draft) {
+	slices.SortStableFunc(group, func(a, b *draft) int {
+		return cmp.Or(cmp.Compare(b.length(), a.length()), cmp.Compare(a.outline(), b.outline()))
 	})
-	owners := owners{}
-	// outlines holds each opening of the sessions that are kept. It is all that a trace can be compared by.
-	outlines := map[uint64]*unsized{}
+	counted := countedKeys{}
+	// A trace has no keys for its calls, so it is compared by its outline with the openings of the sessions that are kept.
+	openings := map[uint64]*draft{}
 	kept := 0
 	for _, d := range group {
-		original := outlines[d.outline(d.length())]
-		switch {
-		case d.finished != nil || original != nil && original.finished != nil:
-		case d.anonymous:
-			original = nil
-		default:
-			original = owners.yield(d)
+		if original := openings[d.outline()]; d.finished != nil || original != nil && original.finished != nil {
+			d.duplicate = original != nil
+		} else if !d.anonymous {
+			counted.trim(d)
 		}
-		if original != nil {
-			copyOf[d] = original
+		if d.duplicate {
 			continue
 		}
-		owners.claim(d)
-		d.outlines(d.length(), func(outline uint64) { outlines[outline] = d })
+		counted.add(d)
+		for _, outline := range d.outlines() {
+			openings[outline] = d
+		}
 		kept++
 		if kept > 1 {
 			d.id = names.SessionID(d.id, strconv.Itoa(kept))
@@ -112,14 +102,31 @@ func dropCopies(group []*unsized, copyOf map[*unsized]*unsized) {
 	}
 }
 
-func compareAge(a, b *unsized) int {
-	if a.mayCopy != b.mayCopy {
-		if b.mayCopy {
+// trimForks finds the logs that have a new id and open with the calls of an older one, as a fork or a resumed log does.
+func trimForks(drafts []*draft) {
+	if !slices.ContainsFunc(drafts, func(d *draft) bool { return d.MayCopy }) {
+		return
+	}
+	drafts = slices.DeleteFunc(drafts, func(d *draft) bool { return d.finished != nil })
+	slices.SortStableFunc(drafts, compareAge)
+	counted := countedKeys{}
+	for _, d := range drafts {
+		if d.MayCopy {
+			counted.trim(d)
+		}
+		counted.add(d)
+	}
+}
+
+// compareAge puts a log before those that may have copied from it.
+func compareAge(a, b *draft) int {
+	if a.MayCopy != b.MayCopy {
+		if b.MayCopy {
 			return -1
 		}
 		return 1
 	}
-	if c := a.started.Compare(b.started); c != 0 {
+	if c := a.Started.Compare(b.Started); c != 0 {
 		return c
 	}
 	// Of two that start alike, the original is the first to go its own way, or to end.
@@ -131,73 +138,69 @@ func compareAge(a, b *unsized) int {
 	return cmp.Or(cmp.Compare(len(a.calls), len(b.calls)), cmp.Compare(a.sharedCalls, b.sharedCalls), cmp.Compare(a.id, b.id))
 }
 
-// owners maps the key of a call or a compaction to the session that counts it.
-type owners map[uint64]*unsized
+// countedKeys holds the keys of the calls and compactions that some session counts already.
+type countedKeys map[uint64]bool
 
-func (o owners) claim(d *unsized) {
+func (counted countedKeys) add(d *draft) {
 	for _, c := range d.calls[d.sharedCalls:] {
-		o[c.key] = cmp.Or(o[c.key], d)
+		counted[c.key] = true
 	}
 	for _, c := range d.compactions[d.sharedCompactions:] {
-		o[c.key] = cmp.Or(o[c.key], d)
+		counted[c.key] = true
 	}
 }
 
-// yield gives up the calls, at either end of d, that another session counts. If
-// none would be left, it returns such a session.
-func (o owners) yield(d *unsized) *unsized {
+// trim takes from d the calls at either end that are counted already. Those at its start stay as history.
+// If that would leave no call, it marks d as a duplicate.
+func (counted countedKeys) trim(d *draft) {
 	first, end := d.sharedCalls, len(d.calls)
-	for first < end && o[d.calls[first].key] != nil {
+	for first < end && counted[d.calls[first].key] {
 		first++
 	}
 	if first == end {
-		return o[d.calls[end-1].key]
+		d.duplicate = true
+		return
 	}
-	for o[d.calls[end-1].key] != nil {
+	for counted[d.calls[end-1].key] {
 		end--
 	}
 	if end < len(d.calls) {
 		d.messages, d.calls = d.messages[:d.calls[end].Messages], d.calls[:end]
-		d.compactions = slices.DeleteFunc(d.compactions, func(c unsizedCompaction) bool {
-			return c.Call > end || c.Call == end && o[c.key] != nil
+		d.compactions = slices.DeleteFunc(d.compactions, func(c draftCompaction) bool {
+			return c.Call > end || c.Call == end && counted[c.key]
 		})
 	}
 	d.sharedCalls = first
 	for i, c := range d.compactions {
-		if first > 0 && (c.Call < first || c.Call == first && o[c.key] != nil) {
+		if first > 0 && (c.Call < first || c.Call == first && counted[c.key]) {
 			d.sharedCompactions = i + 1
 		}
 	}
-	return nil
 }
 
 // length is the number of calls that the session counts.
-func (d *unsized) length() int {
+func (d *draft) length() int {
 	if d.finished != nil {
 		return len(d.finished.Calls)
 	}
 	return len(d.calls) - d.sharedCalls
 }
 
-// outlines visits a hash of the first call, of the first two, and so on up to n,
-// from what a log and its trace agree on.
-func (d *unsized) outlines(n int, visit func(uint64)) {
-	var outline uint64
-	visit(outline)
-	for i := range n {
-		outline = Mix(outline+1, uint64(d.callSize(i)))
-		visit(outline)
+// outlines has a hash for each opening of the session: no call, the first call, the first two, and so on.
+// It uses only what a log and its trace agree on.
+func (d *draft) outlines() []uint64 {
+	outlines := []uint64{0}
+	for i := range d.length() {
+		outlines = append(outlines, hashes.Mix(outlines[i]+1, uint64(d.callSize(i))))
 	}
+	return outlines
 }
 
-func (d *unsized) outline(n int) (outline uint64) {
-	d.outlines(n, func(h uint64) { outline = h })
-	return outline
-}
+func (d *draft) outline() uint64 { return d.outlines()[d.length()] }
 
 // callSize is the length of a call's reply or, with no text, all the prompt tokens that it was billed for.
 // Sizing may move some of those to side calls.
-func (d *unsized) callSize(i int) int {
+func (d *draft) callSize(i int) int {
 	if s := d.finished; s != nil {
 		c := &s.Calls[i]
 		if s.Has.Text {

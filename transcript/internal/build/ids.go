@@ -10,7 +10,7 @@ import (
 )
 
 // opening describes a session by sizes alone, up to its first reply, so that it stays the same as the log grows.
-func (d *unsized) opening(placeInFile int) string {
+func (d *draft) opening(placeInFile int) string {
 	first := d.calls[0]
 	text := fmt.Append(nil, placeInFile, d.prefix.Bytes, first.Usage.Prompt, first.at.UnixMilli())
 	for _, m := range d.messages[:min(first.Messages+1, len(d.messages))] {
@@ -20,16 +20,17 @@ func (d *unsized) opening(placeInFile int) string {
 }
 
 // idWithoutName is an id that owes nothing to the session's name: anyone can confirm a guess at a name from its hash.
-func (d *unsized) idWithoutName(format string) string {
+func (d *draft) idWithoutName(format string) string {
 	own := d.calls[d.sharedCalls]
-	return names.SessionID(format, fmt.Sprint(d.opening(0), "\x00", own.Messages, own.at.UnixMilli(), own.Usage.Output, d.started.UnixMilli()))
+	return names.SessionID(format, fmt.Sprint(d.opening(0), "\x00", own.Messages, own.at.UnixMilli(), own.Usage.Output, d.Started.UnixMilli()))
 }
 
 // hideNames gives each session whose name could be guessed the id that does not depend on it.
+// It runs after copies are resolved, since those are found by name. The old id is kept as Session.FormerID.
 // Sessions that open alike are numbered in the order in which they were read, so one that is added later renames none.
-func hideNames(drafts []*unsized, copyOf map[*unsized]*unsized) {
-	named := slices.DeleteFunc(slices.Clone(drafts), func(d *unsized) bool { return d.namelessID == "" || copyOf[d] != nil })
-	slices.SortStableFunc(named, func(a, b *unsized) int { return cmp.Compare(a.namelessID, b.namelessID) })
+func hideNames(drafts []*draft) {
+	named := slices.DeleteFunc(drafts, func(d *draft) bool { return d.namelessID == "" })
+	slices.SortStableFunc(named, func(a, b *draft) int { return cmp.Compare(a.namelessID, b.namelessID) })
 	alike := map[string]int{}
 	for _, d := range named {
 		d.formerID = d.id

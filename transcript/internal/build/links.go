@@ -29,10 +29,10 @@ func (src *Source) Links() []uint64 {
 	for _, a := range src.annexes {
 		add(a.Family)
 	}
-	for _, d := range src.unsized {
+	for _, d := range src.drafts {
 		add(d.id)
 		add(d.namelessID)
-		add(d.family)
+		add(d.Family)
 		for _, c := range d.calls {
 			links = append(links, c.key)
 		}

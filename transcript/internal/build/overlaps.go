@@ -4,27 +4,28 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ctxbench/ctxbench/internal/hashes"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
-// Traces of exports that overlap, such as each day's last week, have ids that tell nothing of each other.
-// Their calls do: a run with the same usage and the same pauses, to the millisecond, is the same run.
+// Exports may overlap, as when each day's export holds the last week. Their traces then share calls, but not ids.
+// So calls are compared instead: a run with the same usage and the same pauses, to the millisecond, is the same run.
 
 // leastOverlap is the number of calls that must agree. Two pauses and nine counts do not agree by chance.
 const leastOverlap = 3
 
 // trimOverlaps leaves to the earlier trace the calls with which a later one opens.
-func trimOverlaps(drafts []*unsized, copyOf map[*unsized]*unsized) {
-	var traces []*unsized
-	opens := map[uint64][]*unsized{}
+func trimOverlaps(drafts []*draft) {
+	var traces []*draft
+	opens := map[uint64][]*draft{}
 	for _, d := range drafts {
-		if s := d.finished; s != nil && copyOf[d] == nil && !s.Has.Text && s.Has.Times && len(s.Calls) >= leastOverlap {
+		if s := d.finished; s != nil && !s.Has.Text && s.Has.Times && len(s.Calls) >= leastOverlap {
 			traces = append(traces, d)
 			opening := runHash(s.Calls[:leastOverlap])
 			opens[opening] = append(opens[opening], d)
 		}
 	}
-	repeated := map[*unsized]int{}
+	repeated := map[*draft]int{}
 	for _, earlier := range traces {
 		calls := earlier.finished.Calls
 		for i := 1; i+leastOverlap <= len(calls); i++ {
@@ -32,15 +33,13 @@ func trimOverlaps(drafts []*unsized, copyOf map[*unsized]*unsized) {
 				n := min(len(calls)-i, len(later.finished.Calls))
 				if later != earlier && n > repeated[later] && runHash(calls[i:i+n]) == runHash(later.finished.Calls[:n]) && !isRegular(calls[i-1:i+2]) {
 					repeated[later] = n
-					if n == len(later.finished.Calls) {
-						copyOf[later] = earlier
-					}
+					later.duplicate = n == len(later.finished.Calls)
 				}
 			}
 		}
 	}
 	for _, d := range traces {
-		if n := repeated[d]; n > 0 && copyOf[d] == nil {
+		if n := repeated[d]; n > 0 && !d.duplicate {
 			dropFirstCalls(d.finished, n)
 			d.src.Skip(session.Duplicate, 0, fmt.Sprintf("calls that another trace holds, and that count once: %d", n))
 		}
@@ -55,7 +54,7 @@ func isRegular(calls []session.Call) bool {
 func runHash(calls []session.Call) (hash uint64) {
 	for _, c := range calls {
 		for _, n := range []int{c.Usage.Prompt, c.Usage.CacheRead, c.Usage.Output, int((c.At - calls[0].At).Milliseconds())} {
-			hash = Mix(hash+1, uint64(n))
+			hash = hashes.Mix(hash+1, uint64(n))
 		}
 	}
 	return hash

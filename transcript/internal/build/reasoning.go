@@ -7,8 +7,8 @@ import (
 	"github.com/ctxbench/ctxbench/internal/catalog"
 )
 
-// occasion is a kind of step. A provider treats old reasoning alike on all steps of one kind.
-type occasion struct {
+// stepKind groups steps. A provider keeps or drops old reasoning alike on all steps of one kind.
+type stepKind struct {
 	model string
 	// prompted is set when something other than replies and tool results was added.
 	prompted bool
@@ -16,54 +16,54 @@ type occasion struct {
 	inToolLoop bool
 }
 
-func (z *sizer) occasion(s step) occasion {
-	o := occasion{model: s.to.Model}
-	for _, m := range z.messages[s.from.Messages:s.to.Messages] {
+func (sz *sizer) kindOf(s step) stepKind {
+	kind := stepKind{model: s.to.Model}
+	for _, m := range sz.messages[s.from.Messages:s.to.Messages] {
 		switch m.Role {
 		case estimator.Assistant:
-			o.inToolLoop = false
+			kind.inToolLoop = false
 		case estimator.Tool:
-			o.inToolLoop = true
+			kind.inToolLoop = true
 		default:
-			o.prompted = true
+			kind.prompted = true
 		}
 	}
-	return o
+	return kind
 }
 
 // reasoningIn is the part of a message of the given size that is reasoning.
-func (z *sizer) reasoningIn(i, size int) int {
-	m := &z.messages[i]
+func (sz *sizer) reasoningIn(i, size int) int {
+	m := &sz.messages[i]
 	switch {
-	case z.weights[i].counted:
-		return min(z.weights[i].reasoning, size)
+	case sz.weights[i].counted:
+		return min(sz.weights[i].reasoning, size)
 	case !m.reasons:
 		return 0
 	}
 	// The log may show reasoning whole, summarized or not at all: it is what the rest does not explain.
-	return max(min(1, size), size-round(float64(m.Bytes-m.ThinkingBytes)/z.rate))
+	return max(min(1, size), size-round(float64(m.Bytes-m.ThinkingBytes)/sz.rate))
 }
 
 // inferDrops decides at which steps the reasoning so far left the prompt, from
 // prompt sizes alone. Where the sizes are clear, they decide. Where a large new
-// message could hide the drop, the clear steps of the same occasion decide, and
+// message could hide the drop, the clear steps of the same kind decide, and
 // failing those the catalog.
-func (z *sizer) inferDrops(first int) []bool {
+func (sz *sizer) inferDrops(first int) []bool {
 	const (
 		// Text sized by its bytes is off by about this share, and any step by a few tokens of framing.
 		spread, framing = 0.2, 12
-		// decisive is the evidence, in units of that noise, that overrules a habit.
+		// decisive is the evidence, in units of that noise, that overrules what is usual for the kind of step.
 		decisive = 3
 	)
-	drops := make([]bool, len(z.steps))
-	votes := map[occasion]int{}
-	// The first pass only learns the habits.
+	drops := make([]bool, len(sz.steps))
+	votes := map[stepKind]int{}
+	// The first pass only collects the votes of the clear steps, and the second decides with them.
 	for range 2 {
-		habits := votes
-		votes = map[occasion]int{}
-		held := z.expectedReasoning(0, z.calls[first].Messages)
-		for n, s := range z.steps {
-			held += z.expectedReasoning(s.from.Messages, s.to.Messages)
+		earlierVotes := votes
+		votes = map[stepKind]int{}
+		held := sz.expectedReasoning(0, sz.calls[first].Messages)
+		for n, s := range sz.steps {
+			held += sz.expectedReasoning(s.from.Messages, s.to.Messages)
 			if s.compacted {
 				held = 0
 			}
@@ -71,24 +71,24 @@ func (z *sizer) inferDrops(first int) []bool {
 			if held == 0 {
 				continue
 			}
-			added := sum(z.weights[s.from.Messages:s.to.Messages])
-			missing := float64(added.expected(z.rate) - s.growth())
-			noise := framing + spread*float64(added.bytes)/z.rate
+			added := sum(sz.weights[s.from.Messages:s.to.Messages])
+			missing := float64(added.expected(sz.rate) - s.growth())
+			noise := framing + spread*float64(added.bytes)/sz.rate
 			evidence := (math.Abs(missing) - math.Abs(missing-float64(held))) / noise
-			// If neither account comes near, something else came or went, and the sizes say nothing.
+			// If the growth fits neither a drop nor no drop, something else was added or removed, and the step is no evidence.
 			if off := min(math.Abs(missing), math.Abs(missing-float64(held))); off > decisive*noise+float64(held)/2 || !s.comparable() {
 				evidence = 0
 			}
 
-			o := z.occasion(s)
+			kind := sz.kindOf(s)
 			if evidence > decisive {
-				votes[o]++
+				votes[kind]++
 			} else if evidence < -decisive {
-				votes[o]--
+				votes[kind]--
 			}
-			usual := o.prompted && !o.inToolLoop && z.models.get(o.model).Reasoning == catalog.ReasoningTurn
-			if habits[o] != 0 {
-				usual = habits[o] > 0
+			usual := kind.prompted && !kind.inToolLoop && sz.models.get(kind.model).Reasoning == catalog.ReasoningTurn
+			if earlierVotes[kind] != 0 {
+				usual = earlierVotes[kind] > 0
 			}
 			// Text has some size, so growth below the known tokens is certain loss.
 			certain := s.growth() < added.fixed && evidence > 0
@@ -101,23 +101,23 @@ func (z *sizer) inferDrops(first int) []bool {
 	return drops
 }
 
-func (z *sizer) expectedReasoning(from, to int) int {
+func (sz *sizer) expectedReasoning(from, to int) int {
 	total := 0
 	for i := from; i < to; i++ {
-		total += z.reasoningIn(i, z.weights[i].expected(z.rate))
+		total += sz.reasoningIn(i, sz.weights[i].expected(sz.rate))
 	}
 	return total
 }
 
 // withoutReasoning splits the weights of some messages into what stays and the reasoning that leaves.
-func (z *sizer) withoutReasoning(from, to int) (stays []weight, leaves []int) {
-	for i, w := range z.weights[from:to] {
-		size := w.expected(z.rate)
-		reasoning := z.reasoningIn(from+i, size)
+func (sz *sizer) withoutReasoning(from, to int) (stays []weight, leaves []int) {
+	for i, w := range sz.weights[from:to] {
+		size := w.expected(sz.rate)
+		reasoning := sz.reasoningIn(from+i, size)
 		if w.output {
 			w.fixed -= reasoning
 		} else if reasoning > 0 {
-			w.bytes -= z.messages[from+i].ThinkingBytes
+			w.bytes -= sz.messages[from+i].ThinkingBytes
 		}
 		if w.fixed == 0 {
 			w.bytes = max(w.bytes, 1)
@@ -127,28 +127,27 @@ func (z *sizer) withoutReasoning(from, to int) (stays []weight, leaves []int) {
 	return stays, leaves
 }
 
-// fitReasoning corrects the estimated reasoning in the prompt, now that a drop
-// shows about how much there was. It returns the reasoning that the recorded
-// prompt held, and that with what recorded compactions had taken out before.
-func (z *sizer) fitReasoning(shown int) (recorded, all int) {
+// fitReasoning scales the estimated reasoning in the prompt to what a drop shows that there was.
+// It returns the reasoning that the recorded prompt held, and the reasoning of the whole history, in which compactions are undone.
+func (sz *sizer) fitReasoning(shown int) (recorded, all int) {
 	// An estimate is trusted to within this factor.
 	const trust = 2
 	known, guessed := 0, 0
-	for _, i := range z.prompt.WithReasoning() {
-		switch r := z.out.Messages[i].Reasoning; {
-		case i < z.compactedAt:
-		case z.mostReasoning[i] > 0:
+	for _, i := range sz.prompt.WithReasoning() {
+		switch r := sz.out.Messages[i].Reasoning; {
+		case i < sz.compactedAt:
+		case sz.mostReasoning[i] > 0:
 			guessed += r
 		default:
 			known += r
 		}
 	}
 	scale := min(max(float64(shown-known)/float64(max(guessed, 1)), 1.0/trust), trust)
-	for _, i := range z.prompt.WithReasoning() {
-		m := &z.out.Messages[i]
-		if i >= z.compactedAt {
-			if most := z.mostReasoning[i]; most > 0 {
-				m.Reasoning = min(round(float64(m.Reasoning)*scale), most, z.prompt.Size(i))
+	for _, i := range sz.prompt.WithReasoning() {
+		m := &sz.out.Messages[i]
+		if i >= sz.compactedAt {
+			if most := sz.mostReasoning[i]; most > 0 {
+				m.Reasoning = min(round(float64(m.Reasoning)*scale), most, sz.prompt.Size(i))
 			}
 			recorded += m.Reasoning
 		}

@@ -3,6 +3,7 @@ package build
 import (
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/estimator/tiktoken"
+	"github.com/ctxbench/ctxbench/internal/hashes"
 )
 
 // CopyOf starts a message with the content of a shared one.
@@ -52,7 +53,7 @@ func (b *Builder) shared(e *Entry, uncounted map[*Entry][]string) *Entry {
 	}
 	k := key{e.Digest, e.Measure, e.reasons, b.HasUsage, e.identifiers.UseCount(), e.answers}
 	for _, use := range e.uses {
-		k.toolIDs = Mix(k.toolIDs, use.id)
+		k.toolIDs = hashes.Mix(k.toolIDs, use.id)
 	}
 	// The digest knows only the length of an image.
 	shareable := e.Images == 0

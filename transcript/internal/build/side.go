@@ -67,8 +67,8 @@ func (b *Builder) assignSides() {
 }
 
 // addSides lists the side calls of the call at an index, whose time is set. The clock of the session began at start.
-func (z *sizer) addSides(index int, sides []Side, start time.Time) {
-	s := z.out
+func (sz *sizer) addSides(index int, sides []Side, start time.Time) {
+	s := sz.out
 	call := &s.Calls[index]
 	for _, side := range sides {
 		if side.Usage.Prompt == 0 || !side.Usage.Possible() {
@@ -83,7 +83,7 @@ func (z *sizer) addSides(index int, sides []Side, start time.Time) {
 		if listed.Model == "" {
 			listed.Model = call.Model
 		}
-		z.dateService(&listed.Usage, listed.Model, listed.At)
+		sz.dateService(&listed.Usage, listed.Model, listed.At)
 		s.Side = append(s.Side, listed)
 	}
 }

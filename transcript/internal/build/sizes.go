@@ -20,7 +20,7 @@ const (
 
 // sizer derives true sizes. docs/logs.md gives the method.
 type sizer struct {
-	*unsized
+	*draft
 	models  models
 	weights []weight
 	steps   []step
@@ -39,7 +39,7 @@ type sizer struct {
 }
 
 // session sizes the draft, which it uses up.
-func (d *unsized) session() *session.Session {
+func (d *draft) session() *session.Session {
 	if d.finished != nil {
 		d.finished.ID = d.id
 		return d.finished
@@ -51,15 +51,16 @@ func (d *unsized) session() *session.Session {
 		knownPrefix = d.size(0).out.Prefix.Size
 		d.startAfter(d.compactions[d.sharedCompactions-1])
 	}
-	z := d.size(knownPrefix)
-	for !z.billSums() {
-		z = d.size(knownPrefix)
+	sz := d.size(knownPrefix)
+	for !sz.billSums() {
+		sz = d.size(knownPrefix)
 	}
-	z.finish()
-	return z.out
+	sz.finish()
+	return sz.out
 }
 
-func (d *unsized) startAfter(c unsizedCompaction) {
+// startAfter cuts off the history before a compaction that another session counts.
+func (d *draft) startAfter(c draftCompaction) {
 	moved := make([]int32, len(d.messages))
 	for i := range moved {
 		moved[i] = int32(max(i-c.messages, -1))
@@ -67,8 +68,8 @@ func (d *unsized) startAfter(c unsizedCompaction) {
 	d.messages = d.messages[c.messages:]
 	d.calls = d.calls[c.Call:]
 	d.compactions = d.compactions[d.sharedCompactions:]
-	d.midway = true
-	d.sharedCalls = d.sharedCalls - c.Call
+	d.Midway = true
+	d.sharedCalls -= c.Call
 	d.sharedCompactions = 0
 	for i := range d.calls {
 		d.calls[i].Messages -= c.messages
@@ -87,33 +88,33 @@ func (d *unsized) startAfter(c unsizedCompaction) {
 }
 
 // newSizer weighs the messages. It also returns the first call that has usage, or -1.
-func (d *unsized) newSizer() (z *sizer, first int) {
-	z = &sizer{unsized: d, models: models{}}
-	z.weights = d.weigh(z.models)
-	first, z.steps = d.steps()
-	z.factor = z.models.get(d.calls[max(first, 0)].Model).Tokenizer.Factor()
-	z.rate = d.ownRate(z.weights, z.steps, usualRate/z.factor)
+func (d *draft) newSizer() (sz *sizer, first int) {
+	sz = &sizer{draft: d, models: models{}}
+	sz.weights = d.weigh(sz.models)
+	first, sz.steps = d.steps()
+	sz.factor = sz.models.get(d.calls[max(first, 0)].Model).Tokenizer.Factor()
+	sz.rate = d.ownRate(sz.weights, sz.steps, usualRate/sz.factor)
 	if d.textless {
-		z.rate = usualRate
+		sz.rate = usualRate
 	}
-	return z, first
+	return sz, first
 }
 
 // reviewUsage finds the usage that is not the size of a prompt as it was sent.
-func (d *unsized) reviewUsage() {
+func (d *draft) reviewUsage() {
 	// What lies before a session's own calls keeps its place in the list of compactions.
 	shared := slices.Clone(d.compactions[:d.sharedCompactions])
 	_, steps := d.steps()
-	confirmSums(steps)
-	d.setSumsAside()
-	z, _ := d.newSizer()
-	z.spreadTurnSums()
+	unmarkFalseSums(steps)
+	d.withholdSums()
+	sz, _ := d.newSizer()
+	sz.spreadTurnSums()
 	_, steps = d.steps()
-	z.markSpikes(steps)
-	if d.setSumsAside() {
+	sz.markSpikes(steps)
+	if d.withholdSums() {
 		_, steps = d.steps()
 	}
-	z.markTruncations(steps)
+	sz.markTruncations(steps)
 	d.sharedCompactions = 0
 	for i, c := range d.compactions {
 		if c.Call < d.sharedCalls || slices.Contains(shared, c) {
@@ -122,94 +123,94 @@ func (d *unsized) reviewUsage() {
 	}
 }
 
-func (d *unsized) size(knownPrefix int) *sizer {
-	z, first := d.newSizer()
-	z.moved = make([]int32, 0, len(d.messages))
-	z.mostReasoning = make([]int, 0, len(d.messages))
-	z.out = &session.Session{
-		ID: d.id, FormerID: d.formerID, Format: d.src.Format.Name, File: d.src.Path, Subagent: d.subagent, Window: d.window,
-		AgentVersion: d.agentVersion, Traits: d.src.Format.Traits,
+func (d *draft) size(knownPrefix int) *sizer {
+	sz, first := d.newSizer()
+	sz.moved = make([]int32, 0, len(d.messages))
+	sz.mostReasoning = make([]int, 0, len(d.messages))
+	sz.out = &session.Session{
+		ID: d.id, FormerID: d.formerID, Format: d.src.Format.Name, File: d.src.Path, Subagent: d.Subagent, Window: d.Window,
+		AgentVersion: d.AgentVersion, Traits: d.src.Format.Traits,
 		Messages: make([]session.Message, 0, len(d.messages)), Calls: make([]session.Call, len(d.calls)),
 		Has: session.Evidence{
-			Usage: first >= 0, Cache: first >= 0 && !d.cacheUnknown,
-			Text: !d.textless, Tokens: d.counted && !d.textless, Needs: !d.textless && !d.premeasured,
-			Triggers: d.textless && d.knowsTriggers,
+			Usage: first >= 0, Cache: first >= 0 && !d.CacheUnknown,
+			Text: !d.textless, Tokens: d.counted && !d.textless, Needs: !d.textless && !d.Premeasured,
+			Triggers: d.textless && d.KnowsTriggers,
 		},
 	}
 	for i, c := range d.calls {
-		z.out.Calls[i] = c.Call
+		sz.out.Calls[i] = c.Call
 	}
 	if first < 0 {
-		z.estimate()
+		sz.estimate()
 	} else {
-		z.sizeFirst(first, knownPrefix)
-		drops := z.inferDrops(first)
-		for n, s := range z.steps {
-			z.sizeStep(s, drops[n])
+		sz.sizeFirst(first, knownPrefix)
+		drops := sz.inferDrops(first)
+		for n, s := range sz.steps {
+			sz.sizeStep(s, drops[n])
 		}
-		z.appendExpected(len(d.messages))
+		sz.appendExpected(len(d.messages))
 		for i := len(d.calls) - 1; d.calls[i].Usage.Prompt == 0; i-- {
-			z.place(i)
+			sz.place(i)
 		}
 	}
-	return z
+	return sz
 }
 
 // estimate sizes a session that has no usage.
-func (z *sizer) estimate() {
+func (sz *sizer) estimate() {
 	size := func(m measured) int {
-		if !z.counted {
-			return round(float64(m.Bytes) / z.rate)
+		if !sz.counted {
+			return round(float64(m.Bytes) / sz.rate)
 		}
-		return round(float64(m.Tokens) * z.factor)
+		return round(float64(m.Tokens) * sz.factor)
 	}
-	z.out.Prefix = session.Message{Measure: z.prefix.Measure, Size: size(z.prefix)}
-	for i, m := range z.messages {
-		z.append(size(m) + z.weights[i].fixed)
+	sz.out.Prefix = session.Message{Measure: sz.prefix.Measure, Size: size(sz.prefix)}
+	for i, m := range sz.messages {
+		sz.append(size(m) + sz.weights[i].fixed)
 	}
-	for i := range z.calls {
-		z.place(i)
+	for i := range sz.calls {
+		sz.place(i)
 	}
 }
 
 // append adds the next message of the draft.
-func (z *sizer) append(size int) { z.appendWith(size, z.reasoningIn(len(z.moved), size)) }
+func (sz *sizer) append(size int) { sz.appendWith(size, sz.reasoningIn(len(sz.moved), size)) }
 
-func (z *sizer) appendWith(size, reasoning int) {
-	i := len(z.moved)
-	m := session.Message{Measure: z.messages[i].Measure, Size: size, Reasoning: reasoning, Tool: z.messages[i].tool}
+func (sz *sizer) appendWith(size, reasoning int) {
+	i := len(sz.moved)
+	m := session.Message{Measure: sz.messages[i].Measure, Size: size, Reasoning: reasoning, Tool: sz.messages[i].tool}
 	if m.SameFile > i {
 		m.SameFile = 0
 	} else if m.SameFile > 0 {
-		m.SameFile = len(z.out.Messages) - int(z.moved[i-m.SameFile])
+		m.SameFile = len(sz.out.Messages) - int(sz.moved[i-m.SameFile])
 	}
-	if z.textless {
-		m.Measure = z.matching(m.Role, size-m.Reasoning).Measure
+	if sz.textless {
+		m.Measure = sz.matching(m.Role, size-m.Reasoning).Measure
 	}
-	z.moved = append(z.moved, int32(len(z.out.Messages)))
-	z.push(m)
-	if logged := &z.messages[i]; reasoning > 0 && !z.weights[i].counted {
-		z.mostReasoning[z.moved[i]] = max(reasoning, size-(logged.Bytes-logged.ThinkingBytes)/soundRate)
-	}
-}
-
-func (z *sizer) push(m session.Message) {
-	z.out.Messages = append(z.out.Messages, m)
-	z.mostReasoning = append(z.mostReasoning, 0)
-	z.prompt.Add(m.Size, m.Reasoning)
-}
-
-func (z *sizer) appendExpected(end int) {
-	for _, w := range z.weights[len(z.moved):end] {
-		z.append(w.expected(z.rate))
+	sz.moved = append(sz.moved, int32(len(sz.out.Messages)))
+	sz.push(m)
+	if logged := &sz.messages[i]; reasoning > 0 && !sz.weights[i].counted {
+		sz.mostReasoning[sz.moved[i]] = max(reasoning, size-(logged.Bytes-logged.ThinkingBytes)/soundRate)
 	}
 }
 
-// matching stands for text that was sent but not logged.
-func (z *sizer) matching(role estimator.Role, size int) session.Message {
-	m := session.Message{Measure: estimator.Measure{Role: role, Bytes: round(float64(size) * z.rate)}, Size: size}
-	if z.out.Has.Tokens {
-		m.Tokens = round(float64(size) / z.factor)
+func (sz *sizer) push(m session.Message) {
+	sz.out.Messages = append(sz.out.Messages, m)
+	sz.mostReasoning = append(sz.mostReasoning, 0)
+	sz.prompt.Add(m.Size, m.Reasoning)
+}
+
+func (sz *sizer) appendExpected(end int) {
+	for _, w := range sz.weights[len(sz.moved):end] {
+		sz.append(w.expected(sz.rate))
+	}
+}
+
+// matching is a message that stands for text which was sent but not logged.
+func (sz *sizer) matching(role estimator.Role, size int) session.Message {
+	m := session.Message{Measure: estimator.Measure{Role: role, Bytes: round(float64(size) * sz.rate)}, Size: size}
+	if sz.out.Has.Tokens {
+		m.Tokens = round(float64(size) / sz.factor)
 	}
 	return m
 }
@@ -226,18 +227,18 @@ func pieces(tokens, limit int) []int {
 }
 
 // sizeFirst divides the first recorded prompt among prefix, inherited history and messages.
-func (z *sizer) sizeFirst(first, knownPrefix int) {
-	c := &z.calls[first]
+func (sz *sizer) sizeFirst(first, knownPrefix int) {
+	c := &sz.calls[first]
 	// Messages before a compaction are not in that prompt.
-	start, midway := 0, z.midway
-	for _, compaction := range z.compactions {
+	start, midway := 0, sz.Midway
+	for _, compaction := range sz.compactions {
 		if compaction.Call <= first {
 			start = compaction.messages
 			midway = midway || compaction.Call == 0
 		}
 	}
-	logged := round(float64(z.prefix.Bytes) / z.rate)
-	messages := expected(z.weights[start:c.Messages], z.rate)
+	logged := round(float64(sz.prefix.Bytes) / sz.rate)
+	messages := expected(sz.weights[start:c.Messages], sz.rate)
 	prefix := c.Usage.Prompt - messages
 	if prefix < logged {
 		// The logged text is less dense than the rest of the session.
@@ -245,16 +246,16 @@ func (z *sizer) sizeFirst(first, knownPrefix int) {
 	}
 	inherited := 0
 	if midway {
-		inherited = max(0, prefix-cmp.Or(knownPrefix, z.midwayPrefix(logged)))
+		inherited = max(0, prefix-cmp.Or(knownPrefix, sz.midwayPrefix(logged)))
 		prefix -= inherited
 	}
 	// Only messages can shrink, so the prefix has to fit in every later prompt.
-	for _, s := range z.steps {
+	for _, s := range sz.steps {
 		if s.compacted {
 			break
 		}
 		if s.to.Usage.Prompt < prefix {
-			added := expected(z.weights[s.from.End():s.to.Messages], z.rate)
+			added := expected(sz.weights[s.from.End():s.to.Messages], sz.rate)
 			prefix = max(s.to.Usage.Prompt-added, s.to.Usage.Prompt/2)
 		}
 	}
@@ -262,11 +263,11 @@ func (z *sizer) sizeFirst(first, knownPrefix int) {
 		inherited = max(inherited, c.Usage.Prompt-prefix-messages)
 	}
 
-	z.out.Prefix = z.matching(estimator.System, prefix)
-	if p := &z.out.Prefix; z.wholePrefix && z.prefix.Bytes > 0 || z.prefix.Bytes > p.Bytes {
-		p.Measure = z.prefix.Measure
+	sz.out.Prefix = sz.matching(estimator.System, prefix)
+	if p := &sz.out.Prefix; sz.WholePrefix && sz.prefix.Bytes > 0 || sz.prefix.Bytes > p.Bytes {
+		p.Measure = sz.prefix.Measure
 	} else {
-		p.NonASCII = z.prefix.NonASCII
+		p.NonASCII = sz.prefix.NonASCII
 	}
 	// Inherited history takes turns, and ends on a reply, so that none of it is pending.
 	sizes := pieces(inherited, maxInherited)
@@ -275,118 +276,118 @@ func (z *sizer) sizeFirst(first, knownPrefix int) {
 		if (len(sizes)-i)%2 == 0 {
 			role = estimator.User
 		}
-		z.push(z.matching(role, size))
+		sz.push(sz.matching(role, size))
 	}
-	z.appendExpected(start)
-	for _, size := range share(c.Usage.Prompt-prefix-inherited, z.weights[start:c.Messages], z.rate) {
-		z.append(size)
+	sz.appendExpected(start)
+	for _, size := range share(c.Usage.Prompt-prefix-inherited, sz.weights[start:c.Messages], sz.rate) {
+		sz.append(size)
 	}
 	for i := range first + 1 {
-		z.place(i)
+		sz.place(i)
 	}
 }
 
 // midwayPrefix is the prefix of a log whose first prompt holds unlogged history.
-func (z *sizer) midwayPrefix(logged int) int {
-	if z.wholePrefix {
+func (sz *sizer) midwayPrefix(logged int) int {
+	if sz.WholePrefix {
 		return logged
 	}
-	for _, c := range z.compactions {
-		if c.Call < len(z.calls) && z.calls[c.Call].Usage.CacheRead > 0 {
-			return z.calls[c.Call].Usage.CacheRead
+	for _, c := range sz.compactions {
+		if c.Call < len(sz.calls) && sz.calls[c.Call].Usage.CacheRead > 0 {
+			return sz.calls[c.Call].Usage.CacheRead
 		}
 	}
-	return max(logged, z.usualPrefix)
+	return max(logged, sz.UsualPrefix)
 }
 
 // place sets where a call stands in out, once its prompt is there.
-func (z *sizer) place(call int) {
-	if i := z.calls[call].Messages; i < len(z.moved) {
-		z.out.Calls[call].Messages = int(z.moved[i])
+func (sz *sizer) place(call int) {
+	if i := sz.calls[call].Messages; i < len(sz.moved) {
+		sz.out.Calls[call].Messages = int(sz.moved[i])
 	} else {
-		z.out.Calls[call].Messages = len(z.out.Messages)
+		sz.out.Calls[call].Messages = len(sz.out.Messages)
 	}
-	if call == z.sharedCalls && call > 0 {
-		z.settle(call)
+	if call == sz.sharedCalls && call > 0 {
+		sz.settle(call)
 	}
 }
 
-// settle makes what has left the prompt so far a fact of the history, because the
-// calls at which it left belong to another session.
-func (z *sizer) settle(call int) {
-	for i := range z.out.Messages {
-		m := &z.out.Messages[i]
-		m.Size = z.prompt.Size(i)
-		if i < z.dropped {
+// settle takes what has left the prompt so far off the sizes of the messages themselves. The calls at which
+// it left belong to another session, so they cannot record it as DropsReasoning or Shrink in this one.
+func (sz *sizer) settle(call int) {
+	for i := range sz.out.Messages {
+		m := &sz.out.Messages[i]
+		m.Size = sz.prompt.Size(i)
+		if i < sz.dropped {
 			m.Reasoning = 0
 		}
 	}
-	z.out.Calls[call].DropsReasoning, z.out.Calls[call].Shrink = false, 0
+	sz.out.Calls[call].DropsReasoning, sz.out.Calls[call].Shrink = false, 0
 }
 
 // sizeStep shares the growth between two calls among the messages added.
-func (z *sizer) sizeStep(s step, drops bool) {
-	added, growth, available := z.weights[len(z.moved):s.to.Messages], s.growth(), z.prompt.Total()
+func (sz *sizer) sizeStep(s step, drops bool) {
+	added, growth, available := sz.weights[len(sz.moved):s.to.Messages], s.growth(), sz.prompt.Total()
 	// leaving is the reasoning of the added messages, if it leaves as soon as it came.
 	var leaving []int
 	if drops {
-		added, leaving = z.withoutReasoning(len(z.moved), s.to.Messages)
-		recorded, all := z.fitReasoning(expected(added, z.rate) - growth)
+		added, leaving = sz.withoutReasoning(len(sz.moved), s.to.Messages)
+		recorded, all := sz.fitReasoning(expected(added, sz.rate) - growth)
 		growth, available = growth+recorded, available-all
 	}
 
-	usual, sameModel := expected(added, z.rate), s.from.Model == s.to.Model
+	usual, sameModel := expected(added, sz.rate), s.from.Model == s.to.Model
 	tokens, hidden := growth, 0
 	switch {
 	case s.compacted:
 		tokens, growth = usual, usual
 	case len(added) == 0, !sameModel && growth > usual+inheritedTokens/2:
-		// Another model counts the same history higher. No new message is to blame.
+		// No new message explains the growth, as when another model counts the same history higher. It goes into stand-ins.
 		tokens, hidden = usual, growth-usual
 	case growth <= 0, !sameModel && growth < usual:
 		// The new messages keep their size, as far as there is history to take the loss from.
 		tokens = max(0, min(usual, growth+available))
 	}
-	for i, size := range share(tokens, added, z.rate) {
+	for i, size := range share(tokens, added, sz.rate) {
 		if drops {
-			z.appendWith(size+leaving[i], leaving[i])
+			sz.appendWith(size+leaving[i], leaving[i])
 		} else {
-			z.append(size)
+			sz.append(size)
 		}
 	}
 	// Calls with no usage come before whatever this one found.
-	for i := s.call - 1; &z.calls[i] != s.from; i-- {
-		z.place(i)
+	for i := s.call - 1; &sz.calls[i] != s.from; i-- {
+		sz.place(i)
 	}
 	for _, size := range pieces(hidden, maxHidden) {
-		z.push(session.Message{Measure: estimator.Measure{Role: estimator.System}, Size: size})
+		sz.push(session.Message{Measure: estimator.Measure{Role: estimator.System}, Size: size})
 	}
 
-	c := &z.out.Calls[s.call]
+	c := &sz.out.Calls[s.call]
 	if s.compacted {
-		z.compactedAt = len(z.out.Messages)
+		sz.compactedAt = len(sz.out.Messages)
 	}
 	if drops {
-		z.prompt.DropReasoning(func(i int) int { return z.out.Messages[i].Reasoning })
-		c.DropsReasoning, z.dropped = true, len(z.out.Messages)
+		sz.prompt.DropReasoning(func(i int) int { return sz.out.Messages[i].Reasoning })
+		c.DropsReasoning, sz.dropped = true, len(sz.out.Messages)
 	}
 	if tokens > growth {
-		c.Shrink = z.prompt.Shrink(z.out.Calls[s.call-1].End(), tokens-growth, func(i int) {
-			if m := &z.out.Messages[i]; i >= z.dropped {
-				m.Reasoning = min(m.Reasoning, z.prompt.Size(i))
+		c.Shrink = sz.prompt.Shrink(sz.out.Calls[s.call-1].End(), tokens-growth, func(i int) {
+			if m := &sz.out.Messages[i]; i >= sz.dropped {
+				m.Reasoning = min(m.Reasoning, sz.prompt.Size(i))
 			}
 		})
 	}
-	z.place(s.call)
+	sz.place(s.call)
 }
 
 // finish keeps the calls and compactions that the session counts, and sets their times.
-func (z *sizer) finish() {
-	s := z.out
-	s.Calls = s.Calls[z.sharedCalls:]
+func (sz *sizer) finish() {
+	s := sz.out
+	s.Calls = s.Calls[sz.sharedCalls:]
 	var start time.Time
 	var at time.Duration
-	for i, c := range z.calls[z.sharedCalls:] {
+	for i, c := range sz.calls[sz.sharedCalls:] {
 		if !c.at.IsZero() {
 			if !s.Has.Times {
 				start, s.Has.Times = c.at, true
@@ -394,45 +395,45 @@ func (z *sizer) finish() {
 			at = max(at, c.at.Sub(start).Truncate(time.Millisecond))
 		}
 		s.Calls[i].At = at
-		s.Calls[i].Needs = needs.Renumber(c.Needs, z.moved)
+		s.Calls[i].Needs = needs.Renumber(c.Needs, sz.moved)
 	}
-	s.Start = z.date(start)
-	for i, c := range z.calls[z.sharedCalls:] {
-		z.dateService(&s.Calls[i].Usage, c.Model, s.Calls[i].At)
-		z.addSides(i, c.side, start)
+	s.Start = sz.date(start)
+	for i, c := range sz.calls[sz.sharedCalls:] {
+		sz.dateService(&s.Calls[i].Usage, c.Model, s.Calls[i].At)
+		sz.addSides(i, c.side, start)
 	}
-	for _, c := range z.compactions[z.sharedCompactions:] {
-		c.Call -= z.sharedCalls
-		c.SummaryTokens = round(float64(c.summaryBytes) / z.rate)
+	for _, c := range sz.compactions[sz.sharedCompactions:] {
+		c.Call -= sz.sharedCalls
+		c.SummaryTokens = round(float64(c.summaryBytes) / sz.rate)
 		if output := c.Summarizer.Output; output > 0 && output < c.SummaryTokens {
 			c.SummaryTokens = output
 		}
-		if c.KeptFrom >= len(z.moved) {
+		if c.KeptFrom >= len(sz.moved) {
 			c.KeptFrom = len(s.Messages)
 		} else if c.KeptFrom > 0 {
-			c.KeptFrom = int(z.moved[c.KeptFrom])
+			c.KeptFrom = int(sz.moved[c.KeptFrom])
 		}
 		before := &s.Calls[max(c.Call-1, 0)]
 		if c.Model == before.Model {
 			c.Model = ""
 		}
-		z.dateService(&c.Summarizer, cmp.Or(c.Model, before.Model), before.At)
+		sz.dateService(&c.Summarizer, cmp.Or(c.Model, before.Model), before.At)
 		s.Compactions = append(s.Compactions, c.Compaction)
 	}
 }
 
 // date is the time of the first call, or else the day that the log gives. A clock that counts from 0 gives no date.
-func (z *sizer) date(firstCall time.Time) time.Time {
+func (sz *sizer) date(firstCall time.Time) time.Time {
 	const firstYear = 2000
-	if date := cmp.Or(firstCall, z.started); date.Year() >= firstYear {
+	if date := cmp.Or(firstCall, sz.Started); date.Year() >= firstYear {
 		return date.UTC()
 	}
 	return time.Time{}
 }
 
 // dateService notes what the date of a request did to its price, since a trace holds no dates.
-func (z *sizer) dateService(u *session.Usage, model string, at time.Duration) {
-	if start := z.out.Start; u.Prompt > 0 && !start.IsZero() {
-		u.Service = z.models.get(model).Prices.ServiceAt(u.Service, start.Add(at))
+func (sz *sizer) dateService(u *session.Usage, model string, at time.Duration) {
+	if start := sz.out.Start; u.Prompt > 0 && !start.IsZero() {
+		u.Service = sz.models.get(model).Prices.ServiceAt(u.Service, start.Add(at))
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 // markSpikes finds the sums that a log does not declare: a prompt far above what the messages
 // before it explain, after which the conversation goes on from the earlier size.
-func (z *sizer) markSpikes(steps []step) {
+func (sz *sizer) markSpikes(steps []step) {
 	for i := 1; i < len(steps); i++ {
 		up, down := steps[i-1], steps[i]
 		before, spike, after := up.from.Usage, up.to.Usage, down.to.Usage
@@ -25,11 +25,11 @@ func (z *sizer) markSpikes(steps []step) {
 		// One prompt cannot read more from the cache than was sent before it, and after a compaction little is left to read.
 		byCache := spike.CacheRead > before.Prompt*3/2 || up.call > 1 && after.CacheRead >= before.Prompt*9/10
 		// No text has more tokens than bytes.
-		added := sum(z.weights[up.from.Messages:up.to.Messages])
-		byText := !z.textless && up.growth() > added.fixed+added.bytes && after.Prompt-before.Prompt >= added.fixed+added.bytes/maxRate
-		if z.textless && byCache || byText {
+		added := sum(sz.weights[up.from.Messages:up.to.Messages])
+		byText := !sz.textless && up.growth() > added.fixed+added.bytes && after.Prompt-before.Prompt >= added.fixed+added.bytes/maxRate
+		if sz.textless && byCache || byText {
 			up.to.summed = true
-			z.compactions = slices.DeleteFunc(z.compactions, func(c unsizedCompaction) bool {
+			sz.compactions = slices.DeleteFunc(sz.compactions, func(c draftCompaction) bool {
 				return c.inferred && c.Call > up.call && c.Call <= down.call
 			})
 		}
@@ -38,7 +38,7 @@ func (z *sizer) markSpikes(steps []step) {
 
 // turn is a run of calls, of which only the last has usage.
 type turn struct {
-	calls []unsizedCall
+	calls []draftCall
 	// histories has the estimated size of each call's messages.
 	histories []int
 }
@@ -64,17 +64,17 @@ func (t turn) maySum() bool {
 
 // spreadTurnSums gives every call its share of usage that is the sum over a turn. Where the log does not say so,
 // the sizes tell: the prefix is the same in all turns, so the reading under which it varies far less is right.
-func (z *sizer) spreadTurnSums() {
-	if z.textless || !slices.ContainsFunc(z.calls, func(c unsizedCall) bool { return c.Usage.Prompt == 0 }) {
+func (sz *sizer) spreadTurnSums() {
+	if sz.textless || !slices.ContainsFunc(sz.calls, func(c draftCall) bool { return c.Usage.Prompt == 0 }) {
 		return
 	}
-	turns := z.turns()
+	turns := sz.turns()
 	for _, t := range turns {
 		if t.calls[len(t.calls)-1].sumsTurn && t.maySum() {
 			t.spread()
 		}
 	}
-	if len(z.compactions) > 0 || slices.ContainsFunc(z.calls, func(c unsizedCall) bool { return c.sumsTurn }) {
+	if len(sz.compactions) > 0 || slices.ContainsFunc(sz.calls, func(c draftCall) bool { return c.sumsTurn }) {
 		return
 	}
 	var asOne, asSum []float64
@@ -101,16 +101,16 @@ func (z *sizer) spreadTurnSums() {
 	}
 }
 
-func (z *sizer) turns() []turn {
+func (sz *sizer) turns() []turn {
 	var turns []turn
 	var histories []int
 	history, messages := 0, 0
-	for i, c := range z.calls {
-		history += expected(z.weights[messages:c.Messages], usualRate)
+	for i, c := range sz.calls {
+		history += expected(sz.weights[messages:c.Messages], usualRate)
 		messages = c.Messages
 		histories = append(histories, history)
 		if c.Usage.Prompt > 0 {
-			turns = append(turns, turn{calls: z.calls[i+1-len(histories) : i+1], histories: histories})
+			turns = append(turns, turn{calls: sz.calls[i+1-len(histories) : i+1], histories: histories})
 			histories = nil
 		}
 	}
@@ -133,8 +133,9 @@ func (t turn) spread() {
 	}
 }
 
-// confirmSums keeps as a prompt the usage that may be a sum, if the next prompt is no smaller: all of it then stayed in the history.
-func confirmSums(steps []step) {
+// unmarkFalseSums takes usage that was marked as a sum for one prompt after all, if the next prompt is no smaller.
+// All of those tokens then stayed in the history, which the further passes of a sum do not.
+func unmarkFalseSums(steps []step) {
 	for i, s := range slices.Backward(steps) {
 		if i > 0 && s.from.summed && !s.to.summed && s.comparable() && s.growth() >= 0 {
 			s.from.summed = false
@@ -142,8 +143,8 @@ func confirmSums(steps []step) {
 	}
 }
 
-// setSumsAside takes the usage off the calls that are marked as sums, and reports whether there were any.
-func (d *unsized) setSumsAside() (found bool) {
+// withholdSums takes the usage off the calls that are marked as sums, and reports whether there were any.
+func (d *draft) withholdSums() (found bool) {
 	for i := range d.calls {
 		if c := &d.calls[i]; c.summed && c.Usage.Prompt > 0 {
 			c.sum = c.Usage
@@ -154,17 +155,17 @@ func (d *unsized) setSumsAside() (found bool) {
 	return found
 }
 
-// billSums gives each call that was set aside its part of the sum, once the session is sized.
+// billSums gives each call whose usage was withheld its part of that sum, once the session is sized.
 // Usage that is no larger than the prompt was no sum. It is put back, and billSums reports false: size the session again.
-func (z *sizer) billSums() bool {
-	if !slices.ContainsFunc(z.calls, func(c unsizedCall) bool { return c.sum.Prompt > 0 }) {
+func (sz *sizer) billSums() bool {
+	if !slices.ContainsFunc(sz.calls, func(c draftCall) bool { return c.sum.Prompt > 0 }) {
 		return true
 	}
-	prompts := z.out.Prompts()
+	prompts := sz.out.Prompts()
 	// removed is how much smaller recorded prompts are than true ones, after a compaction.
 	removed, settled := 0, true
-	for i := range z.calls {
-		c := &z.calls[i]
+	for i := range sz.calls {
+		c := &sz.calls[i]
 		if c.Usage.Prompt > 0 {
 			removed = prompts[i] - c.Usage.Prompt
 		}
@@ -175,10 +176,10 @@ func (z *sizer) billSums() bool {
 			settled = false
 		}
 	}
-	for i := range z.calls {
-		if c := &z.calls[i]; settled && c.sum.Prompt > 0 {
+	for i := range sz.calls {
+		if c := &sz.calls[i]; settled && c.sum.Prompt > 0 {
 			own, rest := split(c.sum, prompts[i], c.sum.Output)
-			z.out.Calls[i].Usage = own
+			sz.out.Calls[i].Usage = own
 			c.side = append(slices.Clip(c.side), Side{Kind: session.Iteration, Usage: rest})
 		}
 	}

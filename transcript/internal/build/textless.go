@@ -18,8 +18,8 @@ type UsageCall struct {
 	After *Compaction
 }
 
-// FellFar tells a compaction, which leaves well under half of the prompt in every
-// agent measured, from the smaller losses of dropped reasoning and trimmed results.
+// FellFar reports whether a prompt fell as it does in a compaction, which leaves well under half of it in every
+// agent measured. Dropped reasoning and trimmed results take less.
 func FellFar(before, after int) bool {
 	const leastFall = 1000
 	return after*10 < before*6 && before-after >= leastFall
@@ -34,18 +34,18 @@ func (b *Builder) FinishFromUsage(calls []UsageCall) {
 		return
 	}
 	b.textless = true
-	lead := leadingAsides(calls)
+	lead := leadingSideCalls(calls)
 	for _, c := range calls[:lead] {
 		b.Side(session.Aside, c.Call)
 	}
 	calls = calls[lead:]
 	first := calls[0].Usage.Prompt
-	least, asides := first, 0
+	least, sideRuns := first, 0
 	var previous *UsageCall
 	for i := 0; i < len(calls); i++ {
-		if n := asideRun(previous, calls[i:], first); n > 0 {
-			asides++
-			b.addAside(calls[i:i+n], asides)
+		if n := sideRunLength(previous, calls[i:], first); n > 0 {
+			sideRuns++
+			b.addSideRun(calls[i:i+n], sideRuns)
 			i += n - 1
 			continue
 		}
@@ -72,23 +72,22 @@ func (b *Builder) FinishFromUsage(calls []UsageCall) {
 	b.Finish()
 }
 
-func (b *Builder) addAside(calls []UsageCall, number int) {
+func (b *Builder) addSideRun(calls []UsageCall, number int) {
 	if len(calls) == 1 {
 		b.Side(session.Aside, calls[0].Call)
 		return
 	}
-	aside := b.Src.NewBuilder(fmt.Sprint(b.ID, "\x00aside ", number))
-	aside.Subagent = true
-	aside.CacheUnknown = b.CacheUnknown
-	aside.KnowsTriggers = b.KnowsTriggers
-	aside.FinishFromUsage(calls)
+	// The word in the name is part of the session's id, which baselines store.
+	run := b.Src.NewBuilder(fmt.Sprint(b.ID, "\x00aside ", number))
+	run.Facts = Facts{Subagent: true, CacheUnknown: b.CacheUnknown, KnowsTriggers: b.KnowsTriggers}
+	run.FinishFromUsage(calls)
 }
 
 // fewCalls is the most requests that an agent makes in a row for titles and checks.
 const fewCalls = 3
 
-// leadingAsides counts the few small calls, to another model than the last call's, that come before the conversation.
-func leadingAsides(calls []UsageCall) int {
+// leadingSideCalls counts the few small calls, to another model than the last call's, that come before the conversation.
+func leadingSideCalls(calls []UsageCall) int {
 	n := slices.IndexFunc(calls, func(c UsageCall) bool { return c.Model != calls[0].Model })
 	if n < 0 || n > fewCalls || len(calls)-n <= n {
 		return 0
@@ -102,8 +101,8 @@ func leadingAsides(calls []UsageCall) int {
 	return n
 }
 
-// asideRun counts the calls at the start of rest that are no part of the conversation whose last call was previous.
-func asideRun(previous *UsageCall, rest []UsageCall, firstPrompt int) int {
+// sideRunLength counts the calls at the start of rest that are no part of the conversation whose last call was previous.
+func sideRunLength(previous *UsageCall, rest []UsageCall, firstPrompt int) int {
 	if previous == nil || rest[0].After != nil || rest[0].Rewrite != nil {
 		return 0
 	}

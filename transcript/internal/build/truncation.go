@@ -16,8 +16,8 @@ import (
 // rewrite. An agent may also drop history unlogged, so there must be a sign of a limit too: a server
 // that is known to truncate, a count that stays the same as messages are added, or a power of two.
 // From then on the history is over the limit, until a recorded compaction or a prompt that is whole again.
-func (z *sizer) markTruncations(steps []step) {
-	if z.textless {
+func (sz *sizer) markTruncations(steps []step) {
+	if sz.textless {
 		return
 	}
 	// sent is the estimated size of the prompt as it was sent, and 0 while prompts are whole.
@@ -25,15 +25,15 @@ func (z *sizer) markTruncations(steps []step) {
 	// reasoning is that of all messages before the step, any of which may leave the prompt at it.
 	reasoning, counted := 0, 0
 	for i, s := range steps {
-		reasoning += z.expectedReasoning(counted, s.from.Messages)
+		reasoning += sz.expectedReasoning(counted, s.from.Messages)
 		counted = s.from.Messages
-		added := z.visibleTokens(s.from.Messages, s.to.Messages)
+		added := sz.visibleTokens(s.from.Messages, s.to.Messages)
 		switch {
 		case s.recorded || s.from.Model != s.to.Model:
 			sent = 0
 		case sent > 0:
 			sent += added
-		case fallsShort(s, added-reasoning, added) && z.showsLimit(steps, i):
+		case fallsShort(s, added-reasoning, added) && sz.showsLimit(steps, i):
 			sent = s.from.Usage.Prompt + added
 		}
 		if s.to.Usage.Prompt >= sent {
@@ -41,20 +41,20 @@ func (z *sizer) markTruncations(steps []step) {
 			continue
 		}
 		found = true
-		z.compactions = slices.DeleteFunc(z.compactions, func(c unsizedCompaction) bool { return c.inferred && c.Call == s.call })
-		z.compactions = append(z.compactions, unsizedCompaction{
+		sz.compactions = slices.DeleteFunc(sz.compactions, func(c draftCompaction) bool { return c.inferred && c.Call == s.call })
+		sz.compactions = append(sz.compactions, draftCompaction{
 			Compaction: session.Compaction{Call: s.call, Kind: session.Truncation, TriggerTokens: min(sent, session.MaxTokens)},
 			messages:   s.to.Messages,
 		})
 	}
 	if found {
-		slices.SortStableFunc(z.compactions, func(a, b unsizedCompaction) int { return cmp.Compare(a.Call, b.Call) })
+		slices.SortStableFunc(sz.compactions, func(a, b draftCompaction) int { return cmp.Compare(a.Call, b.Call) })
 	}
 }
 
 // visibleTokens estimates some messages without their reasoning, which a provider may leave out.
-func (z *sizer) visibleTokens(from, to int) int {
-	return expected(z.weights[from:to], z.rate) - z.expectedReasoning(from, to)
+func (sz *sizer) visibleTokens(from, to int) int {
+	return expected(sz.weights[from:to], sz.rate) - sz.expectedReasoning(from, to)
 }
 
 // fallsShort reports a prompt whose growth is below the least that was expected, by over half of what was added.
@@ -63,7 +63,7 @@ func fallsShort(s step, least, added int) bool {
 	return least-s.growth() > max(added/2, leastLoss)
 }
 
-func (z *sizer) showsLimit(steps []step, i int) bool {
+func (sz *sizer) showsLimit(steps []step, i int) bool {
 	// A server keeps a few tokens beside its limit, such as the one that starts a text. None has a smaller limit than this.
 	const slack, leastLimit = 8, 2048
 	s := steps[i]
@@ -73,18 +73,18 @@ func (z *sizer) showsLimit(steps []step, i int) bool {
 	}
 	isPowerOfTwo := prompt-slack <= 1<<(bits.Len(uint(prompt+slack))-1)
 	staysSame := func(s step) bool {
-		return max(s.growth(), -s.growth()) <= slack && z.visibleTokens(s.from.Messages, s.to.Messages) > 10*slack
+		return max(s.growth(), -s.growth()) <= slack && sz.visibleTokens(s.from.Messages, s.to.Messages) > 10*slack
 	}
 	if i+1 < len(steps) && !steps[i+1].recorded {
 		next := steps[i+1]
 		if staysSame(next) {
 			return true
 		}
-		added := z.visibleTokens(next.from.Messages, next.to.Messages)
+		added := sz.visibleTokens(next.from.Messages, next.to.Messages)
 		// After a compaction that the log does not mention, prompts grow freely again.
 		if FellFar(s.from.Usage.Prompt, prompt) && !fallsShort(next, added, added) {
 			return false
 		}
 	}
-	return isPowerOfTwo || z.models.get(s.to.Model).Limit == catalog.LimitTruncate
+	return isPowerOfTwo || sz.models.get(s.to.Model).Limit == catalog.LimitTruncate
 }

@@ -53,7 +53,7 @@ func (ms models) get(name string) *catalog.Model {
 }
 
 // weigh gives each message its weight. Images are weighed for the first model that is sent them.
-func (d *unsized) weigh(models models) []weight {
+func (d *draft) weigh(models models) []weight {
 	weights := make([]weight, len(d.messages))
 	next := 0
 	for i, m := range d.messages {
@@ -66,7 +66,7 @@ func (d *unsized) weigh(models models) []weight {
 		}
 	}
 	// A log that never counts reasoning may not know of it. In one that does, 0 is 0.
-	counted := slices.ContainsFunc(d.calls, func(c unsizedCall) bool { return c.reasoning > 0 })
+	counted := slices.ContainsFunc(d.calls, func(c draftCall) bool { return c.reasoning > 0 })
 	for _, c := range d.calls {
 		if !c.Replied {
 			continue
@@ -87,7 +87,7 @@ func (d *unsized) weigh(models models) []weight {
 
 // step is the stretch between two calls that have usage.
 type step struct {
-	from, to *unsizedCall
+	from, to *draftCall
 	// call indexes to.
 	call int
 	// compacted is set when a compaction lies between them, and recorded when that is not just inferred.
@@ -100,7 +100,7 @@ func (s step) growth() int { return s.to.Usage.Prompt - s.from.Usage.Prompt }
 func (s step) comparable() bool { return !s.compacted && s.from.Model == s.to.Model }
 
 // steps returns the first call that has usage, or -1, and the steps after it.
-func (d *unsized) steps() (first int, steps []step) {
+func (d *draft) steps() (first int, steps []step) {
 	first = -1
 	steps = make([]step, 0, len(d.calls))
 	previous, compactions := -1, d.compactions
@@ -133,7 +133,7 @@ func sum(weights []weight) (total weight) {
 
 // ownRate is the session's bytes a token: the median over its steps, weighted by
 // bytes, so that hidden text and dropped reasoning in a few do not move it.
-func (d *unsized) ownRate(weights []weight, steps []step, fallback float64) float64 {
+func (d *draft) ownRate(weights []weight, steps []step, fallback float64) float64 {
 	// enough is the least text that outweighs the framing around it.
 	const enough = 200
 	type sample struct {

@@ -8,6 +8,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/hashes"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -88,24 +89,24 @@ func Sessions(requests []*Request) {
 
 // prompts hashes each opening of the messages. The system prompt is left out, since it may hold the time.
 func (r *Request) prompts() []uint64 {
-	hashes := append(make([]uint64, 0, len(r.Messages)+1), xxhash.Sum64String(r.Conversation))
+	prompts := append(make([]uint64, 0, len(r.Messages)+1), xxhash.Sum64String(r.Conversation))
 	for i, m := range r.Messages {
-		hashes = append(hashes, build.Mix(hashes[i], m.Digest+uint64(m.Role)+1))
+		prompts = append(prompts, hashes.Mix(prompts[i], m.Digest+uint64(m.Role)+1))
 	}
-	return hashes
+	return prompts
 }
 
 // replyKey ties a reply that could be anywhere, such as "Done.", to the opening of its conversation.
 func replyKey(mark replyMark, prompts []uint64) linkKey {
 	if mark.rare {
-		return linkKey{byReply, build.Mix(prompts[0], mark.hash)}
+		return linkKey{byReply, hashes.Mix(prompts[0], mark.hash)}
 	}
-	return linkKey{byReply, build.Mix(prompts[min(1, len(prompts)-1)], mark.hash)}
+	return linkKey{byReply, hashes.Mix(prompts[min(1, len(prompts)-1)], mark.hash)}
 }
 
 // lastMessagesKey stands in for the reply where that is not logged. It needs two messages before end.
 func (r *Request) lastMessagesKey(end int, prompts []uint64) linkKey {
-	return linkKey{byLastMessages, build.Mix(build.Mix(prompts[0], r.Messages[end-2].Digest), r.Messages[end-1].Digest)}
+	return linkKey{byLastMessages, hashes.Mix(hashes.Mix(prompts[0], r.Messages[end-2].Digest), r.Messages[end-1].Digest)}
 }
 
 func (c *chainer) place(r *Request) {
@@ -120,9 +121,9 @@ func (c *chainer) place(r *Request) {
 		}
 	}
 	prompt := prompts[len(r.Messages)]
-	identity := linkKey{byResponseID, build.Mix(xxhash.Sum64String(r.ID), uint64(r.Usage.Prompt))}
+	identity := linkKey{byResponseID, hashes.Mix(xxhash.Sum64String(r.ID), uint64(r.Usage.Prompt))}
 	if r.ID == "" {
-		identity = linkKey{byPrompt, build.Mix(build.Mix(prompt, r.mark.hash), uint64(r.At.UnixNano()))}
+		identity = linkKey{byPrompt, hashes.Mix(hashes.Mix(prompt, r.mark.hash), uint64(r.At.UnixNano()))}
 	}
 	if c.seen[identity] {
 		c.repeats[r.Src]++
@@ -145,7 +146,7 @@ func (c *chainer) place(r *Request) {
 		keys = append(keys, linkKey{byResponseID, xxhash.Sum64String(r.ID)})
 	}
 	if r.reply != nil {
-		keys = append(keys, linkKey{byPromptAndReply, build.Mix(prompt, r.mark.hash)}, replyKey(r.mark, prompts))
+		keys = append(keys, linkKey{byPromptAndReply, hashes.Mix(prompt, r.mark.hash)}, replyKey(r.mark, prompts))
 	} else if len(r.Messages) > 2 {
 		keys = append(keys, r.lastMessagesKey(len(r.Messages), prompts))
 	}
@@ -176,7 +177,7 @@ func (c *chainer) predecessor(r *Request, prompts []uint64) (*link, int) {
 	if last < 0 {
 		return nil, -1
 	}
-	keys := []linkKey{{byPromptAndReply, build.Mix(prompts[last], r.echo.hash)}, {byPrompt, prompts[last]}, replyKey(r.echo, prompts)}
+	keys := []linkKey{{byPromptAndReply, hashes.Mix(prompts[last], r.echo.hash)}, {byPrompt, prompts[last]}, replyKey(r.echo, prompts)}
 	if r.holdsSummary {
 		keys = slices.Insert(keys, 0, replyKey(r.echo, prompts))
 	}

@@ -101,11 +101,8 @@ func RolesOf(s *session.Session) (roles string) {
 }
 
 // CallSeconds lists when each call was sent.
-func CallSeconds(s *session.Session) (seconds []int) {
-	for _, c := range s.Calls {
-		seconds = append(seconds, int(c.At/time.Second))
-	}
-	return seconds
+func CallSeconds(s *session.Session) []int {
+	return EachCall(s, func(c session.Call) int { return int(c.At / time.Second) })
 }
 
 // ReadFolder reads files, given by name, from a folder of their own.
@@ -154,11 +151,8 @@ func SumTotals(sessions []*session.Session) (sum session.Totals) {
 }
 
 // RecordedPrompts lists the prompts that the usage gives.
-func RecordedPrompts(s *session.Session) (prompts []int) {
-	for _, c := range s.Calls {
-		prompts = append(prompts, c.Usage.Prompt)
-	}
-	return prompts
+func RecordedPrompts(s *session.Session) []int {
+	return EachCall(s, func(c session.Call) int { return c.Usage.Prompt })
 }
 
 // FolderOf writes files, given as name and content in turn.

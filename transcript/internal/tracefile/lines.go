@@ -68,14 +68,19 @@ type Resume struct {
 // Sized marks a trace that holds true sizes, as opposed to one written live.
 type Sized struct {
 	// Lines is the number of lines after the header. It shows up a trace that was cut short.
-	Lines    input.Count `json:"lines"`
-	Usage    bool        `json:"usage,omitempty"`
-	Cache    bool        `json:"cache,omitempty"`
-	Times    bool        `json:"times,omitempty"`
-	Text     bool        `json:"text,omitempty"`
-	Tokens   bool        `json:"tokens,omitempty"`
-	Needs    bool        `json:"needs,omitempty"`
-	Triggers bool        `json:"triggers,omitempty"`
+	Lines input.Count `json:"lines"`
+	Evidence
+}
+
+// Evidence is [session.Evidence] as it is stored.
+type Evidence struct {
+	Usage    bool `json:"usage,omitempty"`
+	Cache    bool `json:"cache,omitempty"`
+	Times    bool `json:"times,omitempty"`
+	Text     bool `json:"text,omitempty"`
+	Tokens   bool `json:"tokens,omitempty"`
+	Needs    bool `json:"needs,omitempty"`
+	Triggers bool `json:"triggers,omitempty"`
 }
 
 // Call is a request of the conversation.

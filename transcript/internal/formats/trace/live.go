@@ -185,9 +185,7 @@ func (t *liveTrace) finish() error {
 		return nil
 	}
 	b := t.b.Src.NewBuilder(t.b.ID)
-	b.Subagent = t.b.Subagent
-	b.Window = t.b.Window
-	b.CacheUnknown = t.b.CacheUnknown
+	b.Facts = build.Facts{Subagent: t.b.Subagent, Window: t.b.Window, CacheUnknown: t.b.CacheUnknown}
 	b.FinishFromUsage(slices.DeleteFunc(t.calls, func(c build.UsageCall) bool { return c.Usage.Prompt == 0 }))
 	return nil
 }

@@ -72,36 +72,34 @@ const notATraceLine = "not a call, a compaction, or a message whose role is user
 type sizedTrace struct {
 	src     *build.Source
 	session *session.Session
-	room    *room
+	buffers *buffers
 	model   string
 	// header is the line of the header, and badBefore the number of bad lines before it.
 	header, badBefore int
 	lines             int
 }
 
-// room is where a trace grows as it is read. What is kept is a copy of the exact size.
-type room struct {
+// buffers hold a trace while it is read, and are used again for the next. The session gets copies of the exact size.
+type buffers struct {
 	messages []session.Message
 	calls    []session.Call
 }
 
-var spareRoom = sync.Pool{New: func() any { return &room{} }}
+var spareBuffers = sync.Pool{New: func() any { return &buffers{} }}
 
 func newSizedTrace(src *build.Source, header *tracefile.Line) *sizedTrace {
-	has := header.Sized
 	s := &session.Session{
 		ID: tracefile.PlainID(header.ID), Format: tracefile.PlainFormat(header.Format), Subagent: header.Subagent, Window: header.Window.Int(),
 		AgentVersion: names.PlainVersion(header.AgentVersion), Traits: session.Traits(header.Traits),
-		Has: session.Evidence{Usage: has.Usage, Cache: has.Cache, Times: has.Times, Text: has.Text, Tokens: has.Tokens, Needs: has.Needs,
-			Triggers: has.Triggers},
+		Has: session.Evidence(header.Sized.Evidence),
 	}
 	if header.Prefix != nil {
 		s.Prefix, _ = header.Prefix.Message(0)
 	}
-	room := spareRoom.Get().(*room)
-	s.Messages = room.messages[:0]
-	s.Calls = room.calls[:0]
-	return &sizedTrace{src: src, session: s, room: room, header: src.Line, badBefore: src.BadLines, lines: has.Lines.Int()}
+	spare := spareBuffers.Get().(*buffers)
+	s.Messages = spare.messages[:0]
+	s.Calls = spare.calls[:0]
+	return &sizedTrace{src: src, session: s, buffers: spare, header: src.Line, badBefore: src.BadLines, lines: header.Sized.Lines.Int()}
 }
 
 func (t *sizedTrace) add(line *tracefile.Line) error {
@@ -132,12 +130,12 @@ func (t *sizedTrace) add(line *tracefile.Line) error {
 func (t *sizedTrace) finish() error {
 	const fix = "write it again with ctxbench trace"
 	s := t.session
-	*t.room = room{s.Messages, s.Calls}
+	*t.buffers = buffers{s.Messages, s.Calls}
 	s.Messages = append([]session.Message(nil), s.Messages...)
 	s.Calls = append([]session.Call(nil), s.Calls...)
 	packNeeds(s.Calls)
-	clear(t.room.calls) // they hold the needs
-	spareRoom.Put(t.room)
+	clear(t.buffers.calls) // they hold the needs
+	spareBuffers.Put(t.buffers)
 	if t.src.BadLines > t.badBefore {
 		last := t.src.Skips[len(t.src.Skips)-1]
 		return fmt.Errorf("line %d: %s: %s", last.Line, last.Reason, fix)

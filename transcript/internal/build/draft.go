@@ -10,40 +10,39 @@ import (
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/estimator/tiktoken"
 	"github.com/ctxbench/ctxbench/estimator/toolkind"
+	"github.com/ctxbench/ctxbench/internal/hashes"
 	"github.com/ctxbench/ctxbench/transcript/internal/names"
 	"github.com/ctxbench/ctxbench/transcript/internal/needs"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
-// unsized is one branch of a log: measured and in order, but not yet sized,
+// draft is one branch of a log: measured and in order, but not yet sized,
 // because another file may turn out to own some of its calls.
-type unsized struct {
+type draft struct {
 	src *Source
 	id  string
-	// namelessID is set when id is the hash of a name that could be guessed. It takes the place of id, which becomes formerID.
+	// namelessID is set when id is the hash of a name that could be guessed. See hideNames.
 	namelessID, formerID string
-	// finished is set, and nothing below it, for a session that came ready-made.
+	// duplicate is set once all its calls prove to be counted in another session.
+	duplicate bool
+	// finished is set, and nothing below it, for a session that needs no sizing, as that of a trace.
 	finished *session.Session
 
-	subagent, wholePrefix, midway, cacheUnknown, textless, premeasured, mayCopy, knowsTriggers bool
+	Facts
 	// anonymous is set when the log has no id of its own, and counted when Measure.Tokens is filled.
-	anonymous, counted  bool
-	window, usualPrefix int
-	started             time.Time
-	family              string
-	agentVersion        string
+	anonymous, counted bool
 
 	prefix      measured
 	messages    []measured
-	calls       []unsizedCall
-	compactions []unsizedCompaction
-	// histories has, for an anonymous log, a hash of all up to each entry. No trace holds it.
+	calls       []draftCall
+	compactions []draftCompaction
+	// histories has, for an anonymous log, a hash of the history up to each entry. No trace holds it.
 	histories []uint64
 	// The first sharedCalls calls and sharedCompactions compactions are counted in another session.
 	sharedCalls, sharedCompactions int
 }
 
-type unsizedCall struct {
+type draftCall struct {
 	session.Call
 	at        time.Time
 	reasoning int
@@ -56,7 +55,7 @@ type unsizedCall struct {
 	key uint64
 }
 
-type unsizedCompaction struct {
+type draftCompaction struct {
 	session.Compaction
 	// messages is the number of messages before it.
 	messages     int
@@ -79,7 +78,7 @@ func (b *Builder) Finish() {
 			e.Parent.lastChild = e
 		}
 	}
-	var drafts []*unsized
+	var drafts []*draft
 	repeated := 0
 	for _, e := range slices.Backward(b.Entries) {
 		if e.Call == nil || e.Call.Copied || e.claimed {
@@ -134,22 +133,19 @@ func (b *Builder) countIfNoUsage() bool {
 	return true
 }
 
-// layOut lays out one path through the tree, and claims its entries.
-func (b *Builder) layOut(path []*Entry, abandoned bool) *unsized {
-	d := &unsized{
-		subagent: b.Subagent, wholePrefix: b.WholePrefix, midway: b.Midway, cacheUnknown: b.CacheUnknown,
-		textless: b.textless, premeasured: b.Premeasured, mayCopy: b.MayCopy, anonymous: b.ID == "", usualPrefix: b.UsualPrefix,
-		family: b.Family, agentVersion: names.PlainVersion(b.AgentVersion), knowsTriggers: b.KnowsTriggers, started: b.Started, prefix: b.Prefix.measured, messages: make([]measured, 0, len(path)),
-	}
+// layOut makes a draft of one path through the tree. It claims the entries, so that the next branch counts none of their calls.
+func (b *Builder) layOut(path []*Entry, abandoned bool) *draft {
+	d := &draft{Facts: b.Facts, anonymous: b.ID == "", prefix: b.Prefix.measured, messages: make([]measured, 0, len(path))}
+	d.AgentVersion = names.PlainVersion(d.AgentVersion)
 	calls := 0
 	for _, e := range path {
 		if e.Call != nil {
 			calls++
 		}
 	}
-	d.calls = make([]unsizedCall, 0, calls)
-	if b.Window > 0 && b.Window <= session.MaxTokens {
-		d.window = b.Window
+	d.calls = make([]draftCall, 0, calls)
+	if d.Window < 0 || d.Window > session.MaxTokens {
+		d.Window = 0
 	}
 	identifiersOnPath := make([]*needs.Message, len(path))
 	for i, e := range path {
@@ -163,7 +159,7 @@ func (b *Builder) layOut(path []*Entry, abandoned bool) *unsized {
 	open := false
 	tools := toolMatcher{files: toolkind.Files{Folder: b.Prefix.folder}}
 	for place, e := range path {
-		history = Mix(history, e.Digest+uint64(e.Role))
+		history = hashes.Mix(history, e.Digest+uint64(e.Role))
 		if c := e.Call; c != nil {
 			if c.Rewrite != nil && !c.RewriteFollows {
 				d.addCompaction(c.Rewrite, nil, lastKey)
@@ -171,15 +167,15 @@ func (b *Builder) layOut(path []*Entry, abandoned bool) *unsized {
 				d.addCompaction(&Compaction{Kind: session.Pruning, Automatic: true}, nil, lastKey)
 			}
 			cleared = c.ClearedResults
-			dc := unsizedCall{
+			dc := draftCall{
 				Call: session.Call{Messages: len(d.messages), Replied: !e.Unsent, Model: c.Model, Usage: c.Usage, MissReason: names.PlainWord(c.MissReason)},
 				side: c.Side, summed: c.Summed, sumsTurn: c.SumsTurn,
 				at: c.At, reasoning: max(0, c.Reasoning), key: xxhash.Sum64String(c.ID),
 			}
 			if c.ID == "" {
-				dc.key = Mix(history, uint64(c.At.UnixMilli()))
+				dc.key = hashes.Mix(history, uint64(c.At.UnixMilli()))
 			}
-			dc.key = Mix(dc.key, uint64(c.Usage.Prompt))
+			dc.key = hashes.Mix(dc.key, uint64(c.Usage.Prompt))
 			if firstOwn == nil && (e.claimed || c.Copied) {
 				d.sharedCalls++
 				d.sharedCompactions = len(d.compactions)
@@ -191,7 +187,7 @@ func (b *Builder) layOut(path []*Entry, abandoned bool) *unsized {
 			}
 			d.calls = append(d.calls, dc)
 			lastKey = dc.key
-			history = Mix(history, dc.key)
+			history = hashes.Mix(history, dc.key)
 		}
 		if c := e.Compaction; c != nil {
 			d.addCompaction(c, path[:place], lastKey)
@@ -219,13 +215,13 @@ func (b *Builder) layOut(path []*Entry, abandoned bool) *unsized {
 			d.histories = append(d.histories, history)
 		}
 	}
-	if d.started.IsZero() {
-		d.started = d.calls[0].at
+	if d.Started.IsZero() {
+		d.Started = d.calls[0].at
 	}
 
 	name := b.ID
 	if d.anonymous {
-		name = d.opening(len(b.Src.unsized))
+		name = d.opening(len(b.Src.drafts))
 	}
 	if abandoned {
 		name += fmt.Sprint("\x00branch ", firstOwn.ID, firstOwn.At.UnixMilli(), d.calls[d.sharedCalls].Messages)
@@ -238,13 +234,13 @@ func (b *Builder) layOut(path []*Entry, abandoned bool) *unsized {
 }
 
 // addCompaction adds one that follows the given entries, and the call that has lastKey.
-func (d *unsized) addCompaction(c *Compaction, before []*Entry, lastKey uint64) {
-	added := unsizedCompaction{
+func (d *draft) addCompaction(c *Compaction, before []*Entry, lastKey uint64) {
+	added := draftCompaction{
 		Compaction: session.Compaction{
 			Call: len(d.calls), Kind: c.Kind, Manual: c.Manual, Automatic: c.Automatic && !c.Manual, Model: c.Model,
 			Duration: max(0, c.Duration).Truncate(time.Millisecond),
 		},
-		messages: len(d.messages), key: Mix(lastKey, xxhash.Sum64String(c.ID)),
+		messages: len(d.messages), key: hashes.Mix(lastKey, xxhash.Sum64String(c.ID)),
 		inferred: c.Inferred, summaryBytes: min(max(c.SummaryBytes, 0), session.MaxTokens),
 	}
 	if c.Summarizer.Prompt > 0 && c.Summarizer.Possible() {
@@ -266,10 +262,4 @@ func (d *unsized) addCompaction(c *Compaction, before []*Entry, lastKey uint64) 
 		}
 	}
 	d.compactions = append(d.compactions, added)
-}
-
-// Mix adds b to the hash a.
-func Mix(a, b uint64) uint64 {
-	a = (a ^ a>>29) * 0x9E3779B97F4A7C15
-	return a ^ a>>32 + b
 }
