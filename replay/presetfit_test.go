@@ -17,7 +17,7 @@ func TestALogIsHeldAgainstTheReleaseThatWroteIt(t *testing.T) {
 		s.AgentVersion = version
 		s.Window = 200_000
 		s.Compactions = []session.Compaction{{Call: 85}}
-		s.Side = []session.SideCall{{Call: 399, Kind: session.Aside, At: s.Calls[398].At, Model: s.Calls[0].Model}}
+		s.Side = []session.SideCall{{Call: 399, Kind: session.OtherSide, At: s.Calls[398].At, Model: s.Calls[0].Model}}
 		for i := 85; i < len(s.Calls); i++ {
 			s.Calls[i].Usage.Prompt = 20_000
 			s.Calls[i].Usage.CacheRead = 0

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize/english"
+	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
@@ -43,6 +44,6 @@ func (in *Input) selectByDate(opts Options) {
 	})
 	for _, g := range groups {
 		reason := fmt.Sprintf("%s %s", english.Plural(counts[g], "session", ""), g.why)
-		in.Skipped = append(in.Skipped, session.Skip{File: g.file, Reason: reason, Kind: session.Unselected})
+		in.Skipped = append(in.Skipped, session.Skip{File: g.file, Reason: reason, Kind: skips.Unselected})
 	}
 }

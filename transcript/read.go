@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/internal/pool"
+	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/session"
@@ -166,9 +167,9 @@ func readFiles(ctx context.Context, batch *build.Batch, files []input.Found, opt
 func fault(src *build.Source, strict bool) error {
 	for _, skip := range src.Skips {
 		switch {
-		case src.Named && skip.Kind == session.NotTranscript:
+		case src.Named && skip.Kind == skips.NotTranscript:
 			return fmt.Errorf("%s; the formats are %s", skip, formatNames())
-		case src.Named && skip.Kind == session.Unreadable,
+		case src.Named && skip.Kind == skips.Unreadable,
 			strict && (!skip.Kind.Harmless() || skip.Line > 0):
 			return errors.New(skip.String())
 		}
@@ -180,13 +181,13 @@ func noSession(paths []string, skipped []session.Skip) error {
 	if len(paths) == 0 {
 		return errors.New("no path to read")
 	}
-	where := session.Printable(paths[0])
+	where := skips.Printable(paths[0])
 	if len(paths) > 1 {
 		where += fmt.Sprintf(" or the %d other paths", len(paths)-1)
 	}
-	i := slices.IndexFunc(skipped, func(s session.Skip) bool { return s.Kind == session.Unselected })
+	i := slices.IndexFunc(skipped, func(s session.Skip) bool { return s.Kind == skips.Unselected })
 	if i < 0 {
-		i = slices.IndexFunc(skipped, func(s session.Skip) bool { return s.Kind != session.NotTranscript })
+		i = slices.IndexFunc(skipped, func(s session.Skip) bool { return s.Kind != skips.NotTranscript })
 	}
 	if i >= 0 {
 		return fmt.Errorf("no session in %s (%s)", where, skipped[i])
@@ -205,7 +206,7 @@ func formatNames() string {
 // Whole returns an error if a file could not be read at all. A gate must not pass on what is left.
 func (in *Input) Whole() error {
 	for _, skip := range in.Skipped {
-		if skip.Kind == session.Unreadable {
+		if skip.Kind == skips.Unreadable {
 			return fmt.Errorf("unreadable input: %v", skip)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/internal/store"
 	"github.com/ctxbench/ctxbench/transcript/internal/names"
 	"github.com/ctxbench/ctxbench/transcript/session"
@@ -147,7 +148,7 @@ func (u *updater) updateAs(s *Session, id string) (o outcome, isOther bool) {
 			return o, true
 		default:
 			o.err = fmt.Errorf("%s has %d calls that %s lacks, so it is left alone: name all the logs of that session, or move the trace away",
-				session.Printable(path), lost, session.Printable(s.File))
+				skips.Printable(path), lost, skips.Printable(s.File))
 			return o, false
 		}
 	}
@@ -163,7 +164,7 @@ func onlyTrace(path string, stored []byte) (*Session, error) {
 	}
 	in, err := read(context.Background(), []string{"-"}, Options{Stdin: bytes.NewReader(stored), Strict: true}, nil)
 	if err != nil || len(in.Sessions) != 1 {
-		return nil, fmt.Errorf("%s is damaged or holds several sessions, so it is left alone: move it away", session.Printable(path))
+		return nil, fmt.Errorf("%s is damaged or holds several sessions, so it is left alone: move it away", skips.Printable(path))
 	}
 	return in.Sessions[0], nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/internal/store"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
@@ -119,7 +120,7 @@ func (x *traceIndex) reuse(f input.Found, log *indexedLog) *build.Source {
 		}
 	}
 	if unselected > 0 {
-		src.Skip(session.Unselected, 0, english.Plural(unselected, "session", "")+" "+outsideDates)
+		src.Skip(skips.Unselected, 0, english.Plural(unselected, "session", "")+" "+outsideDates)
 	}
 	return src
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/skips"
 )
 
 // Session is one recorded conversation as if nothing had ever been compacted:
@@ -175,8 +176,8 @@ const (
 	Advisor SideKind = "advisor"
 	// Iteration is a further pass of the model within a call, as after a search that the provider ran.
 	Iteration SideKind = "iteration"
-	// Aside is any other request, such as one for a title.
-	Aside SideKind = "aside"
+	// OtherSide is any other request, such as one for a title.
+	OtherSide SideKind = "aside"
 )
 
 // Compaction is a rewrite of the history that the log shows, and that Session has undone.
@@ -229,3 +230,7 @@ func (s *Session) KnowsTurns() bool {
 // OmitsUsage reports whether the log left out usage that the provider will have reported.
 // Any other call with no usage is one for which the agent got none either.
 func (s *Session) OmitsUsage() bool { return !s.Has.Usage && s.Traits.UsageOptional }
+
+// Skip is something that was left out of the input, or had to be repaired. It has a File, a Line, a Reason and a Kind, such as
+// "duplicate" or "bad-line". Kind.Harmless reports whether the sessions that were read are complete in spite of it.
+type Skip = skips.Skip

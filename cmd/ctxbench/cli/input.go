@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctxbench/ctxbench/fixtures"
+	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -65,7 +66,7 @@ func warnOfSkips(cmd *cobra.Command, skipped []session.Skip) {
 	shown, others, unselected := 0, 0, 0
 	for _, skip := range skipped {
 		switch {
-		case skip.Kind == session.Unselected:
+		case skip.Kind == skips.Unselected:
 			unselected++
 		case (skip.Line > 0 || !skip.Kind.Harmless()) && shown < maxSkipWarnings:
 			tell(cmd, "warning: %v", skip)

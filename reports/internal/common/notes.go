@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/doc"
+	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
@@ -38,7 +39,7 @@ func isLost(s session.Skip) bool { return !s.Kind.Harmless() }
 
 // skipSummary says in a sentence what input was skipped, if any was.
 func skipSummary(skipped []session.Skip) []string {
-	skipped = lists.Filter(skipped, func(s session.Skip) bool { return s.Kind != session.Recovered })
+	skipped = lists.Filter(skipped, func(s session.Skip) bool { return s.Kind != skips.Recovered })
 	if len(skipped) == 0 {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/ctxbench/ctxbench/internal/doc"
+	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/reporttest"
@@ -193,7 +194,7 @@ func TestCostAloneDoesNotJustifyAnEarlyTrigger(t *testing.T) {
 func TestSkippedInputIsNamed(t *testing.T) {
 	r := scored([]string{"a"}, nil)
 	r.Skipped = []session.Skip{
-		{File: "notes.txt", Reason: "not a log", Kind: session.NotTranscript}, {File: "cut.jsonl", Line: 7, Reason: "no JSON", Kind: session.BadLine},
+		{File: "notes.txt", Reason: "not a log", Kind: skips.NotTranscript}, {File: "cut.jsonl", Line: 7, Reason: "no JSON", Kind: skips.BadLine},
 	}
 	const summary = "Skipped: cut.jsonl:7 and notes.txt. Of those, 1 could not be read"
 	reporttest.Says(t, table(t, doc.Markdown, r), summary)

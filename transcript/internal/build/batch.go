@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/ctxbench/ctxbench/internal/pool"
+	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/internal/names"
 	"github.com/ctxbench/ctxbench/transcript/internal/needs"
@@ -56,12 +57,12 @@ type Source struct {
 	// Format is nil until it is known.
 	Format *Format
 
-	batch   *Batch
-	scanner needs.Scanner
-	drafts  []*draft
-	held    []any
-	annexes []Annex
-	links   []uint64
+	batch    *Batch
+	scanner  needs.Scanner
+	drafts   []*draft
+	held     []any
+	external []ExternalRequest
+	links    []uint64
 	// joined is set when what the file held went to its format's Join.
 	joined bool
 	// textBytes and calls count what the reader has taken in.
@@ -86,7 +87,7 @@ func (b *Batch) ReadFile(ctx context.Context, found input.Found, stdin io.Reader
 	if src.Refused {
 		src.drafts = nil
 		src.held = nil
-		src.annexes = nil
+		src.external = nil
 	}
 	return src
 }
@@ -188,8 +189,8 @@ func (b *Batch) joinFiles(sources []*Source) {
 		if src.Refused {
 			src.drafts = nil
 		}
-		if src.Format != nil && len(src.drafts) == 0 && !src.joined && len(src.annexes) == 0 {
-			src.Skip(session.NoCalls, 0, NoCallsReason)
+		if src.Format != nil && len(src.drafts) == 0 && !src.joined && len(src.external) == 0 {
+			src.Skip(skips.NoCalls, 0, NoCallsReason)
 		}
 	}
 }
@@ -201,7 +202,7 @@ var ErrInvalidSession = errors.New("a fault in ctxbench made a session that is n
 func (b *Batch) Sessions(ctx context.Context, sources []*Source) ([]*session.Session, error) {
 	b.joinFiles(sources)
 	drafts := countOnce(sources)
-	placeAnnexes(sources, drafts)
+	placeExternal(sources, drafts)
 	sessions := make([]*session.Session, len(drafts))
 	err := pool.Run(ctx, len(drafts), func(i int) error {
 		emitted := drafts[i].finished != nil
@@ -213,7 +214,7 @@ func (b *Batch) Sessions(ctx context.Context, sources []*Source) ([]*session.Ses
 			return nil
 		}
 		if err := s.Validate(); err != nil {
-			return fmt.Errorf("%s: %w: %w", session.Printable(s.File), ErrInvalidSession, err)
+			return fmt.Errorf("%s: %w: %w", skips.Printable(s.File), ErrInvalidSession, err)
 		}
 		return nil
 	})

@@ -39,7 +39,7 @@ type Builder struct {
 
 // Facts are what a reader states of a conversation as a whole.
 type Facts struct {
-	// Family is shared by the conversations that an [Annex] may belong to. It is optional.
+	// Family is shared by the conversations that an [ExternalRequest] may belong to. It is optional.
 	Family   string
 	Subagent bool
 	// AgentVersion is the version of the agent, as the log states it.

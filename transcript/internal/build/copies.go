@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/ctxbench/ctxbench/internal/hashes"
+	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/transcript/internal/names"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -37,7 +38,7 @@ func countOnce(sources []*Source) []*draft {
 	trimForks(originals(drafts))
 	for _, d := range drafts {
 		if d.duplicate {
-			d.src.Skip(session.Duplicate, 0, DuplicateReason)
+			d.src.Skip(skips.Duplicate, 0, DuplicateReason)
 		}
 	}
 	return originals(drafts)

@@ -3,7 +3,7 @@ package build
 import (
 	"fmt"
 
-	"github.com/ctxbench/ctxbench/transcript/session"
+	"github.com/ctxbench/ctxbench/internal/skips"
 )
 
 // HeldBy lists what the sources hold, all of which has one type.
@@ -38,6 +38,6 @@ type Repeats map[*Source]int
 // Report notes them as skips.
 func (r Repeats) Report() {
 	for src, n := range r {
-		src.Skip(session.Duplicate, 0, fmt.Sprintf("calls that were already read, and count once: %d", n))
+		src.Skip(skips.Duplicate, 0, fmt.Sprintf("calls that were already read, and count once: %d", n))
 	}
 }

@@ -26,8 +26,8 @@ func (src *Source) Links() []uint64 {
 	if len(src.held) > 0 && len(links) == 0 {
 		add(src.Format.Name)
 	}
-	for _, a := range src.annexes {
-		add(a.Family)
+	for _, r := range src.external {
+		add(r.Family)
 	}
 	for _, d := range src.drafts {
 		add(d.id)

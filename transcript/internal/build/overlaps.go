@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/hashes"
+	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
@@ -41,7 +42,7 @@ func trimOverlaps(drafts []*draft) {
 	for _, d := range traces {
 		if n := repeated[d]; n > 0 && !d.duplicate {
 			dropFirstCalls(d.finished, n)
-			d.src.Skip(session.Duplicate, 0, fmt.Sprintf("calls that another trace holds, and that count once: %d", n))
+			d.src.Skip(skips.Duplicate, 0, fmt.Sprintf("calls that another trace holds, and that count once: %d", n))
 		}
 	}
 }

@@ -36,7 +36,7 @@ func (b *Builder) FinishFromUsage(calls []UsageCall) {
 	b.textless = true
 	lead := leadingSideCalls(calls)
 	for _, c := range calls[:lead] {
-		b.Side(session.Aside, c.Call)
+		b.Side(session.OtherSide, c.Call)
 	}
 	calls = calls[lead:]
 	first := calls[0].Usage.Prompt
@@ -74,7 +74,7 @@ func (b *Builder) FinishFromUsage(calls []UsageCall) {
 
 func (b *Builder) addSideRun(calls []UsageCall, number int) {
 	if len(calls) == 1 {
-		b.Side(session.Aside, calls[0].Call)
+		b.Side(session.OtherSide, calls[0].Call)
 		return
 	}
 	// The word in the name is part of the session's id, which baselines store.

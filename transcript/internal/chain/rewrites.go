@@ -68,7 +68,7 @@ func (c *chainer) compacted(b *build.Builder, done build.Compaction) {
 // dropSummary bills a summary request whose summary was never used.
 func (c *chainer) dropSummary(b *build.Builder) {
 	if asked := c.summaries[b]; asked != nil {
-		b.Side(session.Aside, asked.Call)
+		b.Side(session.OtherSide, asked.Call)
 		delete(c.summaries, b)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/ctxbench/ctxbench/transcript/session"
+	"github.com/ctxbench/ctxbench/internal/skips"
 )
 
 // File is one file as a reader sees it: records in, complaints out.
@@ -30,7 +30,7 @@ type File struct {
 	ignored bool
 
 	// Skips lists what was left out, and UnknownTypes counts the records of types that the reader does not know.
-	Skips        []session.Skip
+	Skips        []skips.Skip
 	UnknownTypes map[string]int
 	BadLines     int
 	// Refused is set once the whole file has been given up.
@@ -100,7 +100,7 @@ func (f *File) Read(ctx context.Context, stdin io.Reader, progress *Progress, pa
 	f.record = nil
 	switch {
 	case errors.Is(err, errNotRegular), errors.Is(err, ErrNoFormat):
-		f.Skips = []session.Skip{{File: f.Path, Reason: err.Error(), Kind: session.NotTranscript}}
+		f.Skips = []skips.Skip{{File: f.Path, Reason: err.Error(), Kind: skips.NotTranscript}}
 	case err != nil:
 		f.Refuse(withoutPath(err))
 	}
@@ -128,14 +128,14 @@ func isEndlessText(head []byte) bool {
 func (f *File) Refuse(cause error) {
 	if !f.Refused {
 		f.Refused = true
-		f.Skips = []session.Skip{{File: f.Path, Reason: "cannot be read: " + cause.Error(), Kind: session.Unreadable}}
+		f.Skips = []skips.Skip{{File: f.Path, Reason: "cannot be read: " + cause.Error(), Kind: skips.Unreadable}}
 	}
 }
 
 // Skip reports something that was left out or repaired. The reason must not quote the log.
-func (f *File) Skip(kind session.SkipKind, line int, reason string) {
+func (f *File) Skip(kind skips.Kind, line int, reason string) {
 	if !f.Refused {
-		f.Skips = append(f.Skips, session.Skip{File: f.Path, Line: line, Reason: reason, Kind: kind})
+		f.Skips = append(f.Skips, skips.Skip{File: f.Path, Line: line, Reason: reason, Kind: kind})
 	}
 }
 
@@ -143,7 +143,7 @@ func (f *File) Skip(kind session.SkipKind, line int, reason string) {
 func (f *File) Bad(reason string) {
 	f.mismatch = ""
 	f.checkFormat()
-	f.Skip(session.BadLine, f.Line, reason)
+	f.Skip(skips.BadLine, f.Line, reason)
 	f.BadLines++
 	if f.BadLines > MaxBadLines {
 		first := f.Skips[0]
@@ -179,6 +179,6 @@ func (f *File) Unknown(recordType string) {
 	}
 	f.checkFormat()
 	if f.UnknownTypes[recordType] == 1 && usageKey(f.record) != "" {
-		f.Skip(session.BadLine, f.Line, fmt.Sprintf("records of the unknown type %s hold usage, which is not counted", recordType))
+		f.Skip(skips.BadLine, f.Line, fmt.Sprintf("records of the unknown type %s hold usage, which is not counted", recordType))
 	}
 }

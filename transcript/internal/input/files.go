@@ -18,7 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/ctxbench/ctxbench/transcript/session"
+	"github.com/ctxbench/ctxbench/internal/skips"
 )
 
 // The limits on input. docs/logs.md states them.
@@ -73,7 +73,7 @@ func FindFiles(ctx context.Context, paths []string) ([]Found, error) {
 		}
 		info, err := os.Stat(path)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", session.Printable(path), withoutPath(err))
+			return nil, fmt.Errorf("%s: %w", skips.Printable(path), withoutPath(err))
 		}
 		if !info.IsDir() {
 			files = append(files, Found{Path: path, Stamp: stampOf(info), Named: true})

@@ -6,7 +6,7 @@ import (
 	"iter"
 
 	"github.com/ctxbench/ctxbench/internal/fastjson"
-	"github.com/ctxbench/ctxbench/transcript/session"
+	"github.com/ctxbench/ctxbench/internal/skips"
 
 	"github.com/ctxbench/ctxbench/internal/jsonscan"
 )
@@ -89,11 +89,11 @@ func (f *File) salvage(rec record) [][]byte {
 	whole, lost := wholeObjects(rec.data)
 	switch {
 	case !lost:
-		f.Skip(session.Recovered, rec.line, fmt.Sprintf("%d records on one line; all were read", len(whole)))
+		f.Skip(skips.Recovered, rec.line, fmt.Sprintf("%d records on one line; all were read", len(whole)))
 	case tooDeep(rec.data):
 		f.Bad(fmt.Sprintf("nested more than %d levels deep", MaxNesting))
 	case rec.unterminated && rec.data[0] == '{' && jsonscan.ValueEnd(rec.data) < 0 && len(whole) == 0:
-		f.Skip(session.Unfinished, rec.line, "the last line is cut short")
+		f.Skip(skips.Unfinished, rec.line, "the last line is cut short")
 	case len(whole) > 0:
 		f.Bad(fmt.Sprintf("a damaged record shares its line with %d that could be read", len(whole)))
 	default:

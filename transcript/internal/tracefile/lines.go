@@ -169,13 +169,13 @@ func (c *Side) Loaded(call int) session.SideCall {
 	}
 }
 
-// sideKind takes a kind that only a later version knows for an aside.
+// sideKind reads the kind of a side call. One that only a later version knows becomes OtherSide.
 func sideKind(name string) session.SideKind {
 	switch kind := session.SideKind(name); kind {
 	case session.Warming, session.Advisor, session.Iteration:
 		return kind
 	}
-	return session.Aside
+	return session.OtherSide
 }
 
 // Compaction writes a compaction.
@@ -200,7 +200,7 @@ func (c *Compaction) Loaded(call int) session.Compaction {
 	}
 }
 
-// compactionKind takes a kind that only a later version knows for a summary.
+// compactionKind reads the kind of a compaction. One that only a later version knows becomes Summary.
 func compactionKind(name string) session.CompactionKind {
 	switch kind := session.CompactionKind(name); kind {
 	case session.ServerSummary, session.Pruning, session.Truncation:

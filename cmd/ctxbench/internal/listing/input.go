@@ -15,6 +15,7 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/doc"
+	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/transcript"
@@ -153,7 +154,7 @@ func (in *inspection) skipTable() doc.Table {
 	table := doc.Table{Title: "Skipped"}
 	unselected := 0
 	for _, skip := range in.Skipped {
-		if skip.Kind == session.Unselected {
+		if skip.Kind == skips.Unselected {
 			unselected++
 		} else {
 			table.Notes = append(table.Notes, skip.String())

@@ -140,7 +140,7 @@ func (l *logV2) addResults(n *node) {
 		}
 		if c := a.Metrics.call(); c.Usage.Prompt > 0 && n.CopiedFrom == "" {
 			c.Model = a.Model.Name
-			l.Side(session.Aside, c)
+			l.Side(session.OtherSide, c)
 		}
 	}
 }
@@ -180,7 +180,7 @@ func (l *logV2) takeOver(t *trajectory) (last build.Call) {
 	for n := t.root; n != nil && len(n.children) > 0; {
 		n = n.children[len(n.children)-1]
 		if c := n.call(); c.Usage.Prompt > 0 && !c.Copied {
-			l.Side(session.Aside, last)
+			l.Side(session.OtherSide, last)
 			last = c
 			t.summarizes = true
 		}

@@ -61,7 +61,7 @@ func TestCompactionsPreviewsAndToolsThatAskAModel(t *testing.T) {
 	logtest.WantSame(t, "roles", logtest.RolesOf(s), "uataaasa")
 	logtest.WantSame(t, "the result", fmt.Sprint(s.Messages[2].Bytes, s.Messages[2].Error), "20000 true")
 	logtest.WantSame(t, "side calls", s.Side, []session.SideCall{
-		{Call: 1, Kind: session.Aside, Usage: session.Usage{Prompt: 400, Output: 5}},
+		{Call: 1, Kind: session.OtherSide, Usage: session.Usage{Prompt: 400, Output: 5}},
 	})
 	logtest.WantSame(t, "window", s.Window, 64_000)
 	logtest.WantSame(t, "compactions", s.Compactions, []session.Compaction{

@@ -330,7 +330,7 @@ func (f *file) addSideRequest(r *record) {
 	f.Src.Ignore()
 	if a := r.Attachment; a != nil && a.Type == "model_call" {
 		f.sideModel = cmp.Or(interned(a.Sent.Model), f.sideModel)
-		f.Src.Annex(build.Annex{
+		f.Src.AddExternal(build.ExternalRequest{
 			Family: interned(r.SessionID), ID: strings.Clone(r.UUID), Summarizes: a.Source == "compact",
 			At: input.ParseTime(r.Timestamp), Model: f.sideModel, Usage: chat.Call(a.Came.Usage).Usage,
 		})

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
-	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // historyBase refers to the records of a thread that come before an ordinal.
@@ -78,7 +78,7 @@ func join(sources []*build.Source) {
 	}
 	for _, b := range threads {
 		if b.FirstCall() == nil {
-			b.Src.Skip(session.NoCalls, 0, build.NoCallsReason)
+			b.Src.Skip(skips.NoCalls, 0, build.NoCallsReason)
 		}
 		b.Finish()
 	}
@@ -111,7 +111,7 @@ func withoutCopies(pages []*page) []*page {
 	return slices.DeleteFunc(pages, func(p *page) bool {
 		isCopy := longest[keyOf(p)] != p
 		if isCopy {
-			p.Src.Skip(session.Duplicate, 0, build.DuplicateReason)
+			p.Src.Skip(skips.Duplicate, 0, build.DuplicateReason)
 		}
 		return isCopy
 	})

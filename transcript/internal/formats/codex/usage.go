@@ -72,7 +72,7 @@ func (c *log) settleRecord() {
 		r.reply.SetCall(r.bill(*r.reply.Call, c.service))
 		c.unpaid = c.unpaid && r.reply != c.last
 	case !c.copying:
-		c.Side(session.Aside, r.bill(build.Call{At: c.now}, c.service))
+		c.Side(session.OtherSide, r.bill(build.Call{At: c.now}, c.service))
 	}
 }
 

@@ -67,8 +67,8 @@ func TestVersion2(t *testing.T) {
 		{Call: 3, Automatic: true, KeptFrom: 3, Summarizer: session.Usage{Prompt: 8000, Output: 9}},
 	})
 	logtest.WantSame(t, "the failed summary, and the title", s.Side, []session.SideCall{
-		{Call: 3, Kind: session.Aside, At: 3000e9, Usage: session.Usage{Prompt: 700, Output: 1}},
-		{Call: 4, Kind: session.Aside, At: 5000e9, Usage: session.Usage{Prompt: 500, Output: 20}},
+		{Call: 3, Kind: session.OtherSide, At: 3000e9, Usage: session.Usage{Prompt: 700, Output: 1}},
+		{Call: 4, Kind: session.OtherSide, At: 5000e9, Usage: session.Usage{Prompt: 500, Output: 20}},
 	})
 
 	fork := `{"info":{"id":"f","time":{"created":7000}},"messages":` + logtest.JSONList(append(messages, reply("e", 8000, 2100, text))...) + `}`

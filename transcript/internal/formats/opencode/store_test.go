@@ -13,6 +13,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
 	"github.com/ctxbench/ctxbench/transcript/session"
@@ -170,7 +171,7 @@ func TestDamagedAndForeignDatabases(t *testing.T) {
 	w.store(storeV1, sample)
 	w.run(`UPDATE part SET data = '{"type":' WHERE rowid = 2`)
 	w.quit()
-	logtest.WantSame(t, "a bad row", w.read().Skipped, []session.Skip{{File: w.path, Reason: "row 2 of the table part is not valid JSON", Kind: session.BadLine}})
+	logtest.WantSame(t, "a bad row", w.read().Skipped, []session.Skip{{File: w.path, Reason: "row 2 of the table part is not valid JSON", Kind: skips.BadLine}})
 
 	whole := logtest.FileText(t, w.path)
 	other := newStore(t)

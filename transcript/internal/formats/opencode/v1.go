@@ -145,7 +145,7 @@ func (l *logV1) addSummary(m *messageV1) {
 	}
 	// One that failed, or is still being written, has replaced nothing.
 	if m.Info.Error != nil || summaryBytes == 0 && request.Usage.Prompt == 0 {
-		l.Side(session.Aside, request)
+		l.Side(session.OtherSide, request)
 		return
 	}
 	c := build.Compaction{Summarizer: request.Usage, Model: request.Model, SummaryBytes: summaryBytes, KeptFrom: l.firstEntry[l.request.TailStart]}

@@ -165,7 +165,7 @@ func (p *partV2) addResult(e *build.Entry) {
 func (l *log) addCompactionV2(m *messageV2) {
 	request := m.call()
 	if m.Status != "completed" {
-		l.Side(session.Aside, request)
+		l.Side(session.OtherSide, request)
 		return
 	}
 	keepID, _ := m.Metadata.KeepID.(string)
@@ -196,6 +196,6 @@ func (l *log) addUnlisted(c *conversation) {
 		rest.Usage.Output -= request.Usage.Output
 	}
 	if rest.Usage.Possible() {
-		l.Side(session.Aside, rest)
+		l.Side(session.OtherSide, rest)
 	}
 }

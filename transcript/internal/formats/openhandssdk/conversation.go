@@ -9,6 +9,7 @@ import (
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/api"
+	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/session"
@@ -131,7 +132,7 @@ func (p *piece) finish(answered map[string]bool) {
 		return
 	}
 	if len(p.events) == 0 {
-		p.src.Skip(session.NoCalls, 0, "it has no events beside it: give the conversation's folder")
+		p.src.Skip(skips.NoCalls, 0, "it has no events beside it: give the conversation's folder")
 		return
 	}
 	for _, byName := range []map[string]metrics{p.state.Stats.ByPurpose, p.state.Stats.ByService} {
@@ -307,7 +308,7 @@ func (c *conversation) addUnanswered(lists []metrics, answered map[string]bool) 
 			if e := c.takenAt[u]; e != nil {
 				c.Tip = e
 			} else if !answered[u.ResponseID] {
-				c.Side(session.Aside, u.call())
+				c.Side(session.OtherSide, u.call())
 			}
 		}
 	}

@@ -49,7 +49,7 @@ func TestAFolder(t *testing.T) {
 	logtest.WantSame(t, "prompts", logtest.RecordedPrompts(s), []int{9000, 9200, 3000})
 	logtest.WantSame(t, "the summary request", s.Compactions[0].Summarizer, session.Usage{Prompt: 7000, Output: 10})
 	logtest.WantSame(t, "the title, and not the subagent", s.Side, []session.SideCall{
-		{Call: 1, Kind: session.Aside, Model: "gpt-5", Usage: session.Usage{Prompt: 400, Output: 10}},
+		{Call: 1, Kind: session.OtherSide, Model: "gpt-5", Usage: session.Usage{Prompt: 400, Output: 10}},
 	})
 	logtest.WantSame(t, "model and window", fmt.Sprint(s.Calls[0].Model, " ", s.Window), "gpt-5 64000")
 	logtest.WantSame(t, "which is a subagent", []bool{s.Subagent, in.Sessions[1].Subagent}, []bool{false, true})

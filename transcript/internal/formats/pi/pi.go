@@ -208,13 +208,13 @@ func (p *log) addEntry(r *record) {
 			p.Pruned()
 		}
 	case "usage":
-		kind := session.Aside
+		kind := session.OtherSide
 		if r.Kind == "cache_warm" {
 			kind = session.Warming
 		}
 		p.Side(kind, build.Call{At: input.ParseTime(r.Timestamp), Model: p.model(r.Provider, r.Model), Usage: r.Usage.usage()})
 	case "branch_summary":
-		p.Side(session.Aside, build.Call{At: input.ParseTime(r.Timestamp), Usage: r.Usage.usage()})
+		p.Side(session.OtherSide, build.Call{At: input.ParseTime(r.Timestamp), Usage: r.Usage.usage()})
 		p.Message(estimator.System).Text(r.Summary)
 	case "custom_message":
 		p.Message(estimator.System).Content(r.Content)
@@ -295,7 +295,7 @@ func (p *log) addMessage(m *message, logged string) {
 			role = estimator.System
 		}
 		p.Message(role).Answers(m.ToolCallID, m.IsError).Content(m.Content)
-		p.Side(session.Aside, build.Call{At: input.ParseTime(logged), Usage: m.Usage.usage()}) // the tool may have called a model
+		p.Side(session.OtherSide, build.Call{At: input.ParseTime(logged), Usage: m.Usage.usage()}) // the tool may have called a model
 	case "bashExecution":
 		if !m.ExcludeFromContext {
 			e := p.Message(estimator.System)

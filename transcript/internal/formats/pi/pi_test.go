@@ -18,7 +18,7 @@ func TestWarmingIsBilledOnce(t *testing.T) {
 	in := logtest.InputOf(t, "a", p.Turns(2, 2).String(), "b", fork.String())
 	logtest.WantSame(t, "side calls", in.Sessions[0].Side, []session.SideCall{
 		{Call: 1, Kind: session.Warming, At: 2 * time.Second, Model: p.Model, Usage: session.Usage{Prompt: 2000, CacheRead: 2000}},
-		{Call: 1, Kind: session.Aside, At: 3 * time.Second, Model: "gpt-5", Usage: session.Usage{Prompt: 300, Output: 7}},
+		{Call: 1, Kind: session.OtherSide, At: 3 * time.Second, Model: "gpt-5", Usage: session.Usage{Prompt: 300, Output: 7}},
 	})
 	logtest.WantSame(t, "those of the fork", in.Sessions[1].Side, nil)
 }

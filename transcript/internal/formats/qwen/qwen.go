@@ -268,7 +268,7 @@ func (l *log) addTelemetry(t *telemetry, at time.Time) {
 // billPending bills a request that led to no reply and no compaction.
 func (l *log) billPending() {
 	if l.pending != nil {
-		l.Side(session.Aside, l.pending.Call)
+		l.Side(session.OtherSide, l.pending.Call)
 		l.pending = nil
 	}
 }
@@ -324,7 +324,7 @@ func join(sources []*build.Source) {
 			}
 			if len(own) == 0 {
 				l.Tip = r.after
-				l.Side(session.Aside, r.Call)
+				l.Side(session.OtherSide, r.Call)
 			}
 		}
 	}

@@ -49,7 +49,7 @@ func TestEveryRequestIsBilledOnce(t *testing.T) {
 		request(9100, ""), request(9100, ""), said(9100), user, request(8000, ""), summary, request(3000, ""), said(3000), cleared, user, said(2500)))
 	logtest.WantSame(t, "prompts", logtest.RecordedPrompts(s), []int{9000, 9100, 3000, 2500})
 	logtest.WantSame(t, "the reply that was asked for again", s.Side, []session.SideCall{
-		{Call: 1, Kind: session.Aside, Usage: session.Usage{Prompt: 9100, Output: 10}},
+		{Call: 1, Kind: session.OtherSide, Usage: session.Usage{Prompt: 9100, Output: 10}},
 	})
 	logtest.WantSame(t, "compactions", s.Compactions, []session.Compaction{
 		{Call: 2, Automatic: true, TriggerTokens: 9200, Duration: 2e9, Summarizer: session.Usage{Prompt: 8000, Output: 10}},
@@ -72,8 +72,8 @@ func TestSubagents(t *testing.T) {
 	parent := chat(mainChat, user, reply(9000, toolCall), request(500, delegated), request(600, delegated), result, said(9100))
 	alone := logtest.SessionIn(t, parent)
 	logtest.WantSame(t, "with no file of their own", alone.Side, []session.SideCall{
-		{Call: 1, Kind: session.Aside, Model: "small", Usage: session.Usage{Prompt: 500, Output: 10}},
-		{Call: 1, Kind: session.Aside, Model: "small", Usage: session.Usage{Prompt: 600, Output: 10}},
+		{Call: 1, Kind: session.OtherSide, Model: "small", Usage: session.Usage{Prompt: 500, Output: 10}},
+		{Call: 1, Kind: session.OtherSide, Model: "small", Usage: session.Usage{Prompt: 600, Output: 10}},
 	})
 
 	child := chat(mainChat+`,"isSidechain":true,"agentId":"x"`, user, said(500), `"type":"assistant","message":{"parts":[`+toolCall+`]}`, result, said(600))

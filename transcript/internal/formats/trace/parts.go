@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/session"
@@ -128,7 +129,7 @@ func (t *liveTrace) firstCall() string {
 func (t *liveTrace) finishAlone() {
 	first := t.b.FirstCall()
 	if first == nil {
-		t.b.Src.Skip(session.NoCalls, 0, build.NoCallsReason)
+		t.b.Src.Skip(skips.NoCalls, 0, build.NoCallsReason)
 		return
 	}
 	bytes := 0
