@@ -14,15 +14,14 @@ const leastSummaryTokens = 200
 
 // classify settles a request's kind, and returns its session, or nil if it starts one.
 //
-// No API says why a request is sent, so that is told from its structure. The agent's own requests
-// extend each other, with one system prompt and one set of tools. A summary request has the same
+// The agent's own requests extend each other, with one system prompt and one set of tools. A summary request has the same
 // history in another setting: without the tools, under another system prompt, or written out as text.
 // One that only adds an instruction to the live prompt looks like a user's turn. It is taken for one,
 // and counted again once its reply comes back in place of the history. That instruction is then known.
 func (e *engine) classify(r *provider.Request) *session {
 	s := e.sessions.find(r)
 	if s != nil && r.Kind != provider.UpkeepKind {
-		e.recountLatest(s, r)
+		e.checkPending(s, r)
 	}
 	if s == nil {
 		if title := e.sessions.titleBefore(r); title != nil {
@@ -35,39 +34,30 @@ func (e *engine) classify(r *provider.Request) *session {
 	if same := e.sessions.sameRequest(r); s == nil && same != nil && same.isUpkeep(r) {
 		s = same
 	}
-	r.Kind = e.kindOf(r, s)
+	r.Kind = e.sessions.clues(r, s).Kind()
 	return s
 }
 
-func (e *engine) kindOf(r *provider.Request, s *session) provider.Kind {
+// clues reads the structure of a request, whose session is nil if it starts one.
+func (t *sessions) clues(r *provider.Request, s *session) provider.Clues {
 	known := s != nil && s.calls > 0
-	if known && s.isUpkeep(r) {
-		return provider.UpkeepKind
-	}
+	clues := provider.Clues{OnlyWarms: known && s.isUpkeep(r)}
 	if r.LastSaid().Role != estimator.User {
-		return provider.AgentKind
+		return clues
 	}
-	toolless := len(r.Tools) == 0
-	// A summary with no history beside it is being handed over, in whatever words.
+	// A request that has a summary and no other history tells the agent to go on from there, whatever its words.
 	handedOver := !r.Tags.HoldsReplies() && slices.ContainsFunc(r.Last, filler.HoldsSummary)
-	switch {
-	case !handedOver && provider.AsksForSummary(r.Instruction), e.sessions.knowsSummary(r):
-		return provider.SummaryKind
-	case toolless && r.BriefsSummarizer() && (known && s.Prefix != r.PrefixID() || !known && e.sessions.sawTools):
-		return provider.SummaryKind
-	case known && s.changesSetting(r):
-		if r.MaxTokens > 0 && r.MaxTokens < leastSummaryTokens || r.Schema != nil || len(r.Tags.Summaries) == 0 && !r.Tags.HoldsReplies() {
-			return provider.SideKind
-		}
-		return provider.SummaryKind
-	case !known && e.sessions.isTitle(r):
-		return provider.SideKind
-	default:
-		return provider.AgentKind
-	}
+	apartFromAgent := len(r.Tools) == 0 && (known && s.Prefix != r.PrefixID() || !known && t.sawTools)
+	clues.OrdersSummary = !handedOver && provider.AsksForSummary(r.Instruction) || t.orders.Match(r) || apartFromAgent && r.BriefsSummarizer()
+	clues.OtherSetting = known && s.changesSetting(r) || !known && t.isTitle(r)
+
+	hasHistory := known && (len(r.Tags.Summaries) > 0 || r.Tags.HoldsReplies())
+	allowsSummary := r.Schema == nil && (r.MaxTokens == 0 || r.MaxTokens >= leastSummaryTokens)
+	clues.CanSummarize = clues.OrdersSummary || hasHistory && allowsSummary
+	return clues
 }
 
-// changesSetting reports whether a request shows a session's history otherwise than its agent does.
+// changesSetting reports whether a request has a session's history in another setting than the agent's calls have it.
 func (s *session) changesSetting(r *provider.Request) bool {
 	if n := len(s.Last); n > 0 && s.Last[n-1].Hash == r.LastEntry().Hash && len(r.Tags.Own) > 0 { // it has no instruction
 		return false
@@ -82,7 +72,7 @@ func (s *session) changesSetting(r *provider.Request) bool {
 	hasLatest := func(tags []filler.Tag) bool {
 		return slices.Contains(tags, filler.Tag{Session: s.id, Reply: s.lastReply})
 	}
-	if len(r.Tags.Own) == 0 { // one reply on its own may be a subagent's task, or a summary that was not told for one
+	if len(r.Tags.Own) == 0 { // one reply on its own may be a subagent's task, or a summary that was not recognized as one
 		writtenOut := len(r.Tags.Quoted) > 1 || len(r.Tags.Quoted) == 1 && !hasLatest(r.Tags.Quoted)
 		return writtenOut && (!s.writesOut || prefix != s.Prefix)
 	}
@@ -112,20 +102,18 @@ func (s *session) isRetry(r *provider.Request) bool {
 	return last.Size < was.last.Size || len(r.Entries) < was.entries
 }
 
-// recountLatest corrects a session's latest call, if the request that follows shows that it was no call.
-func (e *engine) recountLatest(s *session, r *provider.Request) {
-	latest := s.latest
-	if latest == nil {
+// checkPending corrects a session's pending call, if the request that follows shows that it was no call.
+func (e *engine) checkPending(s *session, r *provider.Request) {
+	if s.Pending == nil {
 		return
 	}
-	if !latest.accepted.Served {
+	if !s.Pending.Before.Served { // a named session's first request may have asked for its title
 		if s.name != 0 && !s.offersTools && len(r.Tools) > 0 && !r.Tags.HoldsReplies() {
 			e.recount(s, metrics.Side)
 		}
 		return
 	}
-	if r.PrefixID().Hash == latest.accepted.Prefix.Hash && s.replacesHistory(r) {
-		e.sessions.learn(latest.instruction)
+	if r.PrefixID().Hash == s.Pending.Before.Prefix.Hash && s.replacesHistory(r) {
 		e.recount(s, metrics.Summary)
 	}
 }
@@ -133,8 +121,8 @@ func (e *engine) recountLatest(s *session, r *provider.Request) {
 // replacesHistory reports whether a request has the session's latest reply in the place of a summary:
 // as the only reply in the user's words, or before older replies. The message that asked for it is gone.
 func (s *session) replacesHistory(r *provider.Request) bool {
-	latest := filler.Tag{Session: s.id, Reply: s.latest.reply}
-	if slices.ContainsFunc(r.Entries, func(e provider.Entry) bool { return e.Hash == s.latest.instruction }) {
+	latest := filler.Tag{Session: s.id, Reply: s.lastReply}
+	if slices.ContainsFunc(r.Entries, func(e provider.Entry) bool { return e.Hash == s.Pending.Instruction }) {
 		return false
 	}
 	if at := slices.Index(r.Tags.Own, latest); at >= 0 {
@@ -143,12 +131,8 @@ func (s *session) replacesHistory(r *provider.Request) bool {
 	return !s.writesOut && slices.Contains(r.Tags.Quoted, latest) && (len(r.Tags.Quoted) == 1 || len(r.Tags.Own) > 0)
 }
 
-// recount scores a session's latest call as a request of another purpose, and takes the session back to before it.
+// recount scores a session's pending call as a request of another purpose, and takes the session back to before it.
 func (e *engine) recount(s *session, purpose metrics.Purpose) {
-	latest := s.latest
-	s.latest = nil
-	s.agent = latest.agent
-	s.Accepted = latest.accepted
-	latest.exchange.Purpose = purpose
-	e.add(s, scoreOf(&latest.exchange))
+	s.agent = s.beforePending
+	e.add(s, scoreOf(&s.Recount(purpose).Exchange))
 }

@@ -1,7 +1,6 @@
 package serve
 
 import (
-	"cmp"
 	"sync"
 	"time"
 
@@ -22,7 +21,7 @@ type engine struct {
 
 	mu       sync.Mutex
 	sessions *sessions
-	// total is all that is settled. Each session's latest call is added when it is reported.
+	// total is all that is settled. Each session's pending call is added when it is reported.
 	total   score
 	replies int
 }
@@ -30,7 +29,9 @@ type engine struct {
 func newEngine(route *simulator.Route, options Options) *engine {
 	counter := provider.NewCounter(route)
 	counter.ByLength = options.CountByLength
-	return &engine{route: route, chatRoute: withChatErrors(route), options: options, counter: counter, started: options.Now(), sessions: newSessions()}
+	return &engine{
+		route: route, chatRoute: withChatErrors(route), options: options, counter: counter, started: options.Now(), sessions: newSessions(),
+	}
 }
 
 // withChatErrors copies a route. The wording of the Responses API becomes that of Chat Completions.
@@ -56,23 +57,26 @@ func (e *engine) Answer(r *provider.Request) (*provider.Reply, *provider.Failure
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	t := &turn{engine: e, plannedCall: call, now: e.options.Now()}
-	t.session = e.classify(r)
-	t.delivery = provider.Delivery{Purpose: provider.Purposes[r.Kind], Route: e.chatRoute}
+	now := e.options.Now()
+	s := e.classify(r)
+	d := provider.Delivery{Purpose: provider.Purposes[r.Kind], Route: e.chatRoute}
 	if r.Dialect.ResponsesErrors {
-		t.delivery.Route = e.route
+		d.Route = e.route
 	}
-	if f := provider.CheckOutput(t.delivery.Destination(), r.MaxTokens); f != nil {
+	if f := provider.CheckOutput(d.Destination(), r.MaxTokens); f != nil { // such a request starts no session
 		return nil, f
 	}
-	if t.session == nil {
-		t.session = e.sessions.start(r, t.delivery.Route)
+	if s == nil {
+		s = e.sessions.start(r, d.Route, e.counter)
 	}
-	s := t.session
 	s.idle += r.Idle
-	t.delivery.At = t.now.Sub(e.started) + s.idle
+	d.At = now.Sub(e.started) + s.idle
+	if r.Kind == provider.AgentKind {
+		e.settle(s)
+	}
 
-	a, f := t.answer(r)
+	a, f := s.Answer(r, d, &turn{engine: e, session: s, now: now, plannedCall: call})
+	e.sessions.remember(s, r)
 	s.Prune()
 	for _, forgotten := range e.sessions.touch(s, &e.options) {
 		e.settle(forgotten)
@@ -81,52 +85,21 @@ func (e *engine) Answer(r *provider.Request) (*provider.Reply, *provider.Failure
 	return a, f
 }
 
-// turn is one request on its way through the engine.
+// turn is the [provider.Responder] for one request.
 type turn struct {
 	*engine
 	session     *session
-	delivery    provider.Delivery
 	now         time.Time
 	plannedCall *provider.ToolCall
 }
 
-func (t *turn) answer(r *provider.Request) (*provider.Reply, *provider.Failure) {
+func (t *turn) Call(r *provider.Request, d provider.Delivery) (*provider.Reply, *provider.Failure) {
 	s := t.session
-	if r.Kind == provider.AgentKind {
-		t.settle(s)
-	}
-	if r.Kind == provider.AgentKind || r.Kind == provider.UpkeepKind {
-		defer t.sessions.leaveFingerprints(s, r)
-	}
-	if x, f := s.Prepare(r, t.delivery); f != nil {
-		if x != nil {
-			t.reject(r, x)
-		}
-		return nil, f
-	}
-	switch r.Kind {
-	case provider.AgentKind:
-		return provider.CompactFirst(r, t.counter, t)
-	case provider.SummaryKind:
-		t.sessions.learnSummary(s, r)
-		a, f := t.Summarize(r)
-		if f == nil && r.Management.CompactNow {
-			a.IntoProviderSummary()
-		}
-		return a, f
-	default:
-		return t.answerSide(r)
-	}
-}
-
-// Call answers the agent's own request.
-func (t *turn) Call(r *provider.Request) (*provider.Reply, *provider.Failure) {
-	s := t.session
-	latest := &latestCall{agent: s.agent, accepted: s.Accepted, instruction: r.LastSaid().Hash}
+	s.beforePending = s.agent
 	retry := s.isRetry(r)
-	x, f := s.Send(r, t.delivery)
+	x, f := s.Send(r, d)
 	if f != nil {
-		t.reject(r, x)
+		t.Reject(r, x)
 		return nil, f
 	}
 	if !r.AnswersTool() {
@@ -139,22 +112,29 @@ func (t *turn) Call(r *provider.Request) (*provider.Reply, *provider.Failure) {
 	if call != nil {
 		s.rounds++
 	}
-	a := t.write(r, x, cmp.Or(r.ReplyTokens, t.options.ReplyTokens), call)
+	a := t.makeUp(r, x, call)
 
 	x.Retry = retry
-	latest.exchange = x.Exchange
-	latest.reply = t.replies
-	latest.score = s.scoreCall(x)
+	x.Seen = provider.Prompt{} // only a player needs it, and a session's memory is bounded without it
+	s.Pending, s.pendingScore = x, s.scoreCall(x)
 	if a.End == provider.EndWindow { // the reply was cut to fit, so the scorer cannot see that it did not
-		latest.score.TruncatedReplies = 1
+		s.pendingScore.TruncatedReplies = 1
 	}
-	s.latest = latest
 	s.noteServed(r, t.replies)
 	return a, nil
 }
 
-// reject scores a request that was refused.
-func (t *turn) reject(r *provider.Request, x *provider.Exchange) {
+func (t *turn) Write(r *provider.Request, x *provider.Exchange) *provider.Reply {
+	var call *provider.ToolCall
+	if r.ForcesCall() && r.Kind != provider.AgentKind { // the provider's own summary of an agent's request calls no tool
+		call = t.plannedCall
+	}
+	a := t.makeUp(r, x, call)
+	t.add(t.session, scoreOf(&x.Exchange))
+	return a
+}
+
+func (t *turn) Reject(r *provider.Request, x *provider.Exchange) {
 	s := t.session
 	if x.Purpose != metrics.Call {
 		t.add(s, scoreOf(&x.Exchange))
@@ -165,41 +145,8 @@ func (t *turn) reject(r *provider.Request, x *provider.Exchange) {
 	s.rejected = &rejectedCall{entries: len(r.Entries), last: *r.LastSaid()}
 }
 
-func (t *turn) Summarize(r *provider.Request) (*provider.Reply, *provider.Failure) {
-	d := t.delivery
-	d.Purpose = metrics.Summary
-	x, f := t.session.Send(r, d)
-	if f != nil {
-		t.reject(r, x)
-		return nil, f
-	}
-	var call *provider.ToolCall
-	if r.ForcesCall() && r.Kind == provider.SummaryKind {
-		call = t.plannedCall
-	}
-	a := t.write(r, x, min(cmp.Or(r.ReplyTokens, x.Response.Usage.Output), provider.MaxReplyTokens), call)
-	t.add(t.session, scoreOf(&x.Exchange))
-	return a, nil
-}
-
 // WeighSummary has nothing to add, since this filler is counted as text.
 func (*turn) WeighSummary([]provider.Entry) {}
-
-// answerSide answers a side request, or one that only keeps the cache warm.
-func (t *turn) answerSide(r *provider.Request) (*provider.Reply, *provider.Failure) {
-	x, f := t.session.Send(r, t.delivery)
-	if f != nil {
-		t.reject(r, x)
-		return nil, f
-	}
-	var call *provider.ToolCall
-	if r.ForcesCall() {
-		call = t.plannedCall
-	}
-	a := t.write(r, x, cmp.Or(r.ReplyTokens, t.options.ReplyTokens), call)
-	t.add(t.session, scoreOf(&x.Exchange))
-	return a, nil
-}
 
 // add adds to the settled score of a session and of the server.
 func (e *engine) add(s *session, more *score) {
@@ -207,10 +154,9 @@ func (e *engine) add(s *session, more *score) {
 	e.total.add(more)
 }
 
-// settle adds a session's latest call to the score for good.
+// settle adds a session's pending call to the score for good.
 func (e *engine) settle(s *session) {
-	if s.latest != nil {
-		e.add(s, s.latest.score)
-		s.latest = nil
+	if s.Confirm() != nil {
+		e.add(s, s.pendingScore)
 	}
 }

@@ -167,7 +167,7 @@ func (t *sessions) titleBefore(r *provider.Request) *session {
 	if len(r.Tools) == 0 {
 		return nil
 	}
-	if s := t.sharingALine(r, false); s != nil && s.calls == 1 && s.latest != nil {
+	if s := t.sharingALine(r, false); s != nil && s.calls == 1 && s.Pending != nil {
 		return s
 	}
 	return nil

@@ -45,23 +45,24 @@ func (e *engine) filler(tokens, beside int, tag string, frame filler.Frame) stri
 // reasoningShare is the part of a reply, one token in so many, that is reasoning where the request asks for it.
 const reasoningShare = 4
 
-// write makes up the reply to an accepted request, of some size and with a call if that is not nil.
+// makeUp writes the reply to an accepted request, with a tool call if that is not nil.
 // It tells the exchange how large the reply came out.
-func (t *turn) write(r *provider.Request, x *provider.Exchange, tokens int, call *provider.ToolCall) *provider.Reply {
+func (t *turn) makeUp(r *provider.Request, x *provider.Exchange, call *provider.ToolCall) *provider.Reply {
 	t.replies = (t.replies + 1) % filler.ReplyRange
 	id := filler.Tag{Session: t.session.id, Reply: t.replies}
-	a := &provider.Reply{ID: id.Text(filler.ReplyMark), Route: x.Route, Created: t.now, Usage: x.Usage()}
-	mark, around := filler.ReplyMark, r.ReplyFrame()
+	a := x.Reply()
+	a.ID, a.Created = id.Text(filler.ReplyMark), t.now
+	mark, around, tokens := filler.ReplyMark, r.ReplyFrame(), t.options.ReplyTokens
 	if x.Purpose == metrics.Summary {
-		mark, around = filler.SummaryMark, r.SummaryFrame()
+		mark, around, tokens = filler.SummaryMark, r.SummaryFrame(), x.Response.Usage.Output
 	}
 
-	a.Usage.Output = tokens
+	a.Usage.Output = min(cmp.Or(r.ReplyTokens, tokens), provider.MaxReplyTokens)
 	callUnits := 0
 	switch {
 	case call != nil:
 		callUnits = t.counter.Units(call.Name) + t.counter.Units(call.Arguments)
-		a.Usage.Output = max(tokens, t.counter.Tokens(callUnits))
+		a.Usage.Output = max(a.Usage.Output, t.counter.Tokens(callUnits))
 		a.Calls = []provider.ToolCall{{Tool: call.Tool, ID: a.ID, Arguments: call.Arguments}}
 		a.End = provider.EndCall
 		around = filler.Frame{}

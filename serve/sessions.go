@@ -8,7 +8,6 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/filler"
 	"github.com/ctxbench/ctxbench/internal/provider"
-	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
@@ -18,9 +17,11 @@ type session struct {
 	agent
 	// id is in the tags of its replies, and name is the key of its header, or 0.
 	id, name uint64
-	// score is what is settled, and latest the last served call, which the next request may yet show to be something else.
-	score  score
-	latest *latestCall
+	// score is what is settled.
+	score score
+	// pendingScore is that of the pending call, if there is one, and beforePending is what was known of the agent until then.
+	pendingScore  *score
+	beforePending agent
 	// idle is the sum of the pauses that its requests claimed.
 	idle time.Duration
 
@@ -47,17 +48,6 @@ type agent struct {
 type rejectedCall struct {
 	entries int
 	last    provider.Entry
-}
-
-type latestCall struct {
-	exchange metrics.Exchange
-	score    *score
-	reply    int
-	// instruction is the hash of its last message.
-	instruction uint64
-	// agent and accepted are the session as it was before.
-	agent    agent
-	accepted provider.Accepted
 }
 
 // scoreCall scores an agent request, accepted or not.
@@ -95,8 +85,7 @@ type sessions struct {
 	recent list.List
 	load   int
 
-	// summaryHashes holds the instructions and system prompts by which summaries were asked for.
-	summaryHashes map[uint64]bool
+	orders provider.SummaryOrders
 	// sawTools is set once an agent has offered any.
 	sawTools bool
 }
@@ -104,7 +93,7 @@ type sessions struct {
 func newSessions() *sessions {
 	return &sessions{
 		byID: map[uint64]*session{}, byName: map[uint64]*session{}, byFingerprint: map[uint64]*session{},
-		summaryHashes: map[uint64]bool{},
+		orders: provider.SummaryOrders{},
 	}
 }
 
@@ -122,7 +111,7 @@ func (t *sessions) find(r *provider.Request) *session {
 	// A reply that is only quoted may be a subagent's task. That has a system prompt of its own, and tools if its parent has.
 	if s := t.tagged(r.Tags.Quoted); s != nil {
 		asks := r.Kind == provider.SummaryKind || provider.AsksForSummary(r.Instruction) || len(r.Tools) == 0 && r.BriefsSummarizer()
-		sameAgent := s.Prefix == r.PrefixID() || s.latest != nil && s.latest.accepted.Served && s.latest.accepted.Prefix == r.PrefixID()
+		sameAgent := s.Prefix == r.PrefixID() || s.Pending != nil && s.Pending.Before.Served && s.Pending.Before.Prefix == r.PrefixID()
 		if asks || sameAgent || s.changesSetting(r) {
 			return s
 		}
@@ -130,7 +119,7 @@ func (t *sessions) find(r *provider.Request) *session {
 	return t.matching(r)
 }
 
-// tagged is the last session that some tags name, that is remembered, and that is more than summary requests.
+// tagged returns the session of the last tag that names one which is still remembered and has made a call.
 func (t *sessions) tagged(tags []filler.Tag) *session {
 	for _, tag := range slices.Backward(tags) {
 		if s := t.byID[tag.Session]; s != nil && s.calls > 0 {
@@ -140,9 +129,9 @@ func (t *sessions) tagged(tags []filler.Tag) *session {
 	return nil
 }
 
-// start makes a session. Unless it is named, it finds in the cache what another left there for it.
-func (t *sessions) start(r *provider.Request, route *simulator.Route) *session {
-	s := &session{name: r.Name, Conversation: provider.NewConversation(simulator.NewProvider(0, nil, 0))}
+// start makes a session. A named one has a cold cache. Any other can read what an earlier session cached of the same request or prefix.
+func (t *sessions) start(r *provider.Request, route *simulator.Route, counter *provider.Counter) *session {
+	s := &session{name: r.Name, Conversation: provider.NewConversation(simulator.NewProvider(0, nil, 0), counter, t.orders)}
 	for s.id == 0 || t.byID[s.id] != nil {
 		s.id = rand.Uint64N(filler.SessionRange) // so that tags from an earlier server name nothing
 	}
@@ -160,25 +149,17 @@ func (t *sessions) start(r *provider.Request, route *simulator.Route) *session {
 	return s
 }
 
-// maxSummaryHashes is far more than the instructions of all agents. Past it they are learnt afresh.
-const maxSummaryHashes = 4096
-
-func (t *sessions) learn(hash uint64) {
-	if len(t.summaryHashes) >= maxSummaryHashes {
-		clear(t.summaryHashes)
+// remember keeps what later requests are recognized by, once a request has been answered.
+func (t *sessions) remember(s *session, r *provider.Request) {
+	switch r.Kind {
+	case provider.AgentKind, provider.UpkeepKind:
+		t.leaveFingerprints(s, r)
+	case provider.SummaryKind: // a summarizer with a system prompt of its own may next be sent history that has no tag
+		if prefix := r.PrefixID(); s.Served && s.offersTools && len(r.Tools) == 0 && prefix.Size > 0 {
+			t.orders.Learn(prefix.Hash)
+		}
+	case provider.SideKind:
 	}
-	t.summaryHashes[hash] = true
-}
-
-// learnSummary notes the system prompt of a summarizer. It may next be sent history that has no tag.
-func (t *sessions) learnSummary(s *session, r *provider.Request) {
-	if prefix := r.PrefixID(); s.Served && s.offersTools && len(r.Tools) == 0 && prefix.Size > 0 {
-		t.learn(prefix.Hash)
-	}
-}
-
-func (t *sessions) knowsSummary(r *provider.Request) bool {
-	return t.summaryHashes[r.LastSaid().Hash] || len(r.Prefix) > 0 && t.summaryHashes[r.PrefixID().Hash]
 }
 
 // touch notes a session's use. It forgets others, or at last this one, to stay within the limits, and returns them.

@@ -96,11 +96,11 @@ func (e *engine) stats(name string, reset bool) content.Object {
 	return stats
 }
 
-// report writes a settled score, with the latest calls of some sessions added.
+// report writes a settled score, with the pending calls of some sessions added.
 func (e *engine) report(s score, sessions ...*session) content.Object {
 	for _, session := range sessions {
-		if session.latest != nil {
-			s.add(session.latest.score)
+		if session.Pending != nil {
+			s.add(session.pendingScore)
 		}
 	}
 	prices := catalog.PriceListed

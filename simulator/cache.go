@@ -117,15 +117,21 @@ func (p *Provider) has(prompt estimator.Prompt, i int) bool {
 	})
 }
 
-func (p *Provider) cacheOf(route *Route) (c *cache, used bool) {
-	for _, c := range p.caches {
-		if c.model == route.Name {
-			return c, true
-		}
+// touchCache brings a route's cache up to date for a request. It reports whether an earlier request used it, and how long ago.
+func (p *Provider) touchCache(route *Route, at time.Duration) (c *cache, used bool, idle time.Duration) {
+	if i := slices.IndexFunc(p.caches, func(c *cache) bool { return c.model == route.Name }); i >= 0 {
+		c, used, idle = p.caches[i], true, at-p.caches[i].used
+	} else {
+		c = &cache{mechanism: newMechanism(&route.Cache), model: route.Name}
+		p.caches = append(p.caches, c)
 	}
-	c = &cache{mechanism: newMechanism(&route.Cache), model: route.Name}
-	p.caches = append(p.caches, c)
-	return c, false
+	c.used = at
+	c.common = max(c.common, p.override.Common)
+	p.unmarked = max(p.unmarked, p.override.Unmarked)
+	if len(p.changes) > 0 {
+		p.invalidate(route)
+	}
+	return c, used, idle
 }
 
 // useCache fills in what an accepted request reads and writes, and stores it.
@@ -134,22 +140,8 @@ func (p *Provider) useCache(route *Route, request *Request, response *Response) 
 		p.invalidate(route)
 		return
 	}
-	c, used := p.cacheOf(route)
-	c.common = max(c.common, p.override.Common)
-	p.unmarked = max(p.unmarked, p.override.Unmarked)
-	if len(p.changes) > 0 {
-		p.invalidate(route)
-	}
-	idle := request.At - c.used
-	if !used {
-		idle = 0
-	}
-	c.used = request.At
+	c, used, idle := p.touchCache(route, request.At)
 	usage := &response.Usage
-	if request.Marked != nil {
-		p.useMarked(c, route, request.Marked, idle, response)
-		return
-	}
 	c.extended = request.Prompt.Extends(c.prompt)
 	switch {
 	case !used && !p.served:

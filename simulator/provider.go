@@ -27,11 +27,13 @@ type Provider struct {
 	changes  []change
 	unmarked int
 
-	faults *faultRNG
+	session *sessionState
 }
 
-// faultRNG makes the summarizer's faults repeatable.
-type faultRNG struct {
+// sessionState is what a provider shares with its siblings.
+type sessionState struct {
+	markers markerCache
+	// seed makes the summarizer's faults repeatable.
 	seed uint64
 	// requests counts the summary requests, and summaries those that went well.
 	requests, summaries int
@@ -60,8 +62,9 @@ type Request struct {
 	Extra int
 	// Restored is the tokens that the agent will add to the summary that this request gets.
 	Restored int
-	// Marked, if set, is what the request's own cache markers read and store.
-	Marked *MarkedCache
+	// Boundaries are those of a real request, up to its last cache marker. Unless they are nil,
+	// the markers decide what is cached, in place of the route's mechanism. An empty list caches nothing.
+	Boundaries []Boundary
 }
 
 // Response is the provider's answer.
@@ -72,6 +75,8 @@ type Response struct {
 	Rejection *Rejection
 	// Usage has no Output: the reply is the caller's.
 	Usage estimator.Usage
+	// LongWrite is the part of Usage.CacheWrite that markers stored with the long lifetime.
+	LongWrite int
 	// Seen is the prompt that the model read. It is the request's, unless the route truncated it in silence.
 	Seen estimator.Prompt
 	// Rewritten is set when an agent request does not extend the last accepted one.
@@ -83,16 +88,16 @@ type Response struct {
 // NewProvider starts a session whose system prompt and tools have the given size.
 // log is the messages that will be appended, if known. The seed varies the summarizer's faults between sessions.
 func NewProvider(prefix int, log []estimator.Measure, seed uint64) *Provider {
-	p := &Provider{faults: &faultRNG{seed: seed}}
+	p := &Provider{session: &sessionState{seed: seed}}
 	p.sizes.Prefix = prefix
 	p.sizes.Expect(log)
 	return p
 }
 
-// Sibling starts an empty log and a cold cache for the same session, whose summarizer carries on.
+// Sibling starts an empty log and a cold cache for the same session, whose summarizer and marked entries carry on.
 func (p *Provider) Sibling(prefix int) *Provider {
 	sibling := NewProvider(prefix, nil, 0)
-	sibling.faults = p.faults
+	sibling.session = p.session
 	return sibling
 }
 
@@ -168,7 +173,9 @@ func (p *Provider) Send(route *Route, request Request) Response {
 		}
 	}
 	response.Usage.Prompt = size
-	if !request.Bare {
+	if request.Boundaries != nil {
+		p.useMarkers(route, &request, &response)
+	} else if !request.Bare {
 		p.useCache(route, &request, &response)
 	}
 	if !request.Aside {

@@ -32,9 +32,9 @@ func (p *Provider) Summarize(route *Route, request Request) (Response, error) {
 	faults := &route.Faults
 	draw := 1.0
 	if faults.Fail+faults.Empty+faults.Oversize > 0 {
-		draw = rand.New(rand.NewPCG(p.faults.seed+uint64(faults.Seed), uint64(p.faults.requests))).Float64()
+		draw = rand.New(rand.NewPCG(p.session.seed+uint64(faults.Seed), uint64(p.session.requests))).Float64()
 	}
-	p.faults.requests++
+	p.session.requests++
 	if draw < faults.Fail {
 		return Response{}, ErrSummarizer
 	}
@@ -47,9 +47,9 @@ func (p *Provider) Summarize(route *Route, request Request) (Response, error) {
 	case draw < faults.Fail+faults.Empty+faults.Oversize:
 		response.Usage.Output = response.Size
 	default:
-		size := float64(route.SummaryTokens) * math.Pow(1+faults.Growth, float64(p.faults.summaries))
+		size := float64(route.SummaryTokens) * math.Pow(1+faults.Growth, float64(p.session.summaries))
 		response.Usage.Output = int(min(math.Round(size), float64(max(route.Window, route.SummaryTokens))))
-		p.faults.summaries++
+		p.session.summaries++
 	}
 	p.sizes.AddSummary(response.Usage.Output + request.Restored)
 	return response, nil

@@ -13,8 +13,10 @@ import (
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
+// WeighSummary gives a summary by the provider the weight of its filler.
 func (p *Player) WeighSummary(summary []provider.Entry) { p.playedTexts.weigh(summary) }
 
+// Weigh gives a request that is only counted the weight of its filler.
 func (p *Player) Weigh(r *provider.Request) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -41,6 +43,7 @@ func (p *Player) playedTool(r *provider.Request) *provider.Tool {
 	return &r.Tools[i]
 }
 
+// Answer serves a request of the agent.
 func (p *Player) Answer(r *provider.Request) (*provider.Reply, *provider.Failure) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -56,7 +59,7 @@ func (p *Player) Answer(r *provider.Request) (*provider.Reply, *provider.Failure
 	}
 	p.weighRequest(r)
 	if r.Kind == "" {
-		r.Kind = p.kindOf(r, offersTool)
+		r.Kind = p.clues(r, offersTool).Kind()
 	}
 
 	a, f := p.serve(r)
@@ -107,33 +110,14 @@ func (p *Player) serve(r *provider.Request) (*provider.Reply, *provider.Failure)
 			p.unbind(d.Route, r.Entries[shared:])
 		}
 	}
-	if x, f := p.Prepare(r, d); f != nil {
-		if x != nil {
-			p.scoreRejection(r, x)
-		}
-		return nil, f
-	}
-	switch {
-	case purpose == metrics.Call:
-		return provider.CompactFirst(r, p.counter, p)
-	case r.Kind == provider.SummaryKind:
-		a, f := p.Summarize(r)
-		if f == nil && r.Management.CompactNow {
-			a.IntoProviderSummary()
-		}
-		return a, f
-	case r.Kind == provider.SideKind:
-		return p.answerPending(r, d, false)
-	default:
-		return p.answerBriefly(r, d)
-	}
+	return p.Conversation.Answer(r, d, p)
 }
 
 // Call answers an agent request with the next recorded reply.
-func (p *Player) Call(r *provider.Request) (*provider.Reply, *provider.Failure) {
+func (p *Player) Call(r *provider.Request, d provider.Delivery) (*provider.Reply, *provider.Failure) {
 	st := &p.steps[p.cursor]
 	if st.inherited { // it was paid for in another session, so it only has to reach the agent
-		p.noteHistory(r)
+		p.noteHistory(r.Prompt, r.Size(), st)
 		a := &provider.Reply{Route: p.session.Route(st.call)}
 		a.Usage.Prompt = r.Size()
 		a.Usage.Output = p.session.Messages[st.reply].Size
@@ -141,34 +125,28 @@ func (p *Player) Call(r *provider.Request) (*provider.Reply, *provider.Failure) 
 	}
 
 	if p.nextCall == st.call && p.mayBeSummary(r) {
-		return p.answerPendingCall(r)
+		return p.deferCall(r, d)
 	}
-	p.noteHistory(r)
+	p.noteHistory(r.Prompt, r.Size(), st)
 	// A recorded call that got no reply cannot be put to the agent. It is billed as this request, sent once more.
 	var x *provider.Exchange
 	for ; p.nextCall <= st.call; p.nextCall++ {
 		p.begin()
 		var f *provider.Failure
 		if x, f = p.Send(r, p.deliveryNow(r, metrics.Call)); f != nil {
-			p.scoreRejection(r, x)
+			p.Reject(r, x)
 			return nil, f
 		}
-		p.scoreServed(x, p.keptBytes(r.Prefix, x.Seen), p.nextCall)
-		if p.nextCall < st.call {
-			p.result.SkippedCalls++
-		}
+		p.scoreServed(x)
 	}
-	return p.recordedReply(r, &provider.Reply{Route: x.Route, Usage: x.Usage()}), nil
+	return p.recordedReply(r, x.Reply()), nil
 }
 
-// noteHistory counts what the agent has done to its history since its last request.
-func (p *Player) noteHistory(r *provider.Request) {
-	p.noteKept(p.keptBytes(r.Prefix, r.Entries), r.Size(), &p.steps[p.cursor])
-}
-
-// noteKept counts a compaction if any recorded text has gone from the agent's requests, or a new summary has come.
-// To cut a new result is a compaction too if the request, of the size given, would not otherwise fit. If it would, that is a cap.
-func (p *Player) noteKept(held keptBytes, size int, st *step) {
+// noteHistory counts what the agent did to its history before a step, whose prompt has the given size.
+// It compacted if any recorded text has gone since its last request, or a new summary has come. It also compacted
+// if it cut a new tool result that would not have fitted. To cut one that would have fitted is only a cap on results.
+func (p *Player) noteHistory(prompt provider.Prompt, size int, st *step) {
+	held := p.keptBytes(prompt)
 	compacted := false
 	for id, bytes := range held {
 		if p.isRecorded(id) {
@@ -194,10 +172,11 @@ func (p *Player) noteKept(held keptBytes, size int, st *step) {
 	p.held = held
 }
 
-func (p *Player) scoreServed(x *provider.Exchange, held keptBytes, call int) {
+// scoreServed scores an accepted request as the next recorded call.
+func (p *Player) scoreServed(x *provider.Exchange) {
 	x.Retry = p.retry
-	x.Response.Usage.Output = p.session.Output(call)
-	p.scorer.Score(&x.Exchange, p.heldSpans(held, call))
+	x.Response.Usage.Output = p.session.Output(p.nextCall)
+	p.scorer.Score(&x.Exchange, p.heldSpans(p.keptBytes(x.Seen), p.nextCall))
 	if x.Unmarked {
 		p.result.UnmarkedRequests++
 	}
@@ -205,10 +184,10 @@ func (p *Player) scoreServed(x *provider.Exchange, held keptBytes, call int) {
 	p.retry = false
 }
 
-// scoreRejection scores a request that was refused, or that failed.
-func (p *Player) scoreRejection(r *provider.Request, x *provider.Exchange) {
+// Reject scores a request that was refused, or that failed.
+func (p *Player) Reject(r *provider.Request, x *provider.Exchange) {
 	if x.Purpose != metrics.Call {
-		p.pending = append(p.pending, &pendingRequest{exchange: x, answer: noAnswer, held: p.keptBytes(r.Prefix, r.Entries), isSummary: r.Kind == provider.SummaryKind})
+		p.hold(x, r.Kind == provider.SummaryKind)
 		return
 	}
 	x.Retry = p.retry
@@ -261,14 +240,9 @@ func (p *Player) arguments(offered *provider.Tool, id int) string {
 const briefReply, briefTokens = "Done.", 2
 
 // answerBriefly answers a call that the recording lacks, or a request that only keeps the cache warm. Both are billed.
-func (p *Player) answerBriefly(r *provider.Request, d provider.Delivery) (*provider.Reply, *provider.Failure) {
-	x, f := p.Send(r, d)
-	if f != nil {
-		p.scoreRejection(r, x)
-		return nil, f
-	}
-	a := &provider.Reply{Route: x.Route, Usage: x.Usage(), Text: briefReply}
-	a.Usage.Output = briefTokens
+func (p *Player) answerBriefly(r *provider.Request, x *provider.Exchange) *provider.Reply {
+	a := x.Reply()
+	a.Text, a.Usage.Output = briefReply, briefTokens
 	if r.Kind == provider.UpkeepKind {
 		a.Cut(min(r.MaxTokens, 1), provider.EndMaxTokens)
 		a.Text = briefReply[:a.Usage.Output]
@@ -278,5 +252,5 @@ func (p *Player) answerBriefly(r *provider.Request, d provider.Delivery) (*provi
 	}
 	x.Response.Usage.Output = a.Usage.Output
 	p.scorer.Score(&x.Exchange, nil)
-	return a, nil
+	return a
 }

@@ -15,6 +15,7 @@ import (
 
 const plainText = "text/plain; charset=utf-8"
 
+// Endpoint returns what answers one of the player's own paths.
 func (p *Player) Endpoint(path string) httpapi.Endpoint {
 	onlyGet := []string{http.MethodGet} // a HEAD would use up what it asks about
 	switch path[strings.LastIndexByte(path, '/')+1:] {

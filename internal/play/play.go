@@ -33,7 +33,7 @@ type Options struct {
 
 // Player plays one recorded session to one agent, and scores what the agent sends. It is safe for concurrent use.
 //
-// Beside the paths of NewHandler, less /stats, it answers these under any prefix:
+// Beside the providers' APIs, it answers these under any prefix:
 //
 //	GET  /turn          the user's next text; 410 once the session is over; 409 if the agent gave up in mid-run
 //	GET  /result?id=ID  a tool result
@@ -65,14 +65,11 @@ type Player struct {
 	// held is what the last agent request had, accepted or not.
 	held keptBytes
 
-	// pending are those that have not been scored, and handles numbers the ones that were summaries, by the id of their answer.
+	// pending are the summary requests and side requests that have not been scored.
 	pending []*pendingRequest
-	handles map[int]int
-	// summaries counts the answered summary requests that were scored.
+	// summaries counts the answered summary requests that were scored, and handles gives each its number, by the id of its answer.
 	summaries int
-	// pendingCall is the last call, if it may yet prove to have been a summary request. instructions are the hashes of those that did.
-	pendingCall  *pendingCall
-	instructions map[uint64]bool
+	handles   map[int]int
 
 	// over is set once the agent has been told that no turn will come.
 	over    bool
@@ -86,16 +83,15 @@ type Player struct {
 // New starts to play a session. It keeps the score in scorer, which the caller finishes after [Player.Result].
 func New(session *routed.Session, scorer *routed.Scorer, options Options) *Player {
 	options.Tool = cmp.Or(options.Tool, DefaultTool)
+	counter := provider.NewCounter(session.Route(0))
+	counter.PlayedTool = options.Tool
 	p := &Player{
-		options: options, session: session, scorer: scorer,
-		Conversation: provider.NewConversation(session.NewProvider()),
+		options: options, session: session, scorer: scorer, steps: newScript(session), counter: counter,
+		Conversation: provider.NewConversation(session.NewProvider(), counter, provider.SummaryOrders{}),
 		playedTexts:  newPlayedTexts(session),
-		issued:       map[int][]int{}, handles: map[int]int{}, instructions: map[uint64]bool{},
+		issued:       map[int][]int{}, handles: map[int]int{},
 	}
 	p.prefixKnown = options.OwnPrefix
-	p.steps, p.result.MovedMessages = newScript(session)
-	p.counter = provider.NewCounter(session.Route(0))
-	p.counter.PlayedTool = options.Tool
 	p.handler = httpapi.New(p, session.Route(0), p.counter, maxPlayedBodyBytes)
 	return p
 }
@@ -108,34 +104,23 @@ func (p *Player) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.handler.ServeHTTP(w, r)
 }
 
-// Progress is how far a Player has come.
-type Progress struct {
-	// Served counts the replies that the agent has been given, out of Calls. It rises only with real progress.
-	Served, Calls int
-}
-
-// Progress is cheap enough to poll.
-func (p *Player) Progress() Progress {
+// Progress counts the replies that the agent has been given, and all that there are. It is cheap enough to poll.
+func (p *Player) Progress() (served, replies int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return Progress{Served: p.cursor, Calls: len(p.steps)}
+	return p.cursor, len(p.steps)
 }
 
-// Result is what a playing shows beside its score.
+// Result is what an agent did in a session that its score does not show.
 type Result struct {
-	// Failed is set when the session ended in a rejection that the agent did not recover from.
-	Failed bool
-	// SideRequests are neither calls nor summaries, such as a request for a title. ExtraCalls are calls that the recording lacks.
-	SideRequests, ExtraCalls int
+	// ExtraCalls are calls that the recording lacks.
+	ExtraCalls int
 	// CutResults counts the tool results that were not whole even in the first request after them.
 	CutResults int
 	// UnmarkedRequests counts the calls that were not cached for want of a marker.
 	UnmarkedRequests int
 	// UnknownPaths and InvalidRequests count the requests that got a 404, and a 400 for their form.
 	UnknownPaths, InvalidRequests int
-	// SkippedCalls are recorded calls that got no reply, and were so not put to the agent.
-	// MovedMessages came in mid-run, and were appended to a tool result.
-	SkippedCalls, MovedMessages int
 }
 
 // The errors of [Player.Result].
@@ -157,11 +142,8 @@ func (p *Player) Result() (Result, error) {
 	case p.cursor == len(p.steps):
 		for ; p.nextCall < len(p.session.Calls); p.nextCall++ {
 			p.scorer.Skip(p.nextCall)
-			p.result.SkippedCalls++
 		}
-	case p.rejected:
-		p.result.Failed = true
-	default:
+	case !p.rejected:
 		return p.result, fmt.Errorf("%w, at call %d of %d: %s", ErrUnfinished, p.steps[p.cursor].call+1, len(p.session.Calls), p.diagnose())
 	}
 	return p.result, nil
@@ -189,6 +171,7 @@ func (p *Player) diagnose() string {
 	return strings.Join(causes, "; ")
 }
 
+// CountInvalid notes a request that was refused for its form.
 func (p *Player) CountInvalid(f *provider.Failure) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -196,6 +179,7 @@ func (p *Player) CountInvalid(f *provider.Failure) {
 	p.lastInvalid = f.Message
 }
 
+// CountUnknown notes a request to a path that is not served.
 func (p *Player) CountUnknown(r *http.Request) {
 	const mostNamed, mostBytes = 5, 100 // enough for one line of an error
 	p.mu.Lock()

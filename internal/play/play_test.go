@@ -156,12 +156,12 @@ func TestResultsComeByMCPAndByGET(t *testing.T) {
 		object{"role": "tool", "tool_call_id": calls.Get("0.id").Str, "content": first},
 		object{"role": "tool", "tool_call_id": calls.Get("1.id").Str, "content": second[:1000]})
 	p.expect(p.call(history), 200, "usage.prompt_tokens", 5500)
-	if result, m := p.finish(); result != (Result{CutResults: 1, MovedMessages: 1}) || m.Compactions != 0 {
+	if result, m := p.finish(); result != (Result{CutResults: 1}) || m.Compactions != 0 {
 		t.Errorf("%+v, with %d compactions", result, m.Compactions)
 	}
 }
 
-func TestAnAsideIsASummaryIfItsAnswerComesBack(t *testing.T) {
+func TestARequestIsASummaryIfItsAnswerComesBack(t *testing.T) {
 	p := play(t, recording("UAUAUA"), Options{})
 	history := p.turns(nil, 2)
 	ask := func(about []object) string {
@@ -170,8 +170,8 @@ func TestAnAsideIsASummaryIfItsAnswerComesBack(t *testing.T) {
 	ask(history[:1]) // a title
 	both := "So far: " + ask(history[:2]) + "\n" + ask(history[2:])
 	p.expect(p.call([]object{say("user", both), say("user", p.turn())}), 200, "usage.prompt_tokens", 1000+400+1000)
-	if result, m := p.finish(); result.SideRequests != 1 || m.SummarizerCalls != 2 || m.Compactions != 1 || m.Served != 3 {
-		t.Errorf("%+v\n%+v", result, m)
+	if _, m := p.finish(); m.OutputTokens != 3*1000+2*400+20 || m.SummarizerCalls != 2 || m.Compactions != 1 || m.Served != 3 {
+		t.Errorf("%+v", m)
 	}
 }
 

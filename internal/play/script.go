@@ -24,8 +24,7 @@ type step struct {
 }
 
 // newScript cuts a session into steps. It ends with the last reply, since nothing after that was ever sent.
-// moved counts the messages that cannot come where the recording has them.
-func newScript(s *routed.Session) (steps []step, moved int) {
+func newScript(s *routed.Session) (steps []step) {
 	next := 0
 	for call := range s.Calls {
 		if !s.Calls[call].Replied {
@@ -42,14 +41,11 @@ func newScript(s *routed.Session) (steps []step, moved int) {
 			if len(steps) > 0 {
 				st.results = groupResults(s, lead)
 			}
-			if st.results != nil {
-				moved += len(lead) - len(st.results)
-			}
 			steps = append(steps, st)
 			lead = nil
 		}
 	}
-	return steps, moved
+	return steps
 }
 
 // groupResults joins every message to the tool result before it, or to the first. It is nil if there is no result.

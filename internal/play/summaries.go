@@ -11,11 +11,10 @@ import (
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
-// An aside is any request of a played agent that is not a call. Each is answered with marked filler
-// of a summary's size. It was a summary request if that answer comes back in the agent's history,
-// and otherwise a side request, such as one for a title. So it is scored only once that is known.
+// pendingRequest is a summary request or a side request, such as one for a title. Both are answered with marked filler of
+// a summary's size, and it was a summary request if that comes back in the agent's history. It is scored once that is known.
 type pendingRequest struct {
-	exchange *provider.Exchange
+	exchange *metrics.Exchange
 	// answer is the id of its filler, or noAnswer.
 	answer int
 	held   keptBytes
@@ -23,26 +22,27 @@ type pendingRequest struct {
 	isSummary bool
 }
 
+// hold keeps a request back from the score. It has no answer yet.
+func (p *Player) hold(x *provider.Exchange, isSummary bool) *pendingRequest {
+	request := &pendingRequest{exchange: &x.Exchange, answer: noAnswer, held: p.keptBytes(x.Seen), isSummary: isSummary}
+	p.pending = append(p.pending, request)
+	return request
+}
+
 const noAnswer = -1
 
 // sideTokens is what the answer to a side request is billed as: a title, or a line of JSON.
 const sideTokens = 20
 
-// kindOf tells a request's kind. An aside is taken for a summary request if it shows the model any
-// work of the agent's, so that it meets the summarizer's limits and faults. Its score does not rest on that.
-func (p *Player) kindOf(r *provider.Request, offersTool bool) provider.Kind {
-	if r.OnlyWarms(&p.Accepted) {
-		return provider.UpkeepKind
+// clues looks for the recording's filler in a request. One that is no call and shows any of the agent's work is sent as a
+// summary request, so that it meets the summarizer's limits and faults. It is scored as one only if its answer comes back.
+func (p *Player) clues(r *provider.Request, offersTool bool) provider.Clues {
+	clues := provider.Clues{OnlyWarms: r.OnlyWarms(&p.Accepted), OtherSetting: !offersTool || r.Choice == "none"}
+	clues.OrdersSummary = !clues.OtherSetting && p.ordersSummary(r)
+	for id, bytes := range p.keptBytes(r.Prompt) {
+		clues.CanSummarize = clues.CanSummarize || bytes > 0 && (!p.isRecorded(id) || p.Served && r.Schema == nil)
 	}
-	if offersTool && r.Choice != "none" && !p.instructsSummary(r) {
-		return provider.AgentKind
-	}
-	for id, bytes := range p.keptBytes(r.Prefix, r.Entries) {
-		if bytes > 0 && (!p.isRecorded(id) || p.Served && r.Schema == nil) {
-			return provider.SummaryKind
-		}
-	}
-	return provider.SideKind
+	return clues
 }
 
 // endsInOwnWords reports whether a request ends with a user message that the agent wrote itself, since it has no filler.
@@ -51,17 +51,17 @@ func (p *Player) endsInOwnWords(r *provider.Request) bool {
 	return p.cursor > 0 && last.Role == estimator.User && len(last.Pieces) == 0 && r.Instruction != emptyTurn
 }
 
-// instructsSummary reports whether a request that offers the tool is a summary request all the same.
+// ordersSummary reports whether a request that offers the tool is a summary request all the same.
 // Agents send the live prompt with an instruction after it, so that it reads the cache.
-func (p *Player) instructsSummary(r *provider.Request) bool {
+func (p *Player) ordersSummary(r *provider.Request) bool {
 	if !p.endsInOwnWords(r) {
 		return false
 	}
-	if p.instructions[r.LastSaid().Hash] {
+	if p.Orders.Match(r) {
 		return true
 	}
-	handsOver := false // it has a summary that no call has had, and the words say to go on from there
-	inUserMessage := false
+	// With a summary that no call has had yet, the words most likely tell the agent to go on from there.
+	handsOver, inUserMessage := false, false
 	for i := range r.Entries {
 		for _, piece := range r.Entries[i].Pieces {
 			if !p.isRecorded(piece.ID) && !p.held.has(piece.ID) {
@@ -79,50 +79,43 @@ func (p *Player) instructsSummary(r *provider.Request) bool {
 	if !p.isDue() {
 		return true
 	}
+	// A call would hold the turn or the results that the agent has just fetched.
 	lead := p.steps[p.cursor].lead
-	return len(lead) > 0 && !slices.ContainsFunc(lead, p.keptBytes(r.Prefix, r.Entries).has)
+	return len(lead) > 0 && !slices.ContainsFunc(lead, p.keptBytes(r.Prompt).has)
 }
 
-// Summarize answers a request that is, or is likely to be, for a summary.
-func (p *Player) Summarize(r *provider.Request) (*provider.Reply, *provider.Failure) {
-	byProvider := r.Management.CompactNow || r.NeedsCompaction()
-	said := provider.AsksForSummary(r.Instruction) || r.BriefsSummarizer() || r.KindStated
-	return p.answerPending(r, p.deliveryNow(r, metrics.Summary), byProvider || said)
-}
-
-func (p *Player) answerPending(r *provider.Request, d provider.Delivery, isSummary bool) (*provider.Reply, *provider.Failure) {
-	x, f := p.Send(r, d)
-	if f != nil {
-		p.scoreRejection(r, x)
-		return nil, f
+// Write answers an accepted request that is not a recorded call.
+func (p *Player) Write(r *provider.Request, x *provider.Exchange) *provider.Reply {
+	output, stated := &x.Response.Usage.Output, false
+	switch {
+	case x.Purpose == metrics.Summary:
+		stated = r.ProviderSummarizes() || r.KindStated || provider.AsksForSummary(r.Instruction) || r.BriefsSummarizer()
+	case r.Kind == provider.SideKind:
+		*output = x.Route.SummaryTokens
+	default:
+		return p.answerBriefly(r, x)
 	}
 	// A model that is allowed less writes a shorter summary, so this one is not reported as cut.
-	output := &x.Response.Usage.Output
-	if d.Purpose != metrics.Summary {
-		*output = d.Route.SummaryTokens
-	}
 	*output = min(*output, cmp.Or(r.MaxTokens, provider.MaxReplyTokens))
 
-	entry := &pendingRequest{exchange: x, answer: noAnswer, held: p.keptBytes(r.Prefix, x.Seen), isSummary: isSummary || *output == 0}
-	p.pending = append(p.pending, entry)
-	a := &provider.Reply{Route: x.Route, Usage: x.Usage()}
+	request, a := p.hold(x, stated || *output == 0), x.Reply()
 	if *output > 0 {
-		entry.answer, a.Text = p.playedTexts.answer(*output)
+		request.answer, a.Text = p.answer(*output)
 		a.Text = r.SummaryFrame().Around(a.Text)
 	}
 	if r.ForcesCall() { // the summary is then wanted as a tool's arguments
 		if call, _ := r.PlanCall(""); call != nil {
-			call.ID = "aside_" + strconv.Itoa(len(p.texts))
+			call.ID = "other_" + strconv.Itoa(len(p.texts))
 			call.Arguments = filler.FrameJSON(call.Arguments).Around(a.Text)
 			a.Text = ""
 			a.Calls = []provider.ToolCall{*call}
 			a.End = provider.EndCall
 		}
 	}
-	return a, nil
+	return a
 }
 
-// scorePending scores those that an agent request shows to be summaries, by holding their answers.
+// scorePending scores the pending requests whose answers a call holds as summary requests.
 // The others wait, since a summary may be written in the background. At the end they are side requests.
 func (p *Player) scorePending(held keptBytes, atEnd bool) {
 	for i, a := range slices.Backward(p.pending) {
@@ -142,7 +135,7 @@ func (p *Player) scorePending(held keptBytes, atEnd bool) {
 }
 
 func (p *Player) scoreSummary(a *pendingRequest) {
-	x := &a.exchange.Exchange
+	x := a.exchange
 	x.Purpose = metrics.Summary
 	p.scorer.Score(x, p.heldSpans(a.held, min(p.nextCall, len(p.session.Calls)-1)))
 	if a.answer == noAnswer {
@@ -156,11 +149,10 @@ func (p *Player) scoreSummary(a *pendingRequest) {
 }
 
 func (p *Player) scoreSide(a *pendingRequest) {
-	x := &a.exchange.Exchange
+	x := a.exchange
 	x.Purpose = metrics.Side
 	x.Response.Usage.Output = min(x.Response.Usage.Output, sideTokens)
 	p.scorer.Score(x, nil)
-	p.result.SideRequests++
 }
 
 // heldSpans says what a request before some call held, as the scorer takes it.
@@ -174,70 +166,55 @@ func (p *Player) heldSpans(held keptBytes, call int) (spans estimator.Prompt) {
 	return append(spans, p.spans(held, messages)...)
 }
 
-// pendingCall is a request that had the live prompt and then some words of the agent's own, in no wording that is known.
-// They may be a reminder or an instruction to summarize. It is answered as a call, and scored once the agent shows which.
-type pendingCall struct {
-	exchange *provider.Exchange
-	held     keptBytes
-	// instruction is the hash of those words, and before the last call that was accepted until then.
-	instruction uint64
-	before      provider.Accepted
-}
-
+// mayBeSummary reports whether a call is the last one with some words of the agent's own added, in no wording that is known.
+// They may be a reminder, or an order to summarize.
 func (p *Player) mayBeSummary(r *provider.Request) bool {
 	return !r.KindStated && p.endsInOwnWords(r) && r.Repeats(&p.Accepted)
 }
 
-func (p *Player) answerPendingCall(r *provider.Request) (*provider.Reply, *provider.Failure) {
-	unsure := &pendingCall{instruction: r.LastSaid().Hash, before: p.Accepted}
-	x, f := p.Send(r, p.deliveryNow(r, metrics.Call))
+// deferCall answers such a request as a call, and leaves it pending until the agent shows which it was.
+func (p *Player) deferCall(r *provider.Request, d provider.Delivery) (*provider.Reply, *provider.Failure) {
+	x, f := p.Send(r, d)
 	if f != nil {
-		p.noteHistory(r)
-		p.scoreRejection(r, x)
+		p.noteHistory(r.Prompt, r.Size(), &p.steps[p.cursor])
+		p.Reject(r, x)
 		return nil, f
 	}
-	unsure.exchange = x
-	unsure.held = p.keptBytes(r.Prefix, x.Seen)
-	p.pendingCall = unsure
+	p.Pending = x
 	x.Response.Usage.Output = p.session.Output(p.nextCall)
-	return p.recordedReply(r, &provider.Reply{Route: x.Route, Usage: x.Usage()}), nil
+	return p.recordedReply(r, x.Reply()), nil
 }
 
-// confirmCall scores an unsure call as a call: the agent has gone on from its reply.
+// confirmCall scores the pending call, if there is one: the agent has gone on from its reply.
 func (p *Player) confirmCall() {
-	if u := p.pendingCall; u != nil {
-		p.pendingCall = nil
-		p.noteKept(u.held, u.exchange.Response.Size, &p.steps[p.cursor-1])
-		p.scoreServed(u.exchange, u.held, p.nextCall)
+	if x := p.Confirm(); x != nil {
+		p.noteHistory(x.Seen, x.Response.Size, &p.steps[p.cursor-1])
+		p.scoreServed(x)
 		p.nextCall++
 	}
 }
 
-// settlePendingCall decides on an unsure call when another request follows it, with no tool run and no turn fetched in between.
-// If that request does not build on the reply, the reply was taken for a summary, and its step is played again.
+// settlePendingCall decides on the pending call when another request follows it, with no tool run and no turn fetched in between.
+// If that request does not build on the reply, the agent took the reply for a summary, and its step is played again.
 func (p *Player) settlePendingCall(r *provider.Request, offersTool bool) {
-	u := p.pendingCall
-	if u == nil {
+	if p.Pending == nil {
 		return
 	}
 	if !offersTool || r.Kind == provider.UpkeepKind || r.AsksForNoOutput() || r.Repeats(&p.Accepted) && len(r.Entries) > len(p.Last) {
 		p.confirmCall()
 		return
 	}
-	p.pendingCall = nil
 	p.cursor--
 	p.due = true
-	p.Accepted = u.before
-	p.instructions[u.instruction] = true
+	x := p.Recount(metrics.Summary)
+	x.Response.Usage.Output = x.Route.SummaryTokens
 
-	reply, size := p.steps[p.cursor].reply, u.exchange.Route.SummaryTokens
-	id := len(p.texts)
-	p.texts = append(p.texts, playedText{length: p.texts[reply].length, size: size})
+	reply, summary := p.steps[p.cursor].reply, len(p.texts)
+	p.hold(x, true).answer = summary
+	p.texts = append(p.texts, playedText{length: p.texts[reply].length, size: x.Route.SummaryTokens})
 	for i := range r.Entries {
 		if slices.ContainsFunc(r.Entries[i].Pieces, func(piece filler.Piece) bool { return piece.ID == reply }) {
-			p.renamed[r.Entries[i].Hash] = renaming{from: reply, to: id}
+			p.renamed[r.Entries[i].Hash] = renaming{from: reply, to: summary}
 		}
 	}
-	u.exchange.Response.Usage.Output = size
-	p.pending = append(p.pending, &pendingRequest{exchange: u.exchange, answer: id, held: u.held, isSummary: true})
 }

@@ -21,9 +21,9 @@ type playedTexts struct {
 	// truth has the sizes of the recorded messages as they are after the first advanced calls.
 	truth    *simulator.Provider
 	advanced int
-	// texts is indexed by the ids in the filler: first the recorded messages, then each answer to an aside.
+	// texts is indexed by the ids in the filler: first the recorded messages, then the answers to other requests than calls.
 	texts []playedText
-	// renamed gives the id of a summary to the messages, by their hash, in which a reply came back as one.
+	// renamed holds the messages, by hash, in which a recorded reply came back as a summary. There its filler has the summary's id.
 	renamed map[uint64]renaming
 
 	// prefixShift is added to the size of the agent's own prefix, once prefixKnown is set.
@@ -34,11 +34,11 @@ type playedTexts struct {
 type playedText struct {
 	// length is the bytes that were written, or 0 if none have been.
 	length int
-	// size is set for an aside's answer alone.
+	// size is in tokens. A recorded message has its size in the session instead.
 	size int
 	// thought is set on a reply whose reasoning went out as a block of its own. Otherwise the text stands for that too.
 	thought bool
-	// unbound is set once such a text has followed a rewrite, on a route where its reasoning cannot.
+	// unbound is set once its reasoning has been dropped, because the history before it was rewritten.
 	unbound bool
 }
 
@@ -63,7 +63,7 @@ func (t *playedTexts) message(id, beside int) string {
 	return text
 }
 
-// answer writes the answer to an aside, and returns its id too.
+// answer writes the answer to a request that is not a call, and returns its id too.
 func (t *playedTexts) answer(size int) (id int, text string) {
 	id = len(t.texts)
 	text = filler.Text(id, size*provider.BytesPerToken, 0)
@@ -158,8 +158,8 @@ func (t *playedTexts) share(tokens, id, bytes int) int {
 	return int(int64(tokens) * int64(bytes) / int64(t.texts[id].length))
 }
 
-// unbind drops the reasoning that replies carry as weight alone, from some entries that follow a rewrite.
-// The agent was never sent it, so it is given the benefit that a replayed policy has.
+// unbind drops reasoning from the entries that follow a rewrite, on a route that would refuse it there.
+// It drops only reasoning that the agent was never sent as a block, and so could not have removed itself.
 func (t *playedTexts) unbind(route *simulator.Route, entries []provider.Entry) {
 	if !route.Reasoning.IsBound() {
 		return
@@ -199,9 +199,9 @@ func (t *playedTexts) shiftPrefix(prefix []provider.Entry) {
 // keptBytes gives the bytes that a prompt has of each text, by id.
 type keptBytes []int
 
-func (t *playedTexts) keptBytes(prefix, entries []provider.Entry) keptBytes {
+func (t *playedTexts) keptBytes(prompt provider.Prompt) keptBytes {
 	held := make(keptBytes, len(t.texts))
-	for _, list := range [][]provider.Entry{prefix, entries} {
+	for _, list := range [][]provider.Entry{prompt.Prefix, prompt.Entries} {
 		for i := range list {
 			for _, piece := range list[i].Pieces {
 				if bytes := t.bytesOf(piece); bytes > 0 {

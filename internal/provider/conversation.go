@@ -19,9 +19,14 @@ type Conversation struct {
 	Accepted
 	// tree has the current prefix, and former the one before, to which an agent may return.
 	tree, former *messageTree
-	markers      markerCache
+	counter      *Counter
 	// Override applies to the next request that uses the cache.
 	Override simulator.CacheOverride
+	// Pending is the last call, for as long as the next request may show that it was no call. A backend
+	// sets it, and scores it for good after [Conversation.Confirm] or [Conversation.Recount].
+	Pending *Exchange
+	// Orders may be shared with other conversations.
+	Orders SummaryOrders
 }
 
 // Accepted is the last agent request that was served.
@@ -31,9 +36,9 @@ type Accepted struct {
 	Last   []Entry
 }
 
-// NewConversation starts one whose summarizer has the faults of a provider's.
-func NewConversation(provider *simulator.Provider) Conversation {
-	return Conversation{tree: newMessageTree(provider, prefixID{})}
+// NewConversation starts a conversation on a provider's session, whose summarizer's faults it takes on.
+func NewConversation(provider *simulator.Provider, counter *Counter, orders SummaryOrders) Conversation {
+	return Conversation{tree: newMessageTree(provider, prefixID{}), counter: counter, Orders: orders}
 }
 
 // Delivery is where, when and why a request is sent.
@@ -56,18 +61,22 @@ func (d *Delivery) Destination() *simulator.Route {
 // Exchange is a request's outcome, ready for the scorer once its Usage.Output is set.
 type Exchange struct {
 	metrics.Exchange
-	// Seen is the messages that the model read. They are the request's, unless the route truncated it in silence.
-	Seen []Entry
+	// Seen is the request's prompt, without the messages that the route truncated in silence.
+	Seen Prompt
+	// Before is the last accepted call before this one, and Instruction is the hash of this one's last message. Only a served call has them.
+	Before      Accepted
+	Instruction uint64
 	// NewPrefix is set on a call whose tools or system prompt differ from the last one's, and Unmarked on one that needed a marker.
 	NewPrefix, Unmarked bool
 }
 
-func (x *Exchange) Usage() Usage {
-	u := Usage{Usage: x.Response.Usage, LongWrite: x.LongWrites}
+// Reply starts the answer to an accepted request, with the usage that it is billed for.
+func (x *Exchange) Reply() *Reply {
+	a := &Reply{Route: x.Route, Usage: Usage{Usage: x.Response.Usage, LongWrite: x.LongWrites}}
 	if x.LongLife {
-		u.LongWrite = u.CacheWrite
+		a.Usage.LongWrite = a.Usage.CacheWrite
 	}
-	return u
+	return a
 }
 
 // Compare counts the messages with which a request repeats the last accepted one, and reports whether they are not all of them.
@@ -76,7 +85,7 @@ func (c *Conversation) Compare(r *Request, route *simulator.Route) (shared int, 
 		return 0, c.Served
 	}
 	shared = CommonStart(c.Last, r.Entries)
-	if route.Reasoning != catalog.ReasoningTurn { // where it would stay, to take reasoning out is a rewrite
+	if route.Reasoning != catalog.ReasoningTurn { // this route keeps reasoning, so a request that leaves some out is a rewrite
 		for i := range shared {
 			if c.Last[i].Reasoning > 0 && c.Last[i].Thinking.Present && !r.Entries[i].Thinking.Present {
 				return i, true
@@ -86,7 +95,7 @@ func (c *Conversation) Compare(r *Request, route *simulator.Route) (shared int, 
 	return shared, shared < len(c.Last)
 }
 
-// Send makes a prepared request. The exchange is never nil.
+// Send passes a request that Answer has checked to the simulator. The exchange is never nil.
 func (c *Conversation) Send(r *Request, d Delivery) (*Exchange, *Failure) {
 	route := d.Destination()
 	if r.Management.Truncate {
@@ -101,25 +110,26 @@ func (c *Conversation) Send(r *Request, d Delivery) (*Exchange, *Failure) {
 	}
 	tree, history := c.place(r, d.Purpose, &sent)
 	sent.Prompt = tree.spans(history)
-	var boundaries []boundary
 	if r.UsesMarkers(route) {
-		boundaries = r.boundaries(route)
-		sent.Marked = c.markers.lookup(route, boundaries, d.At)
+		sent.Boundaries = r.boundaries(route)
 	}
 	if !sent.Bare {
 		tree.provider.OverrideCache(c.Override)
 	}
 
-	x := &Exchange{Exchange: metrics.Exchange{Purpose: d.Purpose, Route: d.Destination(), LongLife: sent.LongLife}}
+	x := &Exchange{Exchange: metrics.Exchange{Purpose: d.Purpose, Route: d.Destination(), LongLife: sent.LongLife}, Seen: r.Prompt}
 	if f := x.deliver(tree.provider, d.Route, route, &sent); f != nil {
 		return x, f
 	}
-	x.Seen = r.Entries
 	if dropped := countMessages(sent.Prompt) - countMessages(x.Response.Seen); dropped > 0 {
-		x.Seen = r.Entries[dropped:]
+		x.Seen.Entries = r.Entries[dropped:]
 	}
-	if sent.Marked != nil {
-		c.storeMarked(r, x, &sent, boundaries)
+	if sent.Boundaries != nil {
+		x.Unmarked = r.Markers == 0 && d.Purpose == metrics.Call
+		x.LongLife = x.LongLife && r.LongLife && x.Response.LongWrite == x.Response.Usage.CacheWrite
+		if !x.LongLife {
+			x.LongWrites = x.Response.LongWrite
+		}
 	}
 	if !sent.Bare {
 		c.Override = simulator.CacheOverride{}
@@ -146,14 +156,15 @@ func countMessages(spans estimator.Prompt) (n int) {
 func (c *Conversation) place(r *Request, purpose metrics.Purpose, sent *simulator.Request) (*messageTree, []Entry) {
 	prefix, history := r.PrefixID(), r.Entries
 	if purpose == metrics.Summary {
-		if n := len(history); n > 0 && !r.Management.CompactNow && !r.NeedsCompaction() {
+		if n := len(history); n > 0 && !r.ProviderSummarizes() {
 			history = history[:n-1]
 			sent.Extra = r.Entries[n-1].Size
 		}
 		sent.Extra = max(1, sent.Extra) // 0 would stand for a replay's instruction
 	}
 	if purpose == metrics.Summary || purpose == metrics.Side {
-		// With no prefix, a span to be folded starts as the prompt does. Only the whole prompt is then known to be live.
+		// Without a prefix to go by, the oldest messages sent for a summary would pass for the agent's
+		// own prompt. So such a request reads the cache only if it repeats the whole of the last call.
 		live := prefix.Size > 0 || CommonStart(c.Last, history) == len(c.Last)
 		if !c.Served || c.Prefix != prefix || !live {
 			sent.Bare = true
@@ -196,26 +207,6 @@ func (x *Exchange) deliver(provider *simulator.Provider, agent, route *simulator
 	return nil
 }
 
-// storeMarked leaves an accepted request in the marker cache, and settles what it wrote.
-func (c *Conversation) storeMarked(r *Request, x *Exchange, sent *simulator.Request, boundaries []boundary) {
-	u := &x.Response.Usage
-	if sent.Bare { // the simulator gives it no cache, but its markers are billed like any others
-		u.CacheRead = sent.Marked.Read
-		if x.Route.ChargesWrites() {
-			u.CacheWrite = sent.Marked.Stored - u.CacheRead
-		}
-	} else if n := len(boundaries); n > 0 {
-		c.markers.last = boundaries[n-1]
-		c.markers.model = x.Route.Name
-	}
-	long := min(u.CacheWrite, c.markers.store(x.Route, boundaries, sent.At, u.CacheRead))
-	x.LongLife = r.LongLife && long == u.CacheWrite && x.Route.Cache.LongLifetime > 0
-	if !x.LongLife {
-		x.LongWrites = long
-	}
-	x.Unmarked = r.Markers == 0 && x.Purpose == metrics.Call
-}
-
 func (c *Conversation) acceptCall(r *Request, x *Exchange) {
 	prefix, response := r.PrefixID(), x.Response
 	_, response.Rewritten = c.Compare(r, x.Route)
@@ -228,6 +219,7 @@ func (c *Conversation) acceptCall(r *Request, x *Exchange) {
 	case !response.Rewritten && response.Miss == simulator.MissRewrite && c.shrank(r):
 		response.Miss = simulator.MissShrink
 	}
+	x.Before, x.Instruction = c.Accepted, r.LastSaid().Hash
 	c.Accepted = Accepted{Served: true, Prefix: prefix, Last: r.Entries}
 }
 
@@ -240,7 +232,7 @@ func (c *Conversation) shrank(r *Request) bool {
 // The other's clock is ahead of this one's by some time.
 func (c *Conversation) InheritCache(source *Conversation, ahead time.Duration, r *Request, route *simulator.Route, entries []Entry) {
 	if r.UsesMarkers(route) {
-		c.markers.inherit(&source.markers, r.boundaries(route), ahead)
+		c.tree.provider.InheritMarked(source.tree.provider, r.boundaries(route), ahead)
 		return
 	}
 	if source.tree.route == nil || source.tree.prefix != r.PrefixID() {
@@ -258,4 +250,6 @@ func (c *Conversation) InheritCache(source *Conversation, ahead time.Duration, r
 func (c *Conversation) Prune() { c.tree = c.tree.pruned() }
 
 // Memory is how much the conversation remembers, in messages.
-func (c *Conversation) Memory() int { return c.tree.load() + c.former.load() + len(c.markers.entries) }
+func (c *Conversation) Memory() int {
+	return c.tree.load() + c.former.load() + c.tree.provider.MarkedEntries()
+}

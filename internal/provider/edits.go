@@ -131,8 +131,11 @@ func (r *Request) ApplyEdits() {
 	}
 }
 
-// NeedsCompaction reports whether the provider is to summarize the prompt before it answers.
-func (r *Request) NeedsCompaction() bool {
+// ProviderSummarizes reports whether the request has the provider write a summary, with no instruction from the agent.
+func (r *Request) ProviderSummarizes() bool { return r.Management.CompactNow || r.needsCompaction() }
+
+// needsCompaction reports whether the provider is to summarize the prompt before it answers.
+func (r *Request) needsCompaction() bool {
 	return r.Management.CompactAbove > 0 && r.Size() > r.Management.CompactAbove
 }
 

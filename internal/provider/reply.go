@@ -52,8 +52,8 @@ type ToolCall struct {
 	ID, Arguments string
 }
 
-// IntoProviderSummary turns the answer to a summary request into a compaction by the provider, with no reply after it.
-func (a *Reply) IntoProviderSummary() {
+// intoProviderSummary turns the answer to a summary request into a compaction by the provider, with no reply after it.
+func (a *Reply) intoProviderSummary() {
 	a.Summary = &ProviderSummary{Text: a.Text, Usage: a.Usage}
 	a.Text = ""
 	a.Usage = Usage{}

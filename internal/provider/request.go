@@ -45,7 +45,7 @@ type Request struct {
 	// Kind is empty until the request or a backend states it, and KindStated is set if a header did.
 	Kind       Kind
 	KindStated bool
-	// Name, ReplyTokens and idle come from the optional headers, and are zero without them.
+	// Name, ReplyTokens and Idle come from the optional headers, and are zero without them.
 	Name        uint64
 	ReplyTokens int
 	Idle        time.Duration
@@ -87,7 +87,7 @@ func (r *Request) SummaryFrame() filler.Frame {
 	if r.Schema != nil {
 		return r.ReplyFrame()
 	}
-	if r.Management.CompactNow || r.NeedsCompaction() {
+	if r.ProviderSummarizes() {
 		return filler.Frame{}
 	}
 	if len(r.Tools) > 0 { // the system prompt is then the agent's own, and no summarizer's

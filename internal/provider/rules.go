@@ -7,17 +7,13 @@ import (
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
-// Prepare checks a request as the provider would, and makes the changes that the provider
-// makes before the model reads it. A failure comes with an exchange if the scorer counts it.
-func (c *Conversation) Prepare(r *Request, d Delivery) (*Exchange, *Failure) {
+// check applies the provider's rules on the shape of a request. A failure comes with the exchange to score.
+func (c *Conversation) check(r *Request, d Delivery) (*Exchange, *Failure) {
 	route := d.Destination()
-	if f := CheckOutput(route, r.MaxTokens); f != nil {
-		return nil, f
-	}
 	reject := func(f *Failure, why simulator.Rejection) (*Exchange, *Failure) {
 		f.Scored = true
 		response := &simulator.Response{Size: r.Size(), Rejection: &why}
-		return &Exchange{Exchange: metrics.Exchange{Purpose: d.Purpose, Route: route, Response: response}}, f
+		return &Exchange{Exchange: metrics.Exchange{Purpose: d.Purpose, Route: route, Response: response}, Seen: r.Prompt}, f
 	}
 	if f := r.checkPairing(); f != nil {
 		return reject(f, simulator.Rejection{Unpaired: true})
@@ -25,8 +21,6 @@ func (c *Conversation) Prepare(r *Request, d Delivery) (*Exchange, *Failure) {
 	if f := c.checkThinking(r, route); f != nil {
 		return reject(f, simulator.Rejection{StaleThinking: true})
 	}
-	r.BoundTo = r.history()
-	r.ApplyEdits()
 	return nil, nil
 }
 

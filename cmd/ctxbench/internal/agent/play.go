@@ -26,9 +26,9 @@ func (a *Agent) Play(ctx context.Context, s *routed.Session, scorer *routed.Scor
 		}
 	}
 	end, err := a.run(ctx, told, player, func() int {
-		progress := player.Progress()
-		report(progress.Served * len(s.Calls) / max(1, progress.Calls))
-		return progress.Served
+		served, replies := player.Progress()
+		report(served * len(s.Calls) / max(1, replies))
+		return served
 	})
 	if err != nil {
 		return fmt.Errorf("agent %s: %w", a.Name, err)
@@ -36,7 +36,7 @@ func (a *Agent) Play(ctx context.Context, s *routed.Session, scorer *routed.Scor
 	result, err := player.Result()
 	switch {
 	case end.hung:
-		err = a.hang(player.Progress(), err)
+		err = a.hang(player, err)
 	case err != nil && end.exit != nil:
 		err = fmt.Errorf("%w (%w)", err, end.exit)
 	}
@@ -48,10 +48,10 @@ func (a *Agent) Play(ctx context.Context, s *routed.Session, scorer *routed.Scor
 	return nil
 }
 
-func (a *Agent) hang(progress play.Progress, fault error) error {
-	switch {
+func (a *Agent) hang(player *play.Player, fault error) error {
+	switch served, replies := player.Progress(); {
 	case fault != nil:
-	case progress.Served == progress.Calls:
+	case served == replies:
 		fault = errors.New("the agent did not exit after the last call")
 	default:
 		fault = errors.New("the agent neither recovered from a rejection nor exited")
