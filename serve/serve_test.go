@@ -11,10 +11,9 @@ import (
 	"sync"
 	"testing"
 
-	json "github.com/goccy/go-json"
-
 	"github.com/ctxbench/ctxbench/estimator/tiktoken"
 	"github.com/ctxbench/ctxbench/internal/content"
+	"github.com/ctxbench/ctxbench/internal/fastjson"
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
@@ -103,7 +102,7 @@ func BenchmarkRequest(b *testing.B) {
 		run("new", func(b *testing.B) { send(b, NewHandler(route, Options{})) })
 		run("decode", func(b *testing.B) {
 			var value any
-			if err := json.Unmarshal([]byte(body), &value); err != nil {
+			if err := fastjson.Unmarshal([]byte(body), &value); err != nil {
 				b.Fatal(err)
 			}
 		})
