@@ -149,3 +149,63 @@ func TestOtherEndpointsPassUntouched(t *testing.T) {
 		t.Errorf("sent %q: %v", s.bodies, err)
 	}
 }
+
+func TestTheIdempotencyKeyIsNotSentWithTwoBodies(t *testing.T) {
+	s := &script{answers: []string{`400 {"error":{"code":"context_length_exceeded"}}`, `200 {"choices":[{"finish_reason":"stop"}]}`}}
+	request := httptest.NewRequest(http.MethodPost, "/chat/completions", strings.NewReader(`{"model":"gpt-4o","messages":[`+
+		`{"role":"user","content":"`+strings.Repeat("old ", 1000)+`"},{"role":"assistant","content":"a"},{"role":"user","content":"new"}]}`))
+	request.Header.Set("Idempotency-Key", "once")
+	bodiesWithKey := map[string]bool{}
+	c := NewConversation(adapters.Options{Policy: policies.MustParse("reactive-only:summary=off,retry_keep=2")})
+	response, err := Middleware(c, Chat)(request, func(r *http.Request) (*http.Response, error) { //nolint:bodyclose // it is closed below
+		response, err := s.next(r)
+		if r.Header.Get("Idempotency-Key") != "" {
+			bodiesWithKey[s.bodies[len(s.bodies)-1]] = true
+		}
+		return response, err
+	})
+	if err != nil || response.Body.Close() != nil || len(s.bodies) != 2 || s.bodies[0] == s.bodies[1] {
+		t.Fatalf("want a retry with another body, and got %d requests: %v", len(s.bodies), err)
+	}
+	if len(bodiesWithKey) > 1 {
+		t.Error("one key went with both bodies, so a provider would answer the retry with the first error")
+	}
+}
+
+func TestOnlyAClientThatAskedGetsTheChunkOfUsage(t *testing.T) {
+	const (
+		words = `data: {"choices":[{"delta":{"content":"ok"},"finish_reason":"stop"}]}` + "\n\n"
+		usage = `data: {"choices":[],"usage":{"prompt_tokens":8}}` + "\n\n"
+		done  = "data: [DONE]\n\n"
+	)
+	for options, want := range map[string]string{`{}`: words + done, `{"include_usage":true}`: words + usage + done} {
+		s := &script{answers: []string{"200 " + words + usage + done}}
+		got, err := s.post("none", "/chat/completions", `{"stream":true,"stream_options":`+options+`,"messages":[{"role":"user","content":"a"}]}`)
+		if err != nil || got != want || !gjson.Get(s.bodies[0], "stream_options.include_usage").Bool() {
+			t.Errorf("with %s the client got %q, %v for %s", options, got, err, s.bodies)
+		}
+	}
+}
+
+// BenchmarkCall times what the middleware adds to a call whose history of 1 MB it has seen before.
+func BenchmarkCall(b *testing.B) {
+	var messages []string
+	for i := range 40 {
+		messages = append(messages,
+			fmt.Sprintf(`{"role":"assistant","content":[{"type":"tool_use","id":"%d","name":"bash","input":{"command":"make"}}]}`, i),
+			fmt.Sprintf(`{"role":"user","content":[{"type":"tool_result","tool_use_id":"%d","content":%q}]}`, i, strings.Repeat("some output\n", 2000)))
+	}
+	body := `{"model":"claude-sonnet-4-5","messages":[{"role":"user","content":"task"},` + strings.Join(messages, ",") + `]}`
+	middleware := Middleware(NewConversation(adapters.Options{Policy: policies.MustParse("none")}), Messages) //nolint:bodyclose // this makes no request
+	next := func(*http.Request) (*http.Response, error) {
+		answer := `{"type":"message","stop_reason":"end_turn","usage":{"input_tokens":150000,"output_tokens":10}}`
+		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(answer))}, nil
+	}
+	b.SetBytes(int64(len(body)))
+	for b.Loop() {
+		response, err := middleware(httptest.NewRequest(http.MethodPost, "/v1/messages", strings.NewReader(body)), next)
+		if err != nil || response.Body.Close() != nil {
+			b.Fatal(err)
+		}
+	}
+}
