@@ -85,3 +85,40 @@ func TestSessionIDs(t *testing.T) {
 	slices.Sort(ids)
 	logtest.WantSame(t, fmt.Sprint("distinct among ", ids), len(slices.Compact(ids)), 3)
 }
+
+// This is the example in the comment of countOnce.
+func TestEachCallOfAFolderCountsOnce(t *testing.T) {
+	monday := logtest.NewPiScript("1").Turns(1, 2)
+	backup, fork := monday.String(), monday.Fork("2").Turns(3, 3)
+	monday.Turns(3, 3)
+	other := logtest.NewPiScript("1").User("another task").Reply(700, 10).User("more").Reply(800, 10)
+	in := logtest.InputOf(t, "backup", backup, "fork", fork.String(), "monday", monday.String(), "other", other.String())
+	logtest.WantSame(t, "prompts", logtest.PromptsOf(in), [][]int{{6000}, {2000, 4000, 6000}, {700, 800}})
+	logtest.WantSame(t, "skips", logtest.SkipsOf(in), []string{"backup:0 duplicate"})
+	if in.Sessions[1].ID == in.Sessions[2].ID {
+		t.Error("two sessions have one id")
+	}
+}
+
+func TestTracesOfOverlappingExports(t *testing.T) {
+	// trace is that of usage rows ten seconds apart.
+	trace := func(name string, prompts ...int) string {
+		rows := []string{"session,time,prompt_tokens,output_tokens"}
+		for i, prompt := range prompts {
+			rows = append(rows, fmt.Sprintf("%s,2026-01-01 10:00:%02d,%d,100", name, 10*i, prompt))
+		}
+		return logtest.TraceOf(t, logtest.SessionIn(t, rows...))
+	}
+	for name, c := range map[string]struct {
+		earlier, later []int
+		calls          int
+	}{
+		"three calls are in both":     {[]int{3000, 4000, 5000, 6000, 7000}, []int{5000, 6000, 7000, 8000}, 6},
+		"all of the later is in both": {[]int{3000, 4000, 5000, 6000, 7000}, []int{4000, 5000, 6000}, 5},
+		"two agree by chance":         {[]int{3000, 4000, 5000, 6000}, []int{5000, 6000, 7000}, 7},
+		"two jobs poll alike":         {[]int{3000, 3000, 3000, 3000, 3000}, []int{3000, 3000, 3000, 4000}, 9},
+	} {
+		in := logtest.InputOf(t, "a", trace("a", c.earlier...), "b", trace("b", c.later...))
+		logtest.WantSame(t, name, logtest.SumTotals(in.Sessions).Calls, c.calls)
+	}
+}
