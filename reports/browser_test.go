@@ -103,7 +103,7 @@ func browse(t *testing.T, page string, width int) seen {
 func TestPageInBrowser(t *testing.T) {
 	const phone, desktop = 360, 1200
 	tuningDir := t.TempDir()
-	if err := SaveTuning(t.Context(), tuningDir, tuned()); err != nil {
+	if err := SaveTuning(t.Context(), tuningDir, tuned(t)); err != nil {
 		t.Fatal(err)
 	}
 	run := func(r *replay.Result) string { return saved(t, t.TempDir(), r)["report.html"] }
@@ -118,7 +118,7 @@ func TestPageInBrowser(t *testing.T) {
 		{"phone", example, phone, 5, verdict},
 		{"every policy", run(reporttest.Replayed(t, fixtures.Builtin(), replay.Options{}, "all")), phone, 7, []string{"8 synthetic sessions", "masking"}},
 		{"hostile names", run(hostileResult(t)), phone, 6, []string{"Route " + words.Line(reporttest.Hostile), "Warning: " + words.Line(reporttest.Hostile)}},
-		{"tuning", reporttest.Contents(t, tuningDir)["report.html"], phone, 2, []string{"Set ratio=0.5,keep=2000."}},
+		{"tuning", reporttest.Contents(t, tuningDir)["report.html"], phone, 2, []string{"Keep what you have"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := browse(t, c.page, c.width)

@@ -26,7 +26,6 @@ import (
 	"github.com/ctxbench/ctxbench/internal/plot"
 	"github.com/ctxbench/ctxbench/internal/store"
 	"github.com/ctxbench/ctxbench/replay"
-	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/reporttest"
 	"github.com/ctxbench/ctxbench/reports/internal/run"
 	"github.com/ctxbench/ctxbench/reports/internal/tuning"
@@ -226,10 +225,17 @@ func FuzzOddResults(f *testing.F) {
 		var page *doc.Report
 		var err error
 		if kind := int(seed % 4); kind == len(results) {
-			r := tuned()
+			r := tuned(t)
 			scramble(reflect.ValueOf(r).Elem(), random, 2+int(rarity)/4, text)
 			_, _ = WriteTuning(io.Discard, doc.Text, r), tuning.Write(io.Discard, doc.CSV, r)
-			page, err = tuning.Report(r)
+			if dir := t.TempDir(); SaveTuning(t.Context(), dir, r) == nil {
+				for name, text := range reporttest.Contents(t, dir) {
+					if filepath.Ext(name) == ".svg" {
+						reporttest.Says(t, reporttest.SVGText(t, text), "!\x1b")
+					}
+				}
+			}
+			return
 		} else {
 			r, _ := replay.ReadResult(bytes.NewReader(results[kind]))
 			scramble(reflect.ValueOf(r).Elem(), random, 2+int(rarity), text)
@@ -282,27 +288,12 @@ func table(t testing.TB, f doc.Format, r *replay.Result) string {
 	return text
 }
 
-// tuned is a made-up search of two ratios by two tails.
-func tuned() *tune.Result {
-	point := func(ratio, keep string, cost, loss float64) tune.Point {
-		return tune.Point{
-			Policy: "p:ratio=" + ratio + ",keep=" + keep, Swept: map[string]string{"ratio": ratio, "keep": keep}, Cost: cost,
-			Safe: ratio != "0.9", Comparable: true,
-			Metrics: metrics.Metrics{Calls: 100, Served: 100, CostUSD: cost, TotalUSD: cost, LostContext: loss},
-		}
+// tuned is a search of two ratios by two tails, which has a cheaper answer.
+func tuned(t testing.TB) *tune.Result {
+	t.Helper()
+	r, err := tune.Run(t.Context(), reporttest.Turns(), tune.Options{Policy: "guard-compaction:ratio=0.6|0.9,keep=2000|20000", Routes: reporttest.Small()})
+	if err != nil {
+		t.Fatal(err)
 	}
-	points := []tune.Point{point("0.5", "1000", 6, 30), point("0.5", "2000", 8, 20), point("0.9", "1000", 9, 10), point("0.9", "2000", 12, 15)}
-	reference := point("0.8", "3000", 10, 20)
-	reference.Policy, reference.Swept = "p", nil
-	return &tune.Result{
-		Provenance: replay.Provenance{Schema: replay.Schema, Sessions: []replay.SessionInfo{{ID: "1", Calls: 100}}},
-		Routes: []tune.Route{{
-			Route: "r", Sessions: 9, Active: 7, Currency: tune.Dollars, Floor: 4, Reference: reference, Recommended: points[1],
-			Reason: "It is cheaper.", Advice: tune.Advice{Spec: points[1].Policy}, SafeRatios: &[2]float64{0.4, 0.5},
-			Comparisons: []tune.Comparison{{Reference: reference, Best: &points[1], Saving: 0.2, CrossValidated: 0.15, Low: 0.05, High: 0.25,
-				ExtraLoss: -1}},
-			Headroom: tune.Headroom{P99: 1500, Worst: 9000, RatioP99: 0.9, RatioWorst: 0.7}, Frontier: points[:3], Points: points,
-			Axes: []tune.Axis{{Key: "ratio", Values: []string{"0.5", "0.9"}}, {Key: "keep", Values: []string{"1000", "2000"}}},
-		}},
-	}
+	return r
 }

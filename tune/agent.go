@@ -105,10 +105,3 @@ func (a *agent) triggers(window, usual int) Axis {
 func ratioOf(size, window int) string {
 	return units.Number(math.Ceil(1000*float64(size)/float64(window)) / 1000)
 }
-
-// settings says what to paste for the agent to behave as a point does.
-func (a *agent) settings(p *Point, c agents.Choice) *Settings {
-	c.Trigger, c.Searched = p.Trigger, p.Swept
-	text, notes := a.Settings.Write(c)
-	return &Settings{File: a.Settings.File, Text: text, Notes: notes}
-}

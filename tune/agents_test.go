@@ -15,10 +15,10 @@ func TestAnAgentIsSearchedOnlyOnWhatItsUsersCanSet(t *testing.T) {
 		"opencode": "buffer keep cap", "opencode-2": "buffer keep cap keep_warm", "gemini-cli": "ratio cap", "jan": "ratio",
 	} {
 		route := tuned(t, all, Options{For: name, Windows: []int{200_000}})
-		if route.Settings == nil || route.Settings.File == "" || len(route.Points) < 5 {
-			t.Errorf("%s: settings %v, from %d points", name, route.Settings, len(route.Points))
+		if route.Settings == nil || route.Settings.File == "" || len(route.Candidates) < 5 {
+			t.Errorf("%s: settings %v, from %d points", name, route.Settings, len(route.Candidates))
 		}
-		for _, p := range route.Points {
+		for _, p := range route.Candidates {
 			for key := range p.Swept {
 				if !strings.Contains(" "+keys+" ", " "+key+" ") {
 					t.Errorf("users of %s cannot set %s", name, key)

@@ -35,7 +35,7 @@ func newChooser(t *table, reference *row) *chooser {
 	t.mark(t.rows...)
 	t.mark(reference)
 	c := &chooser{table: t, reference: reference, folds: min(len(reference.scores), maxFolds)}
-	// Where the reference quits early it says nothing of what is usual, so the untuned policy stands in.
+	// In a session that the reference quits early, its low cost and loss are no fair standard. Use those of the untuned policy there.
 	base := slices.Clone(reference.scores)
 	for s := range base {
 		if t.untuned.scores[s].Served > base[s].Served {
@@ -71,7 +71,7 @@ func (c *chooser) sortIntoTiers() {
 			continue
 		}
 		others = append(others, i)
-		steady := !r.thrashes() || c.requires("thrashes")
+		steady := !judge.Thrashes(&r.Metrics) || c.requires("thrashes")
 		if reference.Comparable && !c.allowsFaults() && !judge.NoNewFaults(r.total, reference.total) {
 			continue
 		}
@@ -139,7 +139,7 @@ func (c *chooser) least(rows []int, values []float64) *row {
 }
 
 // best is the cheapest row that loses no more context than the reference, from the safest
-// tier that has one. A row is judged together with its neighbours, so that a plateau beats a spike.
+// tier that has one. A row is averaged with its neighbours, so that a good region of the grid beats one lucky setting.
 func (c *chooser) best(without int) *row {
 	if len(c.tiers) == 0 {
 		return nil
@@ -151,9 +151,9 @@ func (c *chooser) best(without int) *row {
 		return c.least(c.tiers[0], nearLoss)
 	case c.statesTrade():
 		return c.least(c.tiers[0], nearCost)
-	case c.blind && c.reference.Comparable:
+	case c.lossUnknown && c.reference.Comparable:
 		return c.lossless(without)
-	case c.blind:
+	case c.lossUnknown:
 		return c.least(c.tiers[0], nearLoss)
 	}
 	for _, tier := range c.tiers {
@@ -186,27 +186,34 @@ func (c *chooser) cheapest(without int) *row {
 	return nil
 }
 
-// answer is what a rule picks on all sessions, and how the rule does on sessions that it has not seen.
-type answer struct {
+// safest is the safe row that loses least context, or nil.
+func (c *chooser) safest() *row {
+	if c.lossUnknown || len(c.tiers) == 0 {
+		return nil
+	}
+	return c.least(only(c.tiers[0], func(i int) bool { return c.rows[i].Safe }), sums(c.loss, noFold))
+}
+
+// choice is the row that a rule picks on all sessions, or nil, and how the rule does on sessions that it has not seen.
+type choice struct {
 	*row
 	// heldOut has each session's score under the row that the other folds pick, or under the reference if they pick none.
 	heldOut []judge.Score
 	// gain holds those scores against the reference's.
-	gain        judge.Paired
-	extraMisses int
+	gain judge.Paired
 }
 
-func (c *chooser) answer(pick rule) *answer {
-	a := &answer{row: pick(noFold), heldOut: slices.Clone(c.reference.scores)}
+func (c *chooser) crossValidate(pick rule) *choice {
+	heldOut := slices.Clone(c.reference.scores)
 	for fold := 0; fold < c.folds && c.folds > 1; fold++ {
 		chosen := cmp.Or(pick(fold), c.reference)
-		for s := fold; s < len(a.heldOut); s += c.folds {
-			a.heldOut[s] = chosen.scores[s]
-			if chosen.scores[s].Served == c.reference.scores[s].Served {
-				a.extraMisses += int(chosen.misses[s] - c.reference.misses[s])
-			}
+		for s := fold; s < len(heldOut); s += c.folds {
+			heldOut[s] = chosen.scores[s]
 		}
 	}
-	a.gain = judge.Pair(c.reference.scores, a.heldOut)
-	return a
+	gain := judge.Pair(c.reference.scores, heldOut)
+	if c.lossUnknown { // the scores hold dropped tokens, which must not pass for lost context
+		gain.Loss = judge.Difference{Direction: judge.Level}
+	}
+	return &choice{pick(noFold), heldOut, gain}
 }

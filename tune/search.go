@@ -22,13 +22,12 @@ import (
 // on the untuned policy. Then it replays the grid with that upkeep. Last it tries each extra, such as a cap on tool
 // output, on the grid's answers.
 type search struct {
-	*question
+	*checkedOptions
 	*space
 	table      *table
 	bench      *replay.Bench
-	basis      judge.Basis
 	references []*row
-	// replayed has a row for each policy so far, by its plainest spec.
+	// replayed has a row for each policy so far, by its canonical spec.
 	replayed map[string]*row
 	// windows has the window of each session, and window is the one that most calls had.
 	windows []int
@@ -40,7 +39,7 @@ type search struct {
 
 func (s *search) run(ctx context.Context) error {
 	s.replayed = map[string]*row{}
-	rows, err := s.score(ctx, append([]replay.Contender{{Policy: s.policy, Spec: s.untuned.String()}}, s.question.references...))
+	rows, err := s.score(ctx, append([]replay.Contender{{Policy: s.policy, Spec: s.untuned.String()}}, s.checkedOptions.references...))
 	if err != nil {
 		return err
 	}
@@ -77,7 +76,7 @@ func (s *search) score(ctx context.Context, contenders []replay.Contender) ([]*r
 			fresh = append(fresh, contenders[i])
 		}
 	}
-	played, err := s.replay(ctx, s.bench, fresh)
+	played, err := s.replay(ctx, fresh)
 	if err != nil {
 		return nil, err
 	}
@@ -93,22 +92,21 @@ func (s *search) score(ctx context.Context, contenders []replay.Contender) ([]*r
 	return rows, nil
 }
 
-// replay plays contenders on a bench, and keeps of each session only what a choice needs.
-func (s *search) replay(ctx context.Context, bench *replay.Bench, contenders []replay.Contender) ([]*row, error) {
+// replay plays contenders, and keeps of each session only what a choice needs.
+func (s *search) replay(ctx context.Context, contenders []replay.Contender) ([]*row, error) {
 	rows := make([]*row, len(contenders))
 	for i, c := range contenders {
 		rows[i] = &row{
-			Point: Point{Policy: c.Spec}, cell: offGrid,
-			scores: make([]judge.Score, len(s.windows)), misses: make([]int32, len(s.windows)), triggers: make([]int32, len(s.windows)),
+			Candidate: Candidate{Policy: c.Spec}, cell: offGrid,
+			scores: make([]judge.Score, len(s.windows)), triggers: make([]int32, len(s.windows)),
 		}
 	}
 	var totals sync.Mutex
-	err := bench.Score(ctx, contenders, nil, func(contender, session int, score *replay.SessionScore) {
+	err := s.bench.Score(ctx, contenders, nil, func(contender, session int, score *replay.SessionScore) {
 		r := rows[contender]
-		r.scores[session] = s.basis.Score(&score.Metrics)
-		r.misses[session] = int32(score.ContextMisses)
+		r.scores[session] = s.table.basis.Score(&score.Metrics)
 		r.triggers[session] = int32(score.Trigger)
-		if s.table.blind {
+		if s.table.lossUnknown {
 			r.scores[session].Loss = float64(score.DroppedTokens)
 		}
 		totals.Lock()
@@ -116,7 +114,7 @@ func (s *search) replay(ctx context.Context, bench *replay.Bench, contenders []r
 		r.Add(&score.Metrics)
 	})
 	for _, r := range rows {
-		r.Round() // or the order in which sessions finished would show
+		r.Round() // sums of floats depend on the order in which the sessions finished
 		r.total = judge.Sum(r.scores)
 		r.Cost = metrics.Millionths(r.total.Cost)
 		r.Trigger = s.usualTrigger(r)
@@ -160,7 +158,8 @@ func (s *search) earliness(r *row) float64 {
 	return judge.Earliness(shortfalls, r.scores)
 }
 
-// chooseUpkeep holds on to the upkeep that gains most. One with more settings must also gain on the simpler ones.
+// chooseUpkeep picks the cache upkeep that saves most, for the whole grid to use.
+// An option that sets more keys must also save enough over the simpler ones.
 func (s *search) chooseUpkeep(ctx context.Context) error {
 	rows, err := s.vary(ctx, s.table.untuned, s.upkeep)
 	if err != nil {
@@ -172,12 +171,13 @@ func (s *search) chooseUpkeep(ctx context.Context) error {
 		if !c.Cost.WorthChanging || c.Loss.Direction == judge.Worse || r.Cost >= best.Cost {
 			continue
 		}
-		if further := judge.Cost.Difference(best.scores, r.scores); len(r.Swept) <= len(best.Swept) || further.WorthChanging {
+		if len(r.Swept) <= len(best.Swept) || judge.Cost.Difference(best.scores, r.scores).WorthChanging {
 			best = r
 		}
 	}
 	s.held = best.Swept
-	s.add(slices.DeleteFunc(rows, func(r *row) bool { // or one that was passed over here would be picked for its hair of a saving
+	// Drop the options that were rejected above. Otherwise the final choice would take one for a negligible saving.
+	s.add(slices.DeleteFunc(rows, func(r *row) bool {
 		return best != s.table.untuned && r.Cost < best.Cost && len(r.Swept) > len(best.Swept)
 	}))
 	return nil
@@ -195,7 +195,7 @@ func (s *search) addCells(ctx context.Context, cells []int) error {
 		values := merge(valuesAt(s.space.axes, cell), s.held)
 		text := s.spec(s.base, values)
 		policy, err := policies.Parse(text)
-		if _, noEffect := errors.AsType[*policies.NoEffectError](err); noEffect && len(s.question.axes) == 0 {
+		if _, noEffect := errors.AsType[*policies.NoEffectError](err); noEffect && len(s.checkedOptions.axes) == 0 {
 			continue
 		}
 		if err != nil {
@@ -296,8 +296,7 @@ func (s *search) tryExtras(ctx context.Context) error {
 			return err
 		}
 		s.add(slices.DeleteFunc(rows, func(extra *row) bool {
-			cost := judge.Cost.Difference(r.scores, extra.scores)
-			return !cost.WorthChanging && judge.AsReliable(r.total, extra.total)
+			return !judge.Cost.Difference(r.scores, extra.scores).WorthChanging && judge.AsReliable(r.total, extra.total)
 		}))
 	}
 	return nil

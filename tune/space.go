@@ -33,8 +33,8 @@ type space struct {
 // settings are values by key, as in a spec.
 type settings = map[string]string
 
-// question is a search's options, checked.
-type question struct {
+// checkedOptions are Options that were parsed and found valid.
+type checkedOptions struct {
 	// untuned is the policy without its ranges, which are in axes.
 	untuned    spec.Spec
 	policy     *policies.Policy
@@ -46,41 +46,41 @@ type question struct {
 	calls int
 }
 
-func newQuestion(options Options) (*question, error) {
-	q := &question{}
+func checkOptions(options Options) (*checkedOptions, error) {
+	o := &checkedOptions{}
 	var err error
 	if options.For != "" {
 		if options.Policy != "" {
 			return nil, errors.New("a search for an agent takes no policy: state the present setting as a reference")
 		}
-		if q.agent, err = findAgent(options.For); err != nil {
+		if o.agent, err = findAgent(options.For); err != nil {
 			return nil, err
 		}
-		options.Policy = q.agent.Preset
+		options.Policy = o.agent.Preset
 	}
-	if err := q.readPolicy(cmp.Or(options.Policy, "guard-compaction")); err != nil {
+	if err := o.readPolicy(cmp.Or(options.Policy, "guard-compaction")); err != nil {
 		return nil, err
 	}
-	if q.references, err = q.readReferences(options.Against); err != nil {
+	if o.references, err = o.readReferences(options.Against); err != nil {
 		return nil, err
 	}
-	q.require, err = requirements(options.Require)
-	return q, err
+	o.require, err = requirements(options.Require)
+	return o, err
 }
 
-// readReferences puts first the one that decides. That is never clairvoyant, which nobody has and no setting should pass.
-func (q *question) readReferences(specs []string) ([]replay.Contender, error) {
+// readReferences puts the one that decides the recommendation first. That is never clairvoyant, which no real setting can be expected to beat.
+func (o *checkedOptions) readReferences(specs []string) ([]replay.Contender, error) {
 	first := slices.IndexFunc(specs, func(text string) bool { return !isClairvoyant(text) })
 	if first < 0 {
-		return replay.Contenders(append([]string{q.untuned.String()}, specs...)...)
+		return replay.Contenders(append([]string{o.untuned.String()}, specs...)...)
 	}
 	return replay.Contenders(append([]string{specs[first]}, specs...)...)
 }
 
 func isClairvoyant(text string) bool { return strings.EqualFold(spec.Name(text), replay.Clairvoyant) }
 
-// readPolicy parts a spec into the settings that it pins and the axes that it spans.
-func (q *question) readPolicy(text string) error {
+// readPolicy splits a spec into the settings that it fixes, and the ranges and lists to search.
+func (o *checkedOptions) readPolicy(text string) error {
 	written, err := spec.Split(text)
 	if err != nil {
 		return err
@@ -92,7 +92,7 @@ func (q *question) readPolicy(text string) error {
 	if contenders[0].Policy == nil {
 		return fmt.Errorf("%s is no policy, so it cannot be tuned: give it as a reference", written.Name)
 	}
-	q.untuned = written
+	o.untuned = written
 	for _, setting := range written.Settings {
 		if contenders[0].Swept[setting.Key] == "" {
 			continue
@@ -101,10 +101,10 @@ func (q *question) readPolicy(text string) error {
 		if err != nil {
 			return err
 		}
-		q.axes = append(q.axes, axis)
-		q.untuned = q.untuned.Without(setting.Key)
+		o.axes = append(o.axes, axis)
+		o.untuned = o.untuned.Without(setting.Key)
 	}
-	q.policy, err = policies.Parse(q.untuned.String())
+	o.policy, err = policies.Parse(o.untuned.String())
 	return err
 }
 
@@ -126,25 +126,25 @@ func newAxis(key, list string) (Axis, error) {
 const largestWholeGrid = 250_000
 
 // newSpace is what to search at a window, where the untuned policy has a trigger. A setting that the spec states stays as it is.
-func (q *question) newSpace(window, trigger int) (*space, error) {
-	if len(q.axes) > 0 {
-		return &space{base: q.untuned, axes: q.axes}, nil
+func (o *checkedOptions) newSpace(window, trigger int) (*space, error) {
+	if len(o.axes) > 0 {
+		return &space{base: o.untuned, axes: o.axes}, nil
 	}
-	if q.agent != nil {
-		return q.agent.space(q.untuned, window, trigger), nil
+	if o.agent != nil {
+		return o.agent.space(o.untuned, window, trigger), nil
 	}
-	s := &space{base: q.untuned}
-	if !q.policy.Cache.AutoLifetime { // otherwise it looks after the cache itself
+	s := &space{base: o.untuned}
+	if !o.policy.Cache.AutoLifetime { // otherwise it looks after the cache itself
 		s.upkeep = combinations(lifetimes, warming)
 		s.extras = combinations(idling)
 	}
-	ranges := declaredRanges(q.policy)
+	ranges := declaredRanges(o.policy)
 	declared := len(ranges) > 0
 	if !declared {
-		ranges = mainRanges(q.policy, window)
+		ranges = mainRanges(o.policy, window)
 	}
 	for _, r := range ranges {
-		if q.untuned.Has(r.Key) {
+		if o.untuned.Has(r.Key) {
 			continue
 		}
 		axis, err := newAxis(r.Key, r.Value)
@@ -152,15 +152,15 @@ func (q *question) newSpace(window, trigger int) (*space, error) {
 			return nil, err
 		}
 		s.axes = append(s.axes, axis)
-		s.takesLimit = s.takesLimit || r.Key == "ratio" && !q.untuned.Has("at")
-		if r.Key == "ratio" && q.policy.Trigger.Buffer != (policies.Amount{}) && !q.untuned.Has("buffer") {
+		s.takesLimit = s.takesLimit || r.Key == "ratio" && !o.untuned.Has("at")
+		if r.Key == "ratio" && o.policy.Trigger.Buffer != (policies.Amount{}) && !o.untuned.Has("buffer") {
 			s.base = s.base.With("buffer", "0") // the ratio takes its place
 		}
 	}
 	if len(s.axes) == 0 {
-		return nil, fmt.Errorf("policy %s has nothing left to tune: give a setting a range, as in bias=0.9..1.2/0.05", q.untuned)
+		return nil, fmt.Errorf("policy %s has nothing left to tune: give a setting a range, as in bias=0.9..1.2/0.05", o.untuned)
 	}
-	s.sparse = declared && len(q.require) == 0 && cells(s.axes)*q.calls > largestWholeGrid
+	s.sparse = declared && len(o.require) == 0 && cells(s.axes)*o.calls > largestWholeGrid
 	return s, nil
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/units"
 )
 
-// searchSparsely finds the answers on a grid that is too dear to replay whole.
+// searchSparsely finds the answers on a grid that is too large to replay whole.
 //
 // A policy declares first the key that trades cost against lost context. So on each line of the grid along that key, an
 // answer lies where a bound is only just met: the reference's loss, or the earliest trigger. Secants find that place in

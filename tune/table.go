@@ -10,20 +10,18 @@ import (
 
 // row is one setting that was replayed.
 type row struct {
-	Point
+	Candidate
 	// cell is its place on the grid, or offGrid.
 	cell int
-	// scores, misses and triggers have an entry for each session, and total is the sum of the scores.
-	scores           []judge.Score
-	misses, triggers []int32
-	total            judge.Score
+	// scores and triggers have an entry for each session, and total is the sum of the scores.
+	scores   []judge.Score
+	triggers []int32
+	total    judge.Score
 }
 
 const offGrid = -1
 
-func (p *Point) thrashes() bool { return judge.Thrashes(&p.Metrics) }
-
-func (p *Point) thrashShare() float64 { return float64(p.Thrashes) / float64(max(1, p.Compactions)) }
+func (r *row) thrashShare() float64 { return float64(r.Thrashes) / float64(max(1, r.Compactions)) }
 
 // table is the settings that were replayed on one route.
 type table struct {
@@ -34,8 +32,9 @@ type table struct {
 	require []requirement
 	// untuned is the policy with none of the searched settings.
 	untuned *row
-	// blind is set when the input cannot show lost context. The scores then have dropped tokens in its place.
-	blind bool
+	basis   judge.Basis
+	// lossUnknown is set when the input cannot show lost context. The scores then have dropped tokens in its place.
+	lossUnknown bool
 }
 
 func (t *table) add(rows ...*row) {
@@ -69,15 +68,15 @@ func (t *table) boundsCost() bool { return t.requires("total_usd", "cost_usd") }
 // statesTrade reports whether a requirement takes the place of "no more lost context than the reference".
 func (t *table) statesTrade() bool {
 	return t.boundsCost() || t.requires("lost_context", "context_misses") ||
-		t.blind && t.requires("dropped_tokens", "compactions", "planned_breaks", "summarizer_calls")
+		t.lossUnknown && t.requires("dropped_tokens", "compactions", "planned_breaks", "summarizer_calls")
 }
 
 func (t *table) allowsFaults() bool {
 	return slices.ContainsFunc(judge.FaultKinds(), func(kind judge.FaultKind) bool { return t.requires(kind.Key) })
 }
 
-// unknowable returns a required metric that the input cannot show, or "".
-func (t *table) unknowable() string {
+// unknownRequirement returns a required metric that the input cannot show, or "".
+func (t *table) unknownRequirement() string {
 	for _, r := range t.require {
 		if _, certainty := r.Of(&t.untuned.Metrics); certainty == metrics.Unknown {
 			return r.Key
@@ -98,10 +97,7 @@ func (t *table) bestService() judge.Score {
 	return slices.MinFunc(t.rows, func(a, b *row) int { return judge.CompareService(a.total, b.total) }).total
 }
 
-// Fails reports whether a setting thrashes or leaves many calls unserved, whatever other settings do.
-func (p *Point) Fails() bool { return judge.Unusable(&p.Metrics) }
-
-// mark says of each row how it stands to the best service on the table.
+// mark sets Comparable and Safe on rows, which the judge holds against the best service on the table.
 func (t *table) mark(rows ...*row) {
 	best := t.bestService()
 	for _, r := range rows {
@@ -110,8 +106,8 @@ func (t *table) mark(rows ...*row) {
 	}
 }
 
-// neighbours lists the rows that are one step from a row along one axis. It leaves out an axis
-// on which one of them was not replayed, since the other alone would lend the row its trend.
+// neighbours lists the rows that are one step from a row along one axis. If only one of the two on an axis
+// was replayed, it leaves out that axis: an average with one neighbour would shift the row along the slope.
 func (t *table) neighbours(r *row) []int {
 	if r.cell == offGrid {
 		return nil
@@ -134,27 +130,27 @@ func (t *table) neighbours(r *row) []int {
 	return near
 }
 
-// points lists the rows in the order of the grid, and then those that are off it.
-func (t *table) points() []Point {
+// candidates lists the rows in the order of the grid, and then those that are off it.
+func (t *table) candidates() []Candidate {
 	rows := slices.Clone(t.rows)
 	slices.SortStableFunc(rows, func(a, b *row) int { return cmp.Compare(uint(a.cell), uint(b.cell)) })
-	points := make([]Point, len(rows))
+	listed := make([]Candidate, len(rows))
 	for i, r := range rows {
-		points[i] = r.Point
+		listed[i] = r.Candidate
 	}
-	return points
+	return listed
 }
 
-// frontier is the comparable points that no other beats on both cost and lost context, cheapest first.
-func frontier(points []Point) []Point {
-	points = slices.DeleteFunc(slices.Clone(points), func(p Point) bool { return !p.Comparable })
-	slices.SortStableFunc(points, func(a, b Point) int {
+// frontier is the comparable candidates that no other beats on both cost and lost context, cheapest first.
+func frontier(all []Candidate) []Candidate {
+	all = slices.DeleteFunc(slices.Clone(all), func(c Candidate) bool { return !c.Comparable })
+	slices.SortStableFunc(all, func(a, b Candidate) int {
 		return cmp.Or(cmp.Compare(a.Cost, b.Cost), cmp.Compare(a.LostContext, b.LostContext))
 	})
-	var front []Point
-	for _, p := range points {
-		if len(front) == 0 || p.LostContext < front[len(front)-1].LostContext {
-			front = append(front, p)
+	var front []Candidate
+	for _, c := range all {
+		if len(front) == 0 || c.LostContext < front[len(front)-1].LostContext {
+			front = append(front, c)
 		}
 	}
 	return front

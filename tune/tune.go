@@ -1,7 +1,7 @@
 // Package tune searches a policy's settings for each route, trading cost against lost context.
 //
 // It gives two answers. The recommendation is the cheapest setting that loses no more context than a reference.
-// The cheaper one loses more, and is the lowest total that the measurements of re-reading can vouch for.
+// The cheaper one loses more, and has the lowest total among the settings that compact late enough for that total to be trusted.
 package tune
 
 import (
@@ -14,7 +14,6 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/agents"
 	"github.com/ctxbench/ctxbench/internal/judge"
-	"github.com/ctxbench/ctxbench/internal/stats"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
@@ -45,20 +44,20 @@ type Options struct {
 // CountsTokens reports whether the search needs sessions that were read with transcript.Options.CountTokens.
 // It also reports a fault in the options, before any log is read.
 func (o Options) CountsTokens() (bool, error) {
-	q, err := newQuestion(o)
+	checked, err := checkOptions(o)
 	if err != nil {
 		return false, err
 	}
-	if _, err := q.newSpace(usualWindow, 0); err != nil {
+	if _, err := checked.newSpace(usualWindow, 0); err != nil {
 		return false, err
 	}
-	searched, err := replay.Contenders(cmp.Or(o.Policy, q.untuned.String()))
-	return replay.CountsTokens(slices.Concat(searched, q.references)), err
+	searched, err := replay.Contenders(cmp.Or(o.Policy, checked.untuned.String()))
+	return replay.CountsTokens(slices.Concat(searched, checked.references)), err
 }
 
 // Run searches each route. The result is the same for the same input.
 func Run(ctx context.Context, sessions []*session.Session, options Options) (*Result, error) {
-	q, err := newQuestion(options)
+	o, err := checkOptions(options)
 	if err != nil {
 		return nil, err
 	}
@@ -78,26 +77,27 @@ func Run(ctx context.Context, sessions []*session.Session, options Options) (*Re
 		return nil, err
 	}
 	result := &Result{Provenance: survey.Provenance}
-	if q.agent != nil {
-		result.For = q.agent.Name
+	if o.agent != nil {
+		result.For = o.agent.Name
 	} else {
 		result.WrittenBy = author(sessions)
 	}
 	groups := divide(survey, len(options.Routes) == 0)
 	for _, g := range groups {
-		q.calls += g.total.Calls
+		o.calls += g.total.Calls
 	}
 	var done int64
 	for _, g := range groups {
-		route, err := q.tune(ctx, prepared.Only(g.sessions), g, func(share float64) {
+		route, verdict, err := o.tune(ctx, prepared.Only(g.sessions), g, func(share float64) {
 			if options.Progress != nil {
-				options.Progress(done+int64(share*float64(g.total.Calls)), int64(q.calls))
+				options.Progress(done+int64(share*float64(g.total.Calls)), int64(o.calls))
 			}
 		})
 		if err != nil {
 			return nil, err
 		}
 		result.Routes = append(result.Routes, route)
+		result.Verdicts = append(result.Verdicts, verdict)
 		done += int64(g.total.Calls)
 	}
 	return result, nil
@@ -108,9 +108,8 @@ type group struct {
 	name    string
 	spec    simulator.Spec
 	byModel bool
-	// sessions has the place of each, prefix is their largest fixed prefix, and total is a plain policy's score on them.
+	// sessions has the index of each in the input, and total is a plain policy's score on them.
 	sessions []int
-	prefix   int
 	total    metrics.Metrics
 }
 
@@ -130,7 +129,6 @@ func divide(survey *replay.Result, byModel bool) []*group {
 			}
 			g := groups[name]
 			g.sessions = append(g.sessions, s)
-			g.prefix = max(g.prefix, info.Prefix)
 			g.total.Add(&survey.Results[r].BySession[s].Metrics)
 		}
 		all = append(all, slices.SortedFunc(maps.Values(groups), func(a, b *group) int {
@@ -141,54 +139,35 @@ func divide(survey *replay.Result, byModel bool) []*group {
 }
 
 // tune searches one route. prepared holds the group's sessions.
-func (q *question) tune(ctx context.Context, prepared *replay.Prepared, g *group, progress func(share float64)) (Route, error) {
+func (o *checkedOptions) tune(ctx context.Context, prepared *replay.Prepared, g *group, progress func(share float64)) (Route, judge.Verdict, error) {
 	bench, err := prepared.On(ctx, g.spec)
 	if err != nil {
-		return Route{}, err
+		return Route{}, judge.Verdict{}, err
 	}
 	basis := judge.BasisOf(&g.total)
 	route := newRoute(g, bench.Info(), basis)
-	model := route.Info.Models[0]
 	s := &search{
-		question: q, bench: bench, basis: basis, progress: progress, window: model.ConfiguredWindow, windows: bench.Windows(),
-		table: &table{byCell: map[int]int{}, require: q.require, blind: math.IsNaN(basis.Score(&g.total).Loss)},
+		checkedOptions: o, bench: bench, progress: progress, window: route.Info.Models[0].ConfiguredWindow, windows: bench.Windows(),
+		table: &table{byCell: map[int]int{}, require: o.require, basis: basis, lossUnknown: math.IsNaN(basis.Score(&g.total).Loss)},
 	}
 	if err := s.run(ctx); err != nil {
-		return Route{}, err
+		return Route{}, judge.Verdict{}, err
 	}
-
-	chosen := s.table.conclude(&route, s.references)
+	verdict := s.table.conclude(&route, s.references)
 	route.Held = s.held
-	if trade := route.Cheaper; trade != nil {
-		if trade.Advice, err = s.advice(&trade.Point, &route); err != nil {
-			return Route{}, err
-		}
+	err = s.advise(&route.Advice, &route.Recommended, &route)
+	if trade := route.Cheaper; trade != nil && err == nil {
+		err = s.advise(&trade.Advice, &trade.Candidate, &route)
 	}
-	route.Headroom = headroom(bench.Growth(q.policy.Check), model)
-	if chosen.Policy == replay.AsRecorded { // to keep what really happened takes no setting, and has no remedy
-		route.Spec = replay.AsRecorded
-		return route, nil
-	}
-	recommended, err := policies.Parse(chosen.Policy)
-	if err != nil {
-		return Route{}, err
-	}
-	if recommended.Check != q.policy.Check {
-		route.Headroom = headroom(bench.Growth(recommended.Check), model)
-	}
-	if route.Advice, err = s.advice(&route.Recommended, &route); err != nil {
-		return Route{}, err
-	}
-	route.Remedies, err = s.remedies(ctx, prepared, g, chosen, recommended)
-	return route, err
+	return route, verdict, err
 }
 
 func newRoute(g *group, info replay.RouteInfo, basis judge.Basis) Route {
-	route := Route{Route: g.name, Info: info, Setting: g.spec, Sessions: len(g.sessions), Currency: Dollars}
+	route := Route{Route: g.name, Info: info, Setting: g.spec, Sessions: len(g.sessions), Currency: "usd"}
 	route.Info.Name = g.name
 	route.Setting.Name = g.name
 	if !basis.InDollars() {
-		route.Currency = UncachedTokens
+		route.Currency = judge.UncachedTokens
 	}
 	if model := info.Models[0]; g.byModel && model.Model != "" {
 		route.Setting.Model = model.Model
@@ -197,38 +176,34 @@ func newRoute(g *group, info replay.RouteInfo, basis judge.Basis) Route {
 	return route
 }
 
-// advice is a point as its user would set it.
-func (s *search) advice(p *Point, route *Route) (Advice, error) {
-	policy, err := policies.Parse(p.Policy)
+// advise fills in how a user would set a candidate: its spec, and any lines for the agent's own file.
+func (s *search) advise(advice *Advice, c *Candidate, route *Route) error {
+	if c.Policy == replay.AsRecorded { // keeping what really happened takes no setting
+		advice.Spec = c.Policy
+		return nil
+	}
+	policy, err := policies.Parse(c.Policy)
 	if err != nil {
-		return Advice{}, err
+		return err
 	}
 	if policy.Trigger.RouteRatio {
 		policy.Trigger.Ratio = cmp.Or(route.Setting.CompactRatio, policies.DefaultRatio)
 		policy.Trigger.RouteRatio = false
 	}
-	advice := Advice{Spec: policy.String()}
+	advice.Spec = policy.String()
 	if s.agent == nil {
-		return advice, nil
+		return nil
 	}
 	main := route.Info.Models[0]
 	resolved, err := route.Setting.Resolve(simulator.Recording{Model: main.Model, Window: main.Window})
 	if err != nil {
-		return Advice{}, err
+		return err
 	}
-	on := agents.Choice{Window: s.window, MaxOutput: cmp.Or(resolved.MaxOutput, resolved.Reserve)}
+	chosen := agents.Choice{Window: s.window, MaxOutput: cmp.Or(resolved.MaxOutput, resolved.Reserve), Trigger: c.Trigger, Searched: c.Swept}
 	if route.Setting.Model != "" && !strings.HasSuffix(main.Model, "private") { // a private name is not the one that the agent knows
-		on.Model = main.Model
+		chosen.Model = main.Model
 	}
-	advice.Settings = s.agent.settings(p, on)
-	return advice, nil
-}
-
-func headroom(growth []float64, model replay.ModelInfo) Headroom {
-	q := stats.Quantiles(growth, 0.99, 1)
-	ratio := func(growth float64) float64 {
-		room := float64(model.ConfiguredWindow-model.Reserve) - growth
-		return max(0, math.Floor(100*room/float64(model.ConfiguredWindow))/100)
-	}
-	return Headroom{P99: int(q[0]), Worst: int(q[1]), RatioP99: ratio(q[0]), RatioWorst: ratio(q[1])}
+	advice.Settings = &Settings{File: s.agent.Settings.File}
+	advice.Settings.Text, advice.Settings.Notes = s.agent.Settings.Write(chosen)
+	return nil
 }

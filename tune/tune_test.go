@@ -10,21 +10,22 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/fixtures"
+	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/simulator"
-	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // generated is eight synthetic sessions of one shape.
-func generated(shape fixtures.Shape) []*transcript.Session {
-	var all []*transcript.Session
+func generated(shape fixtures.Shape) []*session.Session {
+	var all []*session.Session
 	for seed := range uint64(8) {
 		all = append(all, fixtures.Generate(seed+1, shape))
 	}
 	return all
 }
 
-func tuned(t *testing.T, all []*transcript.Session, options Options) *Route {
+func tuned(t *testing.T, all []*session.Session, options Options) *Route {
 	t.Helper()
 	result, err := Run(t.Context(), all, options)
 	if err != nil {
@@ -33,36 +34,26 @@ func tuned(t *testing.T, all []*transcript.Session, options Options) *Route {
 	return &result.Routes[0]
 }
 
-func TestSafeRatiosOfAListInAnyOrderAndSpelling(t *testing.T) {
-	// At 30% of the window, 15,000 tokens, no compaction thrashes.
-	result, err := Run(t.Context(), []*transcript.Session{fixtures.Turns(60, 1000, 1000, 1000)}, Options{
+func TestAListIsSearchedInTheOrderOfItsValues(t *testing.T) {
+	route := tuned(t, []*session.Session{fixtures.Turns(60, 1000, 1000, 1000)}, Options{
 		Policy: "guard-compaction:ratio=80%,30%,50%,keep=2000", Windows: []int{50_000},
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	route := result.Routes[0]
-	if route.SafeRatios == nil || *route.SafeRatios != [2]float64{0.3, 0.8} ||
-		!slices.Equal(route.Axes[0].Values, []string{"30%", "50%", "80%"}) {
-		t.Errorf("safe ratios %v of %v", route.SafeRatios, route.Axes)
+	if !slices.Equal(route.Axes[0].Values, []string{"30%", "50%", "80%"}) {
+		t.Errorf("axes %v", route.Axes)
 	}
 }
 
 func TestRunOnAFreeRoute(t *testing.T) {
 	local := simulator.Spec{Model: "vllm", Tokenizer: "claude-old", Window: 50_000, OutputReserve: new(3000)}
-	result, err := Run(t.Context(), []*transcript.Session{fixtures.Turns(60, 1000, 1000, 1000)}, Options{Routes: []simulator.Spec{local}})
+	result, err := Run(t.Context(), []*session.Session{fixtures.Turns(60, 1000, 1000, 1000)}, Options{Routes: []simulator.Spec{local}})
 	if err != nil {
 		t.Fatal(err)
 	}
 	route := result.Routes[0]
-	if route.Currency != UncachedTokens || route.Reference.Cost != float64(route.Reference.UncachedTokens) {
+	if route.Currency != "uncached_tokens" || route.Reference.Cost != float64(route.Reference.UncachedTokens) {
 		t.Errorf("cost is %v in %s", route.Reference.Cost, route.Currency)
 	}
-	// Every turn adds 2,000 tokens, which leaves (50,000 - 3,000 - 2,000) / 50,000.
-	if want := (Headroom{2000, 2000, 0.9, 0.9}); route.Headroom != want {
-		t.Errorf("headroom %+v, want %+v", route.Headroom, want)
-	}
-	for _, p := range route.Points {
+	for _, p := range route.Candidates {
 		if strings.Contains(p.Policy, "summary") {
 			t.Errorf("%s touches the summary", p.Policy)
 		}
@@ -75,8 +66,8 @@ func TestOnALargeWindowTheCheaperTriggerIsNotEarly(t *testing.T) {
 	if !route.Keep || route.Cheaper == nil {
 		t.Fatalf("keep %t, cheaper %v", route.Keep, route.Cheaper)
 	}
-	if trade := route.Cheaper; trade.Swept["ratio"] != "0.15" || *trade.ExtraLoss <= 0 || trade.ExtraWait <= 0 || trade.Low <= 0 {
-		t.Errorf("%s: %+v", trade.Policy, trade.Terms)
+	if trade := route.Cheaper; trade.Candidate.Swept["ratio"] != "0.15" || *trade.ExtraLoss <= 0 || trade.ExtraWait <= 0 || trade.Low <= 0 {
+		t.Errorf("%s: %+v", trade.Candidate.Policy, trade)
 	}
 }
 
@@ -84,7 +75,7 @@ func TestOnMixedWindowsTheCheaperTriggerIsInTokens(t *testing.T) {
 	all := generated(fixtures.Shape{Model: "claude-opus-4-7", Calls: 300, ResultBytes: 3000})[:3]
 	all = append(all, fixtures.Generate(9, fixtures.Shape{Model: "claude-haiku-4-5", Calls: 300, ResultBytes: 3000}))
 	route := tuned(t, all, Options{Policy: "guard-compaction:keep=20000", Routes: []simulator.Spec{{}}})
-	if route.Cheaper == nil || route.Cheaper.Swept["at"] != "150000" {
+	if route.Cheaper == nil || route.Cheaper.Candidate.Swept["at"] != "150000" {
 		t.Errorf("cheaper: %+v", route.Cheaper)
 	}
 }
@@ -102,7 +93,7 @@ func TestAReferenceRowIsNeverTheAdvice(t *testing.T) {
 
 func TestALongerLifetimeIsAdvisedWherePausesOutlastTheCache(t *testing.T) {
 	// Every call comes 10 minutes after the last, so a 5-minute cache never hits. Nothing comes near the window.
-	var all []*transcript.Session
+	var all []*session.Session
 	for n := range 6 {
 		s := fixtures.Turns(20+n, 10_000, 1000, 1000)
 		s.Has.Cache = false
@@ -113,10 +104,10 @@ func TestALongerLifetimeIsAdvisedWherePausesOutlastTheCache(t *testing.T) {
 	}
 	route := tuned(t, all, Options{For: "claude-code"})
 	if route.Keep || !maps.Equal(route.Recommended.Swept, settings{"cache_ttl": "1h"}) || !strings.Contains(route.Settings.Text, `"promptCacheTtl": "1h"`) {
-		t.Errorf("%s: %s %+v", route.Recommended.Policy, route.Reason, route.Settings)
+		t.Errorf("%s: %+v", route.Recommended.Policy, route.Settings)
 	}
 	// Each token was written on every call at 1.25 times the input price. Now it is written once at 2, and read at 0.1.
-	if saving := route.Comparisons[0].CrossValidated; saving < 0.6 {
+	if saving := route.Savings[0].CrossValidated; saving < 0.6 {
 		t.Errorf("it saves %v", saving)
 	}
 }
@@ -124,17 +115,20 @@ func TestALongerLifetimeIsAdvisedWherePausesOutlastTheCache(t *testing.T) {
 func TestAFewUnpricedCallsLeaveCostInDollars(t *testing.T) {
 	all := append(generated(fixtures.Shape{}), fixtures.Generate(9, fixtures.Shape{Model: "in-house", Calls: 10}))
 	route := tuned(t, all, Options{Policy: "guard-compaction:ratio=0.6|0.8", Routes: []simulator.Spec{{}}, Windows: []int{50_000}})
-	if route.Reference.UnpricedCalls != 10 || route.Currency != Dollars {
+	if route.Reference.UnpricedCalls != 10 || route.Currency != "usd" {
 		t.Errorf("%d unpriced calls, and cost in %s", route.Reference.UnpricedCalls, route.Currency)
 	}
 }
 
-func TestWhereNoSettingCopesARemedyIsNamed(t *testing.T) {
-	// A prefix of 30,000 and a reserve of 4,096 are over the window of 32,768. An eighth of the window, in round hundreds, is 4,000.
-	all := []*transcript.Session{fixtures.Turns(40, 30_000, 500, 500)}
-	route := tuned(t, all, Options{Policy: "guard-compaction:ratio=0.6|0.8", Routes: []simulator.Spec{{Model: "llama.cpp"}}})
-	if len(route.Problems) == 0 || len(route.Remedies) == 0 || route.Remedies[0].PrefixTokens != 4000 || route.Remedies[0].Served != 40 {
-		t.Errorf("problems %q, remedies %+v", route.Problems, route.Remedies)
+func TestWhereNoSettingCopesTheVerdictSaysSo(t *testing.T) {
+	// A prefix of 30,000 and a reserve of 4,096 are over the window of 32,768.
+	all := []*session.Session{fixtures.Turns(40, 30_000, 500, 500)}
+	result, err := Run(t.Context(), all, Options{Policy: "guard-compaction:ratio=0.6|0.8", Routes: []simulator.Spec{{Model: "llama.cpp"}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if v := result.Verdicts[0]; v.Kind != judge.Keep || !v.Cautions.Has(judge.BestUnusable) {
+		t.Errorf("%+v", v)
 	}
 }
 
@@ -173,10 +167,10 @@ func TestASparseSearchFindsWhatTheWholeGridDoes(t *testing.T) {
 	}
 	options.Policy = "sized:" + strings.Join(lists, ",")
 	whole := tuned(t, all, options)
-	found, best := sparse.Comparisons[0].Best, whole.Comparisons[0].Best
-	if 3*len(sparse.Points) > len(whole.Points) || found.Cost > 1.02*best.Cost || found.LostContext > sparse.Reference.LostContext {
+	found, best := sparse.Savings[0].Best, whole.Savings[0].Best
+	if 3*len(sparse.Candidates) > len(whole.Candidates) || found.Cost > 1.02*best.Cost || found.LostContext > sparse.Reference.LostContext {
 		t.Errorf("%d settings found a cost of %v, and %d found %v",
-			len(sparse.Points), found.Cost, len(whole.Points), best.Cost)
+			len(sparse.Candidates), found.Cost, len(whole.Candidates), best.Cost)
 	}
 }
 

@@ -3,7 +3,6 @@ package tune
 import (
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/ctxbench/ctxbench/internal/judge"
@@ -15,7 +14,7 @@ type sessions = []metrics.Metrics
 
 // scored makes a row. A session has 10 calls unless it says otherwise, and serves all that were not lost early.
 func scored(name string, all sessions) *row {
-	r := &row{Point: Point{Policy: name, Swept: settings{"ratio": name}}, cell: offGrid}
+	r := &row{Candidate: Candidate{Policy: name, Swept: settings{"ratio": name}}, cell: offGrid}
 	basis := judge.BasisOf()
 	for _, m := range all {
 		m.Calls = max(m.Calls, 10)
@@ -31,7 +30,6 @@ func scored(name string, all sessions) *row {
 		}
 		r.Add(&m)
 		r.scores = append(r.scores, score)
-		r.misses = append(r.misses, 0)
 	}
 	r.total = judge.Sum(r.scores)
 	r.Cost = r.total.Cost
@@ -45,7 +43,7 @@ func newTable(t *testing.T, limits map[string]float64, all ...sessions) *table {
 	if err != nil {
 		t.Fatal(err)
 	}
-	made := &table{axes: []Axis{{Key: "ratio"}}, byCell: map[int]int{}, require: require, blind: all[0][0].CallsWithoutNeeds > 0}
+	made := &table{axes: []Axis{{Key: "ratio"}}, byCell: map[int]int{}, require: require, basis: judge.BasisOf(), lossUnknown: all[0][0].CallsWithoutNeeds > 0}
 	for i, setting := range all {
 		r := scored("0."+strconv.Itoa(i+1), setting)
 		r.cell = i
@@ -55,22 +53,27 @@ func newTable(t *testing.T, limits map[string]float64, all ...sessions) *table {
 	return made
 }
 
+type outcome struct {
+	Route
+	verdict judge.Verdict
+}
+
 // against concludes a table. Unless the table has one, the untuned policy is the reference.
-func (t *table) against(reference sessions) Route {
+func (t *table) against(reference sessions) outcome {
 	r := scored("reference", reference)
 	if t.untuned == nil {
 		t.untuned = r
 	}
 	route := Route{Sessions: len(reference)}
-	t.conclude(&route, []*row{r})
-	return route
+	verdict := t.conclude(&route, []*row{r})
+	return outcome{route, verdict}
 }
 
 // judged holds settings against a reference that costs 10 and loses 5 in each session.
-func judged(t *testing.T, limits map[string]float64, all ...sessions) Route {
+func judged(t *testing.T, limits map[string]float64, all ...sessions) outcome {
 	t.Helper()
 	made := newTable(t, limits, all...)
-	if made.blind {
+	if made.lossUnknown {
 		return made.against(blind(10, 100))
 	}
 	return made.against(each(10, 5)[:len(all[0])])
@@ -93,53 +96,54 @@ func but(all sessions, first metrics.Metrics) sessions {
 
 func TestRecommendation(t *testing.T) {
 	for name, c := range map[string]struct {
-		require      map[string]float64
-		settings     []sessions
-		want, reason string
+		require  map[string]float64
+		settings []sessions
+		want     string
+		reason   judge.Reason
 	}{
 		"the cheapest that loses no more": {
-			settings: []sessions{each(5, 9), each(7, 6), each(8, 4), each(9, 3), each(10, 2)}, want: "0.3", reason: "20.0%",
+			settings: []sessions{each(5, 9), each(7, 6), each(8, 4), each(9, 3), each(10, 2)}, want: "0.3", reason: judge.CostsLess,
 		},
 		"a plateau beats a spike": {
 			// The spike averages (6 + 12) / 2 with its neighbours, and the middle of the plateau 7.
-			settings: []sessions{each(12, 4), each(6, 4), each(12, 4), each(7, 4), each(7, 4), each(7, 4), each(12, 4)}, want: "0.5",
+			settings: []sessions{each(12, 4), each(6, 4), each(12, 4), each(7, 4), each(7, 4), each(7, 4), each(12, 4)}, want: "0.5", reason: judge.CostsLess,
 		},
 		"quitting early does not win": {
-			settings: []sessions{but(each(1, 0), metrics.Metrics{CallsLostEarly: 1}), each(9, 5)}, want: "0.2",
+			settings: []sessions{but(each(1, 0), metrics.Metrics{CallsLostEarly: 1}), each(9, 5)}, want: "0.2", reason: judge.CostsLess,
 		},
 		"an overflow in 60 calls is not safe": {
-			settings: []sessions{each(9, 5), but(each(8, 5), metrics.Metrics{Overflows: 1})}, want: "0.1",
+			settings: []sessions{each(9, 5), but(each(8, 5), metrics.Metrics{Overflows: 1})}, want: "0.1", reason: judge.CostsLess,
 		},
 		"a gain from one session is noise": {
-			settings: []sessions{but(each(10, 5), metrics.Metrics{TotalUSD: 1})}, want: "reference", reason: "within noise",
+			settings: []sessions{but(each(10, 5), metrics.Metrics{TotalUSD: 1})}, want: "reference", reason: judge.WithinNoise,
 		},
-		"a steady gain of half a percent": {settings: []sessions{each(9.95, 5)}, want: "reference", reason: "only 0.5%"},
-		"too few sessions":                {settings: []sessions{each(5, 5)[:4]}, want: "reference", reason: "4 of 4"},
-		"nothing as good":                 {settings: []sessions{each(5, 6)}, want: "reference", reason: "loses as little context"},
-		"nothing cheaper":                 {settings: []sessions{each(12, 5)}, want: "reference", reason: "is cheaper"},
+		"a steady gain of half a percent": {settings: []sessions{each(9.95, 5)}, want: "reference", reason: judge.NoSaving},
+		"too few sessions":                {settings: []sessions{each(5, 5)[:4]}, want: "reference", reason: judge.FewSessions},
+		"nothing as good":                 {settings: []sessions{each(5, 6)}, want: "reference", reason: judge.LosesMore},
+		"nothing cheaper":                 {settings: []sessions{each(12, 5)}, want: "reference", reason: judge.NoSaving},
 		"a bound on what the input cannot show": {
 			require:  map[string]float64{"context_misses": 36},
-			settings: []sessions{blind(5, 300), blind(9, 200)}, want: "reference", reason: "cannot show context_misses",
+			settings: []sessions{blind(5, 300), blind(9, 200)}, want: "reference", reason: judge.LimitUnknown,
 		},
 		"a bound that is no trade does not let cost decide alone": {
 			require:  map[string]float64{"overflows": 0},
-			settings: []sessions{blind(5, 300), blind(9, 200)}, want: "reference", reason: "cannot show lost context",
+			settings: []sessions{blind(5, 300), blind(9, 200)}, want: "reference", reason: judge.OnlyCostKnown,
 		},
 		"a setting that drops nothing more needs no measure of loss": {
-			settings: []sessions{blind(5, 300), blind(9, 100)}, want: "0.2", reason: "10.0%",
+			settings: []sessions{blind(5, 300), blind(9, 100)}, want: "0.2", reason: judge.CostsLess,
 		},
 		"more loss is allowed": {
 			require:  map[string]float64{"lost_context": 36},
-			settings: []sessions{each(5, 9), each(7, 6), each(8, 4)}, want: "0.2",
+			settings: []sessions{each(5, 9), each(7, 6), each(8, 4)}, want: "0.2", reason: judge.CostsLess,
 		},
 		"the least loss within a cost": {
 			require:  map[string]float64{"total_usd": 54},
-			settings: []sessions{each(5, 9), each(8, 4), each(9, 3), each(10, 2)}, want: "0.3",
+			settings: []sessions{each(5, 9), each(8, 4), each(9, 3), each(10, 2)}, want: "0.3", reason: judge.MeetsLimits,
 		},
 	} {
 		route := judged(t, c.require, c.settings...)
-		if route.Recommended.Policy != c.want || route.Keep != (c.want == "reference") || !strings.Contains(route.Reason, c.reason) {
-			t.Errorf("%s: got %s (%s), want %s (%s)", name, route.Recommended.Policy, route.Reason, c.want, c.reason)
+		if route.Recommended.Policy != c.want || route.Keep != (c.want == "reference") || route.verdict.Reason != c.reason {
+			t.Errorf("%s: got %s (%s), want %s (%s)", name, route.Recommended.Policy, route.verdict.Reason, c.want, c.reason)
 		}
 	}
 }
@@ -148,18 +152,26 @@ func TestAgainstAFlawedReference(t *testing.T) {
 	quits := metrics.Metrics{TotalUSD: 1, CallsLostEarly: 9}
 	overflows := metrics.Metrics{TotalUSD: 10, Overflows: 1}
 	for name, c := range map[string]struct {
-		reference    sessions
-		want, reason string
+		reference sessions
+		want      string
+		reason    judge.Reason
 	}{
-		"serving more comes before lost context":        {but(each(10, 0), quits), "0.3", "serves 9 more calls"},
-		"quitting everywhere does not license any loss": {slices.Repeat(sessions{quits}, 6), "0.2", "serves 54 more calls"},
-		"one that is kept is called unsafe":             {but(each(10, 0), overflows), "reference", "--require lost_context=12"},
+		"serving more comes before lost context":        {but(each(10, 0), quits), "0.3", judge.ServesMore},
+		"quitting everywhere does not license any loss": {slices.Repeat(sessions{quits}, 6), "0.2", judge.ServesMore},
+		"one that is kept is called unsafe":             {but(each(10, 0), overflows), "reference", judge.LosesMore},
 	} {
 		made := newTable(t, nil, each(5, 9), each(7, 4), each(9, 2))
 		made.untuned = scored("untuned", each(8, 5))
 		route := made.against(c.reference)
-		if route.Recommended.Policy != c.want || !strings.Contains(route.Reason+strings.Join(route.Problems, " "), c.reason) {
-			t.Errorf("%s: got %s (%s), want %s (%s)", name, route.Recommended.Policy, route.Reason, c.want, c.reason)
+		if route.Recommended.Policy != c.want || route.verdict.Reason != c.reason {
+			t.Errorf("%s: got %s (%s), want %s (%s)", name, route.Recommended.Policy, route.verdict.Reason, c.want, c.reason)
+		}
+		// Of the three safe settings, the last loses least.
+		wayOut := slices.ContainsFunc(route.verdict.Cautions, func(c judge.Caution) bool {
+			return c.Code == judge.SafeButLosesMore && route.Candidates[c.Row.Index].Policy == "0.3"
+		})
+		if wayOut != route.Keep {
+			t.Errorf("%s: cautions %+v", name, route.verdict.Cautions)
 		}
 	}
 }
@@ -176,13 +188,13 @@ func TestCheaperIsTheLowestTotalThatCanBeTrusted(t *testing.T) {
 	if !route.Keep || trade == nil {
 		t.Fatalf("keep %t, cheaper %v", route.Keep, trade)
 	}
-	if trade.Policy != "0.2" || trade.Saving != 0.3 || *trade.ExtraLoss != 6*3 || trade.ExtraWait != 6*30 || !trade.Holds {
-		t.Errorf("%s: %+v", trade.Policy, trade.Terms)
+	if trade.Candidate.Policy != "0.2" || trade.Saving != 0.3 || *trade.ExtraLoss != 6*3 || trade.ExtraWait != 6*30 || !trade.Holds {
+		t.Errorf("%s: %+v", trade.Candidate.Policy, trade)
 	}
 
 	made.rows[1].Early = true
 	if trade := made.against(each(10, 5)).Cheaper; trade != nil {
-		t.Errorf("%s compacts early, or saves nothing", trade.Policy)
+		t.Errorf("%s compacts early, or saves nothing", trade.Candidate.Policy)
 	}
 }
 
@@ -193,8 +205,8 @@ func TestOneOverflowInManyCallsIsARateAndNoBar(t *testing.T) {
 	once := long(8)
 	once[0].Overflows = 1
 	route := newTable(t, nil, once).against(long(10))
-	if route.Keep || !route.Recommended.Safe || len(route.Problems) != 1 || !strings.Contains(route.Problems[0], "1 overflow") {
-		t.Errorf("%s %q", route.Reason, route.Problems)
+	if route.Keep || !route.Recommended.Safe {
+		t.Errorf("%+v", route.verdict)
 	}
 	// Poisson's upper limit for one event is 5.57.
 	if rate := route.FaultRate; rate.Count != 1 || rate.Of != 88_000 || rate.High*88_000 < 5.5 || rate.High*88_000 > 5.6 {
@@ -202,14 +214,13 @@ func TestOneOverflowInManyCallsIsARateAndNoBar(t *testing.T) {
 	}
 }
 
-func TestAdviceSaysWhatIsStillWrong(t *testing.T) {
+func TestTheLeastBadSettingIsNotCalledSafe(t *testing.T) {
 	bad := func(cost float64) sessions {
 		return slices.Repeat(sessions{{Calls: 20, CallsLostEarly: 5, Compactions: 10, Thrashes: 2, TotalUSD: cost}}, 6)
 	}
 	route := newTable(t, nil, bad(5)).against(bad(10))
-	want := []string{"30 of 120 calls go unserved (25.0%), in 6 sessions.", "12 of 60 compactions thrash (20.0%): they buy no room."}
-	if route.Recommended.Safe || !slices.Equal(route.Problems, want) {
-		t.Errorf("safe %t, problems %q", route.Recommended.Safe, route.Problems)
+	if route.Keep || route.Recommended.Safe || !route.verdict.Cautions.Has(judge.BestUnusable) {
+		t.Errorf("safe %t, verdict %+v", route.Recommended.Safe, route.verdict)
 	}
 }
 
@@ -221,20 +232,25 @@ func TestCrossValidationExposesALuckyChoice(t *testing.T) {
 		all[lucky][lucky].TotalUSD = 1
 	}
 	route := judged(t, nil, all...)
-	if c := route.Comparisons[0]; c.Saving != 0.066667 || c.CrossValidated != -0.1 || !route.Keep {
-		t.Errorf("saving %v, cross-validated %v, keep %t", c.Saving, c.CrossValidated, route.Keep)
+	if c := route.Savings[0]; c.InSample != 0.066667 || c.CrossValidated != -0.1 || !route.Keep {
+		t.Errorf("saving %v, cross-validated %v, keep %t", c.InSample, c.CrossValidated, route.Keep)
 	}
 }
 
-func TestFrontierAndSafeRange(t *testing.T) {
+func TestFrontierAndWhichSettingsAreSafe(t *testing.T) {
 	thrashing := metrics.Metrics{Thrashes: 1, TotalUSD: 4, LostContext: 9}
 	overflowing := metrics.Metrics{Overflows: 1, TotalUSD: 11, LostContext: 1}
 	route := judged(t, nil, but(each(4, 9), thrashing), each(6, 5), each(7, 6), each(8, 3), but(each(11, 1), overflowing))
-	var front []string
+	var front, safe []string
 	for _, p := range route.Frontier {
 		front = append(front, p.Policy)
 	}
-	if !slices.Equal(front, []string{"0.1", "0.2", "0.4", "0.5"}) || *route.SafeRatios != [2]float64{0.2, 0.4} {
-		t.Errorf("frontier %v, safe ratios %v", front, *route.SafeRatios)
+	for _, c := range route.Candidates {
+		if c.Safe {
+			safe = append(safe, c.Policy)
+		}
+	}
+	if !slices.Equal(front, []string{"0.1", "0.2", "0.4", "0.5"}) || !slices.Equal(safe, []string{"0.2", "0.3", "0.4"}) {
+		t.Errorf("frontier %v, safe %v", front, safe)
 	}
 }

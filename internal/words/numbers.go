@@ -43,12 +43,12 @@ func Percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 // WholePercent writes a share: "4%".
 func WholePercent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
 
-// leastShare is the least share that Percent does not round to 0.
-const leastShare = 0.0005
+// LeastShare is the least share that Percent does not round to 0.
+const LeastShare = 0.0005
 
 // SignedPercent writes a change: "+4.1%".
 func SignedPercent(share float64) string {
-	if math.Abs(share) < leastShare {
+	if math.Abs(share) < LeastShare {
 		return "0.0%"
 	}
 	return fmt.Sprintf("%+.1f%%", 100*share)

@@ -4,10 +4,8 @@ import (
 	"cmp"
 
 	"github.com/ctxbench/ctxbench/internal/doc"
-	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay"
-	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
 const RouteBackground = "A route is the model and its limits, and the one called recorded gives each call the model that it really had. " +
@@ -28,7 +26,7 @@ func AboutPolicy(name string) string {
 }
 
 // MetricGlossary says in a line what each column means.
-func MetricGlossary(fields []metrics.Metric) doc.Block {
+func MetricGlossary[R Row](fields []Field[R]) doc.Block {
 	t := doc.Table{Columns: []doc.Column{doc.Left("metric"), doc.Wrapped("what it counts")}, Notes: []string{
 		"A fault is an overflow, a false stop, a truncated reply or prompt, or another request that the provider refused. " +
 			"A compaction thrashes if it buys no room.",
@@ -43,16 +41,4 @@ func MetricGlossary(fields []metrics.Metric) doc.Block {
 		}
 	}
 	return doc.Block{Heading: "What the metrics mean", Table: t}
-}
-
-// CostMetric explains a measure of cost to a reader who knows no metric by its key.
-func CostMetric(key string) metrics.Metric {
-	k := metrics.MustFind(key)
-	switch key {
-	case "total_usd":
-		k.Help = "Modelled cost of all requests, and of reading again what was removed. Verdicts go by this"
-	case judge.UncachedTokens:
-		k.Help = "Prompt tokens that were not read from the cache. They stand in for cost where the route is free or has no known price"
-	}
-	return k
 }

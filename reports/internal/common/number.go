@@ -116,3 +116,11 @@ func Bracket(interval judge.Interval, ok bool, format func(float64) string) stri
 	}
 	return " (" + format(interval.Low) + " to " + format(interval.High) + ")"
 }
+
+// ChangeWithin writes a change, with its interval if it has one: "+12 (+3.0 to +21)".
+func ChangeWithin(unit metrics.Unit, change float64, interval *judge.Interval) string {
+	if interval == nil {
+		return FormatChange(unit, change)
+	}
+	return fmt.Sprintf("%s (%s to %s)", FormatChange(unit, change), FormatChange(unit, interval.Low), FormatChange(unit, interval.High))
+}

@@ -16,9 +16,7 @@ const MaxFollowed = 3
 
 const FloorLabel = "cost floor"
 
-// NoRealPolicy follows the name of clairvoyant in a legend.
-const NoRealPolicy = ": no real policy should expect to pass it"
-
+// UnitScale is an axis whose ticks are written in a unit.
 func UnitScale(unit metrics.Unit, low, high, steps float64) plot.Scale {
 	switch unit {
 	case metrics.Dollars:

@@ -3,7 +3,6 @@ package common
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/doc"
@@ -34,16 +33,6 @@ func NewReport(title string, sessions []replay.SessionInfo, d doc.Document) *doc
 		}
 	}
 	return &doc.Report{Title: title, Summary: InputSummary(sessions), Document: d}
-}
-
-// Headed makes a verdict fit to stand under a heading. A policy's name keeps its letter case.
-func Headed(verdict []string) []string {
-	verdict[0] = strings.TrimPrefix(verdict[0], "Verdict: ")
-	first, _, _ := strings.Cut(verdict[0], " ")
-	if slices.Contains([]string{"a", "do", "it", "keep", "no", "set", "these"}, first) {
-		verdict[0] = Capital(verdict[0])
-	}
-	return verdict
 }
 
 func Capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }

@@ -38,10 +38,22 @@ const mostNotes = 12
 // A floor that lies further down is not drawn, since it would squash the marks together.
 const farthestFloor = 3
 
-// Place is where a score lies on a Trade. It reports false if the input cannot show its cost or its lost context.
-func Place(basis judge.Basis, m *metrics.Metrics) (plot.XY, bool) {
+// SeriesOf places rows on a Trade. It leaves out those that are not Placed.
+func SeriesOf[R Row](basis judge.Basis, key plot.Key, rows ...R) Series {
+	s := Series{Key: key}
+	for _, r := range rows {
+		if score := basis.Score(totals(r)); Placed(basis, r) {
+			s.Points = append(s.Points, plot.Pt(plot.Tame(score.Loss), plot.Tame(score.Cost)))
+		}
+	}
+	return s
+}
+
+// Placed reports whether a Trade can show a row: it did the same work as the best, and its cost and lost context are known.
+func Placed(basis judge.Basis, r Row) bool {
+	m, same := r.Totals()
 	score := basis.Score(m)
-	return plot.Pt(plot.Tame(score.Loss), plot.Tame(score.Cost)), !math.IsNaN(score.Loss + score.Cost)
+	return same && !math.IsNaN(score.Loss+score.Cost)
 }
 
 // Figure draws the trade. It is nil if the series have fewer than two distinct points.

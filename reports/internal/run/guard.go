@@ -21,16 +21,16 @@ func (c *routeComparison) isGuard(e *row) bool {
 
 // guardFields are the columns that decide whether a guard should ship.
 func guardFields() []field {
-	served := fieldOf(metrics.MustFind("served"))
-	served.cell = func(e *row) string { return words.Percent(common.Share(e.Served, e.Calls)) }
+	served := fieldOf("served")
+	served.Cell = func(e *row) string { return words.Percent(common.Share(e.Served, e.Calls)) }
 
-	stops := fieldOf(metrics.MustFind("early_stops"))
-	stops.title = "stops"
+	stops := fieldOf("early_stops")
+	stops.Title = "stops"
 
-	rate := fieldOf(metrics.MustFind("false_stop_rate"))
-	rate.help = "The share of those stops at which the provider would have accepted the request"
-	rate.interval = falseStopInterval
-	rate.cell = func(e *row) string {
+	rate := fieldOf("false_stop_rate")
+	rate.Help = "The share of those stops at which the provider would have accepted the request"
+	rate.Interval = falseStopInterval
+	rate.Cell = func(e *row) string {
 		interval := falseStopInterval(e)
 		if interval == nil {
 			return "no stop"
@@ -50,13 +50,13 @@ func falseStopInterval(e *row) *judge.Interval {
 // withInterval is the field of a count, with the interval of its sum over as many other sessions.
 func withInterval(key string) field {
 	metric := metrics.MustFind(key)
-	f := fieldOf(metric)
-	f.interval = func(e *row) *judge.Interval { return judge.IntervalOf(metric, e.bySession()) }
-	f.cell = func(e *row) string {
+	f := fieldOf(key)
+	f.Interval = func(e *row) *judge.Interval { return judge.IntervalOf(metric, e.bySession()) }
+	f.Cell = func(e *row) string {
 		text := common.FormatMetric(metric, e.Metrics)
-		if interval := f.interval(e); interval != nil && interval.High > 0 && text != common.Unknown {
-			value, _ := f.value(e)
-			text += " ±" + common.FormatValue(f.unit, interval.High-value)
+		if interval := f.Interval(e); interval != nil && interval.High > 0 && text != common.Unknown {
+			value, _ := f.Value(e)
+			text += " ±" + common.FormatValue(f.Unit, interval.High-value)
 		}
 		return text
 	}

@@ -68,15 +68,15 @@ func (c *routeComparison) metricsFigure() *plot.Figure {
 		"shorter is better, but a policy that quits early has fewer chances to go wrong. Cache breaks are planned/unplanned.", nil)
 	f.Columns = [2]int{4, 2}
 	for _, m := range c.plottedFields() {
-		f.Panels = append(f.Panels, plot.Bars(common.Capital(m.title), lists.Map(rows, func(e *row) plot.Bar {
+		f.Panels = append(f.Panels, plot.Bars(common.Capital(m.Title), lists.Map(rows, func(e *row) plot.Bar {
 			part := plot.Part{Color: e.family.color()}
-			if value, known := m.value(e); known {
+			if value, known := m.Value(e); known {
 				part.Value = value
 			}
-			if m.growsWithWork && e.unequal {
+			if m.GrowsWithWork && e.unequal {
 				part.Color = part.Color.Pale()
 			}
-			return plot.Bar{Parts: []plot.Part{part}, Label: m.text(e)}
+			return plot.Bar{Parts: []plot.Part{part}, Label: m.Text(e)}
 		})))
 	}
 	return f
@@ -131,7 +131,7 @@ func (c *routeComparison) costFigure() *plot.Figure {
 	f.XLabel = axis
 	cost := c.costField()
 	f.Panels = []*plot.Panel{plot.Bars("", lists.Map(rows, func(e *row) plot.Bar {
-		bar := plot.Bar{Label: cost.text(e)}
+		bar := plot.Bar{Label: cost.Text(e)}
 		total := 0.0
 		for _, part := range parts {
 			value, _ := metrics.MustFind(part.stem + suffix).Of(e.Metrics)

@@ -103,12 +103,12 @@ func (c *routeComparison) sweepFigure(along plot.Axis) *plot.Figure {
 
 func sweepPanel(m field, along plot.Axis, curves []*curve) *plot.Panel {
 	value := func(e *row) (float64, bool) {
-		v, known := m.value(e)
-		return v, known && (!m.growsWithWork || !e.unequal)
+		v, known := m.Value(e)
+		return v, known && (!m.GrowsWithWork || !e.unequal)
 	}
 	interval := func(e *row) judge.Interval {
-		if m.interval != nil {
-			if bounds := m.interval(e); bounds != nil {
+		if m.Interval != nil {
+			if bounds := m.Interval(e); bounds != nil {
 				return *bounds
 			}
 		}
@@ -122,7 +122,7 @@ func sweepPanel(m field, along plot.Axis, curves []*curve) *plot.Panel {
 			}
 		}
 	}
-	return &plot.Panel{Title: common.Capital(m.title), X: along.Scale, Y: common.UnitScale(m.unit, 0, 1.06*highest, 5), Paint: func(a plot.Area) {
+	return &plot.Panel{Title: common.Capital(m.Title), X: along.Scale, Y: common.UnitScale(m.Unit, 0, 1.06*highest, 5), Paint: func(a plot.Area) {
 		for i, line := range curves {
 			var run, points []plot.XY
 			for _, e := range line.rows {

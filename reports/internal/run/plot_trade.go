@@ -10,16 +10,8 @@ import (
 
 // tradeFigure plots cost against lost context. It is nil unless two rows that did the same work can be placed.
 func (c *routeComparison) tradeFigure() *plot.Figure {
-	placed := func(e *row) bool {
-		_, known := common.Place(c.basis, e.Metrics)
-		return known && !e.unequal
-	}
-	series := func(key plot.Key, rows ...*row) common.Series {
-		return common.Series{Key: key, Points: lists.Map(lists.Filter(rows, placed), func(e *row) plot.XY {
-			place, _ := common.Place(c.basis, e.Metrics)
-			return place
-		})}
-	}
+	placed := func(e *row) bool { return common.Placed(c.basis, e) }
+	series := func(key plot.Key, rows ...*row) common.Series { return common.SeriesOf(c.basis, key, rows...) }
 	trade := common.Trade{
 		Name: "trade", Subtitle: c.title(), Basis: c.basis, Floor: c.floor().FloorUSD,
 		Caption: "Each mark is a policy or one setting of it, and lower left is better. Between two marks of which neither is both " +

@@ -65,7 +65,7 @@ func Report(r *replay.Result) *doc.Report {
 	d := slices.Concat(
 		doc.Document{{Heading: "The question", Table: doc.Table{Notes: []string{background}}}, policyGlossary(comparisons)},
 		verdicts, doc.Document{doc.Prose(omitted...), common.Warnings(&r.Provenance)},
-		tables, doc.Document{common.MetricGlossary(lists.Map(fields, func(f field) metrics.Metric { return metrics.Metric{Title: f.title, Help: f.help} }))}, sessions,
+		tables, doc.Document{common.MetricGlossary(fields)}, sessions,
 		common.Appendix(&r.Provenance, routes, specs[:min(len(specs), common.MaxRows)]))
 	return common.NewReport(question(comparisons), r.Sessions, d)
 }
@@ -79,7 +79,7 @@ func (c *routeComparison) shownFields() []field {
 	if c.verdict.Guard != nil {
 		fields = append(fields, guardFields()...)
 	}
-	return append(fields, fieldOf(metrics.MustFind("context_misses")), fieldOf(metrics.MustFind("floor_usd")))
+	return append(fields, fieldOf("context_misses"), fieldOf("floor_usd"))
 }
 
 // described is the spec, and the values of whatever was swept.
@@ -110,8 +110,8 @@ func (c *routeComparison) overview() doc.Document {
 		d = append(d, doc.Block{Figure: c.metricsFigure()})
 	}
 	if c.onlyGuards() {
-		causes := []field{fieldOf(metrics.MustFind("false_stops_reserve")), fieldOf(metrics.MustFind("false_stops_estimate"))}
-		causes[0].title, causes[1].title = "because of the reserve", "because of too high an estimate"
+		causes := []field{fieldOf("false_stops_reserve"), fieldOf("false_stops_estimate")}
+		causes[0].Title, causes[1].Title = "because of the reserve", "because of too high an estimate"
 		return append(d, policyTable("Why the false stops were made", c.sample(), causes))
 	}
 	d = append(d, doc.Block{Figure: c.costFigure()})

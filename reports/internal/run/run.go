@@ -110,7 +110,7 @@ func (c *routeComparison) differenceTable() doc.Document {
 	}
 	c.sortSweeps(rows)
 	against := func(title string, cell func(*judge.Paired) string) field {
-		return field{title: title, cell: func(e *row) string {
+		return field{Title: title, Cell: func(e *row) string {
 			if e == base {
 				return "-"
 			}
@@ -122,8 +122,8 @@ func (c *routeComparison) differenceTable() doc.Document {
 		fields = append(fields, against("sessions compared", func(d *judge.Paired) string { return units.Count(d.Cost.Sessions) }))
 	}
 	fields = append(fields,
-		against("change in "+c.costField().title, func(d *judge.Paired) string { return shareChange(&d.Cost) }),
-		against("change in "+c.lossField().title, func(d *judge.Paired) string { return amountChange(c.lossField().unit, &d.Loss) }),
+		against("change in "+c.costField().Title, func(d *judge.Paired) string { return shareChange(&d.Cost) }),
+		against("change in "+c.lossField().Title, func(d *judge.Paired) string { return amountChange(c.lossField().Unit, &d.Loss) }),
 	)
 	return doc.Document{policyTable("Against "+base.label+", with 95% intervals", rows, fields)}
 }
@@ -146,7 +146,10 @@ func shareChange(d *judge.Difference) string {
 	if !ok {
 		return common.Unknown
 	}
-	return words.SignedPercent(share) + bracket(d, d.ShareInterval, words.SignedPercent)
+	if d.ShareInterval == nil || d.Changed == 0 {
+		return words.SignedPercent(share)
+	}
+	return fmt.Sprintf("%s (%s to %s)", words.SignedPercent(share), words.SignedPercent(d.ShareInterval.Low), words.SignedPercent(d.ShareInterval.High))
 }
 
 // amountChange writes a difference in its own unit: "+12 (+3.0 to +21)".
@@ -154,14 +157,8 @@ func amountChange(unit metrics.Unit, d *judge.Difference) string {
 	if d.Sessions == 0 {
 		return common.Unknown
 	}
-	signed := func(value float64) string { return common.FormatChange(unit, value) }
-	return signed(d.Change) + bracket(d, d.Interval, signed)
-}
-
-// bracket writes an interval of a difference, unless no session changed.
-func bracket(d *judge.Difference, interval *judge.Interval, format func(float64) string) string {
-	if interval == nil {
-		return ""
+	if d.Changed == 0 {
+		return common.FormatChange(unit, 0)
 	}
-	return common.Bracket(*interval, d.Changed > 0, format)
+	return common.ChangeWithin(unit, d.Change, d.Interval)
 }

@@ -90,12 +90,12 @@ func (c *routeComparison) service(subject string, e *row) string {
 	if e.Served < e.Calls {
 		served = words.OutOf(e.Served, e.Calls) + " calls"
 	}
-	cost := "a modelled " + c.costField().cell(e)
+	cost := "a modelled " + c.costField().Cell(e)
 	if before, after, found := strings.Cut(cost, common.AtLeastMark); found {
 		cost = before + after + " or more"
 	}
 	if !c.basis.InDollars() {
-		cost = c.costField().cell(e) + " uncached prompt tokens"
+		cost = c.costField().Cell(e) + " uncached prompt tokens"
 	}
 	if c.pooled() {
 		cost += ", summed over " + words.Plural(c.windows(), "window")
@@ -117,7 +117,7 @@ func (c *routeComparison) rivalWords() []string {
 	if d := c.verdict.Difference(judge.ToLeastLoss); d != nil {
 		e := c.row(d.To)
 		sentences = append(sentences, fmt.Sprintf("%s loses less context still, a change of %s, but serves %s calls with %s.",
-			e.label, amountChange(c.lossField().unit, &d.Loss), units.Count(e.Served), e.faults()))
+			e.label, amountChange(c.lossField().Unit, &d.Loss), units.Count(e.Served), e.faults()))
 	}
 	return sentences
 }
@@ -134,9 +134,9 @@ func (c *routeComparison) changes(d *judge.Comparison) []string {
 	if d.Same() {
 		return []string{fmt.Sprintf("%s and %s cost the same%s.", from, to, scope)}
 	}
-	changes := []string{c.costField().title + " by " + shareChange(&d.Cost)}
+	changes := []string{c.costField().Title + " by " + shareChange(&d.Cost)}
 	if d.Loss.Sessions > 0 {
-		changes = append(changes, c.lossField().title+" by "+amountChange(c.lossField().unit, &d.Loss))
+		changes = append(changes, c.lossField().Title+" by "+amountChange(c.lossField().Unit, &d.Loss))
 	}
 	if d.Wait.Change != 0 {
 		changes = append(changes, "waiting by "+amountChange(metrics.Seconds, &d.Wait))
@@ -189,7 +189,7 @@ func (c *routeComparison) referenceWords() []string {
 	sentences := c.changes(c.verdict.Difference(judge.FromRecorded))
 	if bound := c.reference(replay.Clairvoyant); bound != nil {
 		text := fmt.Sprintf("No real policy should expect to pass %s, which knows the future: its %s is %s and its %s %s", bound.label,
-			c.costField().title, c.costField().cell(bound), c.lossField().title, c.lossField().cell(bound))
+			c.costField().Title, c.costField().Cell(bound), c.lossField().Title, c.lossField().Cell(bound))
 		if c.basis.InDollars() {
 			text += ", above a floor of " + common.Show("floor_usd", c.floor().Metrics)
 		}

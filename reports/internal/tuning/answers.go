@@ -11,31 +11,32 @@ import (
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 	"github.com/ctxbench/ctxbench/tune"
 )
 
 // answers are the recommendation, and then any cheaper trade, each with what to set.
-func (t search) answers() doc.Document {
-	d := doc.Document{{Verdict: t.verdict()}}
+// opening turns the headline, which starts in lower case, into the first sentence.
+func (s *search) answers(opening func(headline string) string) doc.Document {
+	sentences := s.recommendation()
+	sentences[0] = opening(sentences[0])
+	d := doc.Document{{Verdict: sentences}}
 	switch {
-	case t.Keep && t.Settings != nil:
-		d[0].Verdict = append(d[0].Verdict, "That takes no change to "+t.Settings.File+".")
-	case t.Spec != replay.AsRecorded:
-		d = append(d, toSet(t.Advice)...)
+	case s.Keep && s.Settings != nil:
+		d[0].Verdict = append(d[0].Verdict, "That takes no change to "+s.Settings.File+".")
+	case s.Spec != replay.AsRecorded:
+		d = append(d, toSet(s.Advice)...)
 	}
-	if len(t.Remedies) > 0 {
-		d = append(d, doc.Block{Table: t.remediesTable()})
-	} else if t.failing() && t.loss().Key == "lost_context" { // the first release tried no remedy
-		d = append(d, doc.Prose("Neither a smaller prefix nor a cap on tool output was found to help. Try a larger window."))
+	if s.verdict.Cautions.Has(judge.BestUnusable) {
+		d = append(d, doc.Prose("Try a larger window. To see what a smaller prefix or a cap on tool output would do, "+
+			"set prefix_tokens or max_tool_result on the route."))
 	}
 	switch {
-	case t.Cheaper != nil:
-		d = append(d, doc.Block{Verdict: t.trade()})
-		d = append(d, toSet(t.Cheaper.Advice)...)
-	case t.tested() && len(t.Info.Models) > 0 && t.loss().Key == "lost_context": // the first release looked for no such trade
+	case s.Cheaper != nil:
+		d = append(d, doc.Block{Verdict: s.trade()})
+		d = append(d, toSet(s.Cheaper.Advice)...)
+	case s.tested() && len(s.Info.Models) > 0 && !s.verdict.Cautions.Has(judge.RivalNotSought):
 		d = append(d, doc.Prose(fmt.Sprintf("Cheaper: none. No setting that is as safe, and compacts at %s tokens or later, saves more. "+
-			"Cost alone cannot justify an earlier trigger.", units.Count(judge.LeastTrigger(t.Info.Models[0].ConfiguredWindow)))))
+			"Cost alone cannot justify an earlier trigger.", units.Count(judge.LeastTrigger(s.Info.Models[0].ConfiguredWindow)))))
 	}
 	return d
 }
@@ -46,44 +47,38 @@ func toSet(advice tune.Advice) doc.Document {
 	if settings == nil {
 		return doc.Document{{Code: words.Line(advice.Spec)}}
 	}
-	lines := lists.Map(strings.Split(strings.TrimSpace(settings.Text), "\n"), words.Line)
 	return doc.Document{
-		{Table: doc.Table{Notes: []string{"Merge this into " + settings.File + ":"}}, Code: strings.Join(lines, "\n")},
+		{Table: doc.Table{Notes: []string{"Merge this into " + settings.File + ":"}}, Code: strings.TrimSpace(settings.Text)},
 		doc.Prose(settings.Notes...),
 	}
 }
 
-// failing reports whether the recommendation leaves so much wrong that the route needs more than a setting.
-func (t search) failing() bool { return t.Recommended.Fails() }
-
-func (t search) verdict() []string {
-	best, before := &t.Recommended, &t.Reference
-	var verdict []string
-	switch {
-	case t.failing() && t.Keep:
-		verdict = []string{"Verdict: no setting that was tried mends this route."}
-	case t.failing():
-		verdict = []string{"Verdict: no setting is enough on this route.", "The least bad is " + t.setting(best) + "."}
-	case t.Keep && t.Cheaper != nil:
-		verdict = []string{"Verdict: keep what you have, if no more context may be lost."}
-	case t.Keep:
-		verdict = []string{"Verdict: keep what you have."}
+func (s *search) recommendation() []string {
+	var sentences []string
+	switch unusable := s.verdict.Cautions.Has(judge.BestUnusable); {
+	case unusable && s.Keep:
+		sentences = []string{"no setting that was tried mends this route."}
+	case unusable:
+		sentences = []string{"no setting is enough on this route.", "The least bad is " + s.setting(&s.Recommended) + "."}
+	case s.Keep && s.Cheaper != nil:
+		sentences = []string{"keep what you have, if no more context may be lost."}
+	case s.Keep:
+		sentences = []string{"keep what you have."}
 	default:
-		verdict = []string{"Verdict: set " + t.setting(best) + "."}
+		sentences = []string{"set " + s.setting(&s.Recommended) + "."}
 	}
-	verdict = append(verdict, t.Reason)
-	if !t.Keep && before.Comparable {
-		verdict = append(verdict, t.against(best))
+	sentences = append(sentences, s.Reason)
+	if !s.Keep && s.Reference.Comparable {
+		sentences = append(sentences, s.against(row{&s.Recommended}))
 	}
-	verdict = append(verdict, stillWrong(t.Problems)...)
+	sentences = append(sentences, stillWrong(s.Problems)...)
 	switch {
-	case !t.Keep || t.Active >= judge.MinSessions:
-		verdict = append(verdict, fmt.Sprintf("The setting matters in %s sessions.", words.OutOf(t.Active, t.Sessions)))
-	case !t.tested() && t.Info.PeakFill < 1 && t.Settings == nil:
-		verdict = append(verdict, fmt.Sprintf("The fullest session reaches %s of the window: try a smaller --window.",
-			words.WholePercent(t.Info.PeakFill)))
+	case !s.Keep || !s.verdict.Cautions.Has(judge.TooFewSessions):
+		sentences = append(sentences, "The setting matters in "+words.OutOf(s.Active, s.Sessions)+" sessions.")
+	case !s.tested() && s.verdict.Cautions.Has(judge.WindowNotReached) && s.Settings == nil:
+		sentences = append(sentences, "The fullest session reaches "+words.WholePercent(s.Info.PeakFill)+" of the window: try a smaller --window.")
 	}
-	return verdict
+	return sentences
 }
 
 func stillWrong(problems []string) []string {
@@ -93,82 +88,42 @@ func stillWrong(problems []string) []string {
 	return append([]string{"What is still wrong:"}, problems...)
 }
 
-// against gives a point's totals beside the reference's.
-func (t search) against(p *tune.Point) string {
-	unit := ""
-	if t.inTokens() {
+// against gives a setting's totals beside the reference's.
+func (s *search) against(r row) string {
+	reference, unit := row{&s.Reference}, ""
+	if !s.verdict.Basis.InDollars() {
 		unit = " uncached tokens"
 	}
-	text := fmt.Sprintf("Over all sessions it costs %s%s against %s", t.cost(p), unit, t.cost(&t.Reference))
-	if _, certainty := t.loss().Of(&p.Metrics); certainty != metrics.Unknown {
-		text += fmt.Sprintf(", with %s of %s against %s", t.loss().Title, common.FormatMetric(t.loss(), &p.Metrics),
-			common.FormatMetric(t.loss(), &t.Reference.Metrics))
+	text := fmt.Sprintf("Over all sessions it costs %s%s against %s", s.cost.Cell(r), unit, s.cost.Cell(reference))
+	if !s.verdict.Cautions.Has(judge.LossUnknown) {
+		text += fmt.Sprintf(", with %s of %s against %s", s.loss.Title, s.loss.Cell(r), s.loss.Cell(reference))
 	}
 	return text + "."
 }
 
 // trade says what the cheaper answer saves, and what it costs in lost context and waiting.
-func (t search) trade() []string {
-	c := t.Cheaper
-	opening := "Cheaper: " + t.setting(&c.Point)
-	if c.Trigger > 0 {
-		opening += ", which compacts at " + units.Count(c.Trigger) + " tokens"
+func (s *search) trade() []string {
+	t, cheaper := s.Cheaper, &s.Cheaper.Candidate
+	opening := "Cheaper: " + s.setting(cheaper)
+	if cheaper.Trigger > 0 {
+		opening += ", which compacts at " + units.Count(cheaper.Trigger) + " tokens"
 	}
-	saving := "It saves " + words.Percent(c.Saving)
-	if t.Sessions > 1 {
-		saving += fmt.Sprintf(" on held-out sessions (95%% interval %s to %s)", words.Percent(c.Low), words.Percent(c.High))
+	saving := words.Percent(t.Saving)
+	if s.Sessions > 1 {
+		saving = onHeldOut(t.Saving, t.Low, t.High)
 	}
-	sentences := []string{opening + ".", saving + ".", t.against(&c.Point), t.price()}
-	sentences = append(sentences, stillWrong(c.Problems)...)
-	if c.Swept["cap"] != "" {
+	waiting := "waiting by " + common.ChangeWithin(metrics.Seconds, t.ExtraWait, t.ExtraWaitInterval)
+	price := "It changes " + waiting + ", and loses context that these logs cannot show."
+	if t.ExtraLoss != nil {
+		price = fmt.Sprintf("Over %s, it changes lost context by %s and %s.", words.Plural(cheaper.Calls, "call"),
+			common.ChangeWithin(metrics.Expected, *t.ExtraLoss, t.ExtraLossInterval), waiting)
+	}
+	sentences := append([]string{opening + ".", "It saves " + saving + ".", s.against(row{cheaper}), price}, stillWrong(t.Problems)...)
+	if cheaper.Swept["cap"] != "" {
 		sentences = append(sentences, "How often an agent asks again for output that a cap cut off was not measured.")
 	}
-	if !c.Holds {
-		sentences = append(sentences, fmt.Sprintf("It matters in %s sessions: too few, or too unlike, to expect that saving of others.",
-			words.OutOf(c.Active, t.Sessions)))
+	if !t.Holds {
+		sentences = append(sentences, "It matters in "+words.OutOf(t.Active, s.Sessions)+" sessions: too few, or too unlike, to expect that saving of others.")
 	}
 	return append(sentences, "No replay shows what lost context does to the quality of the work.")
-}
-
-func (t search) price() string {
-	c := t.Cheaper
-	change := func(unit metrics.Unit, value float64, interval *judge.Interval) string {
-		signed := func(value float64) string { return common.FormatChange(unit, value) }
-		if interval == nil {
-			return signed(value)
-		}
-		return signed(value) + common.Bracket(*interval, true, signed)
-	}
-	waiting := "waiting by " + change(metrics.Seconds, c.ExtraWait, c.ExtraWaitInterval)
-	if c.ExtraLoss == nil {
-		return "It changes " + waiting + ", and loses context that these logs cannot show."
-	}
-	return fmt.Sprintf("Over %s, it changes lost context by %s and %s.", words.Plural(c.Calls, "call"),
-		change(metrics.Expected, *c.ExtraLoss, c.ExtraLossInterval), waiting)
-}
-
-func (t search) remediesTable() doc.Table {
-	best := &t.Recommended
-	table := doc.Table{
-		Title:   "What would help, beyond the policy",
-		Columns: append([]doc.Column{doc.Wrapped("change to the agent")}, doc.Right("calls served", "faults", "compactions that thrash")...),
-		Notes:   []string{"To replay these, set prefix_tokens and max_tool_result on the route. What a cap cuts off is not counted as lost."},
-	}
-	add := func(change string, served, faults, thrashes, compactions int) {
-		table.Rows = append(table.Rows, []string{
-			change, words.Percent(common.Share(served, best.Calls)), units.Count(faults), words.Percent(common.Share(thrashes, compactions)),
-		})
-	}
-	add("none", best.Served, judge.FaultCount(&best.Metrics), best.Thrashes, best.Compactions)
-	for _, r := range t.Remedies {
-		var changes []string
-		if r.PrefixTokens > 0 {
-			changes = append(changes, "a smaller prefix, of "+units.Count(r.PrefixTokens)+" tokens")
-		}
-		if r.MaxToolResult > 0 {
-			changes = append(changes, "a cap on tool output, of "+units.Count(r.MaxToolResult)+" tokens")
-		}
-		add(strings.Join(changes, ", and "), r.Served, r.Faults, r.Thrashes, r.Compactions)
-	}
-	return table
 }

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/plot"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay/metrics"
@@ -17,190 +19,142 @@ import (
 	"github.com/ctxbench/ctxbench/tune"
 )
 
-func (t search) findings() doc.Document {
+// findings are the tables of a search, and the notes on how low its costs could go.
+func (s *search) findings() doc.Document {
 	var d doc.Document
-	if t.tested() {
-		d = append(d, doc.Block{Table: t.frontierTable()})
+	if s.tested() {
+		d = append(d, doc.Block{Table: s.frontierTable()})
 	}
-	if t.Active > 0 || len(t.Comparisons) > 1 {
-		d = append(d, doc.Block{Table: t.savingsTable()})
+	if s.Active > 0 || len(s.Savings) > 1 {
+		d = append(d, doc.Block{Table: s.savingsTable()})
 	}
-	return append(d, doc.Block{Bullets: append(t.margins(), common.SupportNotes(&t.Reference.Metrics)...)})
+	var notes []string
+	if s.verdict.Basis.InDollars() && s.Floor > 0 && s.Reference.Cost > 0 {
+		notes = append(notes, fmt.Sprintf("Cost floor: %s, or %s of the reference's cost, is beyond any policy.",
+			words.Dollars(s.Floor), words.WholePercent(s.Floor/s.Reference.Cost)))
+	}
+	for _, r := range lists.Filter(s.references(), row.isClairvoyant) {
+		notes = append(notes, fmt.Sprintf("No real policy should expect to pass %s, which knows the future: it costs %s, with %s of %s.",
+			r.Policy, s.cost.Cell(r), s.loss.Title, s.loss.Cell(r)))
+	}
+	return append(d, doc.Block{Bullets: append(notes, common.SupportNotes(&s.Reference.Metrics)...)})
 }
 
-// longestFrontier is the most points of a frontier that a table lists.
+// longestFrontier is the most settings of a frontier that a table lists.
 const longestFrontier = 10
 
-func (t search) frontierTable() doc.Table {
-	var points []*tune.Point
-	stride := (len(t.Frontier) + longestFrontier - 1) / longestFrontier
-	for i := range t.Frontier {
-		if p := &t.Frontier[i]; i%stride == 0 || i == len(t.Frontier)-1 || t.role(p) != "" {
-			points = append(points, p)
-		}
-	}
-	for _, answer := range t.answerPoints() {
-		if !slices.ContainsFunc(points, func(p *tune.Point) bool { return p.Policy == answer.Policy }) {
-			points = append(points, answer)
-		}
-	}
-	slices.SortStableFunc(points, func(a, b *tune.Point) int { return cmp.Compare(a.Cost, b.Cost) })
-	table := t.pointsTable(points, t.Held)
-	table.Title = "The frontier of cost against " + t.loss().Title + ", with the answers, cheapest first"
-	if stride > 1 {
-		table.Notes = append(table.Notes, fmt.Sprintf("The frontier has %s, and is thinned here. JSON and CSV have them all.",
-			words.Plural(len(t.Frontier), "point")))
+func (s *search) frontierTable() doc.Table {
+	others := lists.Filter(plot.Spread(rowsOf(s.Frontier), longestFrontier), func(r row) bool { return s.role(r) == "" })
+	rows := append(others, s.answerRows()...)
+	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.Cost, b.Cost) })
+	table := s.settingsTable(rows, s.Held)
+	table.Title = "The frontier of cost against " + s.loss.Title + ", with the answers, cheapest first"
+	if len(s.Frontier) > longestFrontier {
+		table.Notes = append(table.Notes, "The frontier has "+words.Plural(len(s.Frontier), "point")+", and is thinned here. JSON and CSV have them all.")
 	}
 	return table
 }
 
-func (t search) answersTable() doc.Table { return t.pointsTable(t.answerPoints(), nil) }
-
-// answerPoints are the cheaper answer, the recommended one and the reference, as far as they differ.
-func (t search) answerPoints() []*tune.Point {
-	var points []*tune.Point
-	if t.Cheaper != nil {
-		points = append(points, &t.Cheaper.Point)
-	}
-	if !t.Keep {
-		points = append(points, &t.Recommended)
-	}
-	return append(points, &t.Reference)
-}
-
-func (t search) role(p *tune.Point) string {
+func (s *search) role(r row) string {
 	switch {
-	case p.Policy == t.Reference.Policy:
+	case r.Policy == s.Reference.Policy:
 		return "reference"
-	case p.Policy == t.Recommended.Policy:
+	case r.Policy == s.Recommended.Policy:
 		return "recommended"
-	case t.Cheaper != nil && p.Policy == t.Cheaper.Policy:
+	case s.Cheaper != nil && r.Policy == s.Cheaper.Candidate.Policy:
 		return "cheaper"
 	}
 	return ""
 }
 
-// pointsTable leaves the held settings out of the name of each point that has others too, and states them once.
-func (t search) pointsTable(points []*tune.Point, held map[string]string) doc.Table {
-	cost := metrics.MustFind(judge.BasisOf(&t.Reference.Metrics).Cost).Title
-	if t.inTokens() {
-		cost = metrics.MustFind(judge.UncachedTokens).Title
-	}
-	table := doc.Table{Columns: slices.Concat([]doc.Column{doc.Wrapped("setting")},
-		doc.Right("calls served", "faults", t.loss().Title, "waiting", cost), []doc.Column{doc.Left("note")})}
-	var unequal, unsafe, early, shortened bool
-	for _, p := range points {
-		mark := ""
-		if !p.Comparable {
-			mark = doc.UnequalMark
-			unequal = true
+func (s *search) fields() []field {
+	faults := field{Title: "faults", Help: "Faults of every kind", Cell: func(r row) string { return units.Count(judge.FaultCount(&r.Metrics)) }}
+	return []field{common.FieldOf[row]("served"), faults, s.loss, common.FieldOf[row]("wait_seconds"), s.cost}
+}
+
+// settingsTable lists some settings. To keep their names short, it writes + for the values that the whole grid held.
+func (s *search) settingsTable(rows []row, held map[string]string) doc.Table {
+	var footnotes []string
+	name := func(r row) []string {
+		own := maps.Clone(r.Swept)
+		maps.DeleteFunc(own, func(key, value string) bool { return held[key] == value })
+		if len(held) == 0 || len(own) == 0 || len(own)+len(held) != len(r.Swept) {
+			return []string{s.setting(r.Candidate)}
 		}
-		notes := []string{t.role(p)}
-		if !p.Safe {
-			notes = append(notes, "unsafe")
-			unsafe = true
+		footnotes = append(footnotes, "+ stands for "+s.setting(&tune.Candidate{Swept: held})+".")
+		return []string{s.setting(&tune.Candidate{Swept: own}) + " +"}
+	}
+	table := common.SettingsTable("", []doc.Column{doc.Wrapped("setting")}, rows, name, s.fields())
+	table.Columns = append(table.Columns, doc.Left("note"))
+	for i, r := range rows {
+		note := s.role(r)
+		if !r.Comparable {
+			footnotes = append(footnotes, doc.UnequalMark+"Served fewer calls than other settings, so these figures cannot be compared.")
 		}
-		if p.Early {
-			notes = append(notes, "early")
-			early = true
+		if !r.Safe {
+			note += ", unsafe"
+			footnotes = append(footnotes, "An unsafe setting leaves calls unserved, has faults that others avoid, or thrashes.")
 		}
-		name := t.setting(p)
-		if own := without(p.Swept, held); len(held) > 0 && len(own) > 0 && len(own)+len(held) == len(p.Swept) {
-			name = t.setting(&tune.Point{Swept: own}) + " +"
-			shortened = true
+		if r.Early {
+			note += ", early"
+			footnotes = append(footnotes, "An early setting compacts sooner than re-reads were measured, so its cost may be understated.")
 		}
-		table.Rows = append(table.Rows, []string{
-			name, units.Count(p.Served), units.Count(judge.FaultCount(&p.Metrics)), mark + common.FormatMetric(t.loss(), &p.Metrics),
-			mark + common.Show("wait_seconds", &p.Metrics), mark + t.cost(p), strings.Join(lists.Filter(notes, func(note string) bool { return note != "" }), ", "),
-		})
+		table.Rows[i] = append(table.Rows[i], strings.TrimPrefix(note, ", "))
 	}
-	if unequal {
-		table.Notes = []string{doc.UnequalMark + "Served fewer calls than other settings, so these figures cannot be compared."}
-	}
-	if shortened {
-		table.Notes = append(table.Notes, "+ stands for "+t.setting(&tune.Point{Swept: held})+".")
-	}
-	if unsafe {
-		table.Notes = append(table.Notes, "An unsafe setting leaves calls unserved, has faults that others avoid, or thrashes.")
-	}
-	if early {
-		table.Notes = append(table.Notes, "An early setting compacts sooner than re-reads were measured, so its cost may be understated.")
-	}
+	table.Notes = lists.Distinct(footnotes)
 	return table
 }
 
-// without is the settings that others do not have alike.
-func without(settings, others map[string]string) map[string]string {
-	rest := maps.Clone(settings)
-	maps.DeleteFunc(rest, func(key, value string) bool { return others[key] == value })
-	return rest
-}
-
-func (t search) savingsTable() doc.Table {
+func (s *search) savingsTable() doc.Table {
 	table := doc.Table{
 		Title: "The best setting against each reference",
 		Columns: append([]doc.Column{doc.Wrapped("reference"), doc.Wrapped("best setting")},
-			doc.Right("frontier saving", "in-sample saving", "cross-validated saving", "95% interval", "extra "+t.loss().Title)...),
-		Notes: []string{"A frontier saving is that of the cheapest setting that loses no more, safe or not, on the sessions that chose it."},
+			doc.Right("in-sample saving", "cross-validated saving", "95% interval", "extra "+s.loss.Title)...),
 	}
-	for i := range t.Comparisons {
-		c := &t.Comparisons[i]
-		if isClairvoyant(&c.Reference) {
+	for _, saving := range s.Savings {
+		if (row{&saving.Reference}).isClairvoyant() {
 			continue
 		}
-		row := []string{c.Reference.Policy, "none", "-", "-", "-", "-", "-"}
-		if c.FrontierSaving != nil {
-			row[2] = words.Percent(*c.FrontierSaving)
+		cells := []string{saving.Reference.Policy, "none", "-", "-", "-", "-"}
+		if saving.Best != nil {
+			cells[1], cells[2] = s.setting(saving.Best), words.Percent(saving.InSample)
 		}
-		if c.Best != nil {
-			row[1] = t.setting(c.Best)
-			row[3] = words.Percent(c.Saving)
+		if saving.Best != nil && s.Sessions > 1 {
+			cells[3], cells[4] = words.Percent(saving.CrossValidated), words.Percent(saving.Low)+" to "+words.Percent(saving.High)
+			cells[5] = common.FormatChange(s.loss.Unit, saving.ExtraLoss)
+			if s.verdict.Cautions.Has(judge.LossUnknown) {
+				cells[5] = common.Unknown
+			}
 		}
-		if c.Best != nil && t.Sessions > 1 {
-			row[4] = words.Percent(c.CrossValidated)
-			row[5] = words.Percent(c.Low) + " to " + words.Percent(c.High)
-			row[6] = t.extraLoss(c)
-		}
-		table.Rows = append(table.Rows, row)
+		table.Rows = append(table.Rows, cells)
 	}
 	return table
 }
 
-func (t search) extraLoss(c *tune.Comparison) string {
-	switch _, certainty := t.loss().Of(&t.Reference.Metrics); {
-	case certainty == metrics.Unknown:
-		return common.Unknown
-	case t.loss().Key == "context_misses":
-		return words.SignedCount(c.ExtraMisses)
-	}
-	return common.FormatChange(metrics.Expected, c.ExtraLoss)
-}
-
-// margins states the safe ratios, the headroom and the cost floor.
-func (t search) margins() []string {
-	var notes []string
-	switch {
-	case !t.tested(): // every ratio is safe where none is reached
-	case t.SafeRatios != nil:
-		at := ""
-		if len(t.SafeRatiosAt) > 0 {
-			at = " at " + common.SettingOf(t.SafeRatiosAt, slices.Sorted(maps.Keys(t.SafeRatiosAt)))
+// rawCandidates has a row of CSV for each reference and each setting that was tried.
+func rawCandidates(searches []*search) doc.Table {
+	swept := map[string]string{}
+	for _, s := range searches {
+		for _, r := range rowsOf(s.Candidates) {
+			maps.Copy(swept, r.Swept)
 		}
-		notes = append(notes, fmt.Sprintf("Safe ratios%s: %s to %s, with no thrashing, and hardly a fault that another setting avoids.",
-			at, units.Number(t.SafeRatios[0]), units.Number(t.SafeRatios[1])))
-	case slices.Contains(t.axisKeys(), "ratio"):
-		notes = append(notes, "No ratio that was tried is safe from unserved calls, faults and thrashing.")
 	}
-	h := t.Headroom
-	notes = append(notes, fmt.Sprintf("Headroom: between two checks the prompt grows by %s tokens at the 99th percentile and %s at worst. "+
-		"With the reserve, that leaves room for ratios up to %.2f and %.2f.", units.Count(h.P99), units.Count(h.Worst), h.RatioP99, h.RatioWorst))
-	if !t.inTokens() && t.Floor > 0 && t.Reference.Cost > 0 {
-		notes = append(notes, fmt.Sprintf("Cost floor: %s, or %s of the reference's cost, is beyond any policy.",
-			words.Dollars(t.Floor), words.WholePercent(t.Floor/t.Reference.Cost)))
+	keys := slices.Sorted(maps.Keys(swept))
+	table := doc.Table{Columns: doc.Right(slices.Concat([]string{"policy", "route"}, keys,
+		[]string{"reference", "recommended", "cheaper", "frontier", "safe", "comparable", "early", "currency", "cost"})...)}
+	var scores []*metrics.Metrics
+	for _, s := range searches {
+		frontier := lists.Map(rowsOf(s.Frontier), func(r row) string { return r.Policy })
+		for i, r := range append(s.references(), rowsOf(s.Candidates)...) {
+			is, reference := strconv.FormatBool, i < len(s.Savings)
+			table.Rows = append(table.Rows, slices.Concat([]string{r.Policy, s.Route.Route}, common.ValuesOf(r.Swept, keys), []string{
+				is(reference), is(reference == s.Keep && r.Policy == s.Recommended.Policy),
+				is(s.Cheaper != nil && !reference && r.Policy == s.Cheaper.Candidate.Policy), is(slices.Contains(frontier, r.Policy)),
+				is(r.Safe), is(r.Comparable), is(r.Early), s.Currency, words.Raw(r.Cost),
+			}))
+			scores = append(scores, &r.Metrics)
+		}
 	}
-	for _, p := range lists.Filter(t.references(), isClairvoyant) {
-		notes = append(notes, fmt.Sprintf("No real policy should expect to pass %s, which knows the future: it costs %s, with %s of %s.",
-			p.Policy, t.cost(p), t.loss().Title, common.FormatMetric(t.loss(), &p.Metrics)))
-	}
-	return notes
+	common.RawMetrics(&table, scores)
+	return table
 }

@@ -3,6 +3,7 @@ package tuning
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -19,45 +20,38 @@ import (
 	"github.com/ctxbench/ctxbench/tune"
 )
 
-var errNoTuning = errors.New("the tuning has no route to report")
-
 // Write writes, for each route, what the search found and its two answers.
-// Text leaves out the Warnings, as Write does. CSV has a row for every setting that was tried.
 func Write(w io.Writer, f doc.Format, r *tune.Result) error {
+	r, searches, err := inWords(r)
 	switch {
-	case r == nil || len(r.Routes) == 0:
-		return errNoTuning
+	case err != nil:
+		return err
 	case f == doc.JSON:
 		return doc.WriteJSON(w, r)
 	case f == doc.CSV:
-		return rawPoints(r).Write(w, f)
+		return rawCandidates(searches).Write(w, f)
 	}
-	var details doc.Document
-	many, folded := len(r.Routes) > fewRoutes, 0
-	for i := range r.Routes {
-		t := search{&r.Routes[i]}
-		if many && t.scarce() && i > 0 {
-			folded++
+	d := append(common.Opening(f, &r.Provenance), doc.Prose(savingsMethod))
+	many, folded := len(searches) > fewRoutes, false
+	for i, s := range searches {
+		if many && s.scarce() && i > 0 {
+			folded = true
 			continue
 		}
-		details = append(details, doc.Block{Heading: t.title()})
+		d = append(d, doc.Block{Heading: s.title()})
 		if r.For == "" {
-			details = append(details, t.findings()...)
+			d = append(d, s.findings()...)
 		} else {
-			details = append(details, doc.Block{Table: t.answersTable(), Bullets: common.SupportNotes(&t.Reference.Metrics)})
+			d = append(d, doc.Block{Table: s.settingsTable(s.answerRows(), nil), Bullets: common.SupportNotes(&s.Reference.Metrics)})
 		}
-		details = append(details, t.answers()...)
-	}
-	d := common.Opening(f, &r.Provenance)
-	if len(details) > 0 {
-		d = slices.Concat(d, doc.Document{doc.Prose(savingsMethod)}, details)
+		d = append(d, s.answers(func(headline string) string { return "Verdict: " + headline })...)
 	}
 	if many {
-		summary := tuningSummary(r.Routes, len(r.Sessions))
-		if folded > 0 {
-			summary.Notes = append(summary.Notes, "--out and --format json have the details of routes with too few sessions.")
+		table := summary(searches, len(r.Sessions))
+		if folded {
+			table.Notes = append(table.Notes, "--out and --format json have the details of routes with too few sessions.")
 		}
-		d = append(d, doc.Block{Heading: "Every route", Table: summary})
+		d = append(d, doc.Block{Heading: "Every route", Table: table})
 	}
 	return append(d, agentHint(r)).Write(w, f)
 }
@@ -77,85 +71,116 @@ func agentHint(r *tune.Result) doc.Block {
 // fewRoutes is how many verdicts can be taken in without a table of them.
 const fewRoutes = 3
 
-func tuningSummary(routes []tune.Route, sessions int) doc.Table {
+// summary has a line for each route.
+func summary(searches []*search, sessions int) doc.Table {
 	table := doc.Table{Columns: []doc.Column{
 		doc.Left("route"), doc.Right("sessions")[0], doc.Wrapped("losing no more context"), doc.Wrapped("cheaper, losing more"),
 	}}
-	scarce := 0
-	for i := range routes {
-		t := search{&routes[i]}
-		verdict := t.setting(&t.Recommended)
+	for _, s := range searches {
+		verdict := s.setting(&s.Recommended)
 		switch {
-		case t.scarce():
+		case s.scarce():
 			verdict = "too few sessions"
-			scarce++
-		case t.Keep:
+		case s.Keep:
 			verdict = "keep what you have"
-		case len(t.Comparisons) > 0 && t.Comparisons[0].Low > 0:
-			verdict += " saves " + words.Percent(t.Comparisons[0].CrossValidated)
+		case s.Savings[0].Low > 0:
+			verdict += " saves " + words.Percent(s.Savings[0].CrossValidated)
 		}
 		cheaper := "-"
-		if t.Cheaper != nil && t.Cheaper.Holds {
-			cheaper = t.setting(&t.Cheaper.Point) + " saves " + words.Percent(t.Cheaper.Saving)
+		if s.Cheaper != nil && s.Cheaper.Holds {
+			cheaper = s.setting(&s.Cheaper.Candidate) + " saves " + words.Percent(s.Cheaper.Saving)
 		}
-		table.Rows = append(table.Rows, []string{t.Route.Route, units.Count(t.Sessions), verdict, cheaper})
+		table.Rows = append(table.Rows, []string{s.Route.Route, units.Count(s.Sessions), verdict, cheaper})
 	}
-	if scarce > 1 && routes[0].Sessions < sessions {
+	if lists.Count(searches, (*search).scarce) > 1 && searches[0].Sessions < sessions {
 		table.Notes = []string{"Each recorded model was tuned on its own sessions. To tune on all of them together, pass --route recorded."}
 	}
 	return table
 }
 
-// search is the answer for one route.
-type search struct{ *tune.Route }
+// search is one route with its verdict, and the two sides of its trade.
+type search struct {
+	*tune.Route
+	verdict    *judge.Verdict
+	cost, loss field
+}
 
-func (t search) title() string {
-	return common.RouteTitle(t.Route.Route, &t.Info) + ", " + words.Plural(t.Sessions, "session")
+// A row is a setting in a table or a plot.
+type row struct{ *tune.Candidate }
+
+func (r row) Totals() (*metrics.Metrics, bool) { return &r.Metrics, r.Comparable }
+
+type field = common.Field[row]
+
+func rowsOf(candidates []tune.Candidate) []row {
+	rows := make([]row, len(candidates))
+	for i := range candidates {
+		rows[i] = row{&candidates[i]}
+	}
+	return rows
+}
+
+// inWords checks that the parts of a result agree. It returns a copy that has each verdict's sentences, and that copy's routes.
+func inWords(r *tune.Result) (*tune.Result, []*search, error) {
+	if r == nil || len(r.Routes) == 0 || len(r.Verdicts) != len(r.Routes) {
+		return nil, nil, errors.New("the tuning has no route to report, or not a verdict for each")
+	}
+	r = new(*r)
+	r.Routes = slices.Clone(r.Routes)
+	var searches []*search
+	for i := range r.Routes {
+		s := &search{Route: &r.Routes[i], verdict: &r.Verdicts[i]}
+		_, noCost := metrics.Find(s.verdict.Basis.Cost)
+		_, noLoss := metrics.Find(s.verdict.Basis.Loss)
+		if noCost != nil || noLoss != nil || len(s.Savings) == 0 {
+			return nil, nil, fmt.Errorf("the verdict on route %q has no basis or no comparison", s.Route.Route)
+		}
+		s.cost, s.loss = common.CostField[row](s.verdict.Basis), common.FieldOf[row](s.verdict.Basis.Loss)
+		if s.verdict.Reason != "" { // otherwise the sentences that were stored are all there is
+			s.fillSentences()
+		}
+		searches = append(searches, s)
+	}
+	return r, searches, nil
+}
+
+func (s *search) title() string {
+	return common.RouteTitle(s.Route.Route, &s.Info) + ", " + words.Plural(s.Sessions, "session")
 }
 
 // scarce reports whether the search has nothing to say, for want of sessions that reach a trigger.
-func (t search) scarce() bool {
-	return t.Keep && t.Active < judge.MinSessions && t.Reference.Comparable && !t.failing() && (t.Cheaper == nil || !t.Cheaper.Holds)
+func (s *search) scarce() bool {
+	return s.Keep && s.verdict.Cautions.Has(judge.TooFewSessions) && !s.verdict.Cautions.Has(judge.BestUnusable) &&
+		s.Reference.Comparable && (s.Cheaper == nil || !s.Cheaper.Holds)
 }
 
 // tested reports whether any session tells an answer from the reference.
-func (t search) tested() bool { return t.Active > 0 || t.Cheaper != nil }
+func (s *search) tested() bool { return s.Active > 0 || s.Cheaper != nil }
 
-func (t search) inTokens() bool { return t.Currency == tune.UncachedTokens }
-
-// loss is the metric of lost context. In what the first release saved, that is the plain misses.
-func (t search) loss() metrics.Metric {
-	return metrics.MustFind(judge.BasisOf(&t.Reference.Metrics).Loss)
-}
-
-func (t search) cost(p *tune.Point) string {
-	if t.inTokens() {
-		return common.FormatValue(metrics.Tokens, p.Cost)
+// setting is what tells a candidate from the others: its place on the axes, and then the rest.
+func (s *search) setting(c *tune.Candidate) string {
+	if len(c.Swept) == 0 {
+		return c.Policy
 	}
-	return common.Show(judge.BasisOf(&t.Reference.Metrics).Cost, &p.Metrics)
+	keys := append(lists.Map(s.Axes, func(axis tune.Axis) string { return axis.Key }), slices.Sorted(maps.Keys(c.Swept))...)
+	return common.SettingOf(c.Swept, lists.Filter(lists.Distinct(keys), func(key string) bool { return c.Swept[key] != "" }))
 }
 
-// setting is what tells a point from the others that were searched: its place on the axes, and then the rest.
-func (t search) setting(p *tune.Point) string {
-	if len(p.Swept) == 0 {
-		return p.Policy
-	}
-	keys := lists.Filter(t.axisKeys(), func(key string) bool { return p.Swept[key] != "" })
-	others := lists.Filter(slices.Sorted(maps.Keys(p.Swept)), func(key string) bool { return !slices.Contains(keys, key) })
-	return common.SettingOf(p.Swept, append(keys, others...))
-}
-
-func (t search) axisKeys() []string {
-	return lists.Map(t.Axes, func(axis tune.Axis) string { return axis.Key })
-}
-
-func isClairvoyant(p *tune.Point) bool { return spec.Name(p.Policy) == replay.Clairvoyant }
+func (r row) isClairvoyant() bool { return spec.Name(r.Policy) == replay.Clairvoyant }
 
 // references returns the main reference, then the others.
-func (t search) references() []*tune.Point {
-	points := []*tune.Point{&t.Reference}
-	for i := 1; i < len(t.Comparisons); i++ {
-		points = append(points, &t.Comparisons[i].Reference)
+func (s *search) references() []row {
+	return lists.Map(s.Savings, func(saving tune.Saving) row { return row{&saving.Reference} })
+}
+
+// answerRows are the cheaper answer, the recommended one and the reference, as far as they differ.
+func (s *search) answerRows() []row {
+	var rows []row
+	if s.Cheaper != nil {
+		rows = append(rows, row{&s.Cheaper.Candidate})
 	}
-	return points
+	if !s.Keep {
+		rows = append(rows, row{&s.Recommended})
+	}
+	return append(rows, row{&s.Reference})
 }

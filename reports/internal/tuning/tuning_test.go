@@ -14,25 +14,26 @@ import (
 
 // tuned is a made-up search of two ratios by two tails.
 func tuned() *tune.Result {
-	point := func(ratio, keep string, cost, loss float64) tune.Point {
-		return tune.Point{
+	point := func(ratio, keep string, cost, loss float64) tune.Candidate {
+		return tune.Candidate{
 			Policy: "p:ratio=" + ratio + ",keep=" + keep, Swept: map[string]string{"ratio": ratio, "keep": keep}, Cost: cost,
 			Safe: ratio != "0.9", Comparable: true,
 			Metrics: metrics.Metrics{Calls: 100, Served: 100, CostUSD: cost, TotalUSD: cost, LostContext: loss},
 		}
 	}
-	points := []tune.Point{point("0.5", "1000", 6, 30), point("0.5", "2000", 8, 20), point("0.9", "1000", 9, 10), point("0.9", "2000", 12, 15)}
+	points := []tune.Candidate{point("0.5", "1000", 6, 30), point("0.5", "2000", 8, 20), point("0.9", "1000", 9, 10), point("0.9", "2000", 12, 15)}
 	reference := point("0.8", "3000", 10, 20)
 	reference.Policy, reference.Swept = "p", nil
 	return &tune.Result{
 		Provenance: replay.Provenance{Schema: replay.Schema, Sessions: []replay.SessionInfo{{ID: "1", Calls: 100}}},
+		Verdicts: []judge.Verdict{{Kind: judge.Change, Reason: judge.CostsLess, Basis: judge.BasisOf(), Differences: []judge.Comparison{{
+			Role: judge.FromCurrent, Paired: judge.Paired{Cost: judge.Difference{ShareInterval: &judge.Interval{}}, Loss: judge.Difference{Before: 20, After: 31}},
+		}}}},
 		Routes: []tune.Route{{
-			Route: "r", Sessions: 9, Active: 7, Currency: tune.Dollars, Floor: 4, Reference: reference, Recommended: points[1],
-			Reason: "It is cheaper.", Advice: tune.Advice{Spec: points[1].Policy}, SafeRatios: &[2]float64{0.4, 0.5},
-			Comparisons: []tune.Comparison{{Reference: reference, Best: &points[1], Saving: 0.2, CrossValidated: 0.15, Low: 0.05, High: 0.25,
-				ExtraLoss: -1}},
-			Headroom: tune.Headroom{P99: 1500, Worst: 9000, RatioP99: 0.9, RatioWorst: 0.7}, Frontier: points[:3], Points: points,
-			Axes: []tune.Axis{{Key: "ratio", Values: []string{"0.5", "0.9"}}, {Key: "keep", Values: []string{"1000", "2000"}}},
+			Route: "r", Sessions: 9, Active: 7, Currency: "usd", Floor: 4, Reference: reference, Recommended: points[1],
+			Advice: tune.Advice{Spec: points[1].Policy}, Frontier: points[:3], Candidates: points,
+			Savings: []tune.Saving{{Reference: reference, Best: &points[1], InSample: 0.2, CrossValidated: 0.15, Low: 0.05, High: 0.25, ExtraLoss: -1}},
+			Axes:    []tune.Axis{{Key: "ratio", Values: []string{"0.5", "0.9"}}, {Key: "keep", Values: []string{"1000", "2000"}}},
 		}},
 	}
 }
@@ -44,8 +45,8 @@ func TestTuning(t *testing.T) {
 	}
 	reporttest.CheckTerminal(t, write(doc.Text))
 	reporttest.Says(t, write(doc.Text), "ratio=0.5,keep=2000 100 0 20 0s $8.00 recommended", "$9.00 unsafe", "p 100 0 20 0s $10.00 reference",
-		"20.0% 15.0% 5.0% to 25.0% -1.0", "0.4 to 0.5", "1,500 tokens at the 99th percentile and 9,000 at worst", "Cost floor: $4.00, or 40%",
-		"Verdict: set ratio=0.5,keep=2000. It is cheaper.", "7 of 9 sessions")
+		"20.0% 15.0% 5.0% to 25.0% -1.0", "Cost floor: $4.00, or 40%",
+		"Verdict: set ratio=0.5,keep=2000. It saves 15.0% on held-out sessions (95% interval 5.0% to 25.0%).", "7 of 9 sessions")
 	rows := reporttest.Records(t, write(doc.CSV))
 	if len(rows) != 5 || rows[0]["reference"] != "true" || rows[2]["recommended"] != "true" || rows[4]["frontier"] != "false" ||
 		rows[4]["cost_usd"] != "12" {
@@ -53,7 +54,8 @@ func TestTuning(t *testing.T) {
 	}
 
 	route := &r.Routes[0]
-	route.Keep, route.Recommended, route.Currency = true, route.Reference, tune.UncachedTokens
+	route.Reference.UncachedTokens, route.Reference.CacheWriteTokens = 4, 6
+	route.Keep, route.Recommended, r.Verdicts[0].Basis.Cost = true, route.Reference, judge.UncachedTokens
 	reporttest.Says(t, write(doc.Text), "Verdict: keep what you have.", "!recommended", "!$", "uncached", "p 100 0 20 0s 10 reference")
 }
 
@@ -62,6 +64,8 @@ func TestRoutesWithTooFewSessionsGetOneRow(t *testing.T) {
 	scarce := r.Routes[0]
 	scarce.Route, scarce.Keep, scarce.Active = "rare", true, 2
 	r.Routes = append(r.Routes, scarce, scarce, scarce)
+	few := judge.Verdict{Kind: judge.Keep, Reason: judge.FewSessions, Basis: judge.BasisOf(), Cautions: judge.Cautions{{Code: judge.TooFewSessions}}}
+	r.Verdicts = append(r.Verdicts, few, few, few)
 	reporttest.Says(t, reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) }), "Route r", "!Route rare",
 		"rare 9 too few sessions")
 }
@@ -73,11 +77,11 @@ func TestTuningPlots(t *testing.T) {
 		t.Fatal(err)
 	}
 	files := reporttest.Contents(t, dir)
-	reporttest.Says(t, reporttest.SVGText(t, files["frontier.svg"]), "cost floor", "recommended", "reference: p", "modelled cost, US dollars")
+	reporttest.Says(t, reporttest.SVGText(t, files["frontier.svg"]), "cost floor", "recommended", "reference: p", "Total cost against lost context")
 	reporttest.Says(t, reporttest.SVGText(t, files["heatmap.svg"]), "by ratio and keep", "$6.00 (light) to $12.00 (dark)", "10 (light) to 30 (dark)")
 
 	route := &r.Routes[0]
-	route.Axes, route.Points = route.Axes[:1], route.Points[1:3]
+	route.Axes, route.Candidates = route.Axes[:1], route.Candidates[1:3]
 	if err := Save(t.Context(), dir, r); err != nil {
 		t.Fatal(err)
 	}
@@ -90,14 +94,14 @@ func TestTheCheaperAnswerStatesItsPriceAndItsLines(t *testing.T) {
 	route := &r.Routes[0]
 	route.Keep, route.Recommended = true, route.Reference
 	route.Settings = &tune.Settings{File: "agent.toml", Text: "limit = 2\n"}
-	route.Problems = []string{"Some calls go unserved."}
-	route.Cheaper = &tune.Trade{Point: route.Points[0], Terms: tune.Terms{
+	route.Recommended.Calls, route.Recommended.Sessions = 125, 1
+	route.Cheaper = &tune.Trade{Candidate: route.Candidates[0],
 		Advice: tune.Advice{Settings: &tune.Settings{File: "agent.toml", Text: "limit = 1\n"}}, Saving: 0.4, Low: 0.3, High: 0.5, Holds: true,
 		ExtraLoss: new(10.0), ExtraLossInterval: &judge.Interval{Low: 5, High: 15}, ExtraWait: 600,
-	}}
+	}
 	text := reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) })
 	reporttest.CheckTerminal(t, text)
-	reporttest.Says(t, text, "keep what you have, if no more context may be lost", "What is still wrong: Some calls go unserved.", "!limit = 2",
+	reporttest.Says(t, text, "keep what you have, if no more context may be lost", "What is still wrong: 25 of 125 calls go unserved (20.0%), in 1 session.", "!limit = 2",
 		"saves 40.0% on held-out sessions (95% interval 30.0% to 50.0%)", "lost context by +10 (+5.0 to +15) and waiting by +10min",
 		"Merge this into agent.toml: limit = 1")
 
@@ -112,4 +116,41 @@ func TestWithNoAgentNamedTheOneThatWroteTheLogsIsSuggested(t *testing.T) {
 	r := tuned()
 	r.WrittenBy = "pi"
 	reporttest.Says(t, reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) }), "run again with --for pi.")
+}
+
+func TestEachReasonIsWorded(t *testing.T) {
+	for reason, want := range map[judge.Reason]string{
+		judge.LimitUnknown: "cannot show context_misses, so", judge.LimitsUnmet: "No setting that is as safe meets",
+		judge.MeetsLimits: "The reference does not meet", judge.ServesMore: "serves 9 more calls", judge.OnlyCostKnown: "throws everything away",
+		judge.LosesMore: "loses as little context.", judge.FewerFaults: "It has no fault where the reference has 2 overflows, and it saves 15.0%",
+		judge.NeverActs: "No session reaches", judge.FewSessions: "7 of 9, where it takes 5", judge.LosesLess: "is 20 where the reference's is 25",
+		judge.NoSaving: "saves only 20.0%", judge.Overfitted: "does not carry over", judge.WithinNoise: "within noise",
+		judge.LossRises: "from 20 to 31",
+	} {
+		r := tuned()
+		r.Verdicts[0].Reason, r.Verdicts[0].Cautions = reason, judge.Cautions{{Code: judge.MetricUnknown, Metric: "context_misses"}}
+		before := &r.Routes[0].Reference
+		before.Served, before.Overflows, before.LostContext = 91, 2, 25
+		reporttest.Says(t, reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.JSON, r) }), want)
+		if r.Routes[0].Reason != "" {
+			t.Error("writing changed the result")
+		}
+	}
+}
+
+func TestWhatIsStillWrongIsWorded(t *testing.T) {
+	r := tuned()
+	r.Verdicts[0].Cautions = judge.Cautions{{Code: judge.BestUnusable}, {Code: judge.SafeButLosesMore, Row: &judge.Row{Policy: "q", Index: 0}}}
+	route := &r.Routes[0]
+	route.Recommended.Overflows, route.Recommended.Compactions, route.Recommended.Thrashes = 1, 60, 12
+	route.FaultRate = judge.Rate{Count: 1, Of: 100}
+	reporttest.Says(t, reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) }), "no setting is enough",
+		"1 overflow: 100.0 faults in 10,000 calls", "12 of 60 compactions thrash (20.0%)", "--require lost_context=30", "prefix_tokens")
+}
+
+func TestAStoredSentenceStandsWhereTheVerdictHasNoReason(t *testing.T) {
+	r := tuned()
+	r.Verdicts[0].Reason, r.Verdicts[0].Cautions, r.Routes[0].Reason = "", judge.Cautions{{Code: judge.RivalNotSought}}, "As it was stored."
+	r.Routes[0].Info.Models = []replay.ModelInfo{{}}
+	reporttest.Says(t, reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) }), "As it was stored.", "!Cheaper")
 }
