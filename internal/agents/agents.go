@@ -3,6 +3,10 @@
 //
 // Each agent is one record, in a file of its own. A record names its reader and its preset and imports
 // neither, so that any package may use this one. The tests check that everything a record names exists.
+//
+// A new agent takes four files: its reader under transcript/internal/formats, that reader's line in
+// transcript/formats.go, its preset in policies/presets.go, and its record here. To test it against the real
+// program, also give it a driver in examples/agents and an entry in examples/agents/install.
 package agents
 
 import (

@@ -145,6 +145,14 @@ func (b *Builder) Attach(e *Entry) *Entry {
 // Message adds a message that is not the reply to a call of this log.
 func (b *Builder) Message(role estimator.Role) *Entry { return b.Attach(b.Detached(role)) }
 
+// Instructions is the entry for a system message: the prefix if nothing came before it, or else a new message.
+func (b *Builder) Instructions() *Entry {
+	if len(b.Entries) == 0 {
+		return b.Prefix
+	}
+	return b.Message(estimator.System)
+}
+
 // Inherit makes the conversation go on from an entry of another builder, which must be finished first.
 func (b *Builder) Inherit(from *Builder, tip *Entry) {
 	for _, e := range b.Entries {

@@ -145,3 +145,22 @@ func (o *OneOrMany[T]) UnmarshalJSON(data []byte) error {
 	o.Items = make([]T, 1)
 	return fastjson.Unmarshal(data, &o.Items[0])
 }
+
+// ReadLists reads a file of messages, in which each array is a conversation, and so are all the values outside arrays together.
+// It calls start for each conversation, and add for each of its items.
+func ReadLists[T any, C interface{ Finish() }](f *File, start func() C, add func(*T, C)) {
+	lines := start()
+	for r := range Records[OneOrMany[T]](f) {
+		c := lines
+		if r.IsList {
+			c = start()
+		}
+		for i := range r.Items {
+			add(&r.Items[i], c)
+		}
+		if r.IsList {
+			c.Finish()
+		}
+	}
+	lines.Finish()
+}

@@ -77,30 +77,17 @@ func (m *Message) isSDKs() bool {
 }
 
 func read(src *build.Source) error {
-	// lines takes the messages of a file that has one on each line.
-	lines := NewConversation(src)
-	for r := range input.Records[input.OneOrMany[record]](src.File) {
-		loose := lines
-		if r.IsList {
-			loose = NewConversation(src)
-		}
-		for i := range r.Items {
-			if item := &r.Items[i]; item.Messages != nil {
-				item.readConversation(src)
-			} else {
-				loose.Add(&item.Message)
-			}
-		}
-		if r.IsList {
-			loose.Finish()
-		}
-	}
-	lines.Finish()
+	input.ReadLists(src.File, func() *Conversation { return NewConversation(src) }, (*record).addTo)
 	return nil
 }
 
-func (r *record) readConversation(src *build.Source) {
-	c := NewConversation(src)
+// addTo adds a message to a list. A record that is a whole conversation is read apart.
+func (r *record) addTo(list *Conversation) {
+	if r.Messages == nil {
+		list.Add(&r.Message)
+		return
+	}
+	c := NewConversation(list.Src)
 	c.Prefix.Content([]any{r.System, r.Instructions})
 	for i := range r.Messages {
 		m := &r.Messages[i]

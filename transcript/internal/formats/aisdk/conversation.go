@@ -37,11 +37,7 @@ func (c *Conversation) Add(m *Message) {
 	}
 	switch m.Role {
 	case "system":
-		e := c.Prefix
-		if len(c.Entries) > 0 {
-			e = c.Message(estimator.System)
-		}
-		addParts(e, parts)
+		addParts(c.Instructions(), parts)
 	case "user":
 		addParts(c.Message(estimator.User), parts)
 	case "assistant":

@@ -139,11 +139,9 @@ func (a *logV1) add(step *stepV1) {
 	case change.Type == "compaction" || change.Boundary == "replace":
 		a.Compacted(build.Compaction{})
 		return
-	case len(a.Entries) == 0:
-		a.Prefix.Content(step.Message)
 	default:
-		// This may be only a note of status, which usage then gives no weight.
-		a.Message(estimator.System).Content(step.Message)
+		// After the first step this may be only a note of status, which usage then gives no weight.
+		a.Instructions().Content(step.Message)
 	}
 	for _, result := range step.Observation.Results {
 		if result.Content != nil {

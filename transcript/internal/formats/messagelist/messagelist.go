@@ -51,36 +51,26 @@ func detect(s input.Shape) bool {
 func owns(s input.Shape) bool { return s.Has("role") || s.Has("type") && !s.Has("timestamp") }
 
 func read(src *build.Source) error {
-	// lines takes the messages of a file that has one on each line.
-	lines := newConversation(src)
-	for r := range input.Records[input.OneOrMany[record]](src.File) {
-		loose := lines
-		if r.IsList {
-			loose = newConversation(src)
-		}
-		for i := range r.Items {
-			item := &r.Items[i]
-			if item.Messages == nil && item.Traj == nil {
-				loose.add(&item.message)
-				continue
-			}
-			c := newConversation(src)
-			c.model = item.Model
-			c.Prefix.Data(item.Tools)
-			if item.Messages == nil {
-				item.Messages = item.Traj
-			}
-			for i := range item.Messages {
-				c.add(&item.Messages[i])
-			}
-			c.Finish()
-		}
-		if r.IsList {
-			loose.Finish()
-		}
-	}
-	lines.Finish()
+	input.ReadLists(src.File, func() *conversation { return newConversation(src) }, (*record).addTo)
 	return nil
+}
+
+// addTo adds a message to a list. A record that is a whole conversation is read apart.
+func (r *record) addTo(list *conversation) {
+	if r.Messages == nil {
+		r.Messages = r.Traj
+	}
+	if r.Messages == nil {
+		list.add(&r.message)
+		return
+	}
+	c := newConversation(list.Src)
+	c.model = r.Model
+	c.Prefix.Data(r.Tools)
+	for i := range r.Messages {
+		c.add(&r.Messages[i])
+	}
+	c.Finish()
 }
 
 // conversation takes chat messages, of which each from the assistant is a call.

@@ -226,10 +226,7 @@ func addObserved(e *build.Entry, value any) {
 
 // addSystem does not take the prefix to be whole, since a tool is logged without the schema that is sent.
 func (c *conversation) addSystem(ev *event) {
-	e := c.Prefix
-	if len(c.Entries) > 0 {
-		e = c.Message(estimator.System)
-	}
+	e := c.Instructions()
 	addParts(e, ev.SystemPrompt, ev.DynamicContext)
 	if len(ev.Tools) > 0 {
 		e.Data(ev.Tools)
