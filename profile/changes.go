@@ -6,14 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 
-	"github.com/ctxbench/ctxbench/internal/agents"
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
-	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
-	"github.com/ctxbench/ctxbench/simulator"
-	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // Change is one change to the agent, tried by replaying each session with and without it.
@@ -24,9 +20,9 @@ type Change struct {
 	Setting string `json:"setting"`
 	// Caveat is a harm that the replay cannot see.
 	Caveat string `json:"caveat,omitempty"`
-	// Formats names the agents in which it is made: those on whose sessions it saves, and is as safe.
+	// Formats names the agents in which it is made: those on whose own sessions the judge finds it worth making.
 	Formats []string `json:"formats"`
-	// Sessions counts those of theirs that are served alike with and without it, and Changed those of them whose cost it changes.
+	// Sessions counts those of theirs whose costs can be compared, and Changed those of them whose cost it changes.
 	Sessions int `json:"sessions"`
 	Changed  int `json:"changed_sessions"`
 	// SavingUSD is in total_usd. Saving is its share of the recorded bill.
@@ -38,191 +34,134 @@ type Change struct {
 	WaitSeconds float64  `json:"added_wait_seconds"`
 }
 
-// A trial is a change to try. Of the trials of one subject, only the best is reported, since their savings overlap.
-type trial struct {
-	subject, about, caveat string
-	// setting is added to the preset's spec, unless the trial replaces the policy or shortens the prefix.
-	setting string
-	// replacesPolicy is tried only where there is no preset: the users of a shipped agent cannot replace its policy.
-	replacesPolicy bool
-	shortensPrefix bool
-}
-
-var trials = []trial{
-	{subject: "cache", about: "Keep the cache for an hour", setting: "cache_ttl=1h"},
-	{subject: "cache", about: "Keep the cache for 5 minutes", setting: "cache_ttl=5m"},
-	{subject: "cache", about: "Keep the cache warm for 30 minutes after a call", setting: "keep_warm=30m"},
-	// This is the earliest trigger that cost can justify: see judge.LeastTrigger.
-	{subject: "policy", about: "Compact at 150,000 tokens, or at 60% of a smaller window", setting: "at=60%:max150000"},
-	{subject: "policy", about: "Use the adaptive policy", setting: "adaptive", replacesPolicy: true},
-	// That is some 500 lines of code, which most reads of a file stay under.
-	{subject: "results", about: "Cap each tool result at 20 kB", setting: "cap=20000"},
-	{
-		subject: "prefix", about: "Cut the system prompt and tools by a quarter", shortensPrefix: true,
-		caveat: "The replay does not count what the agent would miss of a shorter prefix.",
-	},
-}
-
-func shortenedPrefix(s *session.Session) int { return s.Prefix.Size * 3 / 4 }
-
-// presetOf is the model of the agent that wrote a log, or our own default for an agent that has none.
-func presetOf(s *session.Session) (name string, found bool) {
-	if agent, _ := agents.Of(s.Format, s.AgentVersion); agent != nil && agent.Preset != "" {
-		return agent.Preset, true
-	}
-	return "guard-compaction", false
-}
-
-// mostMisfit is how many times the recorded cost a preset's replay may cost. Beyond that, the agent was
-// set up otherwise than the preset, and a saving against the preset may be one that its user already has.
-const mostMisfit = 1.25
-
-// tryChanges scores the session under its agent's preset, and then under each trial.
-func (p *part) tryChanges(ctx context.Context) error {
-	s := p.session
-	if len(s.Calls) == 0 {
-		return nil
-	}
-	preset, hasPreset := presetOf(s)
-	options := replay.Options{ScoresOnly: true, Routes: []simulator.Spec{p.route, p.route}}
-	usual, shortened := &options.Routes[0], &options.Routes[1]
-	usual.Name, shortened.Name = "usual", "shortened"
-	shortened.PrefixTokens = new(shortenedPrefix(s))
-	// labels has the name of each trial's result. One that does not apply has that of the preset itself.
-	labels := make([]string, 1+len(trials))
-	for i, t := range slices.Concat([]trial{{}}, trials) {
-		labels[i] = "trial" + strconv.Itoa(i)
-		policy, route := preset+":", usual
-		switch {
-		case t.replacesPolicy && hasPreset:
-			labels[i] = labels[0]
-			continue
-		case t.replacesPolicy:
-			policy = t.setting + ":"
-		case t.shortensPrefix:
-			route = shortened
-		case t.setting != "":
-			policy += t.setting + ","
-		}
-		contenders, err := replay.Contenders(policy + "label=" + labels[i])
-		if err != nil {
-			return err
-		}
-		contenders[0].Route = route.Name
-		options.Policies = append(options.Policies, contenders[0])
-	}
-	result, err := replay.Run(ctx, []*session.Session{s}, options)
-	if err != nil {
-		return err
-	}
-	byLabel := map[string]*metrics.Metrics{}
-	for i := range result.Results {
-		byLabel[result.Results[i].Name] = &result.Results[i].Metrics
-	}
-	p.misfit = byLabel[labels[0]].CostUSD > mostMisfit*p.usage.usd
-	for _, label := range labels {
-		if p.misfit {
-			label = labels[0]
-		}
-		p.scores = append(p.scores, *byLabel[label])
-	}
-	return nil
-}
-
-// usualPrefix is the median of the shortened prefixes.
-func usualPrefix(parts []*part) int {
-	sizes := make([]int, len(parts))
-	for i := range parts {
-		sizes[i] = shortenedPrefix(parts[i].session)
-	}
-	slices.Sort(sizes)
-	return sizes[len(sizes)/2]
-}
-
 // changesListed is how many changes a profile puts forward.
 const changesListed = 3
 
-// bestChanges returns the trials that save most of a bill, and how many were tried.
-func bestChanges(parts []part, billUSD float64) (best []Change, tried int) {
-	byFormat := map[string][]*part{}
-	for i := range parts {
-		if p := &parts[i]; len(p.scores) > 0 {
-			byFormat[p.session.Format] = append(byFormat[p.session.Format], p)
+// basis is what changes are judged in. A saving is always in dollars.
+var basis = judge.Basis{Cost: "total_usd", Loss: "lost_context"}
+
+// A study tries changes on the sessions of a profile.
+type study struct {
+	// usual has the sessions on their own routes, and shortened the same with a shorter prefix.
+	usual, shortened *bench.Bench
+	parts            []part
+	progress         func()
+}
+
+// tryChanges judges every trial, and lists the changes that are worth making and save most.
+func (p *Profile) tryChanges(ctx context.Context, s *study) error {
+	before, err := (&trial{}).play(ctx, s.usual, s.progress)
+	if err != nil {
+		return err
+	}
+	var misfits []int
+	byFormat := map[string][]int{}
+	for i := range s.parts {
+		byFormat[p.Sessions[i].Format] = append(byFormat[p.Sessions[i].Format], i)
+		if judge.Misfit(before[i].CostUSD, s.parts[i].usage.usd) {
+			misfits = append(misfits, i)
 		}
 	}
 	bySubject := map[string]Change{}
-	for i, t := range trials {
-		change := t.judge(byFormat, i+1, billUSD)
-		if change.Saving >= leastSaving && change.SavingUSD > bySubject[t.subject].SavingUSD {
+	for _, t := range trials {
+		b := s.usual
+		if t.shortensPrefix {
+			b = s.shortened
+		}
+		after, err := t.play(ctx, b, s.progress)
+		if err != nil {
+			return err
+		}
+		for _, i := range misfits {
+			after[i] = before[i]
+		}
+		verdict, formats := (&outcome{t, s.usual, before, after}).decide(byFormat)
+		p.Verdict = append(p.Verdict, verdict)
+		if verdict.Kind == judge.Keep || p.CostUSD <= 0 {
+			continue
+		}
+		if change := t.change(&verdict, formats, p.CostUSD); change.SavingUSD > bySubject[t.subject].SavingUSD {
 			bySubject[t.subject] = change
 		}
 	}
-	best = slices.AppendSeq([]Change{}, maps.Values(bySubject))
-	slices.SortFunc(best, func(a, b Change) int {
+	best := slices.SortedFunc(maps.Values(bySubject), func(a, b Change) int {
 		return cmp.Or(cmp.Compare(b.SavingUSD, a.SavingUSD), cmp.Compare(a.About, b.About))
 	})
-	return best[:min(len(best), changesListed)], len(trials)
+	p.Changes = append([]Change{}, best[:min(len(best), changesListed)]...)
+	p.Tried, p.Untried = len(trials), len(misfits)
+	return nil
 }
 
-// paired holds sessions without a change and with it.
-type paired struct {
-	// before and after have those that are served alike, whose costs can be compared.
-	before, after []judge.Score
-	waitSeconds   float64
+// An outcome is the score of every session without a trial and with it.
+type outcome struct {
+	trial         trial
+	bench         *bench.Bench
+	before, after []bench.SessionScore
 }
 
-// pair compares the scores at an index with the first. It reports whether the change saves, and is as safe.
-func pair(parts []*part, index int) (p paired, helps bool) {
-	basis := judge.Basis{Cost: "total_usd", Loss: "lost_context"}
-	var allBefore, allAfter []judge.Score
-	for _, one := range parts {
-		was, is := basis.Score(&one.scores[0]), basis.Score(&one.scores[index])
-		allBefore = append(allBefore, was)
-		allAfter = append(allAfter, is)
-		if was.Served == is.Served {
-			p.before = append(p.before, was)
-			p.after = append(p.after, is)
-			p.waitSeconds += one.scores[index].WaitSeconds - one.scores[0].WaitSeconds
-		}
-	}
-	return p, judge.Sum(p.after).Cost < judge.Sum(p.before).Cost && judge.NoNewFaults(judge.Sum(allAfter), judge.Sum(allBefore))
-}
-
-// judge adds up what a trial saves. Each agent is set up apart, so the change is made only in those that it helps.
-func (t *trial) judge(byFormat map[string][]*part, index int, billUSD float64) Change {
-	change := Change{About: t.about, Setting: t.setting, Caveat: t.caveat}
-	var all paired
-	var changed []*part
+// decide gives the verdict on the trial. Each agent is set up apart, so each is judged on its own sessions, and the change
+// is made in the formats where it is worth making. If there is none, the verdict is that of the one where it saves most.
+func (o *outcome) decide(byFormat map[string][]int) (verdict judge.Verdict, formats []string) {
+	var sessions []int
+	var refused []judge.Verdict
 	for _, format := range slices.Sorted(maps.Keys(byFormat)) {
-		if p, helps := pair(byFormat[format], index); helps {
-			change.Formats = append(change.Formats, format)
-			changed = append(changed, byFormat[format]...)
-			all.before = append(all.before, p.before...)
-			all.after = append(all.after, p.after...)
-			change.WaitSeconds += p.waitSeconds
+		if v := o.weigh(byFormat[format]); v.Kind == judge.Keep {
+			refused = append(refused, v)
+			continue
 		}
+		formats = append(formats, format)
+		sessions = append(sessions, byFormat[format]...)
 	}
-	if len(changed) == 0 || billUSD <= 0 {
-		return Change{}
+	if len(formats) > 0 {
+		return o.weigh(sessions), formats
 	}
-	if t.shortensPrefix {
-		change.Setting = fmt.Sprint("prefix_tokens: ", usualPrefix(changed))
+	return slices.MinFunc(refused, func(a, b judge.Verdict) int {
+		return cmp.Compare(a.Difference(judge.FromCurrent).Cost.Change, b.Difference(judge.FromCurrent).Cost.Change)
+	}), nil
+}
+
+// weigh asks the judge about some of the sessions.
+func (o *outcome) weigh(sessions []int) judge.Verdict {
+	var before, after []judge.Score
+	var shortfalls []float64
+	var prefixes []int
+	var total metrics.Metrics
+	for _, i := range sessions {
+		s := o.bench.Sessions[i]
+		before = append(before, basis.Score(&o.before[i].Metrics))
+		after = append(after, basis.Score(&o.after[i].Metrics))
+		shortfalls = append(shortfalls, judge.Shortfall(o.after[i].Trigger, s.MainRoute().ConfiguredWindow))
+		prefixes = append(prefixes, shortenedPrefix(s.Recording))
+		total.Add(&o.after[i].Metrics)
 	}
-	c := judge.Pair(all.before, all.after)
-	change.Sessions = c.Cost.Sessions
-	change.Changed = c.Cost.Changed
-	change.SavingUSD = -c.Cost.Change
-	change.Saving = change.SavingUSD / billUSD
-	if interval := c.Cost.ShareInterval; interval != nil {
-		scale := c.Cost.Before / billUSD
-		change.Interval = &judge.Interval{Low: metrics.Millionths(-interval.High * scale), High: metrics.Millionths(-interval.Low * scale)}
+	candidate := judge.Row{Policy: o.trial.setting, Index: -1}
+	if o.trial.shortensPrefix {
+		slices.Sort(prefixes)
+		candidate.Policy = fmt.Sprint("prefix_tokens: ", prefixes[len(prefixes)/2])
 	}
-	if c.Loss.Sessions > 0 {
-		change.LostContext = new(metrics.Millionths(c.Loss.Change))
+	verdict := judge.Weigh(basis, current, candidate, before, after)
+	verdict.RefuseIf(judge.Unusable(&total), judge.NotUsable)
+	verdict.RefuseIf(o.trial.subject == "policy" && judge.Earliness(shortfalls, after) > 0, judge.TooEarly)
+	return verdict
+}
+
+// current is the agent as it is, in a verdict.
+var current = judge.Row{Policy: "current", Index: -1}
+
+// change states what a verdict found, as a share of the whole bill.
+func (t *trial) change(verdict *judge.Verdict, formats []string, billUSD float64) Change {
+	paired := verdict.Difference(judge.FromCurrent)
+	cost := &paired.Cost
+	change := Change{
+		About: t.about, Setting: paired.To.Policy, Caveat: t.caveat, Formats: formats, Sessions: cost.Sessions, Changed: cost.Changed,
+		SavingUSD: -cost.Change, Saving: metrics.Millionths(-cost.Change / billUSD), WaitSeconds: paired.Wait.Change,
 	}
-	round(&change.SavingUSD, &change.Saving, &change.WaitSeconds)
+	if share := cost.ShareInterval; share != nil {
+		scale := cost.Before / billUSD
+		change.Interval = (&judge.Interval{Low: -share.High * scale, High: -share.Low * scale}).Rounded()
+	}
+	if paired.Loss.Sessions > 0 {
+		change.LostContext = &paired.Loss.Change
+	}
 	return change
 }
-
-// leastSaving is the share of a bill under which a change is not worth making.
-const leastSaving = 0.005

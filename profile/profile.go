@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"math"
@@ -16,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/pool"
 	"github.com/ctxbench/ctxbench/internal/routed"
@@ -29,6 +29,8 @@ import (
 // Profile is all that a report needs. It holds no conversation text.
 type Profile struct {
 	replay.Provenance
+	// Verdict says of each change that was tried whether it is worth making. It names the change by its Setting.
+	Verdict []replay.Verdict `json:"verdict"`
 	// CostUSD is the cost of every recorded request that has a price. UnpricedCalls of the Calls have none.
 	CostUSD       float64 `json:"cost_usd"`
 	Calls         int     `json:"calls"`
@@ -37,24 +39,25 @@ type Profile struct {
 	// taken for. WithoutCache counts those that do not say what was cached, whose misses are modelled.
 	WithoutRoles int `json:"sessions_without_roles"`
 	WithoutCache int `json:"sessions_without_cache"`
-	// ByContent adds up to CostUSD. It and every other list has the dearest first.
+	// ByContent adds up to CostUSD. It and every other list has the costliest first.
 	ByContent []Content `json:"by_content"`
 	// ByTool splits the tool results by the names of their tools. Traces have no names, so it may be empty.
 	ByTool      []Content   `json:"by_tool"`
 	CacheMisses []CacheMiss `json:"cache_misses"`
 	Compactions Compactions `json:"compactions"`
 	Heaviest    []Result    `json:"heaviest_results"`
-	// Changes are those that would save most, and Tried counts all that were replayed.
+	// Changes are those that are worth making and save most, and Tried counts all that were replayed.
 	Changes []Change `json:"changes"`
 	Tried   int      `json:"changes_tried"`
 	// Untried counts the sessions that are taken to save nothing, because our model of their agent costs far more than they did.
 	Untried int `json:"untried_sessions"`
-	// Timelines follow the dearest sessions.
+	// Timelines follow the costliest sessions.
 	Timelines []Timeline `json:"timelines"`
 }
 
 // Content is what one kind of content cost to write and to carry.
 type Content struct {
+	// Name is prefix, user, assistant, reasoning, system, summary or tool:KIND. In ByTool it is the name of a tool.
 	Name    string  `json:"name"`
 	CostUSD float64 `json:"cost_usd"`
 	// BilledTokens counts its tokens once for each request that carried them.
@@ -63,13 +66,11 @@ type Content struct {
 
 // CacheMiss is what the misses of one cause cost beyond hits. That is part of what ByContent counts.
 type CacheMiss struct {
+	// Cause is "compaction", or one that the simulator gives, such as "expired".
 	Cause   string  `json:"cause"`
 	Calls   int     `json:"calls"`
 	CostUSD float64 `json:"cost_usd"`
 }
-
-// MissCompaction is the cause of a miss that follows a compaction. The others are those of package simulator.
-const MissCompaction = "compaction"
 
 // Compactions is what the recorded ones cost.
 type Compactions struct {
@@ -103,7 +104,7 @@ type Options struct {
 	Routes []simulator.Spec
 	// Window is the context window at which changes are tried, in place of the one that each log shows.
 	Window int
-	// Progress is told of each finished session. It may be called from several goroutines.
+	// Progress is told of each step of the work. It may be called from several goroutines.
 	Progress func(done, total int64)
 }
 
@@ -112,74 +113,55 @@ const heaviestListed = 10
 
 // Run profiles sessions.
 func Run(ctx context.Context, sessions []*session.Session, options Options) (*Profile, error) {
-	parts := make([]part, len(sessions))
-	for i, s := range sessions {
-		if s == nil {
-			return nil, errors.New("a session is nil")
-		}
-		route, err := options.routeOf(s)
-		if err != nil {
-			return nil, err
-		}
-		parts[i] = part{session: s, route: route}
+	if slices.Contains(sessions, nil) {
+		return nil, errors.New("a session is nil")
 	}
-	// This also checks the sessions.
-	provenance, err := describe(ctx, parts)
+	prepared, err := bench.Prepare(ctx, sessions)
 	if err != nil {
 		return nil, err
 	}
-	// The order fixes the last digits of each sum.
-	slices.SortFunc(parts, func(a, b part) int { return cmp.Compare(a.session.ID, b.session.ID) })
+	s := &study{parts: make([]part, len(prepared.Inputs))}
+	if s.usual, s.shortened, err = options.benches(ctx, prepared); err != nil {
+		return nil, err
+	}
 	var done atomic.Int64
-	err = pool.Run(ctx, len(parts), func(i int) error {
-		err := parts[i].measure(ctx)
-		if options.Progress != nil {
-			options.Progress(done.Add(1), int64(len(parts)))
+	s.progress = func() {
+		if options.Progress != nil { // each session is billed, played as it is, and played under each trial
+			options.Progress(done.Add(1), int64(len(s.parts)*(2+len(trials))))
 		}
-		return err
+	}
+	err = pool.Run(ctx, len(s.parts), func(i int) error {
+		s.parts[i].measure(s.usual.Sessions[i])
+		s.progress()
+		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	p := &Profile{Provenance: provenance}
-	p.sum(parts)
-	p.Changes, p.Tried = bestChanges(parts, p.CostUSD)
-	p.Timelines = timelines(parts)
+	p := &Profile{Provenance: prepared.Provenance(), Timelines: timelines(s.parts)}
+	p.Warnings = append(p.Warnings, s.usual.Warnings()...)
+	p.sum(s.parts)
+	if err := p.tryChanges(ctx, s); err != nil {
+		return nil, err
+	}
 	return p, nil
 }
 
 // A part is the profile of one session.
 type part struct {
-	session           *session.Session
-	route             simulator.Spec
-	routed            *routed.Session
-	usage             usage
-	unpricedCalls     int
-	byContent, byTool map[string]usage
-	misses            map[string]usage
-	compactions       Compactions
-	heaviest          []Result
-	// scores has the session under its agent's preset, and then under each of the trials.
-	scores []metrics.Metrics
-	// misfit is set when that preset costs far more than the log shows.
-	misfit bool
+	session                   *routed.Session
+	usage                     usage
+	unpricedCalls             int
+	byContent, byTool, misses map[string]usage
+	compactions               Compactions
+	heaviest                  []Result
 }
 
-func (p *part) measure(ctx context.Context) error {
-	s := p.session
-	if len(s.Calls) == 0 {
-		return nil
-	}
-	var err error
-	p.routed, err = routed.New(s, p.route)
-	if err != nil {
-		return err
-	}
-	p.byContent = map[string]usage{}
-	p.byTool = map[string]usage{}
-	p.misses = map[string]usage{}
+func (p *part) measure(onRoute *routed.Session) {
+	s := onRoute.Recording
+	*p = part{session: onRoute, byContent: map[string]usage{}, byTool: map[string]usage{}, misses: map[string]usage{}}
 	p.countCompactions()
-	bill := billSession(p.routed, func(r *routed.RecordedRequest, _ map[string]int) { p.countRequest(r) })
+	bill := billSession(onRoute, func(r *routed.RecordedRequest, _ map[string]int) { p.countRequest(r) })
 	for _, a := range bill.accounts() {
 		p.usage.add(a.usage)
 		addTo(p.byContent, a.content, a.usage)
@@ -200,11 +182,10 @@ func (p *part) measure(ctx context.Context) error {
 			Result{Session: s.ID, Call: call + 1, Content: a.content, Tool: m.Tool, Tokens: m.Size, Calls: int(a.requests), CostUSD: a.usd})
 	}
 	p.heaviest = heaviest(p.heaviest)
-	return p.tryChanges(ctx)
 }
 
 func (p *part) countCompactions() {
-	for _, c := range p.session.Compactions {
+	for _, c := range p.session.Recording.Compactions {
 		switch {
 		case c.Summarizes():
 			p.compactions.Summaries++
@@ -228,7 +209,7 @@ func (p *part) countRequest(r *routed.RecordedRequest) {
 	case "", simulator.MissFirst:
 	case simulator.MissRewrite:
 		p.compactions.RefillUSD += r.MissUSD
-		addTo(p.misses, MissCompaction, usage{usd: r.MissUSD, requests: 1})
+		addTo(p.misses, "compaction", usage{usd: r.MissUSD, requests: 1})
 	default:
 		addTo(p.misses, string(miss), usage{usd: r.MissUSD, requests: 1})
 	}
@@ -275,7 +256,7 @@ func (p *Profile) sum(parts []part) {
 		p.CostUSD += content.CostUSD
 	}
 	p.CacheMisses = []CacheMiss{}
-	for _, cause := range dearestFirst(misses) {
+	for _, cause := range costliestFirst(misses) {
 		p.CacheMisses = append(p.CacheMisses, CacheMiss{cause, int(misses[cause].requests), metrics.Millionths(misses[cause].usd)})
 	}
 	p.Heaviest = heaviest(p.Heaviest)
@@ -287,15 +268,9 @@ func (p *Profile) sum(parts []part) {
 }
 
 func (p *Profile) count(one *part) {
-	s := one.session
-	if len(s.Calls) == 0 {
-		return
-	}
+	s := one.session.Recording
 	p.Calls += len(s.Calls)
 	p.UnpricedCalls += one.unpricedCalls
-	if one.misfit {
-		p.Untried++
-	}
 	if !s.KnowsTurns() {
 		p.WithoutRoles++
 	}
@@ -310,7 +285,7 @@ func round(amounts ...*float64) {
 	}
 }
 
-func dearestFirst(sums map[string]usage) []string {
+func costliestFirst(sums map[string]usage) []string {
 	return slices.SortedFunc(maps.Keys(sums), func(a, b string) int {
 		return cmp.Or(compareUsage(sums[b], sums[a]), cmp.Compare(a, b))
 	})
@@ -323,7 +298,7 @@ func compareUsage(a, b usage) int {
 
 func contents(sums map[string]usage) []Content {
 	list := []Content{}
-	for _, name := range dearestFirst(sums) {
+	for _, name := range costliestFirst(sums) {
 		if sum := sums[name]; sum.tokens > 0 || sum.usd > 0 {
 			list = append(list, Content{name, metrics.Millionths(sum.usd), int(math.Round(sum.tokens))})
 		}
@@ -331,16 +306,12 @@ func contents(sums map[string]usage) []Content {
 	return list
 }
 
-// Read reads a profile that was saved as JSON.
+// Read reads a profile that any release saved as JSON.
 func Read(r io.Reader) (*Profile, error) {
 	var p Profile
-	switch err := store.DecodeJSON(r, &p); {
-	case p.Schema > replay.Schema:
-		return nil, fmt.Errorf("the profile has schema %d, and this release reads up to %d: upgrade ctxbench", p.Schema, replay.Schema)
-	case err != nil:
-		return nil, fmt.Errorf("not a saved profile: %w", err)
-	case p.Schema == 0 || p.ByContent == nil:
-		return nil, errors.New("not a saved profile: it has no schema or no by_content")
+	if err := store.ReadSaved(r, &p, "profile", &p.Schema, replay.Schema, func() bool { return p.ByContent != nil }); err != nil {
+		return nil, err
 	}
+	p.migrate()
 	return &p, nil
 }

@@ -88,7 +88,7 @@ func TestEveryCallPaysForWhatItCarries(t *testing.T) {
 	same(t, p.ByTool, []Content{{"Read", 4000 * 2 * write, 8000}})
 	same(t, p.CacheMisses, []CacheMiss{{"expired", 1, 15_500 * (write - read)}})
 	same(t, p.Heaviest, []Result{{Session: "one", Call: 2, Content: "tool:read", Tool: "Read", Tokens: 4000, Calls: 2, CostUSD: 4000 * 2 * write}})
-	same(t, p.Timelines[0].Points[2], Point{3, map[string]int{"prefix": 10_000, "user": 1400, "reasoning": 200, "assistant": 400, "tool:read": 4000}})
+	same(t, p.Timelines[0].Points[2], Sample{3, map[string]int{"prefix": 10_000, "user": 1400, "reasoning": 200, "assistant": 400, "tool:read": 4000}})
 }
 
 func TestACompactionEndsTheCharges(t *testing.T) {
@@ -111,20 +111,20 @@ func TestACompactionEndsTheCharges(t *testing.T) {
 	}
 }
 
+func TestAPruningEndsTheChargesOfWhatItRemoved(t *testing.T) {
+	s := threeCalls()
+	s.Calls[2].Usage.Prompt, s.Calls[2].Usage.CacheWrite = 13_000, 13_000
+	s.Compactions = []session.Compaction{{Call: 2, Kind: session.Pruning}}
+	p := profiled(t, s)
+	same(t, costs(p.ByContent)["tool:read"], (4000+1000)*write)
+	same(t, p.Compactions.Prunings, 1)
+}
+
 func TestDroppedReasoningIsNoLongerCharged(t *testing.T) {
 	s := threeCalls()
 	s.Calls[2].DropsReasoning = true
 	s.Calls[2].Usage.Prompt, s.Calls[2].Usage.CacheWrite = 15_800, 15_800
 	same(t, costs(profiled(t, s).ByContent)["reasoning"], 200*(output+write))
-}
-
-func TestASmallerPrefixSavesWhatItCost(t *testing.T) {
-	changes := profiled(t, threeCalls()).Changes
-	i := slices.IndexFunc(changes, func(c Change) bool { return c.Setting == "prefix_tokens: 7500" })
-	if i < 0 {
-		t.Fatalf("changes: %+v", changes)
-	}
-	same(t, changes[i].SavingUSD, 2500*(write+read+write))
 }
 
 // The prompt charges lazily. Here it is held against charging each token at once.
@@ -199,60 +199,6 @@ func BenchmarkRun(b *testing.B) {
 			}
 		})
 	}
-}
-
-// pauses is a session of ten calls on a prefix of 100,000 tokens, with 20 minutes after each, so that every call fills the cache again.
-func pauses(id, format string) *session.Session {
-	s := threeCalls()
-	s.ID, s.Format = id, format
-	s.Prefix = message(estimator.System, 100_000)
-	s.Messages, s.Calls = nil, nil
-	for i := range 10 {
-		prompt := 100_000 + 100*(2*i+1)
-		s.Messages = append(s.Messages, message(estimator.User, 100), message(estimator.Assistant, 100))
-		s.Calls = append(s.Calls, session.Call{
-			Messages: 2*i + 1, Replied: true, At: time.Duration(i) * 20 * time.Minute, Model: "claude-sonnet-4-5",
-			Usage: session.Usage{Prompt: prompt, CacheWrite: prompt, Output: 100},
-		})
-	}
-	return s
-}
-
-func TestAChangeIsMadeOnlyInTheAgentsThatItHelps(t *testing.T) {
-	busy := pauses("busy", "codex")
-	for i := range busy.Calls {
-		c := &busy.Calls[i]
-		c.At = time.Duration(i) * time.Second
-		if i > 0 {
-			c.Usage.CacheRead, c.Usage.CacheWrite = c.Usage.Prompt-200, 200
-		}
-	}
-	// The route has the catalog's prices, and none of the evictions that a cache would have by chance.
-	route := simulator.Spec{Prices: simulator.PriceSpec{Input: new(3.0)}, Cache: simulator.CacheSpec{Evicted: new(0.0), EvictedAtUserTurn: new(0.0)}}
-	p, err := Run(t.Context(), []*session.Session{pauses("paused", "opencode"), busy}, Options{Routes: []simulator.Spec{route}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	best := p.Changes[0]
-	same(t, best.Setting, "cache_ttl=1h")
-	same(t, best.Formats, []string{"opencode"})
-	// The prompts add up to 1,010,000 tokens. For an hour, the last one's 101,900 are written, at $6, and the rest are read.
-	const saving = 1_010_000*write - 101_900*6e-6 - (1_010_000-101_900)*read
-	same(t, best.SavingUSD, saving)
-	same(t, best.Saving, saving/p.CostUSD)
-}
-
-func TestNoSavingIsClaimedThatTheAgentAlreadyHas(t *testing.T) {
-	s := pauses("one", "opencode")
-	// Its log shows a cache that lasts an hour, which the preset of this agent does not ask for.
-	for i := range s.Calls {
-		u := &s.Calls[i].Usage
-		if i > 0 {
-			u.CacheRead, u.CacheWrite = u.Prompt-200, 200
-		}
-		u.CacheWriteLong = u.CacheWrite
-	}
-	same(t, profiled(t, s).Changes, []Change{})
 }
 
 func TestARouteStatesThePricesOfItsOwnModel(t *testing.T) {

@@ -5,27 +5,37 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/catalog"
-	"github.com/ctxbench/ctxbench/replay"
+	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/simulator"
-	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
-// routeOf is the route on which a session is priced and tried: its own models, unless a route states the prices of its main one.
-func (o *Options) routeOf(s *session.Session) (simulator.Spec, error) {
-	route, err := o.pricedRoute(s)
-	if o.Window > 0 {
-		route = route.WithWindow(o.Window)
+// benches sets each session on the route on which it is priced and tried, and on the same with a shorter prefix.
+func (o *Options) benches(ctx context.Context, prepared *bench.Prepared) (usual, shortened *bench.Bench, err error) {
+	routes := make([]simulator.Spec, len(prepared.Inputs))
+	for i, input := range prepared.Inputs {
+		if routes[i], err = o.pricedRoute(input.Recording); err != nil {
+			return nil, nil, err
+		}
+		if o.Window > 0 {
+			routes[i] = routes[i].WithWindow(o.Window)
+		}
 	}
-	return route, err
+	if usual, err = prepared.OnEach(ctx, routes); err != nil {
+		return nil, nil, err
+	}
+	for i, input := range prepared.Inputs {
+		routes[i].PrefixTokens = new(shortenedPrefix(input.Recording))
+	}
+	shortened, err = prepared.OnEach(ctx, routes)
+	return usual, shortened, err
 }
 
 // pricedRoute is the first route with prices that names the session's main model, or else the first that names none.
-func (o *Options) pricedRoute(s *session.Session) (simulator.Spec, error) {
-	if len(o.Routes) == 0 {
-		return simulator.Spec{}, nil
-	}
-	main := mainModel(s)
+// Without either, the session is on its own models at the catalog's prices.
+func (o *Options) pricedRoute(s *routed.Recording) (simulator.Spec, error) {
+	main := s.MainModel()
 	var own, general []simulator.Spec
 	for _, r := range o.Routes {
 		switch {
@@ -64,61 +74,9 @@ func isNameOf(model, main, logged string) bool {
 	return catalog.PublicName(model) == main
 }
 
-// mainModel is the one that most of the calls went to.
-func mainModel(s *session.Session) string {
-	calls := map[string]int{}
-	main := ""
-	for i := range s.Calls {
-		model := s.Calls[i].Model
-		calls[model]++
-		if calls[model] > calls[main] {
-			main = model
-		}
-	}
-	return catalogName(main)
-}
-
 func catalogName(model string) string {
 	if m, listed := catalog.Lookup(model); listed {
 		return m.Name
 	}
 	return model
-}
-
-// describe says what the input is, with the warnings of each route that it is priced on.
-func describe(ctx context.Context, parts []part) (replay.Provenance, error) {
-	var routes []simulator.Spec
-	var all []*session.Session
-	byRoute := map[simulator.Spec][]*session.Session{}
-	for i := range parts {
-		p := &parts[i]
-		if byRoute[p.route] == nil {
-			routes = append(routes, p.route)
-		}
-		byRoute[p.route] = append(byRoute[p.route], p.session)
-		all = append(all, p.session)
-	}
-	if len(routes) == 1 {
-		return provenanceOn(ctx, all, routes[0])
-	}
-	whole, err := provenanceOn(ctx, all, simulator.Spec{})
-	whole.Warnings = nil
-	for i := 0; i < len(routes) && err == nil; i++ {
-		var some replay.Provenance
-		some, err = provenanceOn(ctx, byRoute[routes[i]], routes[i])
-		whole.Warnings = append(whole.Warnings, some.Warnings...)
-	}
-	return whole, err
-}
-
-func provenanceOn(ctx context.Context, sessions []*session.Session, route simulator.Spec) (replay.Provenance, error) {
-	recorded, err := replay.Contenders(replay.AsRecorded)
-	if err != nil {
-		return replay.Provenance{}, err
-	}
-	result, err := replay.Run(ctx, sessions, replay.Options{Policies: recorded, Routes: []simulator.Spec{route}, ScoresOnly: true})
-	if err != nil {
-		return replay.Provenance{}, err
-	}
-	return result.Provenance, nil
 }

@@ -9,26 +9,15 @@ import (
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
-// The kinds of content, beside tool:KIND.
-const (
-	Prefix    = "prefix"
-	User      = "user"
-	Assistant = "assistant"
-	Reasoning = "reasoning"
-	System    = "system"
-	Summary   = "summary"
-	// ToolPrefix goes before the kind of tool that made a result.
-	ToolPrefix = "tool:"
-)
-
+// contentOf is the kind of content that a message is.
 func contentOf(m *session.Message) string {
 	switch {
 	case m.Role != estimator.Tool:
 		return m.Role.String()
 	case m.Kind == estimator.KindUnknown:
-		return ToolPrefix + estimator.KindOther.String()
+		return "tool:" + estimator.KindOther.String()
 	}
-	return ToolPrefix + m.Kind.String()
+	return "tool:" + m.Kind.String()
 }
 
 // A sessionBill charges the recorded requests of one session to what they carried.
@@ -46,8 +35,8 @@ func billSession(s *routed.Session, visit func(r *routed.RecordedRequest, sizes 
 	messages := s.Recording.Messages
 	b := &sessionBill{
 		recording: s.Recording, prompt: prompt{byContent: map[string]int{}}, messages: make([]account, len(messages)),
-		prefix: account{content: Prefix}, reasoning: account{content: Reasoning}, summary: account{content: Summary},
-		replies: account{content: Assistant}, others: account{content: System},
+		prefix: account{content: "prefix"}, reasoning: account{content: "reasoning"}, summary: account{content: "summary"},
+		replies: account{content: estimator.Assistant.String()}, others: account{content: estimator.System.String()},
 	}
 	for i := range messages {
 		b.messages[i].content = contentOf(&messages[i])

@@ -10,13 +10,13 @@ import (
 
 // Timeline is the prompt of one session over time, thinned for plotting.
 type Timeline struct {
-	Session string  `json:"session"`
-	CostUSD float64 `json:"cost_usd"`
-	Points  []Point `json:"points"`
+	Session string   `json:"session"`
+	CostUSD float64  `json:"cost_usd"`
+	Points  []Sample `json:"points"`
 }
 
-// Point is the prompt of one call.
-type Point struct {
+// Sample is the prompt of one call.
+type Sample struct {
 	// Call counts from 1.
 	Call int `json:"call"`
 	// Tokens has the size of each kind of content.
@@ -30,13 +30,10 @@ const (
 )
 
 func timelines(parts []part) []Timeline {
-	dearest := slices.SortedStableFunc(slices.Values(parts), func(a, b part) int { return compareUsage(b.usage, a.usage) })
+	costliest := slices.SortedStableFunc(slices.Values(parts), func(a, b part) int { return compareUsage(b.usage, a.usage) })
 	all := []Timeline{}
-	for _, p := range dearest[:min(len(dearest), followedSessions)] {
-		s := p.session
-		if p.routed == nil {
-			continue
-		}
+	for _, p := range costliest[:min(len(costliest), followedSessions)] {
+		s := p.session.Recording
 		// The calls on both sides of a compaction are kept too, so that it is drawn as the cliff that it is.
 		kept := map[int]bool{len(s.Calls) - 1: true}
 		for _, c := range s.Compactions[:min(len(s.Compactions), maxPoints)] {
@@ -44,11 +41,11 @@ func timelines(parts []part) []Timeline {
 		}
 		stride := len(s.Calls)/maxPoints + 1
 		t := Timeline{Session: s.ID, CostUSD: metrics.Millionths(p.usage.usd)}
-		billSession(p.routed, func(r *routed.RecordedRequest, sizes map[string]int) {
+		billSession(p.session, func(r *routed.RecordedRequest, sizes map[string]int) {
 			if r.Purpose == metrics.Call && (r.Call%stride == 0 || kept[r.Call]) {
 				sizes = maps.Clone(sizes)
 				maps.DeleteFunc(sizes, func(_ string, tokens int) bool { return tokens == 0 })
-				t.Points = append(t.Points, Point{r.Call + 1, sizes})
+				t.Points = append(t.Points, Sample{r.Call + 1, sizes})
 			}
 		})
 		if len(t.Points) > 1 {

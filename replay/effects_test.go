@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/validation"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/session"
@@ -20,13 +21,13 @@ func (s *script) reads(earlier int) *script {
 	return s
 }
 
-func effectsOf(t *testing.T, sessions []*transcript.Session) map[string]replay.Effect {
+func effectsOf(t *testing.T, sessions []*transcript.Session) map[string]validation.Effect {
 	t.Helper()
 	v, err := replay.Validate(t.Context(), sessions)
 	if err != nil {
 		t.Fatal(err)
 	}
-	effects := map[string]replay.Effect{}
+	effects := map[string]validation.Effect{}
 	for _, e := range v.Effects {
 		effects[fmt.Sprint(e.Key, " ", e.Within)] = e
 	}
@@ -46,8 +47,8 @@ func TestValidateMeasuresRecordedCompactions(t *testing.T) {
 	expect(t, "effects, as 40 calls do not follow", len(effects), 4)
 	expect(t, "size", effects["summary_tokens 0"].Measured, 1234)
 	expect(t, "seconds", effects["summary_seconds 0"].Measured, 50)
-	expect(t, "calls", effects["reread_calls 20"], replay.Effect{Key: "reread_calls", Within: 20, Compactions: 1, Measured: 4, Default: 1.76})
-	expect(t, "tokens", effects["reread_tokens 20"], replay.Effect{Key: "reread_tokens", Within: 20, Compactions: 1, Measured: 4000, Default: 7900})
+	expect(t, "calls", effects["reread_calls 20"], validation.Effect{Key: "reread_calls", Within: 20, Compactions: 1, Measured: 4, Default: 1.76})
+	expect(t, "tokens", effects["reread_tokens 20"], validation.Effect{Key: "reread_tokens", Within: 20, Compactions: 1, Measured: 4000, Default: 7900})
 }
 
 func TestAnAgentThatAlwaysReadsAgainShowsNoExcess(t *testing.T) {

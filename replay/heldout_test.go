@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/corpus"
 	"github.com/ctxbench/ctxbench/internal/routed"
@@ -99,9 +100,9 @@ func TestEvictionRates(t *testing.T) {
 	}
 }
 
-func fitOf(t *testing.T, sessions []*transcript.Session) replay.Fit {
+func fitOf(t *testing.T, sessions []*transcript.Session) bench.Fit {
 	t.Helper()
-	prepared, err := replay.Prepare(t.Context(), sessions)
+	prepared, err := bench.Prepare(t.Context(), sessions)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/simulator"
@@ -84,7 +85,7 @@ func TestReplayingARecordedTraceGivesTheLiveDecisions(t *testing.T) {
 	}
 	var replayed []int
 	for _, step := range explained[0].Steps {
-		if step.Decision != replay.Send {
+		if step.Decision != bench.Send {
 			replayed = append(replayed, step.Call)
 		}
 	}

@@ -3,14 +3,27 @@ package replay
 import (
 	"io"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/store"
 	"github.com/ctxbench/ctxbench/replay/metrics"
-	"github.com/ctxbench/ctxbench/simulator"
-	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // Schema is the version of the JSON that this package and package tune write.
-const Schema = 1
+const Schema = bench.Schema
+
+// These are the parts of a Result that packages tune and profile give too.
+type (
+	// Provenance is what a result rests on: the Sessions, the simulator's Fit to them, and any Warnings.
+	Provenance = bench.Provenance
+	// SessionInfo describes one input.
+	SessionInfo = bench.SessionInfo
+	// RouteInfo describes one route as it was resolved, with a ModelInfo for each model that calls went to.
+	RouteInfo = bench.RouteInfo
+	// ModelInfo is the window, reserve, cache and prices of one model.
+	ModelInfo = bench.ModelInfo
+	// SessionScore is the metrics of one session, with its ID and how it ended.
+	SessionScore = bench.SessionScore
+)
 
 // Result is a whole run: all that a report needs. It holds no conversation text and no folder name.
 type Result struct {
@@ -24,72 +37,6 @@ type Result struct {
 	Routes []RouteInfo `json:"routes"`
 	// Series follows the few sessions on which the policies differ most, the most telling first.
 	Series []Series `json:"series,omitempty"`
-}
-
-// Provenance is what a result rests on.
-type Provenance struct {
-	Schema  int    `json:"schema"`
-	Tool    string `json:"tool"`
-	Catalog string `json:"catalog"`
-	// Command reproduces the result, where it came from the command line.
-	Command string `json:"command,omitempty"`
-	// Sessions is sorted by ID, and so is every list that has an entry for each.
-	Sessions []SessionInfo `json:"sessions"`
-	// Fit is how well the simulator reproduces what was recorded.
-	Fit Fit `json:"fit"`
-	// Skipped is the input that was left out or repaired, where the command line read it.
-	Skipped []session.Skip `json:"skipped,omitempty"`
-	// Warnings are reasons to doubt the figures, as plain sentences.
-	Warnings []string `json:"warnings,omitempty"`
-}
-
-// SessionInfo describes one input.
-type SessionInfo struct {
-	ID string `json:"id"`
-	// FormerID is Session.FormerID, by which old baselines know it. It is never saved.
-	FormerID string `json:"-"`
-	// File is the last element of its path.
-	File     string `json:"file"`
-	Format   string `json:"format"`
-	Subagent bool   `json:"subagent,omitempty"`
-	// Model is the one that most of its calls went to.
-	Model string `json:"model"`
-	Calls int    `json:"calls"`
-	// CallsWithUsage have recorded sizes. The sizes of the others are estimated.
-	CallsWithUsage int `json:"calls_with_usage"`
-	// Peak is its largest prompt if nothing is ever compacted.
-	Peak int `json:"peak"`
-	// Prefix is the size of its system prompt and tools, which no policy can shrink.
-	Prefix int `json:"prefix"`
-	// Digest changes when its sizes, times or calls do.
-	Digest string `json:"digest"`
-}
-
-// RouteInfo describes one route as it was resolved.
-type RouteInfo struct {
-	// Name is Outcome.Route. In a sweep it is Base and the swept values.
-	Name string         `json:"name"`
-	Base string         `json:"base"`
-	Spec simulator.Spec `json:"spec"`
-	// Models has one entry for each model and window that calls went to, the most used first.
-	Models []ModelInfo `json:"models"`
-	// PeakFill is the largest share of its window that any session would fill, if nothing were compacted.
-	PeakFill float64 `json:"peak_fill"`
-}
-
-// ModelInfo is the facts of a route that a reader needs.
-type ModelInfo struct {
-	Model string `json:"model"`
-	// Window is the limit on a request: the input cap, where the model has one.
-	Window           int    `json:"window"`
-	ConfiguredWindow int    `json:"configured_window"`
-	Reserve          int    `json:"reserve"`
-	SummaryTokens    int    `json:"summary_tokens"`
-	Limit            string `json:"limit"`
-	Cache            string `json:"cache"`
-	// Prices is listed, assumed or unknown.
-	Prices string `json:"prices"`
-	Calls  int    `json:"calls"`
 }
 
 // Setup names a policy on a route.
@@ -126,39 +73,6 @@ func (o Outcome) MarshalJSON() ([]byte, error) {
 func (o *Outcome) UnmarshalJSON(data []byte) error {
 	type plain Outcome
 	return metrics.Unmarshal(data, &o.Metrics, (*plain)(o))
-}
-
-// End is how a session ended.
-type End string
-
-// The ends.
-const (
-	Completed End = "completed"
-	Stopped   End = "stopped"
-	FalseStop End = "false_stop"
-	Failed    End = "failed"
-)
-
-// SessionScore is the score of one session.
-type SessionScore struct {
-	ID  string `json:"id"`
-	End End    `json:"end"`
-	// Trigger is the mean estimate at which the policy would act on the session's main model, or 0 if it has none.
-	// If its settings state no trigger, it is the mean size at which it did compact, weighted by what that freed.
-	Trigger         int `json:"trigger,omitempty"`
-	metrics.Metrics `json:"-"`
-}
-
-type plainScore SessionScore
-
-// MarshalJSON writes the metrics beside the other members, leaving out minor ones that are 0.
-func (s SessionScore) MarshalJSON() ([]byte, error) {
-	return metrics.MarshalBrief(plainScore(s), &s.Metrics)
-}
-
-// UnmarshalJSON reads what MarshalJSON wrote.
-func (s *SessionScore) UnmarshalJSON(data []byte) error {
-	return metrics.Unmarshal(data, &s.Metrics, (*plainScore)(s))
 }
 
 // ReadResult reads a result that any release saved as JSON, and checks that its parts agree. It is judged anew,

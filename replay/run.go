@@ -2,11 +2,13 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -28,111 +30,132 @@ type Options struct {
 // Run replays every session through every policy on every route, on all cores.
 // The result is the same for the same input, on any number of them.
 func Run(ctx context.Context, sessions []*session.Session, options Options) (*Result, error) {
-	p, err := Prepare(ctx, sessions)
-	if err != nil {
-		return nil, err
-	}
-	return p.Run(ctx, options)
-}
-
-// Run is [Run] on sessions that are already prepared.
-func (p *Prepared) Run(ctx context.Context, options Options) (*Result, error) {
-	variants, err := options.grid()
-	if err != nil {
-		return nil, err
-	}
-	result := &Result{Provenance: p.Provenance()}
-	progress := options.progress(variants, len(p.recordings))
-	doubts := routeDoubts{}
-	for i := range variants {
-		v := &variants[i]
-		bench, err := p.On(ctx, v.spec)
-		if err != nil {
-			return nil, err
-		}
-		bench.name = v.name
-		run := newRouteRun(bench, v, !options.ScoresOnly && v.plotted)
-		if err := run.play(ctx, options.Workers, progress); err != nil {
-			return nil, err
+	result := &Result{}
+	assumed := bench.Assumptions{}
+	prepared, err := options.eachRoute(ctx, sessions, func(run *routeRun) error {
+		if err := run.play(ctx); err != nil {
+			return err
 		}
 		series, err := run.series(ctx)
-		if err != nil {
-			return nil, err
-		}
 		result.Results = append(result.Results, run.outcomes...)
-		result.Routes = append(result.Routes, bench.Info())
+		result.Routes = append(result.Routes, run.info)
 		result.Series = append(result.Series, series...)
-		doubts.add(bench)
+		assumed.Add(run.bench)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	result.Warnings = append(result.Warnings, doubts.warnings()...)
+	result.Provenance = prepared.Provenance()
+	result.Warnings = append(result.Warnings, assumed.Warnings()...)
 	return result, result.Judge()
-}
-
-// progress returns the function to call after each replay.
-func (o *Options) progress(variants []routeVariant, sessions int) func() {
-	if o.Progress == nil {
-		return func() {}
-	}
-	total := 0
-	for i := range variants {
-		total += len(variants[i].contenders) * sessions
-	}
-	var done atomic.Int64
-	return func() { o.Progress(done.Add(1), int64(total)) }
 }
 
 // routeRun is every contender of one route, on every session.
 type routeRun struct {
-	bench      *Bench
+	prepared   *bench.Prepared
+	bench      *bench.Bench
+	info       RouteInfo
 	contenders []Contender
 	outcomes   []Outcome
 	plotted    bool
-	// points holds, by contender and session, the series of each Player, which is too slow to play twice.
-	points [][][]Point
+	// samples holds, by contender and session, the series of each real agent, which is too slow to play twice.
+	samples [][][]Sample
+	// each runs a job for every pair of a session and a contender, on all workers.
+	each func(job func(session, contender int) error) error
 }
 
-func newRouteRun(bench *Bench, v *routeVariant, plotted bool) *routeRun {
-	n := len(v.contenders)
-	r := &routeRun{bench: bench, contenders: v.contenders, plotted: plotted, outcomes: make([]Outcome, n), points: make([][][]Point, n)}
-	for i := range v.contenders {
-		c := &v.contenders[i]
-		r.outcomes[i] = Outcome{Setup: c.setup(v), BySession: make([]SessionScore, len(bench.sessions))}
-		if plotted && c.Kind == Agent {
-			r.points[i] = make([][]Point, len(bench.sessions))
+// eachRoute prepares the sessions, and visits the run of each route in turn.
+func (o *Options) eachRoute(ctx context.Context, sessions []*session.Session, visit func(*routeRun) error) (*bench.Prepared, error) {
+	prepared, err := bench.Prepare(ctx, sessions)
+	if err != nil {
+		return nil, err
+	}
+	contenders := o.Policies
+	if len(contenders) == 0 {
+		contenders, _ = Contenders(DefaultPolicies()...) // these always parse
+	}
+	variants, err := bench.Grid(contenders, o.Routes, o.Windows, o.Reserves)
+	if err != nil {
+		return nil, err
+	}
+	var done atomic.Int64
+	var total int64
+	for i := range variants {
+		total += int64(len(variants[i].Contenders) * len(prepared.Inputs))
+	}
+	for i := range variants {
+		v := &variants[i]
+		run := &routeRun{prepared: prepared, contenders: v.Contenders, plotted: v.Plotted && !o.ScoresOnly}
+		if run.bench, err = prepared.On(ctx, v.Spec); err != nil {
+			return nil, err
+		}
+		run.info = run.bench.Info()
+		run.info.Name = v.Name
+		for c := range v.Contenders {
+			run.outcomes = append(run.outcomes, Outcome{Setup: setupOf(&v.Contenders[c], v), BySession: make([]SessionScore, len(prepared.Inputs))})
+		}
+		run.each = func(job func(session, contender int) error) error {
+			return bench.Each(ctx, o.Workers, len(prepared.Inputs), len(v.Contenders), func(s, c int) error {
+				if o.Progress != nil {
+					defer func() { o.Progress(done.Add(1), total) }()
+				}
+				return job(s, c)
+			})
+		}
+		if err := visit(run); err != nil {
+			return nil, err
 		}
 	}
-	return r
+	return prepared, nil
 }
 
-func (r *routeRun) play(ctx context.Context, workers int, progress func()) error {
-	err := r.bench.each(ctx, workers, len(r.bench.sessions), len(r.contenders), func(s, c int) (err error) {
-		defer progress()
-		var watch func(Step)
-		if r.points[c] != nil {
-			watch = thinTo(&r.points[c][s], len(r.bench.sessions[s].Calls))
+func setupOf(c *Contender, route *bench.Variant) Setup {
+	setup := Setup{Policy: c.Spec, Name: c.Spec, Route: route.Name, Kind: c.Kind, Swept: c.Swept}
+	if c.Policy != nil {
+		setup.Name = cmp.Or(c.Policy.Label, c.Policy.Name, "custom")
+	}
+	// Where both sweep reserve, Swept has the route's: the spec already tells the policies apart.
+	for key, value := range route.Swept {
+		setup.Swept = bench.With(setup.Swept, key, value)
+	}
+	return setup
+}
+
+func (r *routeRun) play(ctx context.Context) error {
+	r.samples = make([][][]Sample, len(r.contenders))
+	for c := range r.contenders {
+		if r.plotted && r.contenders[c].Kind == Agent {
+			r.samples[c] = make([][]Sample, len(r.bench.Sessions))
 		}
-		r.outcomes[c].BySession[s], err = play(ctx, r.bench.sessions[s], &r.contenders[c], watch)
+	}
+	err := r.each(func(s, c int) (err error) {
+		var watch func(Step)
+		if r.samples[c] != nil {
+			watch = thinTo(&r.samples[c][s], len(r.bench.Sessions[s].Calls))
+		}
+		r.outcomes[c].BySession[s], err = r.bench.Play(ctx, &r.contenders[c], s, watch)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	main := r.bench.Info().Models[0]
 	for i := range r.outcomes {
 		o := &r.outcomes[i]
 		for s := range o.BySession {
 			o.Add(&o.BySession[s].Metrics)
 		}
 		o.Round()
-		o.Trigger = r.bench.trigger(&main, o.BySession)
+		o.Trigger = r.trigger(o.BySession)
 	}
 	return nil
 }
 
-// trigger is the mean trigger of the sessions whose main model is the given one, or of all if none has it as such.
-func (b *Bench) trigger(model *ModelInfo, scores []SessionScore) int {
+// trigger is the mean trigger of the sessions whose main model is the route's most used, or of all if none has it as such.
+func (r *routeRun) trigger(scores []SessionScore) int {
+	model := &r.info.Models[0]
 	var onModel, all []float64
-	for i, s := range b.sessions {
+	for i, s := range r.bench.Sessions {
 		if trigger := float64(scores[i].Trigger); trigger > 0 {
 			all = append(all, trigger)
 			if route := s.MainRoute(); route.Name == model.Model && route.Capacity() == model.Window {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript"
@@ -64,7 +65,7 @@ func TestScenario04OneToolResultIsTooBigAlone(t *testing.T) {
 		s := prefix(fixed).user(9900 - fixed).call(100).results(195_000).call(100)
 		p := s.play(t, guarded, plainRoute(200_000, 0))
 		p.has(scores{"served": 2, "summarizer_calls": 0, "overflows": 0, "dropped_tokens": float64(205_000 - p.step(2).Sent)})
-		expect(t, "decision", p.step(2).Decision, replay.Clip)
+		expect(t, "decision", p.step(2).Decision, bench.Clip)
 		expect(t, "thousands sent: the result keeps half of the room", p.step(2).Sent/1000, 10+190/2)
 	}
 

@@ -1,38 +1,35 @@
 package replay
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
-	"github.com/ctxbench/ctxbench/replay/metrics"
+	"github.com/ctxbench/ctxbench/internal/bench"
 )
 
 // Series is the size of the prompt through one session under one policy, thinned for plotting.
 type Series struct {
-	Session string  `json:"session"`
-	Route   string  `json:"route"`
-	Policy  string  `json:"policy"`
-	Points  []Point `json:"points"`
+	Session string   `json:"session"`
+	Route   string   `json:"route"`
+	Policy  string   `json:"policy"`
+	Points  []Sample `json:"points"`
 }
 
-// Point is the part of a Step that a plot needs. The fields mean the same.
-type Point struct {
-	Call        int `json:"call"`
-	Estimate    int `json:"estimate"`
-	Size        int `json:"size"`
-	Sent        int `json:"sent"`
-	Threshold   int `json:"threshold,omitempty"`
-	Limit       int `json:"limit"`
-	Allowed     int `json:"allowed"`
-	Compactions int `json:"compactions,omitempty"`
-	Overflows   int `json:"overflows,omitempty"`
-	End         End `json:"end,omitempty"`
+// Sample is the part of a Step that a plot needs. The fields mean the same.
+type Sample struct {
+	Call        int       `json:"call"`
+	Estimate    int       `json:"estimate"`
+	Size        int       `json:"size"`
+	Sent        int       `json:"sent"`
+	Threshold   int       `json:"threshold,omitempty"`
+	Limit       int       `json:"limit"`
+	Allowed     int       `json:"allowed"`
+	Compactions int       `json:"compactions,omitempty"`
+	Overflows   int       `json:"overflows,omitempty"`
+	End         bench.End `json:"end,omitempty"`
 }
 
 // The bounds on a result's series: about what a page of plots can show.
 const (
-	plottedRoutes   = 4
 	plottedSessions = 3
 	plottedPolicies = 16
 	maxPoints       = 200
@@ -47,18 +44,22 @@ func (r *routeRun) series(ctx context.Context) ([]Series, error) {
 		return nil, nil
 	}
 	var all []Series
-	order := MostDifferent(r.outcomes)
+	var scores [][]SessionScore
+	for i := range r.outcomes {
+		scores = append(scores, r.outcomes[i].BySession)
+	}
+	order := bench.MostDifferent(scores)
 	for _, s := range order[:min(len(order), plottedSessions)] {
 		for c := range r.outcomes {
 			o := &r.outcomes[c]
 			score := &o.BySession[s]
 			series := Series{Session: score.ID, Route: o.Route, Policy: o.Policy}
 			switch {
-			case r.points[c] != nil:
-				series.Points = r.points[c][s]
+			case r.samples[c] != nil:
+				series.Points = r.samples[c][s]
 			case spread(c, len(r.outcomes), plottedPolicies):
 				watch := thinTo(&series.Points, min(score.Served+1, score.Calls))
-				if _, err := play(ctx, r.bench.sessions[s], &r.contenders[c], watch); err != nil {
+				if _, err := r.bench.Play(ctx, &r.contenders[c], s, watch); err != nil {
 					return nil, err
 				}
 			default:
@@ -71,10 +72,10 @@ func (r *routeRun) series(ctx context.Context) ([]Series, error) {
 }
 
 // thinTo returns a watcher of some calls that keeps one point of each stride: the last, unless something happened at an earlier one.
-func thinTo(points *[]Point, calls int) func(Step) {
+func thinTo(points *[]Sample, calls int) func(Step) {
 	stride := (calls + maxPoints - 1) / maxPoints
 	return func(step Step) {
-		point := Point{
+		point := Sample{
 			Call: step.Call, Estimate: step.Estimate, Size: step.Size, Sent: step.Sent, Threshold: step.Threshold,
 			Limit: step.Limit, Allowed: step.Allowed, Compactions: step.Compactions, Overflows: step.Overflows, End: step.End,
 		}
@@ -90,7 +91,7 @@ func thinTo(points *[]Point, calls int) func(Step) {
 }
 
 // interest ranks what happened at a call.
-func (p *Point) interest() int {
+func (p *Sample) interest() int {
 	switch {
 	case p.End != "":
 		return 3
@@ -101,31 +102,4 @@ func (p *Point) interest() int {
 	default:
 		return 0
 	}
-}
-
-// MostDifferent orders the indexes of sessions by how much the outcomes of one route
-// differ on them: in calls served, then in 400s and compactions, then in cost, then by length.
-func MostDifferent(outcomes []Outcome) []int {
-	keys := make([][4]float64, len(outcomes[0].BySession))
-	order := make([]int, len(keys))
-	for s := range keys {
-		order[s] = s
-		gap := func(value func(*metrics.Metrics) float64) float64 {
-			low := value(&outcomes[0].BySession[s].Metrics)
-			high := low
-			for i := range outcomes {
-				v := value(&outcomes[i].BySession[s].Metrics)
-				low, high = min(low, v), max(high, v)
-			}
-			return high - low
-		}
-		keys[s] = [4]float64{
-			gap(func(m *metrics.Metrics) float64 { return float64(m.Served) }),
-			gap(func(m *metrics.Metrics) float64 { return float64(m.Overflows + m.Compactions) }),
-			gap(func(m *metrics.Metrics) float64 { return m.CostUSD }),
-			float64(outcomes[0].BySession[s].Calls),
-		}
-	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(slices.Compare(keys[b][:], keys[a][:]), cmp.Compare(a, b)) })
-	return order
 }

@@ -24,9 +24,6 @@ type score struct {
 func scoreOf(x *metrics.Exchange) *score {
 	s := &score{}
 	s.Score(x)
-	if x.Purpose == metrics.Summary && x.Response.Usage.Output == 0 {
-		s.SummarizerFailures = 1
-	}
 	if x.Purpose == metrics.Side {
 		s.side = 1
 	}

@@ -8,7 +8,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/corpus"
+	"github.com/ctxbench/ctxbench/internal/validation"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/transcript"
 )
@@ -79,7 +81,7 @@ func TestTheSimulatorReproducesTheCorpus(t *testing.T) {
 	v := decode[replay.Validation](t, onCorpus(t, "validate", "")...)
 	// OpenAI's cache fades while idle, so whether it hits after a pause cannot be predicted. One log has many such pauses.
 	for family, least := range map[string]float64{"claude": 0.97, "gpt": 0.92} {
-		fit := v.Families[slices.IndexFunc(v.Families, func(f replay.FamilyFit) bool { return f.Family == family })]
+		fit := v.Families[slices.IndexFunc(v.Families, func(f validation.FamilyFit) bool { return f.Family == family })]
 		if *fit.CacheMatch < least || math.Abs(*fit.CostError) > 0.02 {
 			t.Errorf("%s: cache_match %v, cost_error %v", family, *fit.CacheMatch, *fit.CostError)
 		}
@@ -120,7 +122,7 @@ func TestAdaptiveCompletesEverySessionThatCanFit(t *testing.T) {
 	result := decode[replay.Result](t, onCorpus(t, "run", "--policy adaptive --window 64k,128k,200k")...)
 	for i, window := range []int{64_000, 128_000, 200_000} {
 		for _, s := range result.Results[i].BySession {
-			if floor[s.ID] <= window && (s.End != replay.Completed || s.Overflows > 0) {
+			if floor[s.ID] <= window && (s.End != bench.Completed || s.Overflows > 0) {
 				t.Errorf("session %s at %d: %s with %d overflows", s.ID, window, s.End, s.Overflows)
 			}
 		}

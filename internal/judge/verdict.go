@@ -72,6 +72,8 @@ const (
 	NoSaving    Reason = "no_saving"
 	FewSessions Reason = "few_sessions"
 	WithinNoise Reason = "within_noise"
+	NotUsable   Reason = "unusable"  // With the change, the agent is Unusable.
+	TooEarly    Reason = "too_early" // The change compacts before LeastTrigger, which cost alone cannot justify.
 )
 
 // Comparison is what going from one row to another changes.
@@ -165,9 +167,30 @@ func (v *Verdict) Chosen() []Row {
 // Weigh decides whether a change is worth making for what it saves. before is the scores without it, and after with it.
 // The answer is Change, Trade if it also loses more context, or Keep.
 func Weigh(basis Basis, current, candidate Row, before, after []Score) Verdict {
-	p := Pair(before, after)
+	return Pair(before, after).weigh(basis, current, candidate, len(before))
+}
+
+// WeighTotals is Weigh for a comparison of which only the totals were saved: the changes, the counts of sessions, and
+// the interval of the cost's share. Without the sessions there is no noise band, so any rise in lost context counts.
+func WeighTotals(basis Basis, current, candidate Row, p Paired) Verdict {
+	p.Cost.Significant = p.Cost.Changed >= MinSessions && p.Cost.ShareInterval.excludesZero()
+	p.Cost.WorthChanging = p.Cost.Significant && -p.Cost.Change > LeastCostChange*p.Cost.Before
+	if p.Loss.Change > 0 {
+		p.Loss.Direction = Worse
+	}
+	return p.weigh(basis, current, candidate, p.Cost.Sessions)
+}
+
+// RefuseIf turns a verdict of Weigh for a change into one against it, for a reason that the pairing cannot show.
+func (v *Verdict) RefuseIf(holds bool, reason Reason) {
+	if holds && v.Kind != Keep {
+		v.Kind, v.Reason, v.Best, v.Rival = Keep, reason, v.Rival, v.Best
+	}
+}
+
+func (p Paired) weigh(basis Basis, current, candidate Row, sessions int) Verdict {
 	v := Verdict{
-		Kind: Keep, Best: &current, Rival: &candidate, Basis: basis, Sessions: len(before), Acted: p.Acted,
+		Kind: Keep, Best: &current, Rival: &candidate, Basis: basis, Sessions: sessions, Acted: p.Acted,
 		Differences: []Comparison{p.Named(FromCurrent, current, candidate)},
 	}
 	switch {

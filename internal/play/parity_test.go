@@ -7,6 +7,7 @@ import (
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/fixtures"
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/corpus"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay"
@@ -43,7 +44,7 @@ func expectSameAsReplay(t *testing.T, sessions []*transcript.Session, route simu
 			t.Fatal(err)
 		}
 		result, err := replay.Run(t.Context(), sessions, replay.Options{
-			Policies: []replay.Contender{{Policy: policy}, {Spec: "agent", Player: goAgent{policy}}},
+			Policies: []replay.Contender{{Policy: policy}, bench.RealAgent("agent", goAgent{policy})},
 			Routes:   []simulator.Spec{route}, ScoresOnly: true,
 		})
 		if err != nil {

@@ -138,9 +138,7 @@ func (p *Player) scoreSummary(a *pendingRequest) {
 	x := a.exchange
 	x.Purpose = metrics.Summary
 	p.scorer.Score(x, p.heldSpans(a.held, min(p.nextCall, len(p.session.Calls)-1)))
-	if a.answer == noAnswer {
-		p.scorer.Metrics.SummarizerFailures++
-	} else {
+	if a.answer != noAnswer {
 		p.handles[a.answer] = p.summaries
 	}
 	if x.Response.Rejection == nil && !x.Failed {

@@ -54,6 +54,11 @@ func (x *Exchange) Bill() simulator.Bill {
 	return bill
 }
 
+// gaveNothing reports whether a request was sent, and was rejected, failed or got an empty reply.
+func (x *Exchange) gaveNothing() bool {
+	return x.Failed || x.Response.Size > 0 && x.Response.Usage.Output == 0
+}
+
 // Score adds to m all that a provider can see of one exchange, and returns its cost.
 // It leaves alone what depends on the session: sessions, calls, compactions, and what was lost.
 func (m *Metrics) Score(x *Exchange) float64 {
@@ -61,6 +66,9 @@ func (m *Metrics) Score(x *Exchange) float64 {
 	switch {
 	case x.Purpose == Summary:
 		m.SummarizerCalls++
+		if x.gaveNothing() {
+			m.SummarizerFailures++
+		}
 	case x.Purpose == Upkeep:
 		m.UpkeepCalls++
 	case x.Purpose == Call && x.Retry:

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctxbench/ctxbench/cmd/ctxbench/internal/agent"
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/play"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
@@ -65,7 +66,7 @@ func (f *agentFlags) addTo(options *replay.Options) error {
 		}
 		a.Timeout = f.timeout
 		a.Options = f.play
-		options.Policies = append(options.Policies, replay.Contender{Spec: a.Name, Player: a})
+		options.Policies = append(options.Policies, bench.RealAgent(a.Name, a))
 		options.Workers = f.jobs
 	}
 	return nil
@@ -74,7 +75,7 @@ func (f *agentFlags) addTo(options *replay.Options) error {
 func agentsOf(contenders []replay.Contender) []*agent.Agent {
 	var agents []*agent.Agent
 	for _, c := range contenders {
-		if a, ok := c.Player.(*agent.Agent); ok {
+		if a, ok := bench.PlayerOf(&c).(*agent.Agent); ok {
 			agents = append(agents, a)
 		}
 	}

@@ -9,8 +9,11 @@
 package clairvoyant
 
 import (
+	"context"
+	"math"
 	"time"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/policies"
 )
@@ -18,14 +21,15 @@ import (
 // loop is what carries out a plan. It steps in only where the plan's sizes were too low to fit.
 const loop = "guard-compaction:estimator=exact,ratio=1,min_gain=0,summary=off"
 
-// Policies returns some plans for a session, for the caller to replay and choose from.
+// Best replays a few plans for a session, and returns the cheapest of those that serve the most calls.
 // lossUSD is the most to pay for one call that would otherwise miss context.
-func Policies(s *routed.Session, lossUSD float64) ([]*policies.Policy, error) {
+func Best(s *routed.Session, lossUSD float64) (*policies.Policy, error) {
 	base, err := policies.Parse(loop)
 	if err != nil {
 		return nil, err
 	}
-	var plans []*policies.Policy
+	var best *policies.Policy
+	served, cost := 0, math.Inf(1)
 	for _, long := range lifetimes(s) {
 		f := newFuture(s, long)
 		until := f.keepUntil(lossUSD)
@@ -33,10 +37,16 @@ func Policies(s *routed.Session, lossUSD float64) ([]*policies.Policy, error) {
 		for _, foldCharge := range []float64{1, 0} {
 			policy := *base
 			policy.Planner = &planner{future: f, until: until, steps: f.schedule(until, foldCharge)}
-			plans = append(plans, &policy)
+			score, err := bench.PlayPolicy(context.Background(), s, &policy, nil)
+			if err != nil {
+				return nil, err
+			}
+			if usd := score.TotalUSD + lossUSD*score.LostContext; score.Served > served || score.Served == served && usd < cost {
+				best, served, cost = &policy, score.Served, usd
+			}
 		}
 	}
-	return plans, nil
+	return best, nil
 }
 
 // lifetimes lists the cache's lifetimes that are worth a try, as whether each is the long one.

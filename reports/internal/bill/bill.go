@@ -70,7 +70,7 @@ const profileBackground = "An LLM agent sends its whole history with every call,
 type bill struct{ *profile.Profile }
 
 // priced reports whether dollars say anything. Where they do not, shares are of tokens.
-func (b bill) priced() bool { return b.CostUSD > 0 && 2*b.UnpricedCalls <= b.Calls }
+func (b bill) priced() bool { return b.CostUSD > 0 && judge.MostlyPriced(b.UnpricedCalls, b.Calls) }
 
 func (b bill) dollars(value float64) string {
 	if b.UnpricedCalls > 0 && b.UnpricedCalls >= b.Calls {
@@ -106,8 +106,8 @@ func (b bill) answer() []string {
 		return []string{first}
 	}
 	answer := []string{first, "Most went to " + words.Join(largest) + "."}
-	if b.priced() && len(b.Changes) > 0 {
-		best := &b.Changes[0]
+	if advised := b.advised(); b.priced() && len(advised) > 0 {
+		best := &advised[0]
 		answer = append(answer, fmt.Sprintf("The best change that was tried would save %s (%s).", b.dollars(best.SavingUSD), words.WholePercent(best.Saving)))
 	}
 	return answer
@@ -121,12 +121,12 @@ type contentStyle struct {
 
 // contentStyles are in the order in which they are stacked. What is not a tool's result has a quiet colour.
 var contentStyles = []contentStyle{
-	{profile.Prefix, "the system prompt and tool definitions", 0x66788a},
-	{profile.Summary, "summaries", 0x222b35},
-	{profile.System, "reminders and side requests", 0xb4c2cf},
-	{profile.User, "the user's messages", 0x009e73},
-	{profile.Reasoning, "the model's reasoning", 0xa6d3f0},
-	{profile.Assistant, "replies and tool calls", plot.Blue},
+	{"prefix", "the system prompt and tool definitions", 0x66788a},
+	{"summary", "summaries", 0x222b35},
+	{"system", "reminders and side requests", 0xb4c2cf},
+	{"user", "the user's messages", 0x009e73},
+	{"reasoning", "the model's reasoning", 0xa6d3f0},
+	{"assistant", "replies and tool calls", plot.Blue},
 	{"tool:read", "files that were read", plot.Amber},
 	{"tool:search", "searches and listings", 0xf0e442},
 	{"tool:shell", "the output of commands", plot.Rust},
@@ -149,7 +149,7 @@ func contentOf(name string) contentStyle {
 // about says what a kind of content is.
 func (b bill) about(name string) string {
 	switch {
-	case name != profile.User || b.WithoutRoles == 0:
+	case name != "user" || b.WithoutRoles == 0:
 		return contentOf(name).about
 	case b.WithoutRoles == len(b.Sessions):
 		return "the user's messages or tool results, which the logs do not tell apart"
@@ -190,7 +190,7 @@ func (b bill) contentTables() doc.Document {
 var missCauses = map[simulator.Miss]string{
 	simulator.MissExpired:   "a pause outlasted the cache",
 	simulator.MissEvicted:   "the log shows no reason",
-	profile.MissCompaction:  "the agent rewrote its history",
+	"compaction":            "the agent rewrote its history",
 	simulator.MissReasoning: "the provider left out earlier turns' reasoning",
 	simulator.MissShrink:    "something left the prompt, and the log does not say what",
 	simulator.MissModel:     "each model has a cache of its own",
@@ -269,9 +269,9 @@ func (b bill) changes() doc.Document {
 	if b.Untried == len(b.Sessions) {
 		return doc.Document{doc.Prose(b.untried()...)}
 	}
-	if len(b.Changes) == 0 {
-		none := fmt.Sprintf("None of the %s that were tried by replay saves anything worth having.", words.Plural(b.Tried, "change"))
-		return doc.Document{doc.Prose(append([]string{none}, b.untried()...)...)}
+	if len(b.advised()) == 0 {
+		none := fmt.Sprintf("None of the %s that were tried by replay shows a saving to act on.", words.Plural(b.Tried, "change"))
+		return doc.Document{doc.Prose(slices.Concat([]string{none}, b.refused(), b.untried())...)}
 	}
 	t := doc.Table{
 		Title:   "Changes that would save most, each tried by replay",
@@ -280,7 +280,7 @@ func (b bill) changes() doc.Document {
 			"reading again, and do not add up.", words.Plural(b.Tried, "change")),
 			"Lost context is the added number of calls that would need something that the agent no longer has."},
 	}
-	for _, c := range b.Changes {
+	for _, c := range b.advised() {
 		saving, lost := words.Percent(c.Saving), common.Unknown
 		if c.Interval != nil {
 			saving += common.Bracket(*c.Interval, true, words.Percent)
@@ -295,11 +295,30 @@ func (b bill) changes() doc.Document {
 			t.Notes = append(t.Notes, c.Caveat)
 		}
 	}
-	if slices.ContainsFunc(b.Changes, func(c profile.Change) bool { return c.Changed < judge.MinSessions }) {
-		t.Notes = append(t.Notes, fmt.Sprintf("A change that bears on under %d sessions may not save as much on others.", judge.MinSessions))
-	}
-	t.Notes = slices.Concat(t.Notes, b.untried(), []string{"`ctxbench tune --for AGENT` searches an agent's own settings, and gives the lines to paste."})
+	t.Notes = slices.Concat(t.Notes, b.refused(), b.untried(), []string{"`ctxbench tune --for AGENT` searches an agent's own settings, and gives the lines to paste."})
 	return doc.Document{{Table: t}}
+}
+
+// advised lists the changes that a verdict is for. Only a profile of an earlier release lists others.
+func (b bill) advised() []profile.Change {
+	return lists.Filter(b.Changes, func(c profile.Change) bool {
+		return slices.ContainsFunc(b.Verdict, func(v judge.Verdict) bool { return v.Kind != judge.Keep && v.Best != nil && v.Best.Policy == c.Setting })
+	})
+}
+
+// refused names the changes that saved money on these sessions, but not surely enough to be advised.
+func (b bill) refused() (notes []string) {
+	for _, v := range b.Verdict {
+		switch compared := v.Difference(judge.FromCurrent); {
+		case compared == nil:
+		case v.Reason == judge.FewSessions:
+			notes = append(notes, fmt.Sprintf("Not advised: %s would save %s, but only %s of one agent can show it, and it takes %d.",
+				compared.To.Policy, b.dollars(-compared.Cost.Change), words.Plural(compared.Cost.Changed, "session"), judge.MinSessions))
+		case v.Reason == judge.WithinNoise:
+			notes = append(notes, fmt.Sprintf("Not advised: %s would save %s, which may be chance.", compared.To.Policy, b.dollars(-compared.Cost.Change)))
+		}
+	}
+	return notes
 }
 
 // where names the agents that a change is for, unless that is all of them.

@@ -19,7 +19,8 @@ func TestProfile(t *testing.T) {
 		ByTool:      []profile.Content{{Name: reporttest.Hostile, CostUSD: 7.5, BilledTokens: 3000}},
 		CacheMisses: []profile.CacheMiss{{Cause: "expired", Calls: 3, CostUSD: 2}},
 		Changes:     []profile.Change{{About: "Do less", Setting: "at=1", SavingUSD: 1, Saving: 0.1, Interval: &judge.Interval{Low: 0.05, High: 0.15}}},
-		Timelines: []profile.Timeline{{Session: "1", Points: []profile.Point{
+		Verdict:     []judge.Verdict{{Kind: judge.Change, Best: &judge.Row{Policy: "at=1"}}},
+		Timelines: []profile.Timeline{{Session: "1", Points: []profile.Sample{
 			{Call: 1, Tokens: map[string]int{"prefix": 10}}, {Call: 2, Tokens: map[string]int{"prefix": 10, "tool:read": 30}},
 		}}},
 	}
@@ -46,7 +47,12 @@ func TestProfile(t *testing.T) {
 	reporttest.Says(t, files["report.html"], "Where does the bill go?", "&lt;img src=/leak&gt;", "!<img src=/leak")
 	reporttest.Says(t, reporttest.SVGText(t, files["prompt-1.svg"]), "one.jsonl", "tool:read", "!tool:shell")
 
-	p.ByContent[0].Name = profile.User
+	p.Verdict = []judge.Verdict{{Kind: judge.Keep, Reason: judge.FewSessions, Differences: []judge.Comparison{
+		{Role: judge.FromCurrent, To: judge.Row{Policy: "at=1"}, Paired: judge.Paired{Cost: judge.Difference{Change: -1, Changed: 2}}},
+	}}}
+	reporttest.Says(t, write(doc.Text), "Not advised: at=1 would save $1.00, but only 2 sessions", "!Do less", "!The best change")
+
+	p.ByContent[0].Name = "user"
 	p.WithoutRoles, p.WithoutCache = 1, 1
 	reporttest.Says(t, write(doc.Text), "messages or tool results", "Misses are modelled in 1 session")
 

@@ -53,7 +53,7 @@ func (b bill) timelineFigures() doc.Document {
 			f.Subtitle += ": " + b.dollars(t.CostUSD)
 		}
 		points := plot.Spread(t.Points, 3*common.MaxPoints)
-		top := lists.Map(points, func(p profile.Point) plot.XY { return plot.Pt(float64(p.Call), 0) })
+		top := lists.Map(points, func(p profile.Sample) plot.XY { return plot.Pt(float64(p.Call), 0) })
 		var bands [][]plot.XY
 		for _, style := range contentStyles {
 			bottom := slices.Clone(top)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
@@ -68,7 +69,7 @@ func quiet(steps []replay.Step, i int) bool {
 		return false
 	}
 	s := &steps[i]
-	return s.Decision == replay.Send && s.Attempts == 1 && len(s.Events) == 0 && s.End == "" && s.Limit == steps[i-1].Limit &&
+	return s.Decision == bench.Send && s.Attempts == 1 && len(s.Events) == 0 && s.End == "" && s.Limit == steps[i-1].Limit &&
 		(s.Miss == "" || slices.Contains(routineMisses, s.Miss))
 }
 
@@ -130,7 +131,7 @@ func answer(s *replay.Step) string {
 func reasons(steps []replay.Step, i int) []string {
 	s := &steps[i]
 	var why []string
-	if s.Reason != "" && (s.Decision == replay.Send || len(s.Events) == 0) {
+	if s.Reason != "" && (s.Decision == bench.Send || len(s.Events) == 0) {
 		why = append(why, s.Reason)
 	}
 	if s.Overflows > 0 {
@@ -141,7 +142,7 @@ func reasons(steps []replay.Step, i int) []string {
 		why = append(why, "sent "+units.Count(s.Sent))
 	}
 	switch {
-	case s.End == replay.FalseStop:
+	case s.End == bench.FalseStop:
 		why = append(why, "a false stop: the provider accepts up to "+units.Count(s.Limit))
 	case s.End != "":
 	case s.Miss == simulator.MissExpired && i > 0:

@@ -11,8 +11,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/internal/validation"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
@@ -70,7 +72,7 @@ func Write(w io.Writer, f doc.Format, v *replay.Validation) error {
 const listedFits = 50
 
 // sessionFitTable lists the sessions that have recorded usage, and counts them. Of many, it keeps those that are most dollars off.
-func sessionFitTable(sessions []replay.SessionFit, names []string) (t doc.Table, withUsage int) {
+func sessionFitTable(sessions []bench.SessionFit, names []string) (t doc.Table, withUsage int) {
 	t = doc.Table{Title: "The simulator against recorded usage, by session",
 		Columns: append([]doc.Column{doc.Wrapped("session"), doc.Wrapped("model")}, fitColumns()...)}
 	var listed []int
@@ -98,7 +100,7 @@ func fitColumns() []doc.Column {
 	return doc.Right("calls", "cache match", "rules-only cost error", "cost error")
 }
 
-func fitCells(fit *replay.Fit) []string {
+func fitCells(fit *bench.Fit) []string {
 	match := common.Unknown
 	if fit.CacheMatch != nil {
 		match = fmt.Sprintf("%s (%s)", words.Percent(*fit.CacheMatch), words.OutOf(fit.Matched, fit.CacheCalls))
@@ -114,7 +116,7 @@ func optional(value *float64, format func(float64) string, absent string) string
 	return format(*value)
 }
 
-func effectTable(effects []replay.Effect) doc.Table {
+func effectTable(effects []validation.Effect) doc.Table {
 	t := doc.Table{
 		Title:   "What the recorded compactions cost, beside the defaults",
 		Columns: append([]doc.Column{doc.Wrapped("for each compaction")}, doc.Right("compactions", "measured", "95% interval", "default")...),
@@ -142,7 +144,7 @@ const worstMismatches = 10
 
 func mismatchTables(v *replay.Validation, names []string) (causes, worst doc.Table) {
 	type located struct {
-		replay.Mismatch
+		bench.Mismatch
 		session string
 		gap     int
 	}
@@ -175,7 +177,7 @@ func mismatchTables(v *replay.Validation, names []string) (causes, worst doc.Tab
 	return causes, worst
 }
 
-func estimatorTable(estimators []replay.EstimatorError) doc.Table {
+func estimatorTable(estimators []validation.EstimatorError) doc.Table {
 	t := doc.Table{
 		Title: "Estimators against the recorded prompts, in tokens",
 		Columns: append([]doc.Column{doc.Left("estimator")},
@@ -189,7 +191,7 @@ func estimatorTable(estimators []replay.EstimatorError) doc.Table {
 	return t
 }
 
-func presetTable(presets []replay.PresetFit) doc.Table {
+func presetTable(presets []validation.PresetFit) doc.Table {
 	t := doc.Table{
 		Title: "Presets against their agents' automatic compactions",
 		Columns: append([]doc.Column{doc.Wrapped("session"), doc.Wrapped("preset")},
@@ -217,7 +219,7 @@ func presetTable(presets []replay.PresetFit) doc.Table {
 func rawFits(v *replay.Validation) doc.Table {
 	t := doc.Table{Columns: doc.Right("scope", "id", "file", "format", "model", "calls", "cache_calls", "matched", "cache_match",
 		"rules_only_cost_error", "cost_error", "price_gap")}
-	add := func(fit *replay.Fit, names ...string) {
+	add := func(fit *bench.Fit, names ...string) {
 		t.Rows = append(t.Rows, append(names, strconv.Itoa(fit.Calls), strconv.Itoa(fit.CacheCalls), strconv.Itoa(fit.Matched),
 			optional(fit.CacheMatch, words.Raw, ""), optional(fit.RulesOnlyCostError, words.Raw, ""), optional(fit.CostError, words.Raw, ""),
 			optional(fit.PriceGap, words.Raw, "")))

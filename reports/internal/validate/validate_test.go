@@ -7,28 +7,30 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/doc"
+	"github.com/ctxbench/ctxbench/internal/validation"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/reports/internal/reporttest"
 )
 
 func TestValidation(t *testing.T) {
-	fit := replay.Fit{Calls: 50, CacheCalls: 48, Matched: 36, CacheMatch: new(0.75), RulesOnlyCostError: new(-0.1), CostError: new(0.01),
+	fit := bench.Fit{Calls: 50, CacheCalls: 48, Matched: 36, CacheMatch: new(0.75), RulesOnlyCostError: new(-0.1), CostError: new(0.01),
 		PriceGap: new(0.5)}
 	v := &replay.Validation{
-		Total: fit, Families: []replay.FamilyFit{{Family: "claude", Fit: fit}},
-		Sessions:   []replay.SessionFit{{File: "a.jsonl", Model: "m", Fit: fit}, {File: "bare.json", Model: "m"}},
-		Estimators: []replay.EstimatorError{{Estimator: "anchored", Calls: 50, Median: 10, P95: 900, P99: 1200, Mean: -40, Under: 0.9}},
-		Effects: []replay.Effect{
+		Total: fit, Families: []validation.FamilyFit{{Family: "claude", Fit: fit}},
+		Sessions:   []bench.SessionFit{{File: "a.jsonl", Model: "m", Fit: fit}, {File: "bare.json", Model: "m"}},
+		Estimators: []validation.EstimatorError{{Estimator: "anchored", Calls: 50, Median: 10, P95: 900, P99: 1200, Mean: -40, Under: 0.9}},
+		Effects: []validation.Effect{
 			{Key: "summary_tokens", Compactions: 2, Measured: 4100, Default: 3550},
 			{Key: "reread_calls", Within: 40, Compactions: 9, Measured: 0.26, Interval: &[2]float64{-1, 1.5}, Default: 2.8},
 		},
-		Presets: []replay.PresetFit{{File: "a.jsonl", Preset: "pi", Window: 1000, RecordedCall: 20, PresetCall: 17, RecordedNext: 300,
+		Presets: []validation.PresetFit{{File: "a.jsonl", Preset: "pi", Window: 1000, RecordedCall: 20, PresetCall: 17, RecordedNext: 300,
 			PresetNext: 350}},
 	}
 	for i := range 12 {
 		v.Sessions[0].Mismatches = append(v.Sessions[0].Mismatches,
-			replay.Mismatch{Call: i + 1, Prompt: 20_000, Predicted: 1000 * (i + 1), Cause: "evicted"})
+			bench.Mismatch{Call: i + 1, Prompt: 20_000, Predicted: 1000 * (i + 1), Cause: "evicted"})
 	}
 	write := func(f doc.Format) string {
 		return reporttest.Output(t, func(w io.Writer) error { return Write(w, f, v) })

@@ -24,7 +24,7 @@ const DefaultTimeout = 2 * time.Minute
 
 const loopback = "127.0.0.1"
 
-// Agent is a command that plays one session each time that it is run. It is a replay.Player.
+// Agent is a command that plays one session each time that it is run. It is a bench.Player.
 type Agent struct {
 	Name    string
 	Command string

@@ -1,4 +1,4 @@
-package replay
+package bench
 
 import (
 	"context"
@@ -14,7 +14,8 @@ import (
 // never is when the call after a session's last comes. A policy cannot know that, so it keeps the cache up as it would in any pause.
 const never = time.Duration(math.MaxInt64)
 
-// warmingOutput is the reply to a request that only renews the cache: the least that every API allows.
+// warmingOutput is the modelled reply to a request that only renews the cache. Some APIs make
+// a request allow 16 tokens, as the adapters do, so a real reply can be up to 15 tokens longer.
 const warmingOutput = 1
 
 // keepUp lets the policy look after the cache, from the call that it has just made until the next is sent.

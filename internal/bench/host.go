@@ -1,4 +1,4 @@
-package replay
+package bench
 
 import (
 	"context"
@@ -23,7 +23,7 @@ type host struct {
 	scorer   *routed.Scorer
 	end      End
 
-	// route and usual are those of the call in progress: where it goes, and all of its request that no policy chooses.
+	// route is where the call in progress goes. usual has the parts of its request that no policy chooses.
 	route *simulator.Route
 	usual simulator.Request
 	// call is the one in progress, and step its account, which is kept only if watched is set.
@@ -32,6 +32,8 @@ type host struct {
 	watched bool
 	// rewrote is set when history has been rewritten since the last request.
 	rewrote bool
+	// failureScored is set when the scorer has counted the last summary request as a failure.
+	failureScored bool
 	// folded is set when this call folded history, and lastFold is the last call that did.
 	folded   bool
 	lastFold int
@@ -44,11 +46,11 @@ type host struct {
 	response        simulator.Response
 }
 
-// thrashCalls is how soon after one fold another shows that the first bought no room.
+// A fold that comes within thrashCalls of the one before counts as thrashing: the first made too little room.
 const thrashCalls = 3
 
-// playPolicy replays a session through a policy.
-func playPolicy(ctx context.Context, s *routed.Session, policy *policies.Policy, watch func(Step)) (SessionScore, error) {
+// PlayPolicy replays a session through a policy.
+func PlayPolicy(ctx context.Context, s *routed.Session, policy *policies.Policy, watch func(Step)) (SessionScore, error) {
 	if policy.Estimator.Method == estimator.Tiktoken && !s.Recording.Has.Tokens {
 		return SessionScore{}, fmt.Errorf("estimator=tiktoken needs token counts, and session %s of %s has none", s.ID, filepath.Base(s.Recording.File))
 	}
@@ -80,8 +82,8 @@ func playPolicy(ctx context.Context, s *routed.Session, policy *policies.Policy,
 	return SessionScore{ID: s.ID, End: h.end, Metrics: h.scorer.Finish(), Trigger: h.trigger(policy)}, nil
 }
 
-// trigger is the size at which the policy compacts. One with no trigger among its settings
-// chooses for itself, often far under any threshold that it states, so its own cuts show the size.
+// trigger is the size of prompt at which the policy compacts: the mean of the thresholds that it checked against.
+// A policy with no trigger setting may compact far below its threshold, so the sizes at which it did are used instead.
 func (h *host) trigger(policy *policies.Policy) int {
 	if policy.Trigger == (policies.Trigger{}) {
 		return h.cutSizes / max(1, h.freed)
@@ -225,9 +227,11 @@ func (h *host) Summarize(_ context.Context, request policies.SummaryRequest) (po
 	sent.Bare = !request.Warm
 	sent.Restored = request.Restore
 	response, err := h.provider.Summarize(route, sent)
+	failures := h.scorer.Metrics.SummarizerFailures
 	h.scorer.Score(&metrics.Exchange{
 		Purpose: metrics.Summary, Route: route.SummaryRoute(), Response: &response, LongLife: sent.LongLife, Failed: err != nil, Idle: sent.Upkeep,
 	}, response.Seen)
+	h.failureScored = h.scorer.Metrics.SummarizerFailures > failures
 	if err == nil && response.Rejection != nil {
 		err = policyError(response.Rejection)
 	}
@@ -254,7 +258,10 @@ func (h *host) onEvent(e policies.Event) {
 			h.cutSizes += e.Before * freed
 		}
 	case policies.SummaryFailed:
-		h.scorer.Metrics.SummarizerFailures++
+		if !h.failureScored { // only the policy knows of this one, such as a summary that is too large to help
+			h.scorer.Metrics.SummarizerFailures++
+		}
+		h.failureScored = false
 	default:
 	}
 }

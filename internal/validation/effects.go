@@ -1,13 +1,14 @@
-package replay
+package validation
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/internal/stats"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
@@ -38,10 +39,10 @@ var rereadHorizons = []int{20, 40}
 // fewestSessions is how many an interval needs: resampling fewer gives one that is far too narrow.
 const fewestSessions = 5
 
-// measureEffects lists the effects that some recorded compaction shows.
-func measureEffects(recordings []*recording) []Effect {
+// Effects lists the effects that some recorded compaction shows.
+func Effects(recordings []*routed.Recording) []Effect {
 	effects := []Effect{}
-	add := func(effect Effect, center func([]float64) float64, observe func(*recording) []observation) {
+	add := func(effect Effect, center func([]float64) float64, observe func(*routed.Recording) []observation) {
 		var bySession [][]observation
 		for _, r := range recordings {
 			if observed := observe(r); len(observed) > 0 {
@@ -53,18 +54,18 @@ func measureEffects(recordings []*recording) []Effect {
 			effects = append(effects, effect)
 		}
 	}
-	add(Effect{Key: "summary_tokens"}, median, (*recording).summarySizes)
-	add(Effect{Key: "summary_seconds"}, median, (*recording).summaryTimes)
+	add(Effect{Key: "summary_tokens"}, median, summarySizes)
+	add(Effect{Key: "summary_seconds"}, median, summaryTimes)
 	for _, n := range rereadHorizons {
-		add(Effect{Key: "reread_calls", Within: n}, mean, func(r *recording) []observation { return r.rereads(n).calls })
-		add(Effect{Key: "reread_tokens", Within: n}, mean, func(r *recording) []observation { return r.rereads(n).tokens })
+		add(Effect{Key: "reread_calls", Within: n}, mean, func(r *routed.Recording) []observation { return measureRereads(r, n).calls })
+		add(Effect{Key: "reread_tokens", Within: n}, mean, func(r *routed.Recording) []observation { return measureRereads(r, n).tokens })
 	}
 	return effects
 }
 
 func median(values []float64) float64 { return stats.Quantiles(values, 0.5)[0] }
 
-func mean(values []float64) float64 { return stat.Mean(values, nil) }
+func mean(values []float64) float64 { return floats.Sum(values) / float64(len(values)) }
 
 func (e *Effect) settle(bySession [][]observation, center func([]float64) float64) {
 	var measured, modelled []float64
@@ -90,15 +91,15 @@ func (e *Effect) settle(bySession [][]observation, center func([]float64) float6
 	e.Interval = &[2]float64{low, high}
 }
 
-// summaries lists the recorded compactions that wrote a summary, between two calls.
-func (r *recording) summaries() []session.Compaction {
+// summariesOf lists the recorded compactions that wrote a summary, between two calls.
+func summariesOf(r *routed.Recording) []session.Compaction {
 	return slices.DeleteFunc(slices.Clone(r.Compactions), func(c session.Compaction) bool {
 		return !c.Summarizes() || c.Call == 0 || c.Call >= len(r.Calls)
 	})
 }
 
-func (r *recording) summarySizes() (sizes []observation) {
-	for _, c := range r.summaries() {
+func summarySizes(r *routed.Recording) (sizes []observation) {
+	for _, c := range summariesOf(r) {
 		if tokens := cmp.Or(c.SummaryTokens, c.Summarizer.Output); tokens > 0 {
 			sizes = append(sizes, observation{float64(tokens), float64(r.Model(c.Call - 1).SummaryTokens)})
 		}
@@ -108,11 +109,11 @@ func (r *recording) summarySizes() (sizes []observation) {
 
 // summaryTimes takes the logged time of a compaction. Where there is none, one in mid-run
 // shows as a gap between two calls that is longer than the session's usual one.
-func (r *recording) summaryTimes() (times []observation) {
-	for _, c := range r.summaries() {
+func summaryTimes(r *routed.Recording) (times []observation) {
+	for _, c := range summariesOf(r) {
 		seconds := c.Duration.Seconds()
 		if seconds == 0 && r.Has.Times && r.KnowsTurns() && !c.Manual && !r.AnswersUser(c.Call) {
-			seconds = r.gap(c.Call) - r.usualGap()
+			seconds = gapBefore(r, c.Call) - usualGap(r)
 		}
 		if seconds <= 0 {
 			continue
@@ -124,15 +125,17 @@ func (r *recording) summaryTimes() (times []observation) {
 	return times
 }
 
-// gap is the seconds from the call before to call i.
-func (r *recording) gap(i int) float64 { return (r.Calls[i].At - r.Calls[i-1].At).Seconds() }
+// gapBefore is the seconds from the call before to call i.
+func gapBefore(r *routed.Recording, i int) float64 {
+	return (r.Calls[i].At - r.Calls[i-1].At).Seconds()
+}
 
 // usualGap is the median gap before a call in mid-run.
-func (r *recording) usualGap() float64 {
+func usualGap(r *routed.Recording) float64 {
 	var gaps []float64
 	for i := 1; i < len(r.Calls); i++ {
 		if !r.AnswersUser(i) {
-			gaps = append(gaps, r.gap(i))
+			gaps = append(gaps, gapBefore(r, i))
 		}
 	}
 	return median(gaps)

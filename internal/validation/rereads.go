@@ -1,4 +1,4 @@
-package replay
+package validation
 
 import (
 	"slices"
@@ -11,18 +11,18 @@ import (
 // rereadExcess has an observation of each kind for each compaction that could be measured.
 type rereadExcess struct{ calls, tokens []observation }
 
-// rereads measures how much more the agent read again in the calls after each compaction than it otherwise does.
+// measureRereads measures how much more the agent read again in the calls after each compaction than it otherwise does.
 //
 // From any point of a session, a re-read is a read of a file that had been read between the compaction before and that
 // point. Agents do that anyway, so each compaction is held against control points of its own session: those with no
 // compaction in as many calls, the same kind of boundary (a user's turn, or mid-run), and at least half of its prompt.
 // A compaction is left out if it has no control, or if the session ends or is compacted again too soon.
-func (r *recording) rereads(horizon int) (excess rereadExcess) {
-	summaries := r.summaries()
+func measureRereads(r *routed.Recording, horizon int) (excess rereadExcess) {
+	summaries := summariesOf(r)
 	if len(summaries) == 0 || !slices.ContainsFunc(r.Messages, isRead) {
 		return excess
 	}
-	points := r.rereadPoints(summaries, horizon)
+	points := rereadPoints(r, summaries, horizon)
 	for _, cut := range points {
 		if !cut.compacted {
 			continue
@@ -55,7 +55,7 @@ type rereadPoint struct {
 }
 
 // rereadPoints lists the places that some calls follow with no compaction among them.
-func (r *recording) rereadPoints(summaries []session.Compaction, horizon int) (points []rereadPoint) {
+func rereadPoints(r *routed.Recording, summaries []session.Compaction, horizon int) (points []rereadPoint) {
 	since := 0 // the first message after the compaction before
 	for call := 1; call+horizon <= len(r.Calls); call++ {
 		point := rereadPoint{call: call, prompt: r.Calls[call-1].Usage.Prompt}
@@ -64,7 +64,7 @@ func (r *recording) rereadPoints(summaries []session.Compaction, horizon int) (p
 		}
 		if len(summaries) == 0 || summaries[0].Call >= call+horizon {
 			for i := call; i < call+horizon; i++ {
-				if tokens := r.rereadTokens(i, since, r.Calls[call].Messages); tokens > 0 {
+				if tokens := rereadTokens(r, i, since, r.Calls[call].Messages); tokens > 0 {
 					point.calls++
 					point.tokens += tokens
 				}
@@ -79,13 +79,13 @@ func (r *recording) rereadPoints(summaries []session.Compaction, horizon int) (p
 }
 
 // rereadTokens is the size of call i's results that read a file which messages from up to to had read.
-func (r *recording) rereadTokens(i, from, to int) (tokens int) {
+func rereadTokens(r *routed.Recording, i, from, to int) (tokens int) {
 	end := len(r.Messages)
 	if i+1 < len(r.Calls) {
 		end = r.Calls[i+1].Messages
 	}
 	for n := r.Calls[i].Messages; n < end; n++ {
-		if isRead(r.Messages[n]) && r.readBetween(n, from, to) {
+		if isRead(r.Messages[n]) && readBetween(r, n, from, to) {
 			tokens += r.Messages[n].Size
 		}
 	}
@@ -93,7 +93,7 @@ func (r *recording) rereadTokens(i, from, to int) (tokens int) {
 }
 
 // readBetween reports whether the file of result n was read in messages from up to to.
-func (r *recording) readBetween(n, from, to int) bool {
+func readBetween(r *routed.Recording, n, from, to int) bool {
 	for r.Messages[n].SameFile > 0 && n-r.Messages[n].SameFile >= from {
 		n -= r.Messages[n].SameFile
 		if n < to && isRead(r.Messages[n]) {

@@ -1,4 +1,8 @@
-package replay
+// Package bench replays sessions through contenders: it hosts a policy's loop against the simulator, and keeps the score.
+// Packages replay, tune and profile are built on it.
+//
+// [Prepare] checks and fits the sessions once, [Prepared.On] sets them on a route, and [Bench.Score] plays them.
+package bench
 
 import (
 	"cmp"
@@ -17,14 +21,15 @@ import (
 
 // Prepared is sessions that have been checked and fitted once, for any number of replays. It is safe for concurrent use.
 type Prepared struct {
-	recordings []*recording
+	// Inputs is sorted by ID, and so is every list that has an entry for each.
+	Inputs []*Input
 }
 
-// recording is a session with its description and its fit.
-type recording struct {
-	*routed.Recording
-	info SessionInfo
-	fit  SessionFit
+// Input is one prepared session.
+type Input struct {
+	Recording *routed.Recording
+	Info      SessionInfo
+	Fit       SessionFit
 }
 
 // Prepare takes the sessions that have a call, in the order of their IDs, which does not depend on where they lie.
@@ -34,9 +39,9 @@ func Prepare(ctx context.Context, sessions []*session.Session) (*Prepared, error
 		return nil, errors.New("no session has a call to replay")
 	}
 	slices.SortStableFunc(sessions, func(a, b *session.Session) int { return cmp.Compare(a.ID, b.ID) })
-	p := &Prepared{recordings: make([]*recording, len(sessions))}
+	p := &Prepared{Inputs: make([]*Input, len(sessions))}
 	err := pool.Run(ctx, len(sessions), func(i int) (err error) {
-		p.recordings[i], err = newRecording(sessions[i])
+		p.Inputs[i], err = newInput(sessions[i])
 		return err
 	})
 	if err != nil {
@@ -45,43 +50,49 @@ func Prepare(ctx context.Context, sessions []*session.Session) (*Prepared, error
 	return p, nil
 }
 
-func newRecording(s *session.Session) (*recording, error) {
-	r := &recording{fit: SessionFit{Mismatches: []Mismatch{}}}
+func newInput(s *session.Session) (*Input, error) {
+	r := &Input{Fit: SessionFit{Mismatches: []Mismatch{}}}
 	var err error
-	if r.Recording, err = routed.NewRecording(s, r.fit.compare); err != nil {
+	if r.Recording, err = routed.NewRecording(s, r.Fit.compare); err != nil {
 		return nil, err
 	}
-	r.info = SessionInfo{
-		ID: s.ID, FormerID: s.FormerID, File: filepath.Base(s.File), Format: s.Format, Subagent: s.Subagent, Model: r.MainModel(),
-		Calls: len(s.Calls), Peak: r.Peak, Prefix: s.Prefix.Size, Digest: r.Digest(),
+	r.Info = SessionInfo{
+		ID: s.ID, FormerID: s.FormerID, File: filepath.Base(s.File), Format: s.Format, Subagent: s.Subagent, Model: r.Recording.MainModel(),
+		Calls: len(s.Calls), Peak: r.Recording.Peak, Prefix: s.Prefix.Size, Digest: r.Recording.Digest(),
 	}
 	for i := range s.Calls {
 		if s.Has.Usage && s.Calls[i].Usage.Prompt > 0 {
-			r.info.CallsWithUsage++
+			r.Info.CallsWithUsage++
 		}
 	}
-	r.fit.describe(&r.info)
+	r.Fit.describe(&r.Info)
 	return r, nil
 }
 
 // Bench is prepared sessions set on one route, for any number of replays. It is safe for concurrent use.
 type Bench struct {
-	sessions []*routed.Session
-	name     string
+	// Sessions has one for each input.
+	Sessions []*routed.Session
 	spec     simulator.Spec
 }
 
 // On sets the sessions on a route.
 func (p *Prepared) On(ctx context.Context, route simulator.Spec) (*Bench, error) {
-	b := &Bench{sessions: make([]*routed.Session, len(p.recordings)), name: route.Title(), spec: route}
-	err := pool.Run(ctx, len(b.sessions), func(i int) (err error) {
-		b.sessions[i], err = p.recordings[i].On(&b.spec)
+	return p.OnEach(ctx, slices.Repeat([]simulator.Spec{route}, len(p.Inputs)))
+}
+
+// OnEach sets each session on a route of its own. [Bench.Info] names that of the first.
+func (p *Prepared) OnEach(ctx context.Context, routes []simulator.Spec) (*Bench, error) {
+	b := &Bench{Sessions: make([]*routed.Session, len(p.Inputs)), spec: routes[0]}
+	return b, pool.Run(ctx, len(b.Sessions), func(i int) (err error) {
+		b.Sessions[i], err = p.Inputs[i].Recording.On(&routes[i])
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return b, nil
+}
+
+// Play replays one session through a contender. watch, if not nil, gets the account of each call.
+func (b *Bench) Play(ctx context.Context, c *Contender, session int, watch func(Step)) (SessionScore, error) {
+	return c.play(ctx, b.Sessions[session], watch)
 }
 
 // Score replays sessions through contenders on all cores, and keeps nothing. sessions holds indexes in the order of
@@ -89,13 +100,13 @@ func (p *Prepared) On(ctx context.Context, route simulator.Spec) (*Bench, error)
 func (b *Bench) Score(ctx context.Context, contenders []Contender, sessions []int, visit func(contender, session int, score *SessionScore)) error {
 	n := len(sessions)
 	if sessions == nil {
-		n = len(b.sessions)
+		n = len(b.Sessions)
 	}
-	return b.each(ctx, 0, n, len(contenders), func(s, c int) error {
+	return Each(ctx, 0, n, len(contenders), func(s, c int) error {
 		if sessions != nil {
 			s = sessions[s]
 		}
-		score, err := play(ctx, b.sessions[s], &contenders[c], nil)
+		score, err := b.Play(ctx, &contenders[c], s, nil)
 		if err == nil {
 			visit(c, s, &score)
 		}
@@ -103,8 +114,9 @@ func (b *Bench) Score(ctx context.Context, contenders []Contender, sessions []in
 	})
 }
 
-// each runs a job for every pair. The contenders of one session run together, while it is in the processor's cache.
-func (b *Bench) each(ctx context.Context, workers, sessions, contenders int, job func(session, contender int) error) error {
+// Each runs a job for every pair of a session and a contender, with some workers or else one for each core.
+// The contenders of one session run together, while it is in the processor's cache.
+func Each(ctx context.Context, workers, sessions, contenders int, job func(session, contender int) error) error {
 	return pool.RunOn(ctx, cmp.Or(workers, runtime.GOMAXPROCS(0)), sessions*contenders, func(i int) error {
 		return job(i/contenders, i%contenders)
 	})
@@ -112,8 +124,8 @@ func (b *Bench) each(ctx context.Context, workers, sessions, contenders int, job
 
 // Windows lists the window that policies are told on each session's main model, in the order of [Provenance.Sessions].
 func (b *Bench) Windows() []int {
-	windows := make([]int, len(b.sessions))
-	for i, s := range b.sessions {
+	windows := make([]int, len(b.Sessions))
+	for i, s := range b.Sessions {
 		windows[i] = s.MainRoute().ConfiguredWindow
 	}
 	return windows
@@ -121,9 +133,9 @@ func (b *Bench) Windows() []int {
 
 // Only is some of the sessions, by their places in [Provenance.Sessions], which must ascend.
 func (p *Prepared) Only(sessions []int) *Prepared {
-	some := &Prepared{recordings: make([]*recording, len(sessions))}
+	some := &Prepared{Inputs: make([]*Input, len(sessions))}
 	for i, place := range sessions {
-		some.recordings[i] = p.recordings[place]
+		some.Inputs[i] = p.Inputs[place]
 	}
 	return some
 }
@@ -131,7 +143,7 @@ func (p *Prepared) Only(sessions []int) *Prepared {
 // Growth lists by how many of the route's tokens the prompt grew from each check to the next.
 func (b *Bench) Growth(check policies.Point) []float64 {
 	var growth []float64
-	for _, s := range b.sessions {
+	for _, s := range b.Sessions {
 		checked := 0
 		s.Walk(func(i, size, pending int) {
 			switch {

@@ -1,4 +1,4 @@
-package replay
+package bench
 
 import (
 	"github.com/ctxbench/ctxbench/internal/routed"
@@ -35,7 +35,8 @@ func (f *Fit) sums() [6]*float64 {
 	return [...]*float64{&f.RecordedUSD, &f.RulesOnlyUSD, &f.NoEvictionUSD, &f.SimulatedUSD, &f.LoggedUSD, &f.CatalogUSD}
 }
 
-func (f *Fit) add(other *Fit) {
+// Add counts the calls of another fit too.
+func (f *Fit) Add(other *Fit) {
 	f.Calls += other.Calls
 	f.CacheCalls += other.CacheCalls
 	f.Matched += other.Matched
@@ -45,8 +46,8 @@ func (f *Fit) add(other *Fit) {
 	}
 }
 
-// settle works out the fractions from the sums.
-func (f *Fit) settle() {
+// Finish works out the fractions, once all calls have been counted.
+func (f *Fit) Finish() {
 	for _, sum := range f.sums() {
 		*sum = metrics.Millionths(*sum)
 	}
@@ -64,8 +65,8 @@ func fraction(part, whole float64) *float64 {
 	return new(metrics.Millionths(part / whole))
 }
 
-// off reports whether the rules alone miss the recorded cost by more than a share.
-// Evictions are luck, so input that had fewer than the measured share of them is no misfit.
+// off reports whether the rules alone miss the recorded cost by more than a share. Evictions are random, so
+// the rules count as too high only if they are so without any eviction.
 func (f *Fit) off(share float64) bool {
 	return f.RulesOnlyUSD < f.RecordedUSD*(1-share) || f.NoEvictionUSD > f.RecordedUSD*(1+share)
 }
@@ -115,5 +116,5 @@ func (f *SessionFit) describe(info *SessionInfo) {
 	f.Format = info.Format
 	f.Model = info.Model
 	f.Calls = info.CallsWithUsage
-	f.settle()
+	f.Finish()
 }

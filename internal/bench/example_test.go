@@ -1,4 +1,4 @@
-package replay_test
+package bench_test
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/fixtures"
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
@@ -34,7 +35,7 @@ func (forgetful) Play(_ context.Context, s *routed.Session, scorer *routed.Score
 func ExamplePlayer() {
 	synthetic := []*transcript.Session{fixtures.Turns(10, 1000, 1000, 1000)}
 	result, err := replay.Run(context.Background(), synthetic, replay.Options{
-		Policies: []replay.Contender{{Spec: "forgetful", Player: forgetful{}}},
+		Policies: []replay.Contender{bench.RealAgent("forgetful", forgetful{})},
 	})
 	if err != nil {
 		log.Fatal(err)

@@ -1,4 +1,4 @@
-package replay
+package bench
 
 import (
 	"cmp"
@@ -7,18 +7,44 @@ import (
 	"math"
 	"slices"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
+// RouteInfo describes one route as it was resolved.
+type RouteInfo struct {
+	// Name is Outcome.Route. In a sweep it is Base and the swept values.
+	Name string         `json:"name"`
+	Base string         `json:"base"`
+	Spec simulator.Spec `json:"spec"`
+	// Models has one entry for each model and window that calls went to, the most used first.
+	Models []ModelInfo `json:"models"`
+	// PeakFill is the largest share of its window that any session would fill, if nothing were compacted.
+	PeakFill float64 `json:"peak_fill"`
+}
+
+// ModelInfo is the facts of a route that a reader needs.
+type ModelInfo struct {
+	Model string `json:"model"`
+	// Window is the limit on a request: the input cap, where the model has one.
+	Window           int    `json:"window"`
+	ConfiguredWindow int    `json:"configured_window"`
+	Reserve          int    `json:"reserve"`
+	SummaryTokens    int    `json:"summary_tokens"`
+	Limit            string `json:"limit"`
+	Cache            string `json:"cache"`
+	// Prices is listed, assumed or unknown.
+	Prices string `json:"prices"`
+	Calls  int    `json:"calls"`
+}
+
 // Info describes the route by the sessions that were set on it.
 func (b *Bench) Info() RouteInfo {
-	info := RouteInfo{Name: b.name, Base: b.spec.Title(), Spec: b.spec}
+	info := RouteInfo{Name: b.spec.Title(), Base: b.spec.Title(), Spec: b.spec}
 	index := map[ModelInfo]int{}
-	for _, s := range b.sessions {
+	for _, s := range b.Sessions {
 		info.PeakFill = max(info.PeakFill, math.Round(s.PeakFill*1e4)/1e4)
 		for _, m := range s.Models {
 			model := describe(m.Route)
@@ -44,55 +70,56 @@ func describe(route *simulator.Route) ModelInfo {
 
 // Warnings are the reasons that the route gives to doubt its figures, as plain sentences.
 func (b *Bench) Warnings() []string {
-	doubts := routeDoubts{}
-	doubts.add(b)
-	return doubts.warnings()
+	assumed := Assumptions{}
+	assumed.Add(b)
+	return assumed.Warnings()
 }
 
-// routeDoubts collects what had to be assumed of models, so that each kind of doubt makes one warning.
+// Assumptions collects what had to be assumed of models, so that each kind of assumption makes one warning.
 // It maps the format of a warning to the models that it is about.
-type routeDoubts map[string]map[string]bool
+type Assumptions map[string]map[string]bool
 
-func (d routeDoubts) add(b *Bench) {
-	for _, s := range b.sessions {
+// Add notes what had to be assumed on a bench.
+func (a Assumptions) Add(b *Bench) {
+	for _, s := range b.Sessions {
 		for _, m := range s.Models {
-			d.addRoute(m.Route)
+			a.addRoute(m.Route)
 			if m.Route.Summarizer != nil {
-				d.addPrices(m.Route.Summarizer)
+				a.addPrices(m.Route.Summarizer)
 			}
 		}
 	}
 }
 
-func (d routeDoubts) addRoute(route *simulator.Route) {
+func (a Assumptions) addRoute(route *simulator.Route) {
 	unpriced := route.Prices.Basis == catalog.PriceUnknown
 	switch {
 	case route.WindowBasis == simulator.WindowGuessed && unpriced:
-		d.note(unknownModel, route)
+		a.note(unknownModel, route)
 		return
 	case route.WindowBasis == simulator.WindowGuessed:
-		d.note(unknownWindow, route)
+		a.note(unknownWindow, route)
 	case route.WindowBasis == simulator.WindowExceeded:
-		d.note(exceededWindow, route)
+		a.note(exceededWindow, route)
 	case route.WindowBasis == simulator.WindowFromCompactions:
-		d.note(compactedWindow, route)
+		a.note(compactedWindow, route)
 	case route.WindowBasis == simulator.WindowFromTruncation:
-		d.note(truncatedWindow, route)
+		a.note(truncatedWindow, route)
 	case route.Warning != "":
-		d.note(unlistedModel, route)
+		a.note(unlistedModel, route)
 	}
 	if route.ConfiguredWindow > route.Capacity() {
-		d.note(overstatedWindow, route)
+		a.note(overstatedWindow, route)
 	}
-	d.addPrices(route)
+	a.addPrices(route)
 }
 
-func (d routeDoubts) addPrices(route *simulator.Route) {
+func (a Assumptions) addPrices(route *simulator.Route) {
 	switch route.Prices.Basis {
 	case catalog.PriceUnknown:
-		d.note(unknownPrice, route)
+		a.note(unknownPrice, route)
 	case catalog.PriceAssumed:
-		d.note(assumedPrice, route)
+		a.note(assumedPrice, route)
 	case catalog.PriceListed:
 	}
 }
@@ -115,7 +142,7 @@ var routeWarnings = []string{
 	unlistedModel, overstatedWindow, unknownPrice, assumedPrice,
 }
 
-func (d routeDoubts) note(format string, route *simulator.Route) {
+func (a Assumptions) note(format string, route *simulator.Route) {
 	name := route.Title()
 	switch format {
 	case unknownModel, unknownWindow, exceededWindow, compactedWindow, truncatedWindow:
@@ -123,24 +150,22 @@ func (d routeDoubts) note(format string, route *simulator.Route) {
 	case overstatedWindow:
 		name = fmt.Sprintf("%s (%s against %s)", name, units.Count(route.ConfiguredWindow), units.Count(route.Capacity()))
 	}
-	if d[format] == nil {
-		d[format] = map[string]bool{}
+	if a[format] == nil {
+		a[format] = map[string]bool{}
 	}
-	d[format][name] = true
+	a[format][name] = true
 }
 
 // namedModels is how many models a warning names before it counts the rest.
 const namedModels = 5
 
-func (d routeDoubts) warnings() []string {
+// Warnings has a sentence for each kind of assumption.
+func (a Assumptions) Warnings() []string {
 	var all []string
 	for _, format := range routeWarnings {
-		names := slices.Sorted(maps.Keys(d[format]))
-		if len(names) > namedModels {
-			names = append(names[:namedModels], fmt.Sprintf("%d more", len(names)-namedModels))
-		}
+		names := slices.Sorted(maps.Keys(a[format]))
 		if len(names) > 0 {
-			all = append(all, fmt.Sprintf(format, english.WordSeries(names, "and")))
+			all = append(all, fmt.Sprintf(format, words.Some(names, namedModels)))
 		}
 	}
 	return all

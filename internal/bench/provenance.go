@@ -1,4 +1,4 @@
-package replay
+package bench
 
 import (
 	"cmp"
@@ -14,6 +14,48 @@ import (
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
+// Schema is the version of the JSON that ctxbench saves.
+const Schema = 1
+
+// Provenance is what a result rests on.
+type Provenance struct {
+	Schema  int    `json:"schema"`
+	Tool    string `json:"tool"`
+	Catalog string `json:"catalog"`
+	// Command reproduces the result, where it came from the command line.
+	Command string `json:"command,omitempty"`
+	// Sessions is sorted by ID, and so is every list that has an entry for each.
+	Sessions []SessionInfo `json:"sessions"`
+	// Fit is how well the simulator reproduces what was recorded.
+	Fit Fit `json:"fit"`
+	// Skipped is the input that was left out or repaired, where the command line read it.
+	Skipped []session.Skip `json:"skipped,omitempty"`
+	// Warnings are reasons to doubt the figures, as plain sentences.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// SessionInfo describes one input.
+type SessionInfo struct {
+	ID string `json:"id"`
+	// FormerID is Session.FormerID, by which old baselines know it. It is never saved.
+	FormerID string `json:"-"`
+	// File is the last element of its path.
+	File     string `json:"file"`
+	Format   string `json:"format"`
+	Subagent bool   `json:"subagent,omitempty"`
+	// Model is the one that most of its calls went to.
+	Model string `json:"model"`
+	Calls int    `json:"calls"`
+	// CallsWithUsage have recorded sizes. The sizes of the others are estimated.
+	CallsWithUsage int `json:"calls_with_usage"`
+	// Peak is its largest prompt if nothing is ever compacted.
+	Peak int `json:"peak"`
+	// Prefix is the size of its system prompt and tools, which no policy can shrink.
+	Prefix int `json:"prefix"`
+	// Digest changes when its sizes, times or calls do.
+	Digest string `json:"digest"`
+}
+
 // When the simulator fits an input badly. Policies often differ by under 5%, so an error of that size matters.
 const (
 	poorCacheMatch = 0.8
@@ -27,12 +69,12 @@ const (
 // Provenance describes the sessions, and how well the simulator fits them.
 func (p *Prepared) Provenance() Provenance {
 	result := Provenance{Schema: Schema, Tool: version.String(), Catalog: simulator.CatalogVersion()}
-	for _, r := range p.recordings {
-		result.Sessions = append(result.Sessions, r.info)
-		result.Fit.add(&r.fit.Fit)
+	for _, r := range p.Inputs {
+		result.Sessions = append(result.Sessions, r.Info)
+		result.Fit.Add(&r.Fit.Fit)
 	}
 	fit := &result.Fit
-	fit.settle()
+	fit.Finish()
 	warnings := []string{p.truncationWarning(), matchWarning(fit), p.costWarning(fit), priceWarning(fit)}
 	result.Warnings = slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" })
 	if len(result.Warnings) == 0 {
@@ -59,10 +101,10 @@ func (p *Prepared) costWarning(total *Fit) string {
 	}
 	var off []*SessionFit
 	cost := 0.0
-	for _, r := range p.recordings {
-		if r.fit.RulesOnlyCostError != nil && r.fit.off(poorSessionError) {
-			off = append(off, &r.fit)
-			cost += r.fit.RecordedUSD
+	for _, r := range p.Inputs {
+		if r.Fit.RulesOnlyCostError != nil && r.Fit.off(poorSessionError) {
+			off = append(off, &r.Fit)
+			cost += r.Fit.RecordedUSD
 		}
 	}
 	if cost < poorSessionsShare*total.RecordedUSD {
@@ -85,19 +127,19 @@ func priceWarning(fit *Fit) string {
 
 func (p *Prepared) truncationWarning() string {
 	var calls, sessions, sent, read int
-	for _, r := range p.recordings {
+	for _, r := range p.Inputs {
 		var prompts []int
-		for _, c := range r.Compactions {
-			if c.Kind != session.Truncation || c.Call >= len(r.Calls) {
+		for _, c := range r.Recording.Compactions {
+			if c.Kind != session.Truncation || c.Call >= len(r.Recording.Calls) {
 				continue
 			}
 			if prompts == nil {
-				prompts = r.Prompts()
+				prompts = r.Recording.Prompts()
 				sessions++
 			}
 			calls++
 			if prompts[c.Call] > sent {
-				sent, read = prompts[c.Call], r.Calls[c.Call].Usage.Prompt
+				sent, read = prompts[c.Call], r.Recording.Calls[c.Call].Usage.Prompt
 			}
 		}
 	}

@@ -1,11 +1,13 @@
-package replay
+package validation
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/agents"
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/simulator"
@@ -36,9 +38,11 @@ type PresetFit struct {
 	PresetNext     int `json:"preset_next"`
 }
 
-// presetFits holds the log's automatic summaries against the release that wrote it.
+// Presets holds the log's automatic summaries against the release that wrote it.
 // Where several may have, it takes the one that comes closest, and says that this is a guess.
-func (r *recording) presetFits(ctx context.Context) ([]PresetFit, error) {
+// recorded is the session on its own models.
+func Presets(ctx context.Context, recorded *routed.Session) ([]PresetFit, error) {
+	r := recorded.Recording
 	agent, candidates := agents.Of(r.Format, r.AgentVersion)
 	// A fit resumes from a recorded prompt as if it were one message, which would mislead a preset that counts them.
 	if !r.Has.Usage || agent == nil || agent.CountsMessages {
@@ -46,7 +50,7 @@ func (r *recording) presetFits(ctx context.Context) ([]PresetFit, error) {
 	}
 	var best []PresetFit
 	for _, candidate := range slices.Backward(candidates) { // so that a tie goes to the newer
-		fits, err := r.fitsOf(ctx, candidate)
+		fits, err := fitsOf(ctx, recorded, candidate)
 		if err != nil {
 			return nil, err
 		}
@@ -71,13 +75,10 @@ func callsOff(fits []PresetFit) (calls int) {
 	return calls
 }
 
-func (r *recording) fitsOf(ctx context.Context, spec string) ([]PresetFit, error) {
+func fitsOf(ctx context.Context, recorded *routed.Session, spec string) ([]PresetFit, error) {
+	r := recorded.Recording
 	policy, err := policies.Parse(spec)
 	if err != nil || len(r.Compactions) == 0 {
-		return nil, err
-	}
-	recorded, err := r.On(&simulator.Spec{})
-	if err != nil {
 		return nil, err
 	}
 	var fits []PresetFit
@@ -89,11 +90,11 @@ func (r *recording) fitsOf(ctx context.Context, spec string) ([]PresetFit, error
 			continue
 		}
 		fit := PresetFit{
-			ID: r.ID, File: r.info.File, Preset: policy.Name, Spec: spec, Version: r.AgentVersion,
+			ID: r.ID, File: filepath.Base(r.File), Preset: policy.Name, Spec: spec, Version: r.AgentVersion,
 			Window: recorded.Route(c.Call - 1).Capacity(), RecordedCall: c.Call + 1,
 			RecordedBefore: r.Calls[c.Call-1].Usage.Prompt, RecordedNext: r.Calls[c.Call].Usage.Prompt,
 		}
-		if err := r.findFirstFold(ctx, policy, start, &fit); err != nil {
+		if err := findFirstFold(ctx, r, policy, start, &fit); err != nil {
 			return nil, err
 		}
 		fits = append(fits, fit)
@@ -102,16 +103,15 @@ func (r *recording) fitsOf(ctx context.Context, spec string) ([]PresetFit, error
 }
 
 // findFirstFold replays from a call on, and fills in where the policy first folds.
-func (r *recording) findFirstFold(ctx context.Context, policy *policies.Policy, start int, fit *PresetFit) error {
+func findFirstFold(ctx context.Context, r *routed.Recording, policy *policies.Policy, start int, fit *PresetFit) error {
 	end := min(len(r.Calls), 2*fit.RecordedCall-start+lateCalls)
-	rest, err := routed.New(r.resume(start, end), simulator.Spec{Window: fit.Window})
+	rest, err := routed.New(resume(r, start, end), simulator.Spec{Window: fit.Window})
 	if err != nil {
 		return err
 	}
 	last := 0
-	_, err = playPolicy(ctx, rest, policy, func(step Step) {
-		folded := slices.ContainsFunc(step.events, func(e policies.Event) bool { return e.Folded > 0 })
-		if fit.PresetCall == 0 && folded {
+	_, err = bench.PlayPolicy(ctx, rest, policy, func(step bench.Step) {
+		if fit.PresetCall == 0 && step.Folded() {
 			fit.PresetCall = start + step.Call
 			fit.PresetBefore = last
 			fit.PresetNext = step.Sent
@@ -125,7 +125,7 @@ func (r *recording) findFirstFold(ctx context.Context, policy *policies.Policy, 
 const lateCalls = 200
 
 // resume is the session's calls from first up to end, opening with the prompt that was recorded at the first.
-func (r *recording) resume(first, end int) *session.Session {
+func resume(r *routed.Recording, first, end int) *session.Session {
 	s := *r.Session
 	s.Side = nil
 	s.Compactions, s.Calls, s.Has.Needs = nil, slices.Clone(r.Calls[first:end]), false
