@@ -39,7 +39,7 @@ func TestASummaryRequestIsToldByItsStructure(t *testing.T) {
 		"on the live prompt": func(h []object) object { return object{"messages": append(h, order), "tools": lsTool} },
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := small(t, Options{})
+			c := small(t)
 			history := c.work([]object{system("s", 500)}, 3)
 			summary := c.expect(c.post(chatPath, request(slices.Clone(history))), 200).reply().Str("content")
 			c.work([]object{history[0], say("user", "摘要："+summary)}, 1)
@@ -55,7 +55,7 @@ func TestASummaryHasTheFormThatItsInstructionShows(t *testing.T) {
 		"Produce the <state_snapshot>.":               {"<state_snapshot>\n", "\n</state_snapshot>"},
 		"Use this:\n## Goal\n- [task]\n### Done\n- x": {"## Goal\n### Done\n"},
 	} {
-		c := small(t, Options{})
+		c := small(t)
 		history := append(c.work(nil, 2), say("user", instruction))
 		summary := c.expect(c.chat(history), 200, "usage.completion_tokens", 400).reply().Str("content")
 		for _, part := range want {
@@ -69,7 +69,7 @@ func TestASummaryHasTheFormThatItsInstructionShows(t *testing.T) {
 func TestATitleIsNeitherACallNorASession(t *testing.T) {
 	title := []object{say("system", "Name this chat."), user(1, 1000)}
 	for _, titleFirst := range []bool{true, false} {
-		c := small(t, Options{})
+		c := small(t)
 		if titleFirst {
 			c.chat(title)
 		}
@@ -82,7 +82,7 @@ func TestATitleIsNeitherACallNorASession(t *testing.T) {
 }
 
 func TestANewTurnAfterARejectionIsNoRetry(t *testing.T) {
-	c := small(t, Options{})
+	c := small(t)
 	history := append(c.talk(nil, "a", 1), user("huge", 10_000))
 	c.expect(c.chat(history), 400)
 	c.expect(c.chat(history), 400)
@@ -106,14 +106,14 @@ func TestWarmingRenewsTheCacheAndIsNoCall(t *testing.T) {
 }
 
 func TestACallWithNoRoomLeftIsNoWarming(t *testing.T) {
-	c := small(t, Options{})
+	c := small(t)
 	history := append(c.talk(nil, "a", 1), user(2, 100))
 	c.post(chatPath, object{"max_tokens": 1, "messages": history})
 	c.expectStats("calls", 2, "upkeep_calls", 0)
 }
 
 func TestUnknownPathsAreCounted(t *testing.T) {
-	c := small(t, Options{})
+	c := small(t)
 	c.expect(c.post("/v1/embeddings", "{}"), http.StatusNotFound)
 	c.expect(c.do(http.MethodGet, "/api/tags", ""), http.StatusNotFound)
 	c.expectStats("unknown_paths", 2, "calls", 0, "invalid_requests", 0)

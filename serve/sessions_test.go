@@ -16,13 +16,13 @@ import (
 
 const cached = "usage.prompt_tokens_details.cached_tokens"
 
-func small(t *testing.T, options Options) client {
-	return newClient(t, simulator.Spec{Model: sonnet, Window: 10_000, SummaryTokens: 400}, options)
+func small(t *testing.T) client {
+	return newClient(t, simulator.Spec{Model: sonnet, Window: 10_000, SummaryTokens: 400}, Options{})
 }
 
 func TestIdenticalAgentsAtOnce(t *testing.T) {
 	const agents, turns = 8, 6
-	c := small(t, Options{})
+	c := small(t)
 	var group sync.WaitGroup
 	for range agents {
 		group.Go(func() {
@@ -36,7 +36,7 @@ func TestIdenticalAgentsAtOnce(t *testing.T) {
 }
 
 func TestNewSessionsShareTheCacheUnlessNamed(t *testing.T) {
-	c, s := small(t, Options{}), system("s", 2000)
+	c, s := small(t), system("s", 2000)
 	c.expect(c.chat([]object{s, user(1, 500)}), 200, cached, 0)
 	c.expect(c.chat([]object{s, user(1, 500)}), 200, cached, 2500)
 	c.expect(c.chat([]object{s, user(2, 500)}), 200, cached, 2000)
@@ -46,7 +46,7 @@ func TestNewSessionsShareTheCacheUnlessNamed(t *testing.T) {
 }
 
 func TestScriptedHistories(t *testing.T) {
-	c, s := small(t, Options{}), system("s", 2000)
+	c, s := small(t), system("s", 2000)
 	a, b := []object{s, user("a", 1000)}, []object{s, user("b", 1000)}
 	for i := range 3 {
 		c.chat(a)
@@ -61,7 +61,7 @@ func TestScriptedHistories(t *testing.T) {
 }
 
 func TestBreakAfterARejectionIsUnplanned(t *testing.T) {
-	c := small(t, Options{})
+	c := small(t)
 	history := append(c.talk([]object{system("s", 2000)}, "a", 6), user("last", 1000))
 	c.expect(c.chat(history), 400)
 	c.expect(c.chat(history), 400)
@@ -79,7 +79,7 @@ func TestAClippedResultBreaksButStaysPaired(t *testing.T) {
 }
 
 func TestANewPrefixIsABreak(t *testing.T) {
-	c := small(t, Options{})
+	c := small(t)
 	history := append(c.talk([]object{system("monday", 2000)}, "a", 2), user("b", 100))
 	history[0] = system("tuesday", 9000)
 	c.expect(c.chat(history), 400)
@@ -92,7 +92,7 @@ func TestANewPrefixIsABreak(t *testing.T) {
 }
 
 func TestASubagentIsASessionOfItsOwn(t *testing.T) {
-	c := small(t, Options{})
+	c := small(t)
 	parent := c.talk([]object{system("s", 2000)}, "a", 1)
 	child := c.talk([]object{system("t", 2000), say("user", parent[2]["content"])}, "b", 2)
 	c.talk(append(parent, say("user", child[len(child)-1]["content"])), "a", 1)
@@ -115,7 +115,7 @@ func TestSummaryRequests(t *testing.T) {
 		"by header": {func(h []object) []object { return []object{flat(h[1:]), say("user", "总结")} }, []string{HeaderKind, "Summary"}, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := small(t, Options{})
+			c := small(t)
 			history := c.talk([]object{system("s", 2000)}, "a", 3)
 			a := c.expect(c.chat(test.request(slices.Clone(history)), test.headers...), 200, "usage.completion_tokens", 400, cached,
 				test.cached)
@@ -145,12 +145,12 @@ func TestSummaryWording(t *testing.T) {
 		"The conversation was compacted into the following summary: " + filler.Tag{Session: 7, Reply: 1}.Text(filler.SummaryMark):                                                                false,
 		"Update the summary below with the new messages above: " + filler.Tag{Session: 7, Reply: 1}.Text(filler.SummaryMark) + " and " + filler.Tag{Session: 7, Reply: 2}.Text(filler.ReplyMark): true,
 	} {
-		c := small(t, Options{})
+		c := small(t)
 		if got := c.chat([]object{say("user", text)}).Header().Get(HeaderKind); (got == "summary") != want {
 			t.Errorf("%.70q is taken as %s", text, got)
 		}
 	}
-	c := small(t, Options{})
+	c := small(t)
 	c.talk([]object{say("system", "If asked, summarize the conversation.")}, "a", 3)
 	c.chat([]object{say("user", "Summarize our conversation.")}, HeaderKind, "agent")
 	c.expectStats("served", 4, "summarizer_calls", 0)
@@ -185,7 +185,7 @@ func TestSummarizerFollowsItsRoute(t *testing.T) {
 }
 
 func TestStatsByNameAndReset(t *testing.T) {
-	c := small(t, Options{})
+	c := small(t)
 	c.talk(nil, "secret", 2, HeaderSession, "test one")
 	c.talk(nil, "secret", 3, HeaderSession, "two")
 	c.expect(c.do(http.MethodGet, "/stats?session=test+one", ""), 200, "served", 2, "output_tokens", 400)

@@ -1,6 +1,7 @@
-// Package filler writes text that stands in for a recorded message, and finds it again in a request.
+// Package filler makes up the text of replies, and finds it again in a request. Plain serve marks a reply with
+// a [Tag]. A [Frame] gives it the form that the agent asked for. [Text] stands in for a recorded message.
 //
-// A message is filler of its recorded length, in lines of 80 bytes. Each line opens with a
+// A recorded message is filler of its recorded length, in lines of 80 bytes. Each line opens with a
 // marker, such as zq123x4z for line 4 of message 123. A marker has only letters and digits, so
 // it survives JSON, quoting and cutting, and says which part of which message an agent kept.
 package filler

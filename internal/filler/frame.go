@@ -20,6 +20,7 @@ func FrameJSON(sampled string) Frame {
 	return Frame{Open: before, Close: after, JSON: true, Fixed: !found}
 }
 
+// Around puts a text in the frame.
 func (f Frame) Around(text string) string {
 	switch {
 	case f.Fixed:

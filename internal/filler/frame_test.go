@@ -10,7 +10,7 @@ import (
 
 func TestAFrameHasTheFormThatIsAskedFor(t *testing.T) {
 	schema := func(kind string) string {
-		return content.Compact(Sample(content.Object{"required": []any{"a"}, "properties": content.Object{"a": content.Object{"type": kind}}}))
+		return content.Compact(Sample(content.Object{"required": []any{"a"}, "properties": map[string]any{"a": map[string]any{"type": kind}}}))
 	}
 	for want, frame := range map[string]Frame{
 		"a\nb":                                 TemplateFrame("Summarize.", nil),

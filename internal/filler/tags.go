@@ -14,16 +14,18 @@ const (
 	ReplyMark   = "sim_"
 	SummaryMark = "sum_"
 
-	sessionDigits, SessionRange = 12, 1_000_000_000_000
-	replyDigits, ReplyRange     = 6, 1_000_000
+	sessionDigits, replyDigits = 12, 6
+	SessionRange               = 1_000_000_000_000
+	ReplyRange                 = 1_000_000
 )
 
-// Tag names a reply. It has the reply's number too, or one summary would find the last in the cache.
+// Tag names a reply. Without the reply's number, all summaries of a session would be one text, and would hit the cache.
 type Tag struct {
 	Session uint64
 	Reply   int
 }
 
+// Text writes the tag after ReplyMark or SummaryMark.
 func (t Tag) Text(mark string) string {
 	return fmt.Sprintf("%s%0*d_%0*d", mark, sessionDigits, t.Session, replyDigits, t.Reply)
 }
@@ -36,6 +38,7 @@ type Tags struct {
 	Quoted []Tag
 }
 
+// Scan adds the tags in the text of a message.
 func (t *Tags) Scan(text string, role estimator.Role) {
 	switch role {
 	case estimator.Tool: // a subagent's report names another conversation
@@ -65,4 +68,5 @@ func appendTags(tags []Tag, text, mark string) []Tag {
 	}
 }
 
+// HoldsSummary reports whether a text has a summary's tag.
 func HoldsSummary(text string) bool { return len(appendTags(nil, text, SummaryMark)) > 0 }

@@ -109,7 +109,7 @@ const (
 type object = content.Object
 
 // Decode reads a body. Its errors say where, and quote nothing.
-func Decode(data []byte) (object, *provider.Failure) {
+func Decode(data []byte) (content.Object, *provider.Failure) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	switch depth, values := jsonscan.Size(data); {
 	case depth > maxDepth:

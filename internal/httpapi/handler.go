@@ -36,7 +36,7 @@ type countingAPI interface {
 	counted(r *request, original int) object
 }
 
-// Backend decides the replies: an engine makes them up, and a Player takes them from a recording.
+// Backend decides the replies. Package serve makes them up, and package play takes them from a recording.
 type Backend interface {
 	// Answer serves a request, and settles its kind.
 	Answer(r *provider.Request) (*provider.Reply, *provider.Failure)
@@ -44,6 +44,7 @@ type Backend interface {
 	Weigh(r *provider.Request)
 	// Endpoint returns what answers a path of the backend's own, if anything does.
 	Endpoint(path string) Endpoint
+	// CountInvalid is told of each request that is refused for its form, and CountUnknown of each path that is not served.
 	CountInvalid(f *provider.Failure)
 	CountUnknown(r *http.Request)
 }
@@ -76,7 +77,7 @@ func New(backend Backend, route *simulator.Route, counter *provider.Counter, max
 }
 
 // ReadBody decodes the JSON object of a request to one of the backend's own paths.
-func (h *Handler) ReadBody(w http.ResponseWriter, r *http.Request) (body object, f *provider.Failure) {
+func (h *Handler) ReadBody(w http.ResponseWriter, r *http.Request) (body content.Object, f *provider.Failure) {
 	f = h.bodies.read(w, r, func(decoded object) *provider.Failure { body = decoded; return nil })
 	return body, f
 }
@@ -217,10 +218,12 @@ func (h *Handler) models(w http.ResponseWriter, _ *http.Request) *provider.Failu
 	return nil
 }
 
+// WriteJSON writes a response whose body is a value in JSON.
 func WriteJSON(w http.ResponseWriter, status int, value any) {
 	Write(w, status, "application/json", content.Compact(value)+"\n")
 }
 
+// Write writes a response that no client may cache.
 func Write(w http.ResponseWriter, status int, contentType, body string) {
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("X-Content-Type-Options", "nosniff")

@@ -14,7 +14,7 @@ import (
 )
 
 // WeighSummary gives a summary by the provider the weight of its filler.
-func (p *Player) WeighSummary(summary []provider.Entry) { p.playedTexts.weigh(summary) }
+func (p *Player) WeighSummary(summary []provider.Entry) { p.weigh(summary) }
 
 // Weigh gives a request that is only counted the weight of its filler.
 func (p *Player) Weigh(r *provider.Request) {
@@ -27,8 +27,8 @@ func (p *Player) weighRequest(r *provider.Request) {
 	if p.playedTool(r) != nil {
 		p.shiftPrefix(r.Prefix)
 	}
-	p.playedTexts.weigh(r.Prefix)
-	p.playedTexts.weigh(r.Entries)
+	p.weigh(r.Prefix)
+	p.weigh(r.Entries)
 }
 
 // playedTool is the tool that replies call, if the request offers it.

@@ -129,9 +129,9 @@ func TestASummaryRequestCanOverflow(t *testing.T) {
 
 func TestCluesDecideTheKind(t *testing.T) {
 	for clues, want := range map[Clues]Kind{
-		{}:                                        AgentKind,
-		{CanSummarize: true}:                      AgentKind,
-		{OnlyWarms: true, OtherSetting: true}:     UpkeepKind,
+		{}:                                    AgentKind,
+		{CanSummarize: true}:                  AgentKind,
+		{OnlyWarms: true, OtherSetting: true}: UpkeepKind,
 		{OrdersSummary: true, CanSummarize: true}: SummaryKind,
 		{OtherSetting: true, CanSummarize: true}:  SummaryKind,
 		{OtherSetting: true}:                      SideKind,

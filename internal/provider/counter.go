@@ -37,12 +37,14 @@ type Counter struct {
 	remembered [rememberedTexts]atomic.Pointer[CountedText]
 }
 
+// CountedText is all that is kept of a text.
 type CountedText struct {
 	Hash   uint64
 	Units  int
 	Pieces []filler.Piece
 }
 
+// NewCounter counts as a route's tokenizer does.
 func NewCounter(route *simulator.Route) *Counter {
 	return &Counter{Factor: route.Tokenizer.Factor(), images: route.Images}
 }
@@ -101,6 +103,7 @@ func oneDigit(text string) string {
 	}, text)
 }
 
+// Units counts a text in bytes or o200k_base tokens.
 func (c *Counter) Units(text string) int {
 	if c.ByLength {
 		return len(text)
@@ -108,6 +111,7 @@ func (c *Counter) Units(text string) int {
 	return tiktoken.Count(text)
 }
 
+// Tokens turns units into the route's tokens.
 func (c *Counter) Tokens(units int) int {
 	if c.ByLength {
 		return (units + BytesPerToken - 1) / BytesPerToken

@@ -9,91 +9,6 @@ import (
 	"github.com/ctxbench/ctxbench/internal/hashes"
 )
 
-// Clearing is Anthropic's edit that replaces old tool results with a placeholder.
-type Clearing struct {
-	// Trigger counts tokens or, if ByUses is set, tool uses.
-	Trigger int
-	ByUses  bool
-	// Keep counts the newest tool uses that are spared, and AtLeast is the tokens without which nothing is cleared.
-	Keep, AtLeast int
-	// Excluded are the hashes of tools that are never cleared.
-	Excluded []uint64
-	// The arguments go too if AllInputs is set, or if their tool is among inputs.
-	AllInputs bool
-	Inputs    []uint64
-}
-
-// toolUse is a call and its result, as entries of a prompt, with the tokens that clearing would take from each.
-type toolUse struct {
-	reply, result             int
-	inputTokens, resultTokens int
-}
-
-// Apply clears a prompt.
-//
-// The client sends its whole history each time, and the provider keeps no state. So the edit is
-// made as if at each earlier request in turn, which is before each reply: whenever what is left
-// passes the trigger, all but the newest uses go. What was cleared then stays cleared, and the
-// cache holds until the trigger is next passed. Anthropic does not say how far each pass moves.
-func (c *Clearing) Apply(p *Prompt) content.Object {
-	type caller struct {
-		CallEntry
-		reply int
-	}
-	callers := map[uint64]caller{}
-	var uses []toolUse // those that may be cleared, of which the first cleared are
-	freed := []int{0}  // freed[n] is what clearing the first n of them frees
-	cleared := 0
-	size := TotalSize(p.Prefix)
-
-	pass := func() {
-		over := size-freed[cleared] > c.Trigger
-		if c.ByUses {
-			over = len(callers)-cleared > c.Trigger
-		}
-		if upTo := len(uses) - c.Keep; over && upTo > cleared && freed[upTo]-freed[cleared] >= c.AtLeast {
-			cleared = upTo
-		}
-	}
-	for i := range p.Entries {
-		e := &p.Entries[i]
-		if e.Role == estimator.Assistant {
-			pass()
-		}
-		size += e.Size
-		for _, call := range e.Calls {
-			callers[call.ID] = caller{call, i}
-		}
-		if call := callers[e.Answers]; e.Role == estimator.Tool && !slices.Contains(c.Excluded, call.Name) {
-			use := toolUse{reply: call.reply, result: i, resultTokens: max(0, e.Size-placeholderTokens)}
-			if c.AllInputs || slices.Contains(c.Inputs, call.Name) {
-				use.inputTokens = call.Size
-			}
-			freed = append(freed, freed[len(uses)]+use.inputTokens+use.resultTokens)
-			uses = append(uses, use)
-		}
-	}
-	pass()
-
-	if cleared == 0 {
-		return nil
-	}
-	for _, use := range uses[:cleared] {
-		p.Entries[use.result].clear(use.resultTokens)
-		p.Entries[use.result].Pieces = nil
-		if use.inputTokens > 0 {
-			p.Entries[use.reply].clear(use.inputTokens)
-		}
-	}
-	return content.Object{"type": ClearToolUsesEdit, "cleared_tool_uses": cleared, "cleared_input_tokens": freed[cleared]}
-}
-
-// clear takes tokens from an entry, which makes it other content.
-func (e *Entry) clear(tokens int) {
-	e.Size = max(0, e.Size-tokens)
-	e.Hash = hashes.Mix(e.Hash, hashes.Text(ClearToolUsesEdit))
-}
-
 // The edits of Anthropic's context_management.
 const (
 	ClearThinkingEdit = "clear_thinking_20251015"
@@ -110,7 +25,7 @@ type Management struct {
 	Edits   []Edit
 	Applied []content.Object
 	// CompactAbove is the size of prompt past which the provider summarizes it before it answers, or 0.
-	// With pause, it then does not answer.
+	// With Pause, it then does not answer.
 	CompactAbove int
 	Pause        bool
 	// CompactNow asks for a summary in place of a reply.
@@ -119,7 +34,7 @@ type Management struct {
 	Truncate bool
 }
 
-// An edit changes a prompt before the model reads it, and returns its report, or nil if it changed nothing.
+// An Edit changes a prompt before the model reads it, and returns its report, or nil if it changed nothing.
 type Edit func(p *Prompt) content.Object
 
 // ApplyEdits makes the edits that the request asks for.
@@ -195,4 +110,89 @@ func (r *Request) AddSummary(counter *Counter, text string, supersedes bool) *En
 	r.Instruction = text
 	r.Tags.Scan(text, estimator.User)
 	return r.LastEntry()
+}
+
+// Clearing is Anthropic's edit that replaces old tool results with a placeholder.
+type Clearing struct {
+	// Trigger counts tokens or, if ByUses is set, tool uses.
+	Trigger int
+	ByUses  bool
+	// Keep counts the newest tool uses that are spared, and AtLeast is the tokens without which nothing is cleared.
+	Keep, AtLeast int
+	// Excluded are the hashes of tools that are never cleared.
+	Excluded []uint64
+	// The arguments go too if AllInputs is set, or if their tool is among Inputs.
+	AllInputs bool
+	Inputs    []uint64
+}
+
+// toolUse is a call and its result, as entries of a prompt, with the tokens that clearing would take from each.
+type toolUse struct {
+	reply, result             int
+	inputTokens, resultTokens int
+}
+
+// Apply clears a prompt.
+//
+// The client sends its whole history each time, and the provider keeps no state. So the edit is
+// made as if at each earlier request in turn, which is before each reply: whenever what is left
+// passes the trigger, all but the newest uses go. What was cleared then stays cleared, and the
+// cache holds until the trigger is next passed. Anthropic does not say how far each pass moves.
+func (c *Clearing) Apply(p *Prompt) content.Object {
+	type caller struct {
+		CallEntry
+		reply int
+	}
+	callers := map[uint64]caller{}
+	var uses []toolUse // those that may be cleared, of which the first cleared are
+	freed := []int{0}  // freed[n] is what clearing the first n of them frees
+	cleared := 0
+	size := TotalSize(p.Prefix)
+
+	pass := func() {
+		over := size-freed[cleared] > c.Trigger
+		if c.ByUses {
+			over = len(callers)-cleared > c.Trigger
+		}
+		if upTo := len(uses) - c.Keep; over && upTo > cleared && freed[upTo]-freed[cleared] >= c.AtLeast {
+			cleared = upTo
+		}
+	}
+	for i := range p.Entries {
+		e := &p.Entries[i]
+		if e.Role == estimator.Assistant {
+			pass()
+		}
+		size += e.Size
+		for _, call := range e.Calls {
+			callers[call.ID] = caller{call, i}
+		}
+		if call := callers[e.Answers]; e.Role == estimator.Tool && !slices.Contains(c.Excluded, call.Name) {
+			use := toolUse{reply: call.reply, result: i, resultTokens: max(0, e.Size-placeholderTokens)}
+			if c.AllInputs || slices.Contains(c.Inputs, call.Name) {
+				use.inputTokens = call.Size
+			}
+			freed = append(freed, freed[len(uses)]+use.inputTokens+use.resultTokens)
+			uses = append(uses, use)
+		}
+	}
+	pass()
+
+	if cleared == 0 {
+		return nil
+	}
+	for _, use := range uses[:cleared] {
+		p.Entries[use.result].clear(use.resultTokens)
+		p.Entries[use.result].Pieces = nil
+		if use.inputTokens > 0 {
+			p.Entries[use.reply].clear(use.inputTokens)
+		}
+	}
+	return content.Object{"type": ClearToolUsesEdit, "cleared_tool_uses": cleared, "cleared_input_tokens": freed[cleared]}
+}
+
+// clear takes tokens from an entry, which makes it other content.
+func (e *Entry) clear(tokens int) {
+	e.Size = max(0, e.Size-tokens)
+	e.Hash = hashes.Mix(e.Hash, hashes.Text(ClearToolUsesEdit))
 }

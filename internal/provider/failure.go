@@ -16,16 +16,18 @@ type Failure struct {
 	Code any
 	// Overflow is set for a request that did not fit.
 	Overflow *simulator.Rejection
-	// Scored is set when the failure has a count of its own, and is so no invalid request.
+	// Scored is set when the scorer counts the failure, so that it is not counted as an invalid request too.
 	Scored bool
 	// Route is where the request went, if it got that far.
 	Route *simulator.Route
 }
 
+// Fail makes a failure with an HTTP status.
 func Fail(status int, format string, args ...any) *Failure {
 	return &Failure{Status: status, Message: fmt.Sprintf(format, args...)}
 }
 
+// Invalid makes a 400.
 func Invalid(format string, args ...any) *Failure {
 	return Fail(http.StatusBadRequest, format, args...)
 }

@@ -46,6 +46,7 @@ type CallEntry struct {
 // Marker asks for the prompt to be cached up to an entry.
 type Marker uint8
 
+// The markers, from the weakest.
 const (
 	Unmarked Marker = iota
 	ShortLived
@@ -58,10 +59,12 @@ type prefixID struct {
 	Size int
 }
 
+// PrefixID is equal for equal tools and system prompts.
 func (p *Prompt) PrefixID() prefixID {
 	return prefixID{Hash: chain(0, p.Prefix), Size: TotalSize(p.Prefix)}
 }
 
+// Size is in tokens.
 func (p *Prompt) Size() int { return TotalSize(p.Prefix) + TotalSize(p.Entries) }
 
 // LastEntry is the zero entry if the prompt is all prefix.
@@ -82,6 +85,7 @@ func (p *Prompt) LastSaid() *Entry {
 	return p.LastEntry()
 }
 
+// Clone makes a copy that the provider's edits do not change.
 func (p *Prompt) Clone() Prompt {
 	return Prompt{Prefix: slices.Clone(p.Prefix), Entries: slices.Clone(p.Entries)}
 }
@@ -104,6 +108,7 @@ func (e *Entry) DropReasoning() int {
 	return dropped
 }
 
+// TotalSize adds up the tokens of some entries.
 func TotalSize(entries []Entry) int {
 	size := 0
 	for i := range entries {

@@ -10,6 +10,7 @@ import (
 // Ending is why a reply ended.
 type Ending uint8
 
+// The reasons for a reply to end.
 const (
 	EndTurn Ending = iota
 	EndCall
@@ -28,7 +29,7 @@ type Reply struct {
 	End     Ending
 
 	// Summary comes first, if the provider compacted. Then come the reasoning, if it has a signature, the text and the calls.
-	Summary   *ProviderSummary
+	Summary   *providerSummary
 	Signature string
 	Text      string
 	Calls     []ToolCall
@@ -41,12 +42,13 @@ type Usage struct {
 	LongWrite, Reasoning int
 }
 
-// ProviderSummary is a compaction by the provider.
-type ProviderSummary struct {
+// providerSummary is a compaction by the provider.
+type providerSummary struct {
 	Text  string
 	Usage Usage
 }
 
+// ToolCall is one that a reply makes.
 type ToolCall struct {
 	Tool
 	ID, Arguments string
@@ -54,7 +56,7 @@ type ToolCall struct {
 
 // intoProviderSummary turns the answer to a summary request into a compaction by the provider, with no reply after it.
 func (a *Reply) intoProviderSummary() {
-	a.Summary = &ProviderSummary{Text: a.Text, Usage: a.Usage}
+	a.Summary = &providerSummary{Text: a.Text, Usage: a.Usage}
 	a.Text = ""
 	a.Usage = Usage{}
 	a.Calls = nil
@@ -69,6 +71,7 @@ func (a *Reply) Limit(maxTokens int) {
 	a.Cut(max(0, a.Route.Window-a.Usage.Prompt), EndWindow)
 }
 
+// Cut ends the reply for a reason, if it has more than so many tokens.
 func (a *Reply) Cut(tokens int, end Ending) {
 	if tokens < a.Usage.Output {
 		a.Usage.Output = tokens

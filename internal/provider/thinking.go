@@ -25,10 +25,12 @@ type Thinking struct {
 // signaturePrefix opens a signature, which goes on with the hash of the history and the size of the reasoning.
 const signaturePrefix = "ctxbench"
 
+// Sign makes the signature of a reply's reasoning, which has so many tokens.
 func Sign(history uint64, tokens int) string {
 	return fmt.Sprintf("%s%016x%08x", signaturePrefix, history, tokens)
 }
 
+// ReadSignature undoes Sign. own is false for the signature of a real provider.
 func ReadSignature(signature string) (history uint64, tokens int, own bool) {
 	const historyDigits = 16
 	digits, own := strings.CutPrefix(signature, signaturePrefix)
@@ -40,6 +42,7 @@ func ReadSignature(signature string) (history uint64, tokens int, own bool) {
 	return history, int(size), err1 == nil && err2 == nil
 }
 
+// ThinkingPath is how Anthropic's errors name the entry's thinking block.
 func (e *Entry) ThinkingPath() string {
 	return fmt.Sprintf("messages.%d.content.%d", e.Message, e.Thinking.Block)
 }
