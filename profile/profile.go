@@ -16,6 +16,7 @@ import (
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/bench"
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/pool"
 	"github.com/ctxbench/ctxbench/internal/routed"
@@ -206,8 +207,8 @@ func (p *part) countRequest(r *routed.RecordedRequest) {
 		p.unpricedCalls++
 	}
 	switch miss := r.Response.Miss; miss {
-	case "", simulator.MissFirst:
-	case simulator.MissRewrite:
+	case "", cachemiss.First:
+	case cachemiss.Rewrite:
 		p.compactions.RefillUSD += r.MissUSD
 		addTo(p.misses, "compaction", usage{usd: r.MissUSD, requests: 1})
 	default:

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
@@ -49,7 +50,7 @@ func TestTheProvidersReasonForAMissHoldsOnAnyCache(t *testing.T) {
 	s := paused(0).cached(false, 0, 0)
 	s.Calls[1].MissReason = "tools_changed"
 	expect(t, "read on another kind of cache", s.play(t, "none", plainRoute(200_000, 0)).step(2).CacheRead, 0)
-	expect(t, "cause", s.play(t, replay.AsRecorded, simulator.Spec{}).step(2).Miss, simulator.MissPrefix)
+	expect(t, "cause", s.play(t, replay.AsRecorded, simulator.Spec{}).step(2).Miss, cachemiss.Prefix)
 	s.Calls[1].MissReason = "unavailable"
 	expect(t, "read with no reason given", s.play(t, "none", plainRoute(200_000, 0)).step(2).CacheRead, 100_000)
 }

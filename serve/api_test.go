@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/ctxbench/ctxbench/estimator/tiktoken"
+	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/simulator"
 )
@@ -114,7 +115,7 @@ func TestOverflowBodiesRevealWhatTheRouteDoes(t *testing.T) {
 }
 
 func TestEveryModelsOverflowParsesAsItsRejection(t *testing.T) {
-	for _, model := range simulator.Models() {
+	for _, model := range catalog.All() {
 		spec := simulator.Spec{Model: model.Name, Window: 4000}
 		rejection := simulator.NewProvider(5000, nil, 0).Send(withChatErrors(resolve(t, spec)), simulator.Request{Output: 100}).Rejection
 		a := newClient(t, spec, Options{}).post(chatPath, object{"max_tokens": 100, "messages": []object{user(1, 5000)}})

@@ -6,35 +6,15 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/catalog"
-)
-
-// Miss is why a request read less from the cache than the last one left there.
-type Miss string
-
-// The causes of a miss.
-const (
-	MissFirst     Miss = "first call"
-	MissModel     Miss = "model changed"
-	MissExpired   Miss = "expired"
-	MissLifetime  Miss = "longer lifetime asked for"
-	MissRewrite   Miss = "history rewritten"
-	MissTruncated Miss = "silently truncated"
-	MissReasoning Miss = "reasoning dropped"
-	MissShrink    Miss = "prompt shrank"
-	MissLookback  Miss = "beyond look-back"
-	MissShort     Miss = "under the minimum"
-	MissEvicted   Miss = "evicted"
-	// Only a recording shows these two, by the provider's own word.
-	MissPrefix Miss = "system prompt or tools changed"
-	MissEdit   Miss = "an earlier message changed"
 )
 
 // A mechanism decides how much of a repeated start a live cache lets a request read.
 // Lifetimes, minimums and prices are the same for every mechanism, and are not its concern.
 type mechanism interface {
 	// read is the tokens that a request reads, and why they are fewer than it repeats, if that is the mechanism's doing.
-	read(l lookup) (tokens int, miss Miss)
+	read(l lookup) (tokens int, miss cachemiss.Cause)
 	// store notes that an entry ends at a position.
 	store(end position)
 	// expire forgets every entry.
@@ -88,7 +68,7 @@ type cache struct {
 // change is a message whose size changed, and why. The zero value is none.
 type change struct {
 	message int
-	why     Miss
+	why     cachemiss.Cause
 }
 
 // invalidate tells the caches of what changed since the last request, for a request that goes to the target.
@@ -145,17 +125,17 @@ func (p *Provider) useCache(route *Route, request *Request, response *Response) 
 	c.extended = request.Prompt.Extends(c.prompt)
 	switch {
 	case !used && !p.served:
-		response.Miss = MissFirst
+		response.Miss = cachemiss.First
 	case !used:
-		response.Miss = MissModel
+		response.Miss = cachemiss.Model
 	default:
 		usage.CacheRead, response.Miss = p.read(c, &route.Cache, request)
-		if response.Miss == MissRewrite && usage.Prompt < response.Size {
-			response.Miss = MissTruncated
+		if response.Miss == cachemiss.Rewrite && usage.Prompt < response.Size {
+			response.Miss = cachemiss.Truncated
 		}
 	}
 	if p.served && p.model != route.Name {
-		response.Miss = MissModel
+		response.Miss = cachemiss.Model
 	}
 	usage.CacheRead = max(usage.CacheRead, min(c.common, usage.Prompt))
 	p.applyOverride(route, idle, response)
@@ -169,13 +149,13 @@ func (p *Provider) useCache(route *Route, request *Request, response *Response) 
 //
 // Recordings show that the last request's lifetime holds for the whole prompt. They also show that a request for the
 // long lifetime does not read what was stored with the short one, so an hour cannot be had for the price of the newest tokens.
-func (p *Provider) read(c *cache, rules *catalog.Cache, request *Request) (tokens int, miss Miss) {
+func (p *Provider) read(c *cache, rules *catalog.Cache, request *Request) (tokens int, miss cachemiss.Cause) {
 	storedLong := c.longExpires > 0 && c.expires == c.longExpires
 	survived := p.override.Survived && (storedLong || !p.override.SurvivedLong)
 	if request.At > c.expires && !survived {
 		c.expire()
 		c.longTokens = 0
-		return 0, MissExpired
+		return 0, cachemiss.Expired
 	}
 	tokens, miss = p.hit(c, rules, request.Prompt)
 	c.longTokens = min(c.longTokens, tokens)
@@ -183,13 +163,13 @@ func (p *Provider) read(c *cache, rules *catalog.Cache, request *Request) (token
 		c.longTokens = 0
 	}
 	if request.LongLife && rules.LongLifetime > 0 && !storedLong {
-		return c.longTokens, MissLifetime
+		return c.longTokens, cachemiss.Lifetime
 	}
 	return tokens, miss
 }
 
 // hit is what the rules let a prompt read from a live cache.
-func (p *Provider) hit(c *cache, rules *catalog.Cache, prompt estimator.Prompt) (tokens int, miss Miss) {
+func (p *Provider) hit(c *cache, rules *catalog.Cache, prompt estimator.Prompt) (tokens int, miss cachemiss.Cause) {
 	changed := math.MaxInt
 	if c.changed.why != "" {
 		changed = c.changed.message
@@ -207,7 +187,7 @@ func (p *Provider) hit(c *cache, rules *catalog.Cache, prompt estimator.Prompt) 
 	case !shared.whole && shared.next >= changed:
 		miss = c.changed.why
 	case !shared.whole:
-		miss = MissRewrite
+		miss = cachemiss.Rewrite
 	case rules.Output && shared.next < min(changed, p.sizes.Len()):
 		if m := p.sizes.Measure(shared.next); m.Role == estimator.Assistant && prompt.Holds(shared.next, m) {
 			shared.tokens += p.sizes.Range(shared.next, shared.next+1)
@@ -228,7 +208,7 @@ func (p *Provider) hit(c *cache, rules *catalog.Cache, prompt estimator.Prompt) 
 func (p *Provider) store(c *cache, route *Route, request *Request, response *Response) {
 	usage := &response.Usage
 	if stored := usage.Prompt - request.Extra; stored < route.Cache.Minimum {
-		response.Miss = MissShort
+		response.Miss = cachemiss.Short
 	} else {
 		if n := len(request.Prompt); n > 0 {
 			c.store(position{stored, request.Prompt[n-1].To})

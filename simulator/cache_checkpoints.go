@@ -1,6 +1,9 @@
 package simulator
 
-import "github.com/ctxbench/ctxbench/estimator"
+import (
+	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
+)
 
 // checkpointCache has an entry only where an earlier request ended, as Anthropic's has.
 //
@@ -17,7 +20,7 @@ type checkpointCache struct {
 // usualCalls is about the calls between two compactions, which is room for most sessions without growing.
 const usualCalls = 128
 
-func (c *checkpointCache) read(l lookup) (int, Miss) {
+func (c *checkpointCache) read(l lookup) (int, cachemiss.Cause) {
 	n := len(c.checkpoints)
 	for n > 0 && c.checkpoints[n-1].tokens > l.repeated {
 		n--
@@ -28,7 +31,7 @@ func (c *checkpointCache) read(l lookup) (int, Miss) {
 	}
 	last := c.checkpoints[n-1]
 	if c.lookback > 0 && l.provider.hasPositions(l.prompt, last.next, c.lookback) {
-		return l.provider.markedPrefix(), MissLookback
+		return l.provider.markedPrefix(), cachemiss.Lookback
 	}
 	return last.tokens, ""
 }

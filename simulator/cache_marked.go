@@ -4,6 +4,8 @@ import (
 	"maps"
 	"math"
 	"time"
+
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
 )
 
 // Boundary is the end of one block of a real request, where a cache marker may stand.
@@ -39,7 +41,7 @@ type markedHit struct {
 	// read is what is in the cache, and readIfAlive is what would be if nothing had expired.
 	read, readIfAlive int
 	// miss is why read is less than the last request stored, if it is.
-	miss Miss
+	miss cachemiss.Cause
 }
 
 // useMarkers fills in what an accepted request reads and writes by its own markers, and stores it.
@@ -73,7 +75,7 @@ func (p *Provider) overrideMarked(route *Route, request *Request, hit markedHit,
 	response.Miss = hit.miss
 	if p.override.Survived {
 		usage.CacheRead = max(hit.read, hit.readIfAlive)
-		if response.Miss == MissExpired {
+		if response.Miss == cachemiss.Expired {
 			response.Miss = ""
 		}
 	}
@@ -109,15 +111,15 @@ func (c *markerCache) lookup(route *Route, boundaries []Boundary, at time.Durati
 
 	switch {
 	case c.model == "":
-		found.miss = MissFirst
+		found.miss = cachemiss.First
 	case c.model != route.Name:
-		found.miss = MissModel
+		found.miss = cachemiss.Model
 	case found.readIfAlive > found.read:
-		found.miss = MissExpired
+		found.miss = cachemiss.Expired
 	case !extendsLast && found.read < boundaries[len(boundaries)-1].Tokens:
-		found.miss = MissRewrite
+		found.miss = cachemiss.Rewrite
 	case extendsLast && found.read < c.last.Tokens:
-		found.miss = MissLookback
+		found.miss = cachemiss.Lookback
 	}
 	return found
 }

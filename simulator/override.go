@@ -3,6 +3,8 @@ package simulator
 import (
 	"math"
 	"time"
+
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
 )
 
 // CacheTolerance is the tokens by which a cache read may fall short of the rules' and be no miss.
@@ -19,13 +21,13 @@ type CacheOverride struct {
 	Warm int
 	// Common is a start that other sessions share and keep cached, at this call and every later one.
 	Common int
-	// Unread, if set, is all that was not read of a prompt which the rules would have read less of.
-	// It says nothing of a prompt that a policy rewrote.
+	// Unread is the recorded count of uncached tokens. It is set when the real cache did better than the rules predict.
+	// It does not apply to a prompt that a policy rewrote.
 	Unread int
 	// Lost is the newest cached tokens that were evicted, sparing the first Kept.
 	Lost, Kept int
-	// Expired is set when the recorded request found the cache expired. Lost then holds only for a request that does too.
-	// One that upkeep or a longer lifetime has saved from that meets the measured evictions, which the expiry hid.
+	// Expired is set when the recorded request found the cache expired. Lost then applies only if the replayed one does too.
+	// If upkeep or a longer lifetime kept the cache alive, the route's measured evictions apply, since the recording cannot show any.
 	Expired bool
 	// Unmarked is the end of the fixed prefix that the agent sends with its first message, after its own
 	// marker. From this call on, a request that finds no checkpoint does not read it.
@@ -41,8 +43,8 @@ type CacheOverride struct {
 // Read is what is left of the cache read that the rules gave.
 func (o *CacheOverride) Read(response *Response) int {
 	usage := &response.Usage
-	expired := response.Miss == MissExpired
-	if o.Unread > 0 && !expired && response.Miss != MissLifetime && !response.Rewritten && usage.Prompt == response.Size {
+	expired := response.Miss == cachemiss.Expired
+	if o.Unread > 0 && !expired && response.Miss != cachemiss.Lifetime && !response.Rewritten && usage.Prompt == response.Size {
 		return max(0, usage.Prompt-o.Unread)
 	}
 	left := usage.CacheRead
@@ -60,9 +62,9 @@ func (p *Provider) applyOverride(route *Route, idle time.Duration, response *Res
 	o := &p.override
 	read := o.Read(response)
 	if read < response.Usage.CacheRead-CacheTolerance && response.Miss == "" {
-		response.Miss = MissEvicted
+		response.Miss = cachemiss.Evicted
 	}
-	if o.Unrecorded || o.Expired && response.Miss != MissExpired {
+	if o.Unrecorded || o.Expired && response.Miss != cachemiss.Expired {
 		read = route.ExpectedRead(read, o.UserTurn, idle)
 	}
 	response.Usage.CacheRead = read

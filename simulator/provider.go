@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/catalog"
 )
 
@@ -50,9 +51,9 @@ type Request struct {
 	Output int
 	// LongLife asks for the cache's long lifetime.
 	LongLife bool
-	// Aside marks a request that is not the agent's own, such as a summary request.
-	Aside bool
-	// Upkeep marks one between two calls, which meets no eviction but that of a cache which fades when idle.
+	// NotAgentCall marks a summary request, a side request or cache upkeep. The next call is not compared with it.
+	NotAgentCall bool
+	// Upkeep marks a request between two calls. The only eviction that it meets is that of a cache which was idle for long.
 	Upkeep bool
 	// Bare leaves out the fixed prefix, and does not use the cache.
 	Bare bool
@@ -82,7 +83,7 @@ type Response struct {
 	// Rewritten is set when an agent request does not extend the last accepted one.
 	Rewritten bool
 	// Miss is why the cache held less than the last request, if it did.
-	Miss Miss
+	Miss cachemiss.Cause
 }
 
 // NewProvider starts a session whose system prompt and tools have the given size.
@@ -126,7 +127,7 @@ func (p *Provider) Shrink(tokens, before int) {
 	}
 	left := max(0, p.sizes.Range(first, before)-tokens)
 	for i := first; i < before; i++ {
-		p.changes = append(p.changes, change{i, MissShrink})
+		p.changes = append(p.changes, change{i, cachemiss.Shrink})
 	}
 	p.sizes.Resize(first, func(i, size int) int {
 		switch {
@@ -153,7 +154,7 @@ func (p *Provider) Send(route *Route, request Request) Response {
 	if !request.Bare {
 		fixed += p.sizes.Prefix
 		history = p.checkHistory(route, &request)
-		response.Rewritten = history.rewritten && !request.Aside
+		response.Rewritten = history.rewritten && !request.NotAgentCall
 	}
 	response.Size = fixed + p.sizes.Spans(request.Prompt)
 	if !request.Bare && !request.Paired && !p.paired(request.Prompt, history.extends) {
@@ -178,7 +179,7 @@ func (p *Provider) Send(route *Route, request Request) Response {
 	} else if !request.Bare {
 		p.useCache(route, &request, &response)
 	}
-	if !request.Aside {
+	if !request.NotAgentCall {
 		p.last = follow(p.last, response.Seen, history.extends)
 		p.model = route.Name
 		p.served = true

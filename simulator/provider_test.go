@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/simulator"
 )
@@ -84,7 +85,7 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 	}
 }
 
-func reads(t *testing.T, what string, got simulator.Response, tokens int, miss simulator.Miss) {
+func reads(t *testing.T, what string, got simulator.Response, tokens int, miss cachemiss.Cause) {
 	t.Helper()
 	if got.Rejection != nil || got.Usage.CacheRead != tokens || got.Miss != miss {
 		t.Errorf("%s: read %d (%q, rejection %v), want %d (%q)", what, got.Usage.CacheRead, got.Miss, got.Rejection, tokens, miss)
@@ -157,7 +158,7 @@ func TestSilentTruncationDropsTheOldest(t *testing.T) {
 	equal(t, "size and usage", fmt.Sprint(got.Size, got.Usage.Prompt), "6000 4000")
 	equal(t, "first message seen", got.Seen[0].From, 2)
 	equal(t, "the policy's own rewrite", got.Rewritten, false)
-	reads(t, "after the cut", got, 1000, simulator.MissTruncated)
+	reads(t, "after the cut", got, 1000, cachemiss.Truncated)
 
 	b.Append(estimator.Measure{}, 3501, 0)
 	equal(t, "a last message that cannot fit is refused", b.send().Rejection != nil, true)
@@ -182,9 +183,9 @@ func TestWhatEachCacheKeepsOfAnEditedPrompt(t *testing.T) {
 		interval, extended, edited int
 	}{{"prefix", 0, 2000, 5000}, {"intervals", 768, 2 * 768, 6 * 768}, {"checkpoints", 0, 2000, 2000}} {
 		b := newBench(t, func(s *simulator.Spec) { s.Cache.Kind, s.Cache.Interval = c.kind, &c.interval })
-		reads(t, c.kind, b.add("u").send(), 0, simulator.MissFirst)
+		reads(t, c.kind, b.add("u").send(), 0, cachemiss.First)
 		reads(t, c.kind+", extended", b.add("auatat").send(), c.extended, "")
-		reads(t, c.kind+", edited", b.send(span{To: 7, Form: estimator.Clipped, Limit: 64}), c.edited, simulator.MissRewrite)
+		reads(t, c.kind+", edited", b.send(span{To: 7, Form: estimator.Clipped, Limit: 64}), c.edited, cachemiss.Rewrite)
 	}
 	b := newBench(t, func(s *simulator.Spec) { s.Cache.Kind = "none" })
 	b.add("u").send()
@@ -198,7 +199,7 @@ func TestCheckpointsAreFoundOnlyWithinLookback(t *testing.T) {
 		if found {
 			reads(t, added, b.add(added).send(), 2000, "")
 		} else {
-			reads(t, added, b.add(added).send(), 1000, simulator.MissLookback)
+			reads(t, added, b.add(added).send(), 1000, cachemiss.Lookback)
 		}
 	}
 }
@@ -231,7 +232,7 @@ func TestAHitRenewsTheLifetimeAndARejectionDoesNot(t *testing.T) {
 	b.now += 4 * time.Minute
 	equal(t, "refused", b.send().Rejection != nil, true)
 	b.now += time.Minute + time.Second
-	reads(t, "a second too late", b.send(span{To: 1}), 0, simulator.MissExpired)
+	reads(t, "a second too late", b.send(span{To: 1}), 0, cachemiss.Expired)
 }
 
 func TestTheLongLifetimeHasItsOwnPrice(t *testing.T) {
@@ -267,9 +268,9 @@ func TestEachModelHasItsOwnCache(t *testing.T) {
 	first, second := b.route, newBench(t, func(s *simulator.Spec) { s.Model = "other-model" }).route
 	b.add("u").send()
 	b.route = second
-	reads(t, "on another model", b.add("au").send(), 0, simulator.MissModel)
+	reads(t, "on another model", b.add("au").send(), 0, cachemiss.Model)
 	b.route = first
-	reads(t, "back on the first", b.add("au").send(), 2000, simulator.MissModel)
+	reads(t, "back on the first", b.add("au").send(), 2000, cachemiss.Model)
 }
 
 func TestDroppedReasoningBreaksTheCacheWhereItWas(t *testing.T) {
@@ -278,7 +279,7 @@ func TestDroppedReasoningBreaksTheCacheWhereItWas(t *testing.T) {
 	b.add("au").DropReasoning()
 	got := b.send()
 	equal(t, "size and rewritten", fmt.Sprint(got.Size, got.Rewritten), "8800 false")
-	reads(t, "up to the first reasoning", got, 4000, simulator.MissReasoning)
+	reads(t, "up to the first reasoning", got, 4000, cachemiss.Reasoning)
 	b.DropReasoning()
 	reads(t, "with none left to drop", b.send(), 8800, "")
 }
@@ -311,7 +312,7 @@ func TestAShrinkTakesFromTheNewest(t *testing.T) {
 	b.add("au").Shrink(1500, 3)
 	z := b.Sizes()
 	equal(t, "sizes", fmt.Sprint(z.Range(0, 1), z.Range(1, 2), z.Range(2, 3), z.Range(3, 5)), "1000 500 0 2000")
-	reads(t, "up to the first that shrank", b.send(), 2000, simulator.MissShrink)
+	reads(t, "up to the first that shrank", b.send(), 2000, cachemiss.Shrink)
 	b.Shrink(1_000_000, 3)
 	equal(t, "never below zero: size", b.send().Size, 3000)
 }
@@ -319,9 +320,9 @@ func TestAShrinkTakesFromTheNewest(t *testing.T) {
 func TestAnOverrideAppliesToOneRequest(t *testing.T) {
 	b := newBench(t, func(s *simulator.Spec) { s.Cache.Lifetime = new(time.Minute) }).add("uauau")
 	b.OverrideCache(simulator.CacheOverride{Warm: 700})
-	reads(t, "warm from elsewhere", b.send(), 700, simulator.MissFirst)
+	reads(t, "warm from elsewhere", b.send(), 700, cachemiss.First)
 	b.OverrideCache(simulator.CacheOverride{Lost: 2500})
-	reads(t, "evicted", b.send(), 3500, simulator.MissEvicted)
+	reads(t, "evicted", b.send(), 3500, cachemiss.Evicted)
 	reads(t, "stored again", b.send(), 6000, "")
 	b.now = time.Hour
 	b.OverrideCache(simulator.CacheOverride{Survived: true})
@@ -384,10 +385,10 @@ func TestTheLongLifetimeDoesNotReadWhatWasStoredWithTheShort(t *testing.T) {
 	}
 	send(true, 0)
 	reads(t, "short after long", send(false, 30*time.Minute), 3000, "")
-	reads(t, "long after short", send(true, time.Minute), 3000, simulator.MissLifetime)
+	reads(t, "long after short", send(true, time.Minute), 3000, cachemiss.Lifetime)
 	reads(t, "long after long", send(true, 30*time.Minute), 7000, "")
 	send(false, 0)
-	reads(t, "after the short one has expired", send(false, 6*time.Minute), 0, simulator.MissExpired)
+	reads(t, "after the short one has expired", send(false, 6*time.Minute), 0, cachemiss.Expired)
 }
 
 func TestAChangeToAFoldedMessageLeavesTheCacheAlone(t *testing.T) {
@@ -395,7 +396,7 @@ func TestAChangeToAFoldedMessageLeavesTheCacheAlone(t *testing.T) {
 	folded := b.summary(0, 2)
 	b.send(folded, span{From: 2, To: 6})
 	b.add("u").DropReasoning()
-	reads(t, "up to the reasoning that the prompt has", b.send(folded, span{From: 2, To: 7}), 1000+100+3000, simulator.MissReasoning)
+	reads(t, "up to the reasoning that the prompt has", b.send(folded, span{From: 2, To: 7}), 1000+100+3000, cachemiss.Reasoning)
 }
 
 func TestWarmingACacheThatFadesMeetsTheFading(t *testing.T) {
@@ -405,7 +406,7 @@ func TestWarmingACacheThatFadesMeetsTheFading(t *testing.T) {
 	b.send()
 	warm := func(after time.Duration) int {
 		b.now += after
-		return b.Send(b.route, simulator.Request{Prompt: prompt{{To: 2}}, At: b.now, Aside: true, Upkeep: true}).Usage.CacheRead
+		return b.Send(b.route, simulator.Request{Prompt: prompt{{To: 2}}, At: b.now, NotAgentCall: true, Upkeep: true}).Usage.CacheRead
 	}
 	equal(t, "read after 5 minutes", warm(5*time.Minute), 3000)
 	equal(t, "read after 20 more", warm(20*time.Minute), 1500)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/catalog"
 )
 
@@ -21,7 +22,7 @@ func (p *Provider) dropReasoning(from, to int) {
 		return
 	}
 	for _, r := range dropped {
-		p.changes = append(p.changes, change{r.message, MissReasoning})
+		p.changes = append(p.changes, change{r.message, cachemiss.Reasoning})
 	}
 	p.sizes.Resize(dropped[0].message, func(i, size int) int {
 		if len(dropped) > 0 && dropped[0].message == i {

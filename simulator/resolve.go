@@ -76,11 +76,11 @@ func (s *Spec) resolve(recording Recording) (*Route, error) {
 	case s.SummaryTokens >= window:
 		return nil, fmt.Errorf("a summary of %d tokens cannot fit the window of %d: lower summary_tokens", s.SummaryTokens, window)
 	}
-	if z := s.Summarizer; z.Model != "" || z.Window > 0 {
-		other := Spec{Model: z.Model, Window: z.Window, Latency: s.Latency}
-		if z.Model == "" {
+	if summarizer := s.Summarizer; summarizer.Model != "" || summarizer.Window > 0 {
+		other := Spec{Model: summarizer.Model, Window: summarizer.Window, Latency: s.Latency}
+		if summarizer.Model == "" {
 			other = *s
-			other.Window, other.InputCap, other.ConfiguredWindow = z.Window, 0, 0
+			other.Window, other.InputCap, other.ConfiguredWindow = summarizer.Window, 0, 0
 			other.OutputReserve, other.SummaryTokens, other.Summarizer = nil, 0, SummarizerSpec{}
 		}
 		if r.Summarizer, err = other.resolve(recording); err != nil {
@@ -160,7 +160,7 @@ func (s *Spec) size(r *Route, recording Recording) {
 }
 
 // override replaces the catalog's facts with those that the spec states.
-func (s *Spec) override(m *Model) error {
+func (s *Spec) override(m *catalog.Model) error {
 	if s.InputCap > 0 {
 		m.Limit = catalog.LimitInputCap
 	}

@@ -9,12 +9,10 @@ import (
 	"github.com/ctxbench/ctxbench/internal/catalog"
 )
 
-// Model is the facts about one model: see docs/routes.md.
-type Model = catalog.Model
-
 // Route is a model with every setting resolved. Get one from Spec.Resolve.
 type Route struct {
-	Model
+	// Model is the facts about the model: see docs/routes.md.
+	catalog.Model
 	// ConfiguredWindow is what a policy is told, which need not be what the provider enforces.
 	ConfiguredWindow int
 	// Reserve is the output that each request asks for.
@@ -80,14 +78,8 @@ func (r *Route) MeasureOf(tokens int) estimator.Measure {
 	return estimator.Measure{Bytes: 4 * tokens, Tokens: int(math.Round(float64(tokens) / r.Tokenizer.Factor()))}
 }
 
-// Models lists the catalog.
-func Models() []Model { return catalog.All() }
-
 // Listed reports whether the catalog has a model, by any of the names that logs give it.
 func Listed(name string) bool {
 	_, listed := catalog.Lookup(name)
 	return listed
 }
-
-// CatalogVersion identifies the catalog: its date, and a digest of its facts.
-func CatalogVersion() string { return catalog.Version() }

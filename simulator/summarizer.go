@@ -38,7 +38,7 @@ func (p *Provider) Summarize(route *Route, request Request) (Response, error) {
 	if draw < faults.Fail {
 		return Response{}, ErrSummarizer
 	}
-	request.Aside, request.Extra = true, cmp.Or(request.Extra, InstructionTokens)
+	request.NotAgentCall, request.Extra = true, cmp.Or(request.Extra, InstructionTokens)
 	response := p.Send(route.SummaryRoute(), request)
 	switch {
 	case response.Rejection != nil:

@@ -38,7 +38,7 @@ func (h *host) keepUp(ctx context.Context, next time.Duration) error {
 func (h *host) Warm(_ context.Context, request policies.Request) (policies.Usage, error) {
 	route, sent := h.route, h.request(request.Prompt, request.WithoutThinking, request.CacheLifetime)
 	sent.Output = warmingOutput
-	sent.Aside = true
+	sent.NotAgentCall = true
 	response := h.provider.Send(route, sent)
 	if response.Rejection == nil {
 		response.Usage.Output = warmingOutput

@@ -8,9 +8,9 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/version"
-	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
@@ -68,7 +68,7 @@ const (
 
 // Provenance describes the sessions, and how well the simulator fits them.
 func (p *Prepared) Provenance() Provenance {
-	result := Provenance{Schema: Schema, Tool: version.String(), Catalog: simulator.CatalogVersion()}
+	result := Provenance{Schema: Schema, Tool: version.String(), Catalog: catalog.Version()}
 	for _, r := range p.Inputs {
 		result.Sessions = append(result.Sessions, r.Info)
 		result.Fit.Add(&r.Fit.Fit)

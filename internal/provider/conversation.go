@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
@@ -105,7 +106,7 @@ func (c *Conversation) Send(r *Request, d Delivery) (*Exchange, *Failure) {
 		route = &truncating
 	}
 	sent := simulator.Request{
-		At: d.At, Output: r.MaxTokens, Paired: true, Aside: d.Purpose != metrics.Call,
+		At: d.At, Output: r.MaxTokens, Paired: true, NotAgentCall: d.Purpose != metrics.Call,
 		LongLife: (d.LongLife || r.LongLife) && route.Cache.LongLifetime > 0,
 	}
 	tree, history := c.place(r, d.Purpose, &sent)
@@ -212,12 +213,12 @@ func (c *Conversation) acceptCall(r *Request, x *Exchange) {
 	_, response.Rewritten = c.Compare(r, x.Route)
 	x.NewPrefix = c.Served && c.Prefix.Hash != prefix.Hash
 	switch {
-	case !c.Served && response.Miss == simulator.MissExpired: // what expired was another conversation's
-		response.Miss = simulator.MissFirst
-	case x.NewPrefix && response.Miss == simulator.MissFirst:
-		response.Miss = simulator.MissRewrite
-	case !response.Rewritten && response.Miss == simulator.MissRewrite && c.shrank(r):
-		response.Miss = simulator.MissShrink
+	case !c.Served && response.Miss == cachemiss.Expired: // what expired was another conversation's
+		response.Miss = cachemiss.First
+	case x.NewPrefix && response.Miss == cachemiss.First:
+		response.Miss = cachemiss.Rewrite
+	case !response.Rewritten && response.Miss == cachemiss.Rewrite && c.shrank(r):
+		response.Miss = cachemiss.Shrink
 	}
 	x.Before, x.Instruction = c.Accepted, r.LastSaid().Hash
 	c.Accepted = Accepted{Served: true, Prefix: prefix, Last: r.Entries}
@@ -242,7 +243,7 @@ func (c *Conversation) InheritCache(source *Conversation, ahead time.Duration, r
 	request := source.tree.sent
 	request.Prompt = c.tree.spans(entries)
 	request.At -= ahead
-	request.Aside = true
+	request.NotAgentCall = true
 	c.tree.provider.Send(source.tree.route, request)
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
@@ -72,9 +73,9 @@ func (t *messageTree) spans(entries []Entry) estimator.Prompt {
 }
 
 // accept notes a request that was left in the cache.
-func (t *messageTree) accept(route *simulator.Route, entries []Entry, request *simulator.Request, miss simulator.Miss) {
+func (t *messageTree) accept(route *simulator.Route, entries []Entry, request *simulator.Request, miss cachemiss.Cause) {
 	shared := 0
-	if miss != simulator.MissExpired {
+	if miss != cachemiss.Expired {
 		shared = min(CommonStart(entries, t.cached), max(0, len(entries)-1))
 	}
 	kept, _ := slices.BinarySearch(t.ends, shared+1)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
 )
@@ -135,7 +136,7 @@ func (r *Recording) cause(i int, recorded estimator.Usage, got *simulator.Respon
 		return "the provider says: " + strings.ReplaceAll(r.Calls[i].MissReason, "_", " ")
 	case r.calls[i].compacted:
 		return "recorded compaction: the part of the prefix that it kept is not logged"
-	case more && got.Miss == simulator.MissExpired && recorded.CacheRead > start:
+	case more && got.Miss == cachemiss.Expired && recorded.CacheRead > start:
 		return "the cache outlived its lifetime"
 	case more && recorded.CacheRead <= start:
 		return "another session kept the prefix cached"

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
@@ -61,7 +62,7 @@ const negligibleShare = 200
 // inferOverride is the override that turns the predicted cache read into the recorded one.
 func (r *Recording) inferOverride(i int, recorded estimator.Usage, got *simulator.Response) simulator.CacheOverride {
 	read, predicted := recorded.CacheRead, got.Usage.CacheRead
-	expired := got.Miss == simulator.MissExpired
+	expired := got.Miss == cachemiss.Expired
 	var override simulator.CacheOverride
 	switch {
 	case i == 0, r.calls[i].compacted: // the miss belongs to the recorded compaction, which is undone

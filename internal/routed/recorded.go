@@ -2,6 +2,7 @@ package routed
 
 import (
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
@@ -84,7 +85,7 @@ func (p *recordedPlayer) call(now *step) {
 	}
 	if prompts.truncated() {
 		p.response.Size = max(usage.Prompt, now.uncompacted)
-		p.response.Miss = simulator.MissTruncated
+		p.response.Miss = cachemiss.Truncated
 	}
 	x := r.billedExchange(i, p.session.atStatedPrices(r.Model(i), i), &p.response)
 	p.layout.advance(now, usage.Prompt)
@@ -106,27 +107,27 @@ func (p *recordedPlayer) missUSD(x *metrics.Exchange) float64 {
 }
 
 // miss is why a recorded call read less than the one before it left in the cache, if it did.
-func (p *recordedPlayer) miss(i int, usage estimator.Usage, rules *simulator.Response) simulator.Miss {
+func (p *recordedPlayer) miss(i int, usage estimator.Usage, rules *simulator.Response) cachemiss.Cause {
 	model, left := p.recording.model(i), min(p.last.Prompt, usage.Prompt)
 	switch {
 	case model.declinedCache(), model.unlimited.Cache.Kind == catalog.CacheNone:
 		return ""
 	case i == 0:
-		return simulator.MissFirst
-	case p.recording.calls[i].compacted && rules.Miss != simulator.MissExpired:
-		return simulator.MissRewrite
+		return cachemiss.First
+	case p.recording.calls[i].compacted && rules.Miss != cachemiss.Expired:
+		return cachemiss.Rewrite
 	case !p.recording.hasCacheRead(i):
 		return rules.Miss
 	case usage.CacheRead >= left || matches(left, usage):
 		return ""
 	case p.recording.prefixChanged(i):
-		return simulator.MissPrefix
+		return cachemiss.Prefix
 	case rules.Miss != "":
 		return rules.Miss
 	case p.recording.Calls[i].MissReason == "messages_changed":
-		return simulator.MissEdit
+		return cachemiss.Edit
 	case usage.CacheRead < rules.Usage.CacheRead && !matches(rules.Usage.CacheRead, usage):
-		return simulator.MissEvicted
+		return cachemiss.Evicted
 	default: // the rules round a read down
 		return ""
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
@@ -30,9 +31,9 @@ type CallScore struct {
 	// Sent is the true size of the request that was accepted, or 0 if none was.
 	Sent int `json:"sent"`
 	// CacheRead is the part of Sent that was cached, and Miss is why it was not more.
-	CacheRead   int            `json:"cache_read"`
-	Miss        simulator.Miss `json:"miss,omitempty"`
-	ContextMiss bool           `json:"context_miss,omitempty"`
+	CacheRead   int             `json:"cache_read"`
+	Miss        cachemiss.Cause `json:"miss,omitempty"`
+	ContextMiss bool            `json:"context_miss,omitempty"`
 	// These are the call's part of the metrics of the same names.
 	LostContext float64 `json:"lost_context,omitempty"`
 	WaitSeconds float64 `json:"wait_seconds,omitempty"`

@@ -38,7 +38,7 @@ func (r *Recording) walk(visit func(*step)) *recordedPrompts {
 		call := &r.Calls[i]
 		for ; len(side) > 0 && side[0].Call <= i; side = side[1:] {
 			if side[0].Kind == session.Warming && i > 0 {
-				provider.Send(s.Route(i-1), simulator.Request{Prompt: prompt, At: side[0].At, LongLife: s.LongLife(i - 1), Aside: true})
+				provider.Send(s.Route(i-1), simulator.Request{Prompt: prompt, At: side[0].At, LongLife: s.LongLife(i - 1), NotAgentCall: true})
 				lastUsed = side[0].At
 			}
 		}

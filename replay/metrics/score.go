@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
@@ -86,9 +87,9 @@ func (m *Metrics) Score(x *Exchange) float64 {
 	cost := m.pay(usage, x.Bill())
 	m.TruncatedTokens += response.Size - usage.Prompt
 	switch response.Miss {
-	case simulator.MissExpired:
+	case cachemiss.Expired:
 		m.Expiries++
-	case simulator.MissEvicted:
+	case cachemiss.Evicted:
 		m.Evictions++
 	default:
 	}
@@ -130,7 +131,7 @@ func (m *Metrics) scoreServed(x *Exchange) {
 	if usage.Prompt+usage.Output > x.Route.Window {
 		m.TruncatedReplies++
 	}
-	if x.Response.Miss == simulator.MissRewrite { // a cache that was cold anyway is no fault of the rewrite
+	if x.Response.Miss == cachemiss.Rewrite { // a cache that was cold anyway is no fault of the rewrite
 		m.wait(x, x.Route.Latency.RefillSeconds(usage.Prompt-usage.CacheRead))
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctxbench/ctxbench/cmd/ctxbench/internal/config"
+	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/policies"
@@ -122,7 +123,7 @@ func (f *routeFlags) add(cmd *cobra.Command) {
 				names = append(names, route.Name)
 			}
 		}
-		for _, model := range simulator.Models() {
+		for _, model := range catalog.All() {
 			names = append(names, model.Name)
 		}
 		return names

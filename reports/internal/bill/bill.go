@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/plot"
@@ -20,7 +21,6 @@ import (
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
-	"github.com/ctxbench/ctxbench/simulator"
 )
 
 var errNoProfile = errors.New("the profile has no session to report")
@@ -187,17 +187,17 @@ func (b bill) contentTables() doc.Document {
 }
 
 // missCauses explains the causes whose names do not.
-var missCauses = map[simulator.Miss]string{
-	simulator.MissExpired:   "a pause outlasted the cache",
-	simulator.MissEvicted:   "the log shows no reason",
-	"compaction":            "the agent rewrote its history",
-	simulator.MissReasoning: "the provider left out earlier turns' reasoning",
-	simulator.MissShrink:    "something left the prompt, and the log does not say what",
-	simulator.MissModel:     "each model has a cache of its own",
-	simulator.MissShort:     "the prompt was too short to be cached",
-	simulator.MissLookback:  "more blocks were added than the provider searches",
-	simulator.MissLifetime:  "entries of the shorter lifetime were written again",
-	simulator.MissTruncated: "the provider dropped part of the prompt",
+var missCauses = map[cachemiss.Cause]string{
+	cachemiss.Expired:   "a pause outlasted the cache",
+	cachemiss.Evicted:   "the log shows no reason",
+	"compaction":        "the agent rewrote its history",
+	cachemiss.Reasoning: "the provider left out earlier turns' reasoning",
+	cachemiss.Shrink:    "something left the prompt, and the log does not say what",
+	cachemiss.Model:     "each model has a cache of its own",
+	cachemiss.Short:     "the prompt was too short to be cached",
+	cachemiss.Lookback:  "more blocks were added than the provider searches",
+	cachemiss.Lifetime:  "entries of the shorter lifetime were written again",
+	cachemiss.Truncated: "the provider dropped part of the prompt",
 }
 
 func (b bill) missTable() doc.Document {
@@ -216,7 +216,7 @@ func (b bill) missTable() doc.Document {
 			if b.priced() {
 				share = words.Percent(m.CostUSD / b.CostUSD)
 			}
-			return []string{m.Cause, units.Count(m.Calls), b.dollars(m.CostUSD), share, missCauses[simulator.Miss(m.Cause)]}
+			return []string{m.Cause, units.Count(m.Calls), b.dollars(m.CostUSD), share, missCauses[cachemiss.Cause(m.Cause)]}
 		}),
 	}}}
 }

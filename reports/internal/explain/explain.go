@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/internal/bench"
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
@@ -17,7 +18,6 @@ import (
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
-	"github.com/ctxbench/ctxbench/simulator"
 )
 
 // Write writes sessions call by call. Tables fold each stretch of calls
@@ -73,7 +73,7 @@ func quiet(steps []replay.Step, i int) bool {
 		(s.Miss == "" || slices.Contains(routineMisses, s.Miss))
 }
 
-var routineMisses = []simulator.Miss{simulator.MissEvicted, simulator.MissReasoning, simulator.MissShort}
+var routineMisses = []cachemiss.Cause{cachemiss.Evicted, cachemiss.Reasoning, cachemiss.Short}
 
 // stepRow is the row for the calls from one index up to another.
 func stepRow(steps []replay.Step, from, to int) []string {
@@ -145,10 +145,10 @@ func reasons(steps []replay.Step, i int) []string {
 	case s.End == bench.FalseStop:
 		why = append(why, "a false stop: the provider accepts up to "+units.Count(s.Limit))
 	case s.End != "":
-	case s.Miss == simulator.MissExpired && i > 0:
+	case s.Miss == cachemiss.Expired && i > 0:
 		pause := time.Duration(s.Seconds-steps[i-1].Seconds) * time.Second
 		why = append(why, fmt.Sprintf("cache miss: expired after %s", pause))
-	case s.Miss == simulator.MissModel:
+	case s.Miss == cachemiss.Model:
 		why = append(why, "cache miss: model changed to "+s.Model)
 	case s.Miss != "":
 		why = append(why, "cache miss: "+string(s.Miss))

@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/policies"
@@ -202,7 +203,7 @@ func (c *Config) Route(name string) (Route, error) {
 		return Route{Spec: simulator.Spec{Model: name}}, nil
 	}
 	var models []string
-	for _, model := range simulator.Models() {
+	for _, model := range catalog.All() {
 		models = append(models, model.Name)
 	}
 	return Route{}, fmt.Errorf("unknown route %q: choose from %s, or a model in `ctxbench list routes` such as %s",

@@ -35,7 +35,7 @@ func routes(c *config.Config) []route {
 			all = append(all, route{Name: r.Title(), Window: unlessZero(r.Window), Limit: unlessZero(r.Limit), Cache: unlessZero(r.Cache.Kind)})
 		}
 	}
-	for _, model := range simulator.Models() {
+	for _, model := range catalog.All() {
 		all = append(all, describe(model.Name, &simulator.Route{Model: model}))
 	}
 	return all
