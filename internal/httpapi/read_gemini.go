@@ -3,6 +3,7 @@ package httpapi
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/api"
@@ -86,23 +87,17 @@ func firstChild(o object, keys ...string) object {
 	return nil
 }
 
-// camelNames are the settings that are read here, by the other spelling that Google's APIs accept.
-var camelNames = map[string]string{
-	"allowed_function_names": "allowedFunctionNames", "cached_content": "cachedContent", "candidate_count": "candidateCount",
-	"context_management": "contextManagement", "function_calling_config": "functionCallingConfig",
-	"function_declarations": "functionDeclarations", "generate_content_request": "generateContentRequest",
-	"generation_config": "generationConfig", "max_output_tokens": "maxOutputTokens",
-	"parameters_json_schema": "parametersJsonSchema", "response_json_schema": "responseJsonSchema",
-	"response_mime_type": "responseMimeType", "response_schema": "responseSchema",
-	"system_instruction": "systemInstruction", "tool_config": "toolConfig",
-}
-
-// camelCase renames an object's members in place, and returns it.
+// camelCase renames the members of an object of settings in place, and returns it.
+// Google's APIs take max_output_tokens as well as maxOutputTokens.
 func camelCase(o object) object {
 	for name, value := range o {
-		if camel, found := camelNames[name]; found {
+		if words := strings.Split(name, "_"); len(words) > 1 {
+			for i, word := range words[1:] {
+				first := min(1, len(word))
+				words[i+1] = strings.ToUpper(word[:first]) + word[first:]
+			}
 			delete(o, name)
-			o[camel] = value
+			o[strings.Join(words, "")] = value
 		}
 	}
 	return o

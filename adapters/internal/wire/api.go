@@ -14,7 +14,7 @@ import (
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
-// API is the shape of one endpoint's requests and answers.
+// API takes apart and edits the requests of one endpoint, and follows its answers.
 type API interface {
 	// These three edit the parts of a message, for the methods of adapters.Format that have the same names.
 	withText(parts []string, text string) []string
@@ -51,7 +51,7 @@ func splitBody(body, listKey string) requestBody {
 	return requestBody{gjson.Parse(body), list, list.Array()}
 }
 
-// Message is one message as a policy sees it, in JSON.
+// Message is one message as a policy sees it, in JSON. Package api reads it, and its API edits it.
 type Message struct {
 	api API
 	// parts is one message of the API, or the items of one reply of the Responses API.

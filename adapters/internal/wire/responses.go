@@ -40,7 +40,7 @@ func (responsesAPI) read(whole requestBody) (adapters.Request[Message], error) {
 		CacheLifetime: lifetime(body.Get("prompt_cache_options.ttl")),
 	}
 	inReply := false
-	for _, item := range items[len(opening):] {
+	for _, item := range items[len(opening):] { // as api.ReadInput does, but without reading the items' content
 		isReply := roleOf(item) == estimator.Assistant
 		if isReply && inReply {
 			reply := &request.History[len(request.History)-1]

@@ -9,9 +9,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
 	"github.com/ctxbench/ctxbench/adapters"
+	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/policies/routes"
 )
@@ -183,6 +185,44 @@ func TestOnlyAClientThatAskedGetsTheChunkOfUsage(t *testing.T) {
 		got, err := s.post("none", "/chat/completions", `{"stream":true,"stream_options":`+options+`,"messages":[{"role":"user","content":"a"}]}`)
 		if err != nil || got != want || !gjson.Get(s.bodies[0], "stream_options.include_usage").Bool() {
 			t.Errorf("with %s the client got %q, %v for %s", options, got, err, s.bodies)
+		}
+	}
+}
+
+// A saved conversation holds a hash of each message's Content, so these must be read as f9d4540 read them.
+func TestUsualMessagesKeepTheIdentityUnderWhichTheyWereSaved(t *testing.T) {
+	const (
+		image     = `{"type":"image","source":{"type":"base64","data":"AAAA"}}`
+		found     = `{"type":"search_result","title":"a"}`
+		arguments = `{"z": "\u003c", "a": 1.0}`
+		search    = `{"type":"web_search_call","id":"ws_1"}`
+	)
+	marked := func(block string) string {
+		return strings.TrimSuffix(block, "}") + `,"cache_control":{"type":"ephemeral"}}`
+	}
+	calls := []adapters.ToolCall{{ID: "c", Name: "n", Arguments: arguments}}
+	for _, tc := range []struct {
+		message Message
+		want    adapters.Content
+	}{
+		{Message{Chat, []string{`{"role":"user","content":""}`}}, adapters.Content{Text: []string{""}}},
+		{Message{Chat, []string{fmt.Sprintf(`{"role":"assistant","content":null,"reasoning_content":"r",`+
+			`"tool_calls":[{"id":"c","function":{"name":"n","arguments":%q}}]}`, arguments)}},
+			adapters.Content{Role: estimator.Assistant, Thinking: []string{"r"}, Calls: calls}},
+		{Message{Messages, []string{`{"role":"assistant","content":[{"type":"redacted_thinking","data":"d"},{"type":"text","text":"t"},` +
+			`{"type":"tool_use","id":"c","name":"n","input":` + arguments + `}]}`}},
+			adapters.Content{Role: estimator.Assistant, Thinking: []string{""}, Text: []string{"t"}, Calls: calls}},
+		{Message{Messages, []string{`{"role":"user","content":[{"type":"tool_result","tool_use_id":"c","is_error":true,` +
+			`"content":[` + marked(image) + "," + marked(found) + `]}]}`}},
+			adapters.Content{Role: estimator.Tool, CallID: "c", Failed: true, Media: []string{image}, Text: []string{found}}},
+		{Message{Responses, []string{`{"type":"reasoning","id":"rs_1","summary":[{"type":"summary_text","text":"s"}]}`, search,
+			fmt.Sprintf(`{"type":"function_call","call_id":"c","name":"n","arguments":%q}`, arguments)}},
+			adapters.Content{Role: estimator.Assistant, Thinking: []string{"rs_1"}, Text: []string{search}, Calls: calls}},
+		{Message{Responses, []string{`{"type":"function_call_output","call_id":"c","output":"o"}`}},
+			adapters.Content{Role: estimator.Tool, CallID: "c", Text: []string{"o"}}},
+	} {
+		if diff := cmp.Diff(tc.want, format{}.Read(tc.message)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", tc.message.parts, diff)
 		}
 	}
 }

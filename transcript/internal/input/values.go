@@ -53,13 +53,7 @@ type Count float64
 // Int keeps an absurd count absurd, but safe to add up.
 func (c Count) Int() int {
 	const absurd = 4 * session.MaxTokens
-	switch {
-	case c > absurd:
-		return absurd
-	case c < -absurd:
-		return -absurd
-	}
-	return int(c)
+	return int(max(-absurd, min(c, absurd)))
 }
 
 // ParseTime reads an ISO 8601 time, with or without a zone or the T. Anything else is the zero time.
