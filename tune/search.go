@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/internal/stats"
@@ -25,7 +26,7 @@ type search struct {
 	*checkedOptions
 	*space
 	table      *table
-	bench      *replay.Bench
+	bench      *bench.Bench
 	references []*row
 	// replayed has a row for each policy so far, by its canonical spec.
 	replayed map[string]*row

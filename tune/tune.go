@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/agents"
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay"
@@ -61,28 +62,21 @@ func Run(ctx context.Context, sessions []*session.Session, options Options) (*Re
 	if err != nil {
 		return nil, err
 	}
-	prepared, err := replay.Prepare(ctx, sessions)
+	prepared, err := bench.Prepare(ctx, sessions)
 	if err != nil {
 		return nil, err
 	}
-	// Any policy that serves the calls shows the routes, their prices and what the input supports. This one is quick.
-	quick, err := replay.Contenders("guard-compaction")
+	groups, warnings, err := survey(ctx, prepared, &options)
 	if err != nil {
 		return nil, err
 	}
-	survey, err := prepared.Run(ctx, replay.Options{
-		Policies: quick, Routes: options.Routes, Windows: options.Windows, Reserves: options.Reserves, ScoresOnly: true,
-	})
-	if err != nil {
-		return nil, err
-	}
-	result := &Result{Provenance: survey.Provenance}
+	result := &Result{Provenance: prepared.Provenance()}
+	result.Warnings = append(result.Warnings, warnings...)
 	if o.agent != nil {
 		result.For = o.agent.Name
 	} else {
 		result.WrittenBy = author(sessions)
 	}
-	groups := divide(survey, len(options.Routes) == 0)
 	for _, g := range groups {
 		o.calls += g.total.Calls
 	}
@@ -113,41 +107,60 @@ type group struct {
 	total    metrics.Metrics
 }
 
-// divide gives each route its sessions: all, or those of one main model, the busiest model first.
-func divide(survey *replay.Result, byModel bool) []*group {
-	var all []*group
-	for r := range survey.Routes {
-		route := &survey.Routes[r]
-		groups := map[string]*group{}
-		for s := range survey.Sessions {
-			info, name := &survey.Sessions[s], route.Name
-			if byModel {
-				name = cmp.Or(info.Model, "unnamed-model") + route.Name[len(route.Base):]
-			}
-			if groups[name] == nil {
-				groups[name] = &group{name: name, spec: route.Spec, byModel: byModel}
-			}
-			g := groups[name]
-			g.sessions = append(g.sessions, s)
-			g.total.Add(&survey.Results[r].BySession[s].Metrics)
-		}
-		all = append(all, slices.SortedFunc(maps.Values(groups), func(a, b *group) int {
-			return cmp.Or(cmp.Compare(b.total.Calls, a.total.Calls), cmp.Compare(a.name, b.name))
-		})...)
+// survey gives each route its groups of sessions, and lists the warnings about the routes.
+func survey(ctx context.Context, prepared *bench.Prepared, options *Options) (groups []*group, warnings []string, err error) {
+	// Any policy that serves the calls shows the prices and what the input supports. This one is quick.
+	quick, _ := replay.Contenders("guard-compaction") // it always parses
+	routes, err := bench.Grid(quick, options.Routes, options.Windows, options.Reserves)
+	if err != nil {
+		return nil, nil, err
 	}
-	return all
+	assumed := bench.Assumptions{}
+	for _, route := range routes {
+		b, err := prepared.On(ctx, route.Spec)
+		if err != nil {
+			return nil, nil, err
+		}
+		scores := make([]metrics.Metrics, len(b.Sessions))
+		if err := b.Score(ctx, quick, nil, func(_, s int, score *bench.SessionScore) { scores[s] = score.Metrics }); err != nil {
+			return nil, nil, err
+		}
+		assumed.Add(b)
+		groups = append(groups, divide(prepared, &route, scores, len(options.Routes) == 0)...)
+	}
+	return groups, assumed.Warnings(), nil
+}
+
+// divide makes one group of all sessions, or one for each main model, the busiest model first.
+func divide(prepared *bench.Prepared, route *bench.Variant, scores []metrics.Metrics, byModel bool) []*group {
+	groups := map[string]*group{}
+	for s, input := range prepared.Inputs {
+		name := route.Name
+		if byModel {
+			name = cmp.Or(input.Info.Model, "unnamed-model") + route.Name[len(route.Spec.Title()):]
+		}
+		if groups[name] == nil {
+			groups[name] = &group{name: name, spec: route.Spec, byModel: byModel}
+		}
+		g := groups[name]
+		g.sessions = append(g.sessions, s)
+		g.total.Add(&scores[s])
+	}
+	return slices.SortedFunc(maps.Values(groups), func(a, b *group) int {
+		return cmp.Or(cmp.Compare(b.total.Calls, a.total.Calls), cmp.Compare(a.name, b.name))
+	})
 }
 
 // tune searches one route. prepared holds the group's sessions.
-func (o *checkedOptions) tune(ctx context.Context, prepared *replay.Prepared, g *group, progress func(share float64)) (Route, judge.Verdict, error) {
-	bench, err := prepared.On(ctx, g.spec)
+func (o *checkedOptions) tune(ctx context.Context, prepared *bench.Prepared, g *group, progress func(share float64)) (Route, judge.Verdict, error) {
+	b, err := prepared.On(ctx, g.spec)
 	if err != nil {
 		return Route{}, judge.Verdict{}, err
 	}
 	basis := judge.BasisOf(&g.total)
-	route := newRoute(g, bench.Info(), basis)
+	route := newRoute(g, b.Info(), basis)
 	s := &search{
-		checkedOptions: o, bench: bench, progress: progress, window: route.Info.Models[0].ConfiguredWindow, windows: bench.Windows(),
+		checkedOptions: o, bench: b, progress: progress, window: route.Info.Models[0].ConfiguredWindow, windows: b.Windows(),
 		table: &table{byCell: map[int]int{}, require: o.require, basis: basis, lossUnknown: math.IsNaN(basis.Score(&g.total).Loss)},
 	}
 	if err := s.run(ctx); err != nil {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/pool"
 	"github.com/ctxbench/ctxbench/internal/routed"
-	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -138,22 +137,4 @@ func (p *Prepared) Only(sessions []int) *Prepared {
 		some.Inputs[i] = p.Inputs[place]
 	}
 	return some
-}
-
-// Growth lists by how many of the route's tokens the prompt grew from each check to the next.
-func (b *Bench) Growth(check policies.Point) []float64 {
-	var growth []float64
-	for _, s := range b.Sessions {
-		checked := 0
-		s.Walk(func(i, size, pending int) {
-			switch {
-			case i == 0:
-				checked = size
-			case check != policies.EachRun || pending > 0 || i == len(s.Calls)-1:
-				growth = append(growth, float64(max(0, size-checked)))
-				checked = size
-			}
-		})
-	}
-	return growth
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
@@ -130,7 +131,7 @@ func statedFacts(routes []*replay.RouteInfo) []string {
 const ByConstruction = "Both sides are priced from the catalog. The cost error carries unexplained cache misses over from the recording, " +
 	"so it is partly true by construction. The rules-only error does not."
 
-func FitSummary(fit *replay.Fit) string {
+func FitSummary(fit *bench.Fit) string {
 	if fit.CacheMatch == nil {
 		return "No call has a recorded cache read, so the simulator cannot be checked against this input."
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
@@ -64,8 +65,8 @@ func RouteTitle(name string, routes ...*replay.RouteInfo) string {
 	return fmt.Sprintf("Route %s: window %s, reserve %s", name, words.Span(windows), words.Span(reserves))
 }
 
-func EndWords(end replay.End) string {
-	if end == replay.FalseStop {
+func EndWords(end bench.End) string {
+	if end == bench.FalseStop {
 		return "stopped falsely"
 	}
 	return string(end)

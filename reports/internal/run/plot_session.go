@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/plot"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
@@ -17,7 +18,7 @@ import (
 type track struct {
 	*row
 	session int
-	points  []replay.Point
+	points  []replay.Sample
 }
 
 // followedSessions returns what the result followed on this route, for each session, the most telling first.
@@ -146,11 +147,11 @@ func (c track) paint(a plot.Area) {
 	}
 }
 
-func markOfStop(end replay.End) (plot.Mark, bool) {
-	if end == replay.FalseStop {
+func markOfStop(end bench.End) (plot.Mark, bool) {
+	if end == bench.FalseStop {
 		return falseStopMark, true
 	}
-	return stopMark, end == replay.Stopped
+	return stopMark, end == bench.Stopped
 }
 
 // maxSlopes bounds the lines of exact estimates: there is one for each proportion of reserve to window.

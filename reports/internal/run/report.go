@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
@@ -154,11 +155,12 @@ func (c *routeComparison) differingSessions(r *replay.Result, route string, name
 			[]doc.Column{doc.Wrapped("ended early under")}),
 		Notes: []string{"Ranges are over the policies. The peak is the largest prompt if nothing is ever compacted, in tokens."},
 	}
-	for _, s := range replay.MostDifferent(outcomes)[:min(len(r.Sessions), differingListed)] {
+	scores := lists.Map(outcomes, func(o replay.Outcome) []replay.SessionScore { return o.BySession })
+	for _, s := range bench.MostDifferent(scores)[:min(len(r.Sessions), differingListed)] {
 		span := func(count func(*metrics.Metrics) int) string {
 			return words.Span(lists.Map(rows, func(e *row) int { return count(&e.sessions[s].Metrics) }))
 		}
-		early := lists.Map(lists.Filter(rows, func(e *row) bool { return e.sessions[s].End != replay.Completed }), func(e *row) string {
+		early := lists.Map(lists.Filter(rows, func(e *row) bool { return e.sessions[s].End != bench.Completed }), func(e *row) string {
 			return fmt.Sprintf("%s (%s)", e.labelInSweep(), common.EndWords(e.sessions[s].End))
 		})
 		t.Rows = append(t.Rows, []string{
