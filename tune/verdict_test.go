@@ -86,7 +86,7 @@ func each(cost, loss float64) sessions {
 
 // blind is six sessions whose logs cannot show lost context.
 func blind(cost float64, dropped int) sessions {
-	return slices.Repeat(sessions{{TotalUSD: cost, DroppedTokens: dropped, CallsWithoutNeeds: 10}}, 6)
+	return slices.Repeat(sessions{{TotalUSD: cost, DroppedTokens: dropped, Gaps: metrics.Gaps{CallsWithoutNeeds: 10}}}, 6)
 }
 
 func but(all sessions, first metrics.Metrics) sessions {

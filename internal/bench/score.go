@@ -32,7 +32,7 @@ type plainScore SessionScore
 
 // MarshalJSON writes the metrics beside the other members, leaving out minor ones that are 0.
 func (s SessionScore) MarshalJSON() ([]byte, error) {
-	return metrics.MarshalBrief(plainScore(s), &s.Metrics)
+	return s.MarshalBrief(plainScore(s))
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote.

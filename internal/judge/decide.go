@@ -78,7 +78,7 @@ func (v *Verdict) choose(r *ranking) {
 		}
 	}
 
-	// The rival is the cheaper contender, or else the one that loses least context, or else the next that differs at all.
+	// The rival is the cheaper contender, or else the one that loses least context, or else the next that differs in the trade.
 	rival := leastLoss(others)
 	switch {
 	case r.cheaper != nil:
@@ -87,7 +87,7 @@ func (v *Verdict) choose(r *ranking) {
 		}
 		rival = &challenger{r.cheaper, Pair(best.scores, r.cheaper.scores)}
 	case rival == nil && len(others) > 0:
-		rival = others[max(0, slices.IndexFunc(others, func(c *challenger) bool { return !c.Same() }))]
+		rival = others[max(0, slices.IndexFunc(others, func(c *challenger) bool { return !c.SameTrade() }))]
 	}
 	if rival != nil {
 		v.Rival, v.Acted = new(rival.Row), rival.Acted

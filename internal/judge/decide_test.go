@@ -68,3 +68,87 @@ func TestTheTradeIsWithAnEarlyContenderOnlyIfNoOtherIsCheaper(t *testing.T) {
 		t.Errorf("%+v", v)
 	}
 }
+
+func TestKindsOfAnswer(t *testing.T) {
+	overflows := func(m *metrics.Metrics) { m.Overflows = 20 }
+	// every changes all sessions of a contender, and its total.
+	every := func(c *Contender, change func(*metrics.Metrics)) *Contender {
+		for _, m := range append([]*metrics.Metrics{c.Total}, c.Sessions...) {
+			change(m)
+		}
+		return c
+	}
+	idle := func(m *metrics.Metrics) { m.Acted = 0 }
+	blind := func(m *metrics.Metrics) { m.CallsWithoutNeeds = m.Calls }
+	reference := contender("as-recorded", 1, 0)
+	reference.Reference, reference.Recorded = true, true
+	for name, c := range map[string]struct {
+		contenders []*Contender
+		kind       Kind
+		reason     Reason
+	}{
+		"cheaper":                 {[]*Contender{contender("b", 10, 5), contender("a", 8, 5)}, Wins, CostsLess},
+		"a reference cannot win":  {[]*Contender{reference, contender("b", 10, 5), contender("a", 8, 5)}, Wins, CostsLess},
+		"safer, but loses more":   {[]*Contender{contender("b", 10, 1, overflows), contender("a", 10, 5)}, Trade, FewerFaults},
+		"cheaper, but early":      {[]*Contender{contender("b", 10, 5), early(contender("a", 8, 5))}, Unclear, CostsLess},
+		"early, but loses less":   {[]*Contender{contender("b", 10, 9), early(contender("a", 8, 5))}, Wins, LosesLess},
+		"cheaper, at what loss":   {[]*Contender{every(contender("b", 10, 0), blind), every(contender("a", 8, 0), blind)}, Unclear, CostsLess},
+		"one contender":           {[]*Contender{reference, contender("a", 8, 5)}, Alone, ""},
+		"nobody had to act":       {[]*Contender{every(contender("b", 10, 0), idle), every(contender("a", 8, 0), idle)}, Untested, ""},
+		"nothing but a reference": {[]*Contender{reference}, ReferencesOnly, ""},
+	} {
+		v := decide(c.contenders...)
+		putsForward := c.kind != Untested && c.kind != ReferencesOnly
+		if v.Kind != c.kind || v.Reason != c.reason || (v.Best != nil) != putsForward || putsForward && v.Best.Policy != "a" {
+			t.Errorf("%s: %+v", name, v)
+		}
+	}
+}
+
+func TestAGuardShipsIfItHarmsOneCallInTwentyStops(t *testing.T) {
+	for name, c := range map[string]struct {
+		harm func(*metrics.Metrics)
+		want Kind
+	}{
+		"five false stops of 100": {func(m *metrics.Metrics) { m.FalseStops, m.CallsLostEarly = 5, 5 }, Ship},
+		"one that loses 6 calls":  {func(m *metrics.Metrics) { m.FalseStops, m.CallsLostEarly = 1, 6 }, DoNotShip},
+		"one call rejected often": {func(m *metrics.Metrics) { m.Overflows, m.Retries = 9, 8 }, Ship},
+		"one silent truncation":   {func(m *metrics.Metrics) { m.TruncatedTokens = 1 }, DoNotShip},
+	} {
+		guard := contender("guard", 10, 0, c.harm, func(m *metrics.Metrics) { m.EarlyStops = 100 })
+		guard.Guard = true
+		if v := decide(guard); v.Kind != c.want || v.Guard.Kind != c.want {
+			t.Errorf("%s: %+v", name, v.Guard)
+		}
+	}
+}
+
+func TestWeighingAChange(t *testing.T) {
+	// saving has a cost of 10 in each session, less the given savings in the first ones.
+	saving := func(savings ...float64) []Score {
+		scores := alike(10, 5)
+		for i, saved := range savings {
+			scores[i].Cost -= saved
+		}
+		return scores
+	}
+	quits := alike(5, 5)
+	quits[0].Served--
+	for name, c := range map[string]struct {
+		after  []Score
+		kind   Kind
+		reason Reason
+	}{
+		"a tenth in every session": {alike(9, 5), Change, CostsLess},
+		"and more lost context":    {alike(9, 8), Trade, CostsLess},
+		"half, but a call is lost": {quits, Keep, NewFaults},
+		"under 1%":                 {alike(9.95, 5), Keep, NoSaving},
+		"in two sessions":          {saving(9, 9), Keep, FewSessions},
+		"in sessions that differ":  {saving(9, 9, 9, 9, -9, -9), Keep, WithinNoise},
+	} {
+		v := Weigh(Basis{}, Row{Policy: "current"}, Row{Policy: "changed"}, alike(10, 5), c.after)
+		if v.Kind != c.kind || v.Reason != c.reason || (v.Best.Policy == "current") != (c.kind == Keep) {
+			t.Errorf("%s: %+v", name, v)
+		}
+	}
+}

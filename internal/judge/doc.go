@@ -21,5 +21,5 @@
 //	Significant      can be expected on other sessions too
 //	WorthChanging    is Significant, for the better, and large enough to act on
 //
-// [Decide] gives the verdict on many contenders, and [Weigh] on one change to what a user has.
+// [Decide] gives the verdict on many contenders, [Weigh] on one change to what a user has, and [WeighSearch] on the pick of a search.
 package judge

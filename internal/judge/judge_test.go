@@ -86,8 +86,48 @@ func TestPaidSideCallsDoNotPutAFreeRouteInDollars(t *testing.T) {
 
 func TestAFewUnpricedCallsLeaveCostInDollars(t *testing.T) {
 	for unpriced, dollars := range map[int]bool{0: true, 3: true, 60: false} {
-		if got := BasisOf(&metrics.Metrics{Calls: 100, UnpricedCalls: unpriced, CostUSD: 1}); got.InDollars() != dollars {
+		if got := BasisOf(&metrics.Metrics{Calls: 100, Gaps: metrics.Gaps{UnpricedCalls: unpriced}, CostUSD: 1}); got.InDollars() != dollars {
 			t.Errorf("%d unpriced calls of 100: %+v", unpriced, got)
 		}
+	}
+}
+
+func TestAGainNeedsFiveSessions(t *testing.T) {
+	// Each session saves the same tenth, so the interval is a point, and only their number speaks against it.
+	for sessions, want := range map[int]bool{4: false, 5: true} {
+		if d := Cost.Difference(alike(10, 5)[:sessions], alike(9, 5)[:sessions]); d.Significant != want || d.WorthChanging != want {
+			t.Errorf("%d sessions: %+v", sessions, d)
+		}
+	}
+}
+
+func TestNewSilentTruncationIsNeverSafe(t *testing.T) {
+	// One fault in a million calls is rare, so only its silence counts against it.
+	clean := Score{Calls: 1_000_000, Served: 1_000_000}
+	overflowed, truncated := clean, clean
+	overflowed.Faults = 1
+	truncated.Faults, truncated.Truncated = 1, true
+	if !NoNewFaults(overflowed, clean) || NoNewFaults(truncated, clean) || !NoNewFaults(truncated, truncated) {
+		t.Error("a rare overflow is safe, and so is truncation that the other has too; new truncation is not")
+	}
+}
+
+func TestDriftWidensTheBandByAtMostSevenPercent(t *testing.T) {
+	withMisses := func(loss, misses float64) []Score {
+		scores := alike(10, loss)
+		for i := range scores {
+			scores[i].Misses = misses
+		}
+		return scores
+	}
+	// Lost context goes from 1,000 to 1,200. The plain band is 3% of 1,000, and 1.645 deviations of a variance of 0.15 x 1,100.
+	plain := 30 + 1.645*math.Sqrt(165)
+	for misses, want := range map[float64]float64{20: plain, 21: plain + 50, 40: plain + 70, 10: 30} {
+		if d := LossWithDrift.Difference(withMisses(10, 20), withMisses(12, misses)); !near(d.Allowed, want) || d.Direction != Worse {
+			t.Errorf("from 20 misses to %v: %+v, want a band of %v", misses, d, want)
+		}
+	}
+	if d := Loss.Difference(withMisses(10, 20), withMisses(12, 40)); !near(d.Allowed, plain) {
+		t.Errorf("without the option: %+v", d)
 	}
 }

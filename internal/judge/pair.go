@@ -29,8 +29,8 @@ func Pair(before, after []Score) Paired {
 	}
 }
 
-// Same reports whether the two have the same cost and lost context in every session, and as many faults.
-func (p *Paired) Same() bool { return p.Cost.Changed+p.Loss.Changed == 0 && p.Faults.Change == 0 }
+// SameTrade reports whether the two have the same cost and lost context in every session.
+func (p *Paired) SameTrade() bool { return p.Cost.Changed+p.Loss.Changed == 0 }
 
 // Direction says which way a difference goes, beyond noise.
 type Direction string
@@ -141,7 +141,7 @@ func MetricChange(metric metrics.Metric, before, after *metrics.Metrics) (float6
 	was, is := Value(metric, before), Value(metric, after)
 	side := Cost
 	switch {
-	case metric.Better == metrics.Higher:
+	case metric.HigherIsBetter():
 		return was - is, !math.IsNaN(was - is)
 	case metric.Unit == metrics.Count || slices.ContainsFunc(faultKinds, func(kind FaultKind) bool { return kind.Key == metric.Key }):
 		side = Loss
@@ -210,9 +210,14 @@ func (side *Side) Difference(before, after []Score) Difference {
 	default:
 		d.Direction = Level
 	}
-	d.Significant = d.Changed >= MinSessions && cmp.Or(d.ShareInterval, d.Interval).excludesZero()
-	d.WorthChanging = d.Significant && -d.Change > least
+	side.generalize(&d)
 	return d
+}
+
+// generalize says what a difference shows of other sessions.
+func (side *Side) generalize(d *Difference) {
+	d.Significant = d.Changed >= MinSessions && cmp.Or(d.ShareInterval, d.Interval).excludesZero()
+	d.WorthChanging = d.Significant && -d.Change > side.least*d.Before
 }
 
 // drift is the share by which context misses changed, up to mostDrift either way.

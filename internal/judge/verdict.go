@@ -173,8 +173,7 @@ func Weigh(basis Basis, current, candidate Row, before, after []Score) Verdict {
 // WeighTotals is Weigh for a comparison of which only the totals were saved: the changes, the counts of sessions, and
 // the interval of the cost's share. Without the sessions there is no noise band, so any rise in lost context counts.
 func WeighTotals(basis Basis, current, candidate Row, p Paired) Verdict {
-	p.Cost.Significant = p.Cost.Changed >= MinSessions && p.Cost.ShareInterval.excludesZero()
-	p.Cost.WorthChanging = p.Cost.Significant && -p.Cost.Change > LeastCostChange*p.Cost.Before
+	Cost.generalize(&p.Cost)
 	if p.Loss.Change > 0 {
 		p.Loss.Direction = Worse
 	}

@@ -9,21 +9,22 @@ import (
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
-// Baseline is the part of a result that a gate compares. It names no file, so it holds in any folder.
-type Baseline struct {
-	version       int
+// baseline is the part of a result that a gate compares. It names no file, so it holds in any folder.
+type baseline struct {
 	tool, catalog string
 	sessions      []session
 	setups        []setup
+	// upgraded is set on one that was stored without total_usd, lost_context and token counts.
+	upgraded bool
 }
 
 type session struct {
 	ID     string `json:"id"`
 	Calls  int    `json:"calls"`
 	Digest string `json:"digest"`
-	// formerID is what the first release called it. It could be guessed, so it is never saved.
-	formerID string
 }
+
+func (s session) String() string { return s.ID }
 
 // setupKey is what a policy on a route is matched by, so that a changed setting meets the old one.
 type setupKey struct {
@@ -45,12 +46,12 @@ type setup struct {
 	scores []*metrics.Metrics
 }
 
-// New keeps of a result what a later one is compared with. It refuses two policies that it could not tell apart.
-func New(r *replay.Result) (*Baseline, error) {
-	b := &Baseline{version: version, tool: r.Tool, catalog: r.Catalog}
+// newBaseline keeps of a result what a later one is compared with. It refuses two policies that it could not tell apart.
+func newBaseline(r *replay.Result) (*baseline, error) {
+	b := &baseline{tool: r.Tool, catalog: r.Catalog}
 	for i := range r.Sessions {
 		s := &r.Sessions[i]
-		b.sessions = append(b.sessions, session{ID: s.ID, Calls: s.Calls, Digest: s.Digest, formerID: s.FormerID})
+		b.sessions = append(b.sessions, session{ID: s.ID, Calls: s.Calls, Digest: s.Digest})
 	}
 	namesakes := map[setupKey]int{}
 	for i := range r.Results {
@@ -83,13 +84,4 @@ func newSetup(o *replay.Outcome, route *replay.RouteInfo) setup {
 		s.scores = append(s.scores, &o.BySession[i].Metrics)
 	}
 	return s
-}
-
-// SessionIDs lists the sessions that the baseline was made from.
-func (b *Baseline) SessionIDs() []string {
-	ids := make([]string, len(b.sessions))
-	for i, s := range b.sessions {
-		ids[i] = s.ID
-	}
-	return ids
 }

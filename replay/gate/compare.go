@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -9,13 +10,14 @@ import (
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
-// compare holds now, which was made from result, against what it shares with old. It also names what only old has.
-func compare(old, now *Baseline, result *replay.Result, rules Rules) (*Comparison, []string, error) {
-	if err := rules.validate(); err != nil {
+// compare holds a result against what it shares with a baseline. It also returns the baseline that the result would make.
+func compare(old *baseline, result *replay.Result, rules Rules) (*Comparison, *baseline, error) {
+	now, err := newBaseline(result)
+	if err := cmp.Or(err, rules.validate()); err != nil {
 		return nil, nil, err
 	}
+	old.upgradeIDs(result.Sessions)
 	sessions, setups := matchSessions(old, now), matchSetups(old.setups, now.setups)
-	missing := obstacles(old, now, sessions, setups)
 	c := &Comparison{
 		Schema: replay.Schema, Setups: len(setups.pairs), Sessions: len(sessions.pairs),
 		Causes: causes(old, now, sessions, setups), Changes: []Change{},
@@ -36,9 +38,9 @@ func compare(old, now *Baseline, result *replay.Result, rules Rules) (*Compariso
 				acted[s.now] = true
 			}
 		}
-		c.Changes = append(c.Changes, t.changes(old.version)...)
+		c.Changes = append(c.Changes, t.changes(old.upgraded)...)
 		c.Ungated = append(c.Ungated, t.ungated...)
-		missing = append(missing, t.obstacles...)
+		c.Causes = append(c.Causes, t.obstacles...)
 	}
 	c.Acted = len(acted)
 	c.Untested = untested(old, now, setups)
@@ -50,11 +52,11 @@ func compare(old, now *Baseline, result *replay.Result, rules Rules) (*Compariso
 	failing := slices.DeleteFunc(slices.Clone(c.Changes), func(change Change) bool { return !change.Fails() })
 	c.Changes = append(failing, slices.DeleteFunc(c.Changes, Change.Fails)...)
 	c.Passed = len(failing) == 0
-	return c, missing, nil
+	return c, now, nil
 }
 
 // shownAnywhere reports whether some session shows a metric now, and some did in the baseline, if there was one.
-func shownAnywhere(key string, old, now *Baseline) bool {
+func shownAnywhere(key string, old, now *baseline) bool {
 	metric := metrics.MustFind(key)
 	shows := func(s setup) bool {
 		return slices.ContainsFunc(s.scores, func(m *metrics.Metrics) bool { return !math.IsNaN(judge.Value(metric, m)) })
@@ -63,7 +65,7 @@ func shownAnywhere(key string, old, now *Baseline) bool {
 }
 
 // untested names the setups of a run that act in no session, and did not in the baseline.
-func untested(old, now *Baseline, setups *matching) []string {
+func untested(old, now *baseline, setups *matching) []string {
 	var names []string
 	for i := range now.setups {
 		tested := slices.ContainsFunc(now.setups[i].scores, judge.Acted) || slices.ContainsFunc(setups.pairs, func(p pair) bool {

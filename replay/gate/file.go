@@ -13,7 +13,7 @@ import (
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
-// version is that of the files that Save writes. Version 1 has no modelled effects of compaction, and no token counts.
+// version is that of the files that save writes.
 const version = 2
 
 var errDamaged = errors.New("the baseline is damaged")
@@ -37,16 +37,13 @@ type scoreLine struct {
 
 // storedMetrics are those that can get worse, and the counts that say how to judge them.
 var storedMetrics = slices.DeleteFunc(metrics.List(), func(k metrics.Metric) bool {
-	return k.Better == metrics.Neither && !strings.HasPrefix(k.Key, "calls_without_") &&
+	return !k.CanWorsen() && !strings.HasPrefix(k.Key, "calls_without_") &&
 		!slices.Contains([]string{"acted", "unpriced_calls", "uncached_tokens", "cache_write_tokens"}, k.Key)
 })
 
-// Save writes the baseline as JSON with one line for each session, setup and score, which diffs well.
+// save writes the baseline as JSON with one line for each session, setup and score, which diffs well.
 // It does not replace a file that is not a baseline.
-func (b *Baseline) Save(path string) error {
-	if b.version != version {
-		return fmt.Errorf("a baseline of version %d can only be written anew, from a result", b.version)
-	}
+func (b *baseline) save(path string) error {
 	if err := store.CheckOurs(path, `"ctxbench_baseline"`); err != nil {
 		return err
 	}
@@ -57,7 +54,7 @@ func (b *Baseline) Save(path string) error {
 		}
 	}
 	var out bytes.Buffer
-	fmt.Fprintf(&out, "{\n\"ctxbench_baseline\": %d,\n\"tool\": %q,\n\"catalog\": %q", b.version, b.tool, b.catalog)
+	fmt.Fprintf(&out, "{\n\"ctxbench_baseline\": %d,\n\"tool\": %q,\n\"catalog\": %q", version, b.tool, b.catalog)
 	err := errors.Join(writeList(&out, "sessions", b.sessions), writeList(&out, "setups", b.setups), writeList(&out, "scores", scores))
 	if err != nil {
 		return err
@@ -89,8 +86,8 @@ func writeList[T any](out *bytes.Buffer, key string, items []T) error {
 	return nil
 }
 
-// Load reads a baseline of any version so far. It refuses one that lacks a score, which could hide a regression.
-func Load(path string) (*Baseline, error) {
+// load reads a baseline of any version so far. It refuses one that lacks a score, which could hide a regression.
+func load(path string) (*baseline, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -102,7 +99,7 @@ func Load(path string) (*Baseline, error) {
 	return b, nil
 }
 
-func decode(data []byte) (*Baseline, error) {
+func decode(data []byte) (*baseline, error) {
 	var f file
 	err := store.DecodeJSON(bytes.NewReader(data), &f)
 	switch {
@@ -134,7 +131,7 @@ func decode(data []byte) (*Baseline, error) {
 	if len(f.Scores) != len(f.Setups)*len(f.Sessions) {
 		return nil, fmt.Errorf("%w: it has scores of sessions or policies that it does not list, or has one twice", errDamaged)
 	}
-	return &Baseline{version: f.Version, tool: f.Tool, catalog: f.Catalog, sessions: f.Sessions, setups: f.Setups}, nil
+	return &baseline{upgraded: f.Version == 1, tool: f.Tool, catalog: f.Catalog, sessions: f.Sessions, setups: f.Setups}, nil
 }
 
 func (line *scoreLine) score(calls, version int) *metrics.Metrics {
@@ -145,23 +142,7 @@ func (line *scoreLine) score(calls, version int) *metrics.Metrics {
 		}
 	}
 	if version == 1 {
-		line.migrate(m)
+		line.upgrade(m)
 	}
 	return m
-}
-
-// migrate fills in the counts that version 1 did not store.
-func (line *scoreLine) migrate(m *metrics.Metrics) {
-	unknown := func(key string) bool {
-		value, present := line.Metrics[key]
-		return present && value == nil
-	}
-	if unknown("cost_usd") {
-		m.UnpricedCalls = m.Calls
-	}
-	if unknown("context_misses") {
-		m.CallsWithoutNeeds = m.Calls
-	}
-	m.CallsWithoutEffects = m.Calls
-	m.Acted = min(1, m.Compactions+m.Stops+m.Overflows+m.SummarizerCalls)
 }

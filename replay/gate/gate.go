@@ -11,57 +11,71 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/regression"
 	"github.com/ctxbench/ctxbench/replay"
 )
 
 // ErrIncomparable is returned when a run lacks a session, policy or route of its baseline, or has a session that changed.
 var ErrIncomparable = errors.New("the run cannot be compared with the baseline")
 
-// Check holds a result against the baseline in a file, which it never touches.
-func Check(path string, result *replay.Result, rules Rules) (*Comparison, error) {
-	old, err := Load(path)
-	if err != nil {
-		return nil, err
-	}
-	return old.Compare(result, rules)
-}
+// Comparison is a run held against a baseline. Passed is the answer. Changes has each metric that moved,
+// those that fail first, and Causes what else differs from the baseline, such as a policy's settings.
+type Comparison = regression.Report
 
-// Compare holds a result against the baseline. Sessions and policies that only the result has are named and left out.
-// What only the baseline has could hide a regression, so that is ErrIncomparable.
-func (b *Baseline) Compare(result *replay.Result, rules Rules) (*Comparison, error) {
-	now, err := New(result)
+// Change is one metric of one policy on one route that is not as it was, or not within its limit.
+type Change = regression.Change
+
+// Check holds a result against the baseline in a file, which it never touches. Sessions and policies that only the
+// result has are named and left out. What only the baseline has could hide a regression, so that is ErrIncomparable.
+func Check(path string, result *replay.Result, rules Rules) (*Comparison, error) {
+	old, err := load(path)
 	if err != nil {
 		return nil, err
 	}
-	c, obstacles, err := compare(b, now, result, rules)
-	if err == nil && len(obstacles) > 0 {
+	c, _, err := compare(old, result, rules)
+	if err != nil {
+		return nil, err
+	}
+	var obstacles []string
+	for _, cause := range c.Causes {
+		if cause.Blocks() {
+			obstacles = append(obstacles, cause.String())
+		}
+	}
+	if len(obstacles) > 0 {
 		return nil, fmt.Errorf("%w: %s", ErrIncomparable, strings.Join(obstacles, "; "))
 	}
-	return c, err
+	return c, nil
 }
 
 // Update writes the baseline from a result, and returns how that differs from the baseline that it replaced.
 // Regressions are accepted, so the comparison fails only on a limit.
 func Update(path string, result *replay.Result, rules Rules) (*Comparison, error) {
-	now, err := New(result)
-	if err != nil {
-		return nil, err
-	}
-	old, err := Load(path)
+	old, err := load(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, errDamaged):
-		old = &Baseline{}
+		old = &baseline{}
 	case err != nil:
 		return nil, err
 	}
-	c, obstacles, err := compare(old, now, result, rules)
+	c, now, err := compare(old, result, rules)
 	if err != nil {
 		return nil, err
 	}
-	for _, obstacle := range obstacles {
-		c.Causes = append(c.Causes, "Not compared: "+obstacle+".")
-	}
 	c.Updated = true
-	c.Passed = c.Count(OverLimit) == 0
-	return c, now.Save(path)
+	c.Passed = c.Count(regression.OverLimit) == 0
+	return c, now.save(path)
+}
+
+// SessionIDs lists the sessions that the baseline in a file was made from.
+func SessionIDs(path string) ([]string, error) {
+	b, err := load(path)
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]string, len(b.sessions))
+	for i, s := range b.sessions {
+		ids[i] = s.ID
+	}
+	return ids, nil
 }

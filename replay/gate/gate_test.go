@@ -139,7 +139,7 @@ func TestMatchingOfPoliciesAndRoutes(t *testing.T) {
 	} {
 		got, err := check(t, made(nil, strings.Fields(c.old)...), made(nil, strings.Fields(c.now)...), gate.Rules{})
 		if c.cause == "" && !errors.Is(err, gate.ErrIncomparable) ||
-			c.cause != "" && (err != nil || !strings.Contains(strings.Join(got.Causes, " "), c.cause)) {
+			c.cause != "" && (err != nil || !strings.Contains(fmt.Sprint(got.Causes), c.cause)) {
 			t.Errorf("%+v: got %+v, %v", c, got, err)
 		}
 	}
@@ -177,7 +177,7 @@ func TestOnlyAnotherVersionMayReadASessionDifferently(t *testing.T) {
 		t.Errorf("a changed session: %v", err)
 	}
 	now.Tool = "later"
-	if got, err := check(t, made(nil, "p@r"), now, gate.Rules{}); err != nil || got.Sessions != 20 || !strings.Contains(got.Causes[0], "1 session") {
+	if got, err := check(t, made(nil, "p@r"), now, gate.Rules{}); err != nil || got.Sessions != 20 || !strings.Contains(got.Causes[0].String(), "1 session") {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	now.Sessions[0].FormerID = now.Sessions[0].ID
@@ -192,7 +192,7 @@ func TestOnlyAnotherVersionMayReadASessionDifferently(t *testing.T) {
 }
 
 func TestTwoPoliciesOfOneNameAreRefused(t *testing.T) {
-	if _, err := gate.New(made(nil, "p@r", "p@r")); err == nil || !strings.Contains(err.Error(), "label") {
+	if _, err := gate.Update(filepath.Join(t.TempDir(), "baseline.json"), made(nil, "p@r", "p@r"), gate.Rules{}); err == nil || !strings.Contains(err.Error(), "label") {
 		t.Error(err)
 	}
 }
@@ -212,5 +212,34 @@ func TestVersion1GatesOnWhatItHolds(t *testing.T) {
 	unpriced := made(func(_ int, m *metrics.Metrics) { m.UnpricedCalls = 101 }, "p@r")
 	if _, err := gate.Check(path, unpriced, gate.Rules{}); !errors.Is(err, gate.ErrIncomparable) {
 		t.Errorf("a cost that is no longer known: %v", err)
+	}
+}
+
+func TestBillsThatCoverDifferentCallsAreNotCompared(t *testing.T) {
+	// One session's model has got a price, so its bill now covers 40 more calls.
+	old := made(func(s int, m *metrics.Metrics) { m.UnpricedCalls = 40 * max(0, 1-s) }, "p@r")
+	now := made(func(s int, m *metrics.Metrics) { m.TotalUSD += 50 * float64(max(0, 1-s)) }, "p@r")
+	got, err := check(t, old, now, gate.Rules{})
+	if err != nil || !got.Passed || !slices.Equal(got.PartlyGated, []string{"total_usd"}) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestALowerBoundCannotMeetALimit(t *testing.T) {
+	partlyPriced := made(func(_ int, m *metrics.Metrics) { m.UnpricedCalls = 1 }, "p@r")
+	limit := func(usd float64) gate.Rules { return gate.Rules{Limits: map[string]float64{"total_usd": usd}} }
+	if _, err := check(t, partlyPriced, partlyPriced, limit(300)); err == nil || !strings.Contains(err.Error(), "cannot show") {
+		t.Errorf("at least $200, against a limit of $300: %v", err)
+	}
+	if got, err := check(t, partlyPriced, partlyPriced, limit(100)); err != nil || got.Passed || verdicts(got) != "total_usd over limit" {
+		t.Errorf("at least $200, against a limit of $100: %+v, %v", got, err)
+	}
+}
+
+func TestAMissingSessionCouldHideARegression(t *testing.T) {
+	now := made(nil, "p@r")
+	now.Sessions, now.Results[0].BySession = now.Sessions[1:], now.Results[0].BySession[1:]
+	if _, err := check(t, made(nil, "p@r"), now, gate.Rules{}); !errors.Is(err, gate.ErrIncomparable) || !strings.HasSuffix(err.Error(), ": s0") {
+		t.Error(err)
 	}
 }

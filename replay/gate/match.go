@@ -1,13 +1,6 @@
 package gate
 
-import (
-	"cmp"
-	"fmt"
-	"slices"
-	"strings"
-
-	"github.com/dustin/go-humanize/english"
-)
+import "slices"
 
 // pair is a thing's place in the baseline and in the run.
 type pair struct{ old, now int }
@@ -57,7 +50,7 @@ func matchBy[T any, K comparable](m *matching, old, now []T, key func(*T) K) {
 
 // matchSessions pairs sessions whose sizes and times are the same. A session need not keep its name for that.
 // Another release or catalog may read the same log a little differently, so then its name and its calls are enough.
-func matchSessions(before, after *Baseline) *matching {
+func matchSessions(before, after *baseline) *matching {
 	old, now := before.sessions, after.sessions
 	m := newMatching(len(old), len(now))
 	matchBy(m, old, now, func(s *session) [2]string { return [2]string{s.ID, s.Digest} })
@@ -65,9 +58,8 @@ func matchSessions(before, after *Baseline) *matching {
 	// Sessions that were renamed and are alike in every size cannot be told apart, and need not be.
 	oldRanks, nowRanks := ranksAmongEquals(old, m.removed), ranksAmongEquals(now, m.added)
 	match(m, func(i int) rankedDigest { return oldRanks[i] }, func(i int) rankedDigest { return nowRanks[i] })
-	if before.version != after.version || before.tool != after.tool || before.catalog != after.catalog {
+	if before.upgraded || before.tool != after.tool || before.catalog != after.catalog {
 		matchBy(m, old, now, func(s *session) session { return session{ID: s.ID, Calls: s.Calls} })
-		matchBy(m, old, now, func(s *session) session { return session{ID: cmp.Or(s.formerID, s.ID), Calls: s.Calls} })
 	}
 	return m
 }
@@ -114,85 +106,4 @@ func matchSetups(old, now []setup) *matching {
 		})
 	}
 	return m
-}
-
-// obstacles names what the baseline has and the run lacks.
-func obstacles(old, now *Baseline, sessions, setups *matching) []string {
-	added := map[string]bool{}
-	for _, i := range sessions.added {
-		added[now.sessions[i].ID] = true
-	}
-	var missing, changed, policies []string
-	for _, i := range sessions.removed {
-		if id := old.sessions[i].ID; added[id] {
-			changed = append(changed, id)
-		} else {
-			missing = append(missing, id)
-		}
-	}
-	for _, i := range setups.removed {
-		policies = append(policies, old.setups[i].String())
-	}
-	var found []string
-	note := func(problem string, names []string) {
-		if len(names) > 0 {
-			found = append(found, problem+": "+abridge(names))
-		}
-	}
-	note("sessions missing from this run", missing)
-	note("sessions changed since the baseline", changed)
-	note("policies missing from this run", policies)
-	return found
-}
-
-// causes says what else differs between the baseline and the run.
-func causes(old, now *Baseline, sessions, setups *matching) []string {
-	found := []string{}
-	add := func(differs bool, format string, args ...any) {
-		if cause := fmt.Sprintf(format, args...); differs && !slices.Contains(found, cause) {
-			found = append(found, cause)
-		}
-	}
-	if len(old.setups) == 0 {
-		return found
-	}
-	for _, p := range setups.pairs {
-		was, is := &old.setups[p.old], &now.setups[p.now]
-		add(was.Policy != is.Policy, "The policy changed from %s to %s.", was.Policy, is.Policy)
-		switch {
-		case was.Route != is.Route:
-			add(true, "The route changed from %s to %s.", was.Route, is.Route)
-		case was.Model != is.Model && was.Model != "" && is.Model != "":
-			add(true, "The model of route %s changed from %s to %s.", is.Route, was.Model, is.Model)
-		case was.Model != is.Model && is.Model != "":
-			add(was.RouteDigest != is.RouteDigest, "The settings of route %s changed, and its model is now %s.", is.Route, is.Model)
-		default:
-			add(was.RouteDigest != is.RouteDigest, "The settings of route %s changed.", is.Route)
-		}
-	}
-	var policies []string
-	for _, i := range setups.added {
-		policies = append(policies, now.setups[i].String())
-	}
-	add(len(policies) > 0, "The baseline lacks %s, so only limits apply to that.", abridge(policies))
-	add(len(sessions.added) > 0, "The baseline lacks %s of this run, so only limits apply to that part.",
-		english.Plural(len(sessions.added), "session", ""))
-	reread := slices.DeleteFunc(slices.Clone(sessions.pairs), func(p pair) bool { return old.sessions[p.old].Digest == now.sessions[p.now].Digest })
-	add(len(reread) > 0, "The sizes or the model of %s differ from the baseline's, which this version may read differently.",
-		english.Plural(len(reread), "session", ""))
-	add(old.catalog != now.catalog, "The model catalog changed from %s to %s.", old.catalog, now.catalog)
-	add(old.tool != now.tool, "The version of ctxbench changed from %s to %s.", old.tool, now.tool)
-	add(old.version == 1, "The baseline predates total_usd and lost_context, so cost_usd and context_misses "+
-		"stand in for them, and a summary earns no credit. The simulator has changed since, which moves costs too: write it anew.")
-	return found
-}
-
-// longestList is the most names that a sentence lists.
-const longestList = 5
-
-func abridge(names []string) string {
-	if len(names) > longestList {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:longestList], ", "), len(names)-longestList)
-	}
-	return strings.Join(names, ", ")
 }

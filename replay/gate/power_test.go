@@ -38,16 +38,16 @@ func TestGateTellsHarmFromNoise(t *testing.T) {
 		t.Fatal(err)
 	}
 
+	baseline := filepath.Join(t.TempDir(), "baseline.json")
 	random := rand.New(rand.NewPCG(1, 2))
 	failed, failedOnTrade := make([]int, len(contenders)), make([]int, len(contenders))
 	for range draws {
 		sessions := random.Perm(len(all.Sessions))[:drawn]
-		baseline, err := gate.New(part(all, 0, sessions))
-		if err != nil {
+		if _, err := gate.Update(baseline, part(all, 0, sessions), gate.Rules{}); err != nil {
 			t.Fatal(err)
 		}
 		for i := 1; i < len(contenders); i++ {
-			c, err := baseline.Compare(part(all, i, sessions), gate.Rules{})
+			c, err := gate.Check(baseline, part(all, i, sessions), gate.Rules{})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/ctxbench/ctxbench/internal/regression"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
@@ -48,7 +49,7 @@ func (r Rules) overLimits(setup setupKey, total *metrics.Metrics) ([]Change, err
 		switch {
 		case !metric.Within(value, limit):
 			changes = append(changes, Change{
-				Verdict: OverLimit, Route: setup.Route, Name: setup.Name, Metric: metric.Key, Old: limit, New: value,
+				Verdict: regression.OverLimit, Route: setup.Route, Name: setup.Name, Metric: metric.Key, Old: limit, New: value,
 			})
 		case certainty != metrics.Known && !metric.IsRate():
 			return nil, fmt.Errorf("%s has a limit, but this input cannot show it for %s", metric.Key, setup)

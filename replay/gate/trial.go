@@ -2,11 +2,11 @@ package gate
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/regression"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
@@ -19,7 +19,8 @@ type trial struct {
 	sessions []*replay.SessionInfo
 	old, now []*metrics.Metrics
 	// ungated collects the gated metrics that some session cannot show, and obstacles those that no session shows any more.
-	ungated, obstacles []string
+	ungated   []string
+	obstacles []regression.Cause
 }
 
 func (t *trial) add(session *replay.SessionInfo, old, now *metrics.Metrics) {
@@ -29,14 +30,14 @@ func (t *trial) add(session *replay.SessionInfo, old, now *metrics.Metrics) {
 }
 
 // changes lists every metric that moved: service first, then the trade, then those that are only shown.
-func (t *trial) changes(baselineVersion int) []Change {
+func (t *trial) changes(upgraded bool) []Change {
 	var oldTotal, nowTotal metrics.Metrics
 	for i := range t.old {
 		oldTotal.Add(t.old[i])
 		nowTotal.Add(t.now[i])
 	}
 	basis := judge.BasisOf(&oldTotal, &nowTotal)
-	if baselineVersion == 1 { // it has no token counts to fall back on
+	if upgraded { // the baseline has no token counts to fall back on
 		basis.Cost = "cost_usd"
 	}
 	before, after := basis.Scores(t.old), basis.Scores(t.now)
@@ -54,7 +55,7 @@ func (t *trial) changes(baselineVersion int) []Change {
 		t.trade(judge.Cost, before, after, basis.Cost, "cost_usd"), t.trade(judge.LossWithDrift, before, after, basis.Loss, "context_misses"))
 	for _, metric := range metrics.List() {
 		judged := slices.ContainsFunc(changes, func(c Change) bool { return c.Metric == metric.Key })
-		if metric.Better != metrics.Neither && !judged {
+		if metric.CanWorsen() && !judged {
 			changes = append(changes, t.other(metric))
 		}
 	}
@@ -85,10 +86,10 @@ func (t *trial) measure(key string, gated bool, read func(session int) reading) 
 		change.New = metrics.Millionths(change.New + r.is)
 		net += r.worsening
 		if gated && r.worsening > 0 {
-			change.Worse = append(change.Worse, SessionChange{ID: session.ID, File: session.File, Old: r.was, New: r.is, worsening: r.worsening})
+			change.Worse = append(change.Worse, regression.SessionChange{ID: session.ID, File: session.File, Old: r.was, New: r.is, Worsening: r.worsening})
 		}
 	}
-	slices.SortStableFunc(change.Worse, func(a, b SessionChange) int { return cmp.Compare(b.worsening, a.worsening) })
+	slices.SortStableFunc(change.Worse, func(a, b regression.SessionChange) int { return cmp.Compare(b.Worsening, a.Worsening) })
 	return change, metrics.Millionths(net)
 }
 
@@ -109,11 +110,11 @@ func (t *trial) decide(change Change, worsening float64) Change {
 	change.Allowed = t.rules.Tolerances[change.Metric].of(change.Old)
 	switch {
 	case worsening > change.Allowed:
-		change.Verdict = Regressed
+		change.Verdict = regression.Regressed
 	case worsening > 0:
-		change.Verdict = Tolerated
+		change.Verdict = regression.Tolerated
 	case change.Old != change.New:
-		change.Verdict = Improved
+		change.Verdict = regression.Improved
 		change.Worse = nil
 	}
 	return change
@@ -124,7 +125,7 @@ func (t *trial) service(key string) Change {
 	change, _ := t.measureMetric(metrics.MustFind(key), true)
 	worsening := 0.0
 	for _, s := range change.Worse {
-		worsening += s.worsening
+		worsening += s.Worsening
 	}
 	return t.decide(change, worsening)
 }
@@ -134,7 +135,7 @@ func (t *trial) service(key string) Change {
 func (t *trial) trade(side *judge.Side, before, after []judge.Score, key, plainKey string) Change {
 	known := func(s judge.Score) bool { return !math.IsNaN(side.Of(&s)) }
 	if slices.ContainsFunc(before, known) && !slices.ContainsFunc(after, known) {
-		t.obstacles = append(t.obstacles, fmt.Sprintf("%s of %s is no longer known", key, t.setup))
+		t.obstacles = append(t.obstacles, regression.Cause{Code: regression.MetricUnknown, Old: key, Names: []string{t.setup.String()}})
 	}
 	change, worsening := t.measure(key, true, func(i int) reading {
 		by, compared := side.Change(&before[i], &after[i])
@@ -149,14 +150,14 @@ func (t *trial) trade(side *judge.Side, before, after []judge.Score, key, plainK
 	switch {
 	case difference.Changed == 0:
 	case difference.Direction == judge.Better:
-		change.Verdict = Improved
+		change.Verdict = regression.Improved
 		change.Worse = nil
 	case difference.Direction == judge.Level:
-		change.Verdict = WithinNoise
+		change.Verdict = regression.WithinNoise
 	case worsening <= change.Allowed:
-		change.Verdict = Tolerated
+		change.Verdict = regression.Tolerated
 	default:
-		change.Verdict = Regressed
+		change.Verdict = regression.Regressed
 	}
 	return change
 }
@@ -169,7 +170,7 @@ func (t *trial) other(metric metrics.Metric) Change {
 		return t.decide(change, worsening)
 	}
 	if change.Old != change.New {
-		change.Verdict = NotGated
+		change.Verdict = regression.NotGated
 	}
 	return change
 }

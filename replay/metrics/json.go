@@ -13,8 +13,8 @@ const atLeast = "_at_least"
 // Types that carry a score use it, so that metrics have the same keys everywhere. What is not known is null, never 0.
 func Marshal(head any, m *Metrics, tail any) ([]byte, error) { return marshal(head, m, tail, false) }
 
-// MarshalBrief is Marshal without the Detail metrics that are 0 or are rates.
-func MarshalBrief(head any, m *Metrics) ([]byte, error) { return marshal(head, m, nil, true) }
+// MarshalBrief is Marshal without the details that are 0 or are rates.
+func (m *Metrics) MarshalBrief(head any) ([]byte, error) { return marshal(head, m, nil, true) }
 
 func marshal(head any, m *Metrics, tail any, brief bool) ([]byte, error) {
 	object, err := json.Marshal(head)
@@ -25,7 +25,7 @@ func marshal(head any, m *Metrics, tail any, brief bool) ([]byte, error) {
 	for i := range list {
 		k := &list[i]
 		value, certainty := k.Of(m)
-		if brief && k.Level == Detail && (value == 0 || k.IsRate()) {
+		if brief && k.IsDetail() && (value == 0 || k.IsRate()) {
 			continue
 		}
 		object = appendKey(object, k.Key)
@@ -84,8 +84,6 @@ func Unmarshal(object []byte, m *Metrics, rest any) error {
 		}
 		k.Set(m, value)
 	}
-	if _, present := members["total_usd"]; !present { // the first release saved it, and had no model of these effects
-		m.CallsWithoutEffects = m.Calls
-	}
+	upgrade(m, members)
 	return json.Unmarshal(object, rest)
 }

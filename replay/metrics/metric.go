@@ -20,14 +20,12 @@ const (
 	Seconds
 )
 
-// Direction says which way a metric is better. A gate fails only on a metric that has one.
-type Direction int8
+// direction says which way a metric is better, if either.
+type direction int8
 
-// The directions.
 const (
-	Lower   Direction = -1
-	Neither Direction = 0
-	Higher  Direction = 1
+	lower  direction = -1
+	higher direction = 1
 )
 
 // Certainty says how much of the input could support a metric.
@@ -42,16 +40,13 @@ const (
 	Unknown
 )
 
-// Level says how prominent a metric is, and so which tables show it.
-type Level uint8
+// level says how prominent a metric is, and so which tables show it.
+type level uint8
 
 const (
-	// Headline metrics are the columns of the default table.
-	Headline Level = iota
-	// Main metrics are shown wherever there is room.
-	Main
-	// Detail metrics explain the others. A session's JSON leaves them out when they are 0.
-	Detail
+	headline level = iota
+	ordinary
+	detail
 )
 
 // Metric is one column of every table, export, plot and check.
@@ -59,9 +54,10 @@ type Metric struct {
 	// Key is the name in JSON, CSV, flags and the config file, and Title the heading of its column.
 	Key, Title string
 	Unit       Unit
-	Better     Direction
-	Level      Level
 	Help       string
+
+	better direction
+	level  level
 
 	// A metric is stored as a count or as an amount, or is a rate of counts. Exactly one of these is set.
 	count  func(*Metrics) *int
@@ -125,6 +121,18 @@ func (k Metric) certainty(m *Metrics) Certainty {
 	}
 }
 
+// CanWorsen reports whether one direction of the metric is better than the other. A gate fails only on such a metric.
+func (k Metric) CanWorsen() bool { return k.better != 0 }
+
+// HigherIsBetter reports whether more of the metric is better. Of the others that CanWorsen, less is.
+func (k Metric) HigherIsBetter() bool { return k.better == higher }
+
+// IsHeadline reports whether the metric is a column of the default table.
+func (k Metric) IsHeadline() bool { return k.level == headline }
+
+// IsDetail reports whether the metric only explains others. A session's JSON leaves it out when it is 0.
+func (k Metric) IsDetail() bool { return k.level == detail }
+
 // IsRate reports whether the metric is one count over another, and so cannot be summed.
 func (k Metric) IsRate() bool { return k.rate != nil }
 
@@ -149,7 +157,7 @@ func (k Metric) Set(m *Metrics, value float64) {
 
 // Within reports whether a value meets a limit: at most that, or at least that where higher is better.
 func (k Metric) Within(value, limit float64) bool {
-	if k.Better == Higher {
+	if k.HigherIsBetter() {
 		return value >= limit
 	}
 	return value <= limit

@@ -29,7 +29,12 @@ type Metrics struct {
 	SummarizerUSD, UpkeepUSD, SideUSD, FloorUSD         float64
 	CostUSD, RereadUSD, TotalUSD                        float64
 
-	// These count the calls that cannot support some metric, which is then a lower bound or unknown.
+	Gaps
+}
+
+// Gaps counts the calls for which the input lacks something, such as a price or a time. They say nothing of a policy.
+// A metric that needs what some calls lack is a lower bound, and is unknown if all calls lack it.
+type Gaps struct {
 	UnpricedCalls, AssumedPriceCalls                                           int
 	CallsWithoutNeeds, CallsWithoutTimes, CallsWithoutTurns, CallsWithoutCache int
 	CallsWithoutDecisions, CallsWithoutEffects                                 int

@@ -103,11 +103,11 @@ func (c *checker) compare(cmd *cobra.Command, paths []string) (*gate.Comparison,
 
 // onlyOf reports whether a baseline holds none but these sessions. One that does not exist holds none.
 func onlyOf(path string, sessions []*transcript.Session) bool {
-	baseline, err := gate.Load(path)
+	ids, err := gate.SessionIDs(path)
 	if err != nil {
 		return errors.Is(err, fs.ErrNotExist)
 	}
-	return !slices.ContainsFunc(baseline.SessionIDs(), func(id string) bool {
+	return !slices.ContainsFunc(ids, func(id string) bool {
 		return !slices.ContainsFunc(sessions, func(s *transcript.Session) bool { return s.ID == id })
 	})
 }

@@ -9,15 +9,15 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/regression"
 	"github.com/ctxbench/ctxbench/internal/words"
-	"github.com/ctxbench/ctxbench/replay/gate"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
 // Write writes what a gate found. As Markdown it suits a CI job summary.
-func Write(w io.Writer, f doc.Format, c *gate.Comparison) error {
+func Write(w io.Writer, f doc.Format, c *regression.Report) error {
 	for i := range c.Changes {
 		if _, err := metrics.Find(c.Changes[i].Metric); err != nil {
 			return err
@@ -29,7 +29,7 @@ func Write(w io.Writer, f doc.Format, c *gate.Comparison) error {
 	case doc.CSV:
 		return rawChanges(c.Changes).Write(w, f)
 	default:
-		d := doc.Document{{Heading: "ctxbench check: " + checkHeadline(c), Table: doc.Table{Notes: c.Causes}}}
+		d := doc.Document{{Heading: "ctxbench check: " + checkHeadline(c), Table: doc.Table{Notes: lists.Map(c.Causes, regression.Cause.Sentence)}}}
 		for _, changes := range changesBySetup(c.Changes) {
 			d = append(d, doc.Block{Table: changeTable(changes)})
 			d = append(d, worseSessions(changes, f)...)
@@ -39,8 +39,8 @@ func Write(w io.Writer, f doc.Format, c *gate.Comparison) error {
 	}
 }
 
-func checkHeadline(c *gate.Comparison) string {
-	regressions := c.Count(gate.Regressed)
+func checkHeadline(c *regression.Report) string {
+	regressions := c.Count(regression.Regressed)
 	switch {
 	case !c.Passed:
 		return "FAILED"
@@ -54,7 +54,7 @@ func checkHeadline(c *gate.Comparison) string {
 	return "passed"
 }
 
-func rawChanges(changes []gate.Change) doc.Table {
+func rawChanges(changes []regression.Change) doc.Table {
 	table := doc.Table{Columns: doc.Right("verdict", "route", "policy", "metric", "baseline", "now", "allowed")}
 	for _, c := range changes {
 		table.Rows = append(table.Rows,
@@ -64,8 +64,8 @@ func rawChanges(changes []gate.Change) doc.Table {
 }
 
 // changesBySetup groups changes by policy and route, in the order of each one's first change.
-func changesBySetup(changes []gate.Change) [][]gate.Change {
-	var groups [][]gate.Change
+func changesBySetup(changes []regression.Change) [][]regression.Change {
+	var groups [][]regression.Change
 	places := map[[2]string]int{}
 	for _, c := range changes {
 		key := [2]string{c.Route, c.Name}
@@ -78,7 +78,7 @@ func changesBySetup(changes []gate.Change) [][]gate.Change {
 	return groups
 }
 
-func changeTable(changes []gate.Change) doc.Table {
+func changeTable(changes []regression.Change) doc.Table {
 	table := doc.Table{
 		Title: changes[0].Name + " on " + changes[0].Route,
 		Columns: slices.Concat([]doc.Column{doc.Left("verdict"), doc.Left("metric")},
@@ -89,7 +89,7 @@ func changeTable(changes []gate.Change) doc.Table {
 		old := common.FormatValue(unit, c.Old)
 		var change, allowed, interval string
 		switch {
-		case c.Verdict == gate.OverLimit:
+		case c.Verdict == regression.OverLimit:
 			old = "limit " + old
 		case c.Old > 0:
 			change = words.SignedPercent(c.New/c.Old - 1)
@@ -97,7 +97,7 @@ func changeTable(changes []gate.Change) doc.Table {
 		default:
 			allowed = common.FormatValue(unit, c.Allowed)
 		}
-		if c.Verdict == gate.NotGated {
+		if c.Verdict == regression.NotGated {
 			allowed = ""
 		}
 		if c.Interval != nil {
@@ -115,8 +115,8 @@ func signedInterval(i judge.Interval) string {
 	return words.SignedPercent(i.Low) + " to " + words.SignedPercent(i.High)
 }
 
-func failure(c gate.Change) string {
-	if c.Verdict == gate.OverLimit {
+func failure(c regression.Change) string {
+	if c.Verdict == regression.OverLimit {
 		return c.Summary() + "."
 	}
 	return c.Summary() + ", and is worse in " + words.Plural(len(c.Worse), "session") + "."
@@ -129,11 +129,11 @@ const (
 )
 
 // worseSessions lists the sessions behind the regressions of one policy, each with the command that explains it.
-func worseSessions(changes []gate.Change, f doc.Format) doc.Document {
-	var sessions []*gate.SessionChange
+func worseSessions(changes []regression.Change, f doc.Format) doc.Document {
+	var sessions []*regression.SessionChange
 	moves := map[string][]string{}
 	for _, c := range changes {
-		if c.Verdict != gate.Regressed {
+		if c.Verdict != regression.Regressed {
 			continue
 		}
 		unit := metrics.MustFind(c.Metric).Unit
@@ -166,14 +166,14 @@ func worseSessions(changes []gate.Change, f doc.Format) doc.Document {
 	return d
 }
 
-func checkNotes(c *gate.Comparison) []string {
+func checkNotes(c *regression.Report) []string {
 	var notes, partial []string
 	for _, change := range c.Changes {
-		if change.LeftOut > 0 && change.Verdict != gate.NotGated && !slices.Contains(c.PartlyGated, change.Metric) {
+		if change.LeftOut > 0 && change.Verdict != regression.NotGated && !slices.Contains(c.PartlyGated, change.Metric) {
 			partial = append(partial, change.Metric)
 		}
 	}
-	if slices.ContainsFunc(c.Changes, func(change gate.Change) bool { return change.Interval != nil }) {
+	if slices.ContainsFunc(c.Changes, func(change regression.Change) bool { return change.Interval != nil }) {
 		notes = append(notes, "Unless a tolerance is set, cost and lost context are allowed what moving the cuts alone does to them. "+
 			"The verdict is on these sessions; the interval is what to expect on others.")
 	}
@@ -194,20 +194,20 @@ func checkNotes(c *gate.Comparison) []string {
 	return notes
 }
 
-func checkConclusion(c *gate.Comparison) string {
+func checkConclusion(c *regression.Report) string {
 	scope := fmt.Sprintf("%s, of which %s made a policy act", words.Plural(c.Sessions, "session"), common.FormatValue(metrics.Count, float64(c.Acted)))
-	regressions := words.Plural(c.Count(gate.Regressed), "regression")
+	regressions := words.Plural(c.Count(regression.Regressed), "regression")
 	switch {
-	case c.Count(gate.OverLimit) > 0:
+	case c.Count(regression.OverLimit) > 0:
 		return fmt.Sprintf("%s exceeded, and %s. A limit holds whatever the baseline says, so --update does not lift it.",
-			words.Plural(c.Count(gate.OverLimit), "limit"), regressions)
+			words.Plural(c.Count(regression.OverLimit), "limit"), regressions)
 	case c.Updated && (c.Sessions == 0 || c.Setups == 0):
 		return "There was nothing to compare with. Later runs are held against this one."
-	case c.Updated && c.Count(gate.Regressed) > 0:
+	case c.Updated && c.Count(regression.Regressed) > 0:
 		return fmt.Sprintf("The new baseline accepts %s in %s.", regressions, scope)
-	case c.Count(gate.Regressed) > 0:
+	case c.Count(regression.Regressed) > 0:
 		return fmt.Sprintf("%s in %s. If that is intended, run again with --update.", regressions, scope)
-	case c.Count(gate.Improved) > 0 && !c.Updated:
+	case c.Count(regression.Improved) > 0 && !c.Updated:
 		return fmt.Sprintf("No regression in %s. Run with --update to hold on to what improved.", scope)
 	}
 	return "No regression in " + scope + "."

@@ -16,12 +16,12 @@ func fieldOf(key string) field { return common.FieldOf[*row](key) }
 
 func (r *row) Totals() (*metrics.Metrics, bool) { return r.Metrics, !r.unequal }
 
-// fieldsAt are the fields of the metrics of one level, in the order of the metric list.
-func (c *routeComparison) fieldsAt(level metrics.Level) []field {
+// fieldsOf are the fields of some metrics, in the order of the metric list.
+func (c *routeComparison) fieldsOf(wanted func(metrics.Metric) bool) []field {
 	var fields []field
 	for _, k := range metrics.List() {
 		switch {
-		case k.Level != level, k.Key == "unplanned_breaks":
+		case !wanted(k), k.Key == "unplanned_breaks":
 		case k.Key == "planned_breaks":
 			fields = append(fields, breaksField())
 		case k.Key == "total_usd":
@@ -37,7 +37,7 @@ func (c *routeComparison) fieldsAt(level metrics.Level) []field {
 
 // headlineFields are the columns of the default table. Truncated replies are the price of a small reserve, so a sweep of it shows them.
 func (c *routeComparison) headlineFields() []field {
-	fields := c.fieldsAt(metrics.Headline)
+	fields := c.fieldsOf(metrics.Metric.IsHeadline)
 	if c.best().Swept["reserve"] != "" {
 		at := slices.IndexFunc(fields, func(f field) bool { return f.GrowsWithWork })
 		fields = slices.Insert(fields, at, fieldOf("truncated_replies"))
@@ -48,7 +48,8 @@ func (c *routeComparison) headlineFields() []field {
 // mainFields are the other metrics that tell these rows apart: those that are not the same in all.
 func (c *routeComparison) mainFields() []field {
 	shown := lists.Map(slices.Concat(c.headlineFields(), rereadFields()), func(f field) string { return f.Title })
-	return lists.Filter(c.fieldsAt(metrics.Main), func(f field) bool {
+	ordinary := c.fieldsOf(func(k metrics.Metric) bool { return !k.IsHeadline() && !k.IsDetail() })
+	return lists.Filter(ordinary, func(f field) bool {
 		return f.Unit != metrics.Tokens && !slices.Contains(shown, f.Title) && len(lists.Distinct(lists.Map(c.rows, f.Cell))) > 1
 	})
 }

@@ -131,7 +131,7 @@ func (c *routeComparison) changes(d *judge.Comparison) []string {
 	if d.Cost.Sessions < c.verdict.Sessions {
 		scope = fmt.Sprintf(", on the %s that can be compared", words.Plural(d.Cost.Sessions, "session"))
 	}
-	if d.Same() {
+	if d.SameTrade() && d.Faults.Change == 0 {
 		return []string{fmt.Sprintf("%s and %s cost the same%s.", from, to, scope)}
 	}
 	changes := []string{c.costField().Title + " by " + shareChange(&d.Cost)}

@@ -118,9 +118,14 @@ func metricTable() doc.Table {
 		Title: "Metrics", Columns: columns("key", "better", "~counts"),
 		Notes: []string{"The config file and tune can set a limit on any of them. The CI page of the manual says which ones check gates by default."},
 	}
-	better := map[metrics.Direction]string{metrics.Lower: "lower", metrics.Higher: "higher"}
 	for _, metric := range metrics.List() {
-		table.Rows = append(table.Rows, []string{metric.Key, better[metric.Better], metric.Help})
+		better := ""
+		if metric.HigherIsBetter() {
+			better = "higher"
+		} else if metric.CanWorsen() {
+			better = "lower"
+		}
+		table.Rows = append(table.Rows, []string{metric.Key, better, metric.Help})
 	}
 	return table
 }

@@ -1,16 +1,14 @@
-package gate
+// Package regression is what a gate finds when it holds a run against a baseline, as plain data.
+package regression
 
 import (
-	"fmt"
-	"math"
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/judge"
-	"github.com/ctxbench/ctxbench/internal/units"
 )
 
-// Comparison is a run held against a baseline.
-type Comparison struct {
+// Report is a run held against a baseline.
+type Report struct {
 	Schema int  `json:"schema"`
 	Passed bool `json:"passed"`
 	// Updated is set when the run has become the baseline.
@@ -20,7 +18,7 @@ type Comparison struct {
 	Sessions int `json:"sessions"`
 	Acted    int `json:"sessions_acted"`
 	// Causes say what differs from the baseline: a policy, a route, the sessions, the catalog or the tool.
-	Causes []string `json:"causes"`
+	Causes []Cause `json:"causes"`
 	// Changes has those that fail first.
 	Changes []Change `json:"changes"`
 	// Ungated lists the gated metrics that the input cannot show for some session, in which they may have got worse unseen.
@@ -32,7 +30,7 @@ type Comparison struct {
 }
 
 // Count is how many changes have a verdict.
-func (c *Comparison) Count(verdict Verdict) int {
+func (c *Report) Count(verdict Verdict) int {
 	count := 0
 	for i := range c.Changes {
 		if c.Changes[i].Verdict == verdict {
@@ -84,8 +82,8 @@ type SessionChange struct {
 	New  float64 `json:"new"`
 	// Explain is a command that shows the session call by call. A caller that knows where the logs lie fills it in.
 	Explain string `json:"explain,omitempty"`
-
-	worsening float64
+	// Worsening is how much of the change the calls served cannot explain.
+	Worsening float64 `json:"-"`
 }
 
 // Title is the session's file, with its ID unless the file is named for that, as a trace is.
@@ -99,31 +97,35 @@ func (s *SessionChange) Title() string {
 // Fails reports whether the change fails the gate.
 func (c Change) Fails() bool { return c.Verdict == Regressed || c.Verdict == OverLimit }
 
-// Summary is one line on the totals.
-func (c Change) Summary() string {
-	if c.Verdict == OverLimit {
-		return fmt.Sprintf("%s on %s: %s is %s, and its limit is %s", c.Name, c.Route, c.Metric, figure(c.New), figure(c.Old))
-	}
-	return fmt.Sprintf("%s on %s: %s %s, %s -> %s", c.Name, c.Route, c.Metric, c.Verdict, figure(c.Old), figure(c.New))
+// Cause is one way in which a run differs from its baseline. Its JSON is its sentence.
+type Cause struct {
+	Code Code
+	// Route is the route that it is about, and Old and New what changed, where the code has those.
+	Route, Old, New string
+	// Names lists the sessions or policies that it is about.
+	Names []string
 }
 
-// String is Summary with the first few sessions that got worse.
-func (c Change) String() string {
-	if len(c.Worse) == 0 {
-		return c.Summary()
-	}
-	names := make([]string, len(c.Worse))
-	for i, s := range c.Worse {
-		names[i] = fmt.Sprintf("%s %s -> %s", s.Title(), figure(s.Old), figure(s.New))
-	}
-	return c.Summary() + "; worse: " + abridge(names)
-}
+// Code is the kind of a cause.
+type Code uint8
 
-// figure has two decimal places, or four for a value that two would hide.
-func figure(value float64) string {
-	scale := 1e2
-	if value < 1 {
-		scale = 1e4
-	}
-	return units.Number(math.Round(value*scale) / scale)
-}
+// The causes. Those from SessionsMissing on could hide a regression, so they keep a run from being compared.
+const (
+	PolicyChanged Code = iota
+	RouteChanged
+	ModelChanged
+	SettingsChanged
+	PoliciesAdded
+	SessionsAdded
+	SessionsReread
+	CatalogChanged
+	ToolChanged
+	PredatesEffects
+	SessionsMissing
+	SessionsChanged
+	PoliciesMissing
+	MetricUnknown
+)
+
+// Blocks reports whether the cause keeps the run from being compared.
+func (c Cause) Blocks() bool { return c.Code >= SessionsMissing }
