@@ -187,3 +187,12 @@ func ExampleRun() {
 	// gpt-5.4 2 guard-compaction:ratio=0.8
 	// claude-opus-4-7 2 guard-compaction:ratio=0.8
 }
+
+func TestCompactingEarlyInAPauseIsEarly(t *testing.T) {
+	// The ratio's trigger of 160,000 is late enough. The least that cost can justify is 0.6 of 200,000.
+	all := generated(fixtures.Shape{Calls: 200, ResultBytes: 3000})[:2]
+	route := tuned(t, all, Options{Policy: "guard-compaction:ratio=0.8,idle=100000|150000", Windows: []int{200_000}})
+	if c := route.Candidates; len(c) != 2 || !c[0].Early || c[1].Early {
+		t.Errorf("%+v", c)
+	}
+}
