@@ -10,12 +10,14 @@ import (
 	json "github.com/goccy/go-json"
 )
 
-// These types are as in encoding/json.
-type (
-	RawMessage         = json.RawMessage
-	SyntaxError        = json.SyntaxError
-	UnmarshalTypeError = json.UnmarshalTypeError
-)
+// RawMessage is a value that has not been decoded yet.
+type RawMessage = json.RawMessage
+
+// SyntaxError says where data stops being JSON.
+type SyntaxError = json.SyntaxError
+
+// UnmarshalTypeError names a field whose value has the wrong type.
+type UnmarshalTypeError = json.UnmarshalTypeError
 
 // Unmarshal decodes data into a value, as encoding/json does.
 func Unmarshal(data []byte, value any) error { return json.Unmarshal(data, value) }
