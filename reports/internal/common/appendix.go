@@ -42,6 +42,7 @@ func Appendix(p *replay.Provenance, routes []*replay.RouteInfo, specs []string) 
 	}
 }
 
+// Reproduce says how to get the same result again.
 func Reproduce(p *replay.Provenance) doc.Block {
 	made := fmt.Sprintf("Made by ctxbench %s with the model catalog of %s. The same input and settings give the same figures.", p.Tool, p.Catalog)
 	return doc.Block{Heading: "Reproduce", Table: doc.Table{Notes: []string{made}}, Code: words.Line(p.Command)}
@@ -128,9 +129,11 @@ func statedFacts(routes []*replay.RouteInfo) []string {
 	return facts
 }
 
+// ByConstruction says why a small cost error proves less than it seems to.
 const ByConstruction = "Both sides are priced from the catalog. The cost error carries unexplained cache misses over from the recording, " +
 	"so it is partly true by construction. The rules-only error does not."
 
+// FitSummary says how well the simulator matches the recorded cache reads and costs.
 func FitSummary(fit *bench.Fit) string {
 	if fit.CacheMatch == nil {
 		return "No call has a recorded cache read, so the simulator cannot be checked against this input."

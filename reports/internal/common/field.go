@@ -80,3 +80,21 @@ func SettingsTable[R Row](title string, columns []doc.Column, rows []R, names fu
 	}
 	return t
 }
+
+// MetricGlossary says in a line what each column means.
+func MetricGlossary[R Row](fields []Field[R]) doc.Block {
+	t := doc.Table{Columns: []doc.Column{doc.Left("metric"), doc.Wrapped("what it counts")}, Notes: []string{
+		"A fault is an overflow, a false stop, a truncated reply or prompt, or another request that the provider refused. " +
+			"A compaction thrashes if it buys no room.",
+		"A 95% interval is where the figure would probably lie on as many other sessions of the same kind. If that of a change " +
+			"includes 0, the change may be chance.",
+	}}
+	seen := map[string]bool{}
+	for _, f := range fields {
+		if !seen[f.Title] {
+			seen[f.Title] = true
+			t.Rows = append(t.Rows, []string{f.Title, f.Help + "."})
+		}
+	}
+	return doc.Block{Heading: "What the metrics mean", Table: t}
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
+// MethodLimits is the caveat that every report carries.
 const MethodLimits = "Limits: the agent's later actions are taken as recorded, and the quality of its work is not measured."
 
 // Opening says what a result rests on. A terminal gets the warnings on standard error instead.
@@ -58,6 +59,7 @@ func skipSummary(skipped []session.Skip) []string {
 	return []string{text}
 }
 
+// IsSynthetic reports whether a session was generated, and not recorded.
 func IsSynthetic(s replay.SessionInfo) bool { return s.Format == "synthetic" }
 
 // InputSummary says how much input there was, and how much of it was measured.

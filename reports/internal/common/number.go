@@ -1,6 +1,7 @@
 package common
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -14,6 +15,7 @@ import (
 )
 
 const (
+	// Unknown stands for a figure that the input cannot show.
 	Unknown = "unknown"
 	// AtLeastMark and assumedMark go before a lower bound, and before a cost that rests on an assumed price.
 	AtLeastMark = ">="
@@ -81,6 +83,7 @@ func IsKnown(key string, m *metrics.Metrics) bool {
 	return certainty != metrics.Unknown
 }
 
+// Share is part over whole, and 0 for a whole of 0.
 func Share(part, whole int) float64 { return float64(part) / float64(max(1, whole)) }
 
 // RawMetrics adds a column for every metric to a table whose rows stand for scores.
@@ -123,4 +126,10 @@ func ChangeWithin(unit metrics.Unit, change float64, interval *judge.Interval) s
 		return FormatChange(unit, change)
 	}
 	return fmt.Sprintf("%s (%s to %s)", FormatChange(unit, change), FormatChange(unit, interval.Low), FormatChange(unit, interval.High))
+}
+
+// Faults writes what [judge.Faults] lists: "2 overflows and 1 false stop", or "no fault".
+func Faults(faults []judge.Fault) string {
+	counts := lists.Map(faults, func(f judge.Fault) string { return units.Count(f.Count) + " " + words.Agree(f.Count, f.One, f.Many) })
+	return cmp.Or(words.Join(counts), "no fault")
 }

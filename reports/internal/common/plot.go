@@ -8,12 +8,13 @@ import (
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
-// MaxPoints bounds a track in a saved result. A run keeps fewer.
+// MaxPoints is the most calls of one session that a plot draws. A result has more only if it was edited.
 const MaxPoints = 400
 
 // MaxFollowed is the most sessions that a report plots.
 const MaxFollowed = 3
 
+// FloorLabel names the cost that no policy can avoid in a legend.
 const FloorLabel = "cost floor"
 
 // UnitScale is an axis whose ticks are written in a unit.

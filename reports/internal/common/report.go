@@ -19,6 +19,7 @@ const (
 	MaxListed = 30
 )
 
+// NewReport gives a document its title and a summary of the input, and marks the plots of synthetic input.
 func NewReport(title string, sessions []replay.SessionInfo, d doc.Document) *doc.Report {
 	// A plot is often passed on alone, so each says for itself that its input was made up.
 	mark := ""
@@ -35,8 +36,10 @@ func NewReport(title string, sessions []replay.SessionInfo, d doc.Document) *doc
 	return &doc.Report{Title: title, Summary: InputSummary(sessions), Document: d}
 }
 
+// Capital starts a text, which must begin with an ASCII letter, in upper case.
 func Capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
+// LeftOut is a sentence that says how many of n things a list leaves out, or nothing if they are within its limit.
 func LeftOut(n, limit int, thing string) []string {
 	if n <= limit {
 		return nil
@@ -44,7 +47,7 @@ func LeftOut(n, limit int, thing string) []string {
 	return []string{fmt.Sprintf("This shows %s of %s. result.json has them all.", units.Count(limit), words.Plural(n, thing))}
 }
 
-// Numbered names the figures of each route after the first apart.
+// Numbered adds a route's number to the file names of its figures, unless it is the first.
 func Numbered(route int, d doc.Document) doc.Document {
 	for _, b := range d {
 		if b.Figure != nil && route > 0 {

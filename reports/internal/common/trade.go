@@ -63,6 +63,9 @@ func (t *Trade) Figure() *plot.Figure {
 		Name: t.Name, Title: Capital(cost.Title) + " against " + loss.Title, Subtitle: t.Subtitle, PanelHeight: 280,
 		XLabel: loss.Title, YLabel: cost.Title, Caption: t.Caption,
 	}
+	if t.Basis.InDollars() {
+		f.YLabel += ", modelled"
+	}
 	var points []plot.XY
 	for _, s := range t.Series {
 		points = append(points, s.Points...)

@@ -102,7 +102,7 @@ func stepRow(steps []replay.Step, from, to int) []string {
 	}
 }
 
-// believed writes a size that only a policy knows. Of a recording or a real agent there is none, and that is not 0.
+// believed writes a policy's own estimate or threshold. A recording or a real agent has none, which must not be shown as 0.
 func believed(tokens int, format func(int) string, absent string) string {
 	if tokens <= 0 {
 		return absent

@@ -3,10 +3,12 @@ package lists
 
 import "slices"
 
+// Filter returns a new list of the items to keep.
 func Filter[T any](items []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }
 
+// Count counts the items that pass a test.
 func Count[T any](items []T, counts func(T) bool) int { return len(Filter(items, counts)) }
 
 // Map maps a list.

@@ -27,11 +27,13 @@ func Turns() []*session.Session {
 	return []*session.Session{fixtures.Turns(60, 1000, 1000, 1000)}
 }
 
+// Small is a route with a window of 51,000 on input alone, and a reserve of 4,000.
 func Small() []simulator.Spec {
 	return []simulator.Spec{{Name: "small", Model: "claude-sonnet-4-5", Window: 51_000, Limit: "input", OutputReserve: new(4000),
 		SummaryTokens: 2000}}
 }
 
+// Replayed runs some policies over sessions.
 func Replayed(t testing.TB, sessions []*session.Session, options replay.Options, specs ...string) *replay.Result {
 	t.Helper()
 	var err error
@@ -45,6 +47,7 @@ func Replayed(t testing.TB, sessions []*session.Session, options replay.Options,
 	return r
 }
 
+// Output is the text that a writer of reports writes.
 func Output(t testing.TB, write func(io.Writer) error) string {
 	t.Helper()
 	var b strings.Builder
@@ -65,6 +68,7 @@ func Says(t testing.TB, text string, phrases ...string) {
 	}
 }
 
+// Records reads CSV into a map for each row.
 func Records(t testing.TB, text string) []map[string]string {
 	t.Helper()
 	rows, err := csv.NewReader(strings.NewReader(text)).ReadAll() // it fails unless the table is rectangular
@@ -81,6 +85,7 @@ func Records(t testing.TB, text string) []map[string]string {
 	return named
 }
 
+// CheckTerminal fails if a line is too wide for a terminal, or has a control character.
 func CheckTerminal(t testing.TB, text string) {
 	t.Helper()
 	for line := range strings.SplitSeq(text, "\n") {
@@ -90,6 +95,7 @@ func CheckTerminal(t testing.TB, text string) {
 	}
 }
 
+// Contents reads each file of a folder.
 func Contents(t testing.TB, dir string) map[string]string {
 	t.Helper()
 	entries, err := os.ReadDir(dir)
@@ -131,4 +137,5 @@ func SVGText(t testing.TB, svg string) string {
 	}
 }
 
+// Hostile is a name with the markup of every format in it.
 const Hostile = "<img src=/leak>\"'&</text>|[a](b)```\x1b\u202e\n"

@@ -64,10 +64,10 @@ func breaksField() field {
 		Title: "cache breaks",
 		Help: "Requests that could not reuse the cached prompt because history had been rewritten. " +
 			"The first figure is planned rewrites, and the second those that a rejection forced",
-		Cell: func(e *row) string {
-			return common.Show("planned_breaks", e.Metrics) + "/" + common.Show("unplanned_breaks", e.Metrics)
+		Cell: func(r *row) string {
+			return common.Show("planned_breaks", r.Metrics) + "/" + common.Show("unplanned_breaks", r.Metrics)
 		},
-		Value: func(e *row) (float64, bool) { return float64(e.Breaks()), true },
+		Value: func(r *row) (float64, bool) { return float64(r.Breaks()), true },
 	}
 }
 
@@ -78,14 +78,14 @@ func (c *routeComparison) lossField() field { return fieldOf(c.basis.Loss) }
 
 // rowTable is a table of settings, in which each row has the colour that it has in the plots.
 func rowTable(title string, columns []doc.Column, rows []*row, names func(*row) []string, fields []field) doc.Block {
-	return doc.Block{Table: common.SettingsTable(title, columns, rows, names, fields), Styles: lists.Map(rows, func(e *row) doc.RowStyle {
-		return doc.RowStyle{Hue: e.family.hue, Chosen: e.chosen, Reference: e.isReference()}
+	return doc.Block{Table: common.SettingsTable(title, columns, rows, names, fields), Styles: lists.Map(rows, func(r *row) doc.RowStyle {
+		return doc.RowStyle{Hue: r.family.hue, Chosen: r.chosen, Reference: r.isReference()}
 	})}
 }
 
 // policyTable is a rowTable that names rows by their labels.
 func policyTable(title string, rows []*row, fields []field) doc.Block {
-	return rowTable(title, []doc.Column{doc.Wrapped("policy")}, rows, func(e *row) []string { return []string{e.label} }, fields)
+	return rowTable(title, []doc.Column{doc.Wrapped("policy")}, rows, func(r *row) []string { return []string{r.label} }, fields)
 }
 
 // familyTable is a rowTable of one sweep, which names rows by their swept values.
@@ -93,7 +93,7 @@ func familyTable(f *family, rows []*row, fields []field) doc.Block {
 	const mostKeys = 2 // more columns of them would not fit
 	title := f.label + ", by " + words.Join(f.keys)
 	if len(f.keys) > mostKeys {
-		return rowTable(title, []doc.Column{doc.Wrapped("setting")}, rows, func(e *row) []string { return []string{e.setting()} }, fields)
+		return rowTable(title, []doc.Column{doc.Wrapped("setting")}, rows, func(r *row) []string { return []string{r.setting()} }, fields)
 	}
-	return rowTable(title, doc.Right(f.keys...), rows, func(e *row) []string { return common.ValuesOf(e.Swept, f.keys) }, fields)
+	return rowTable(title, doc.Right(f.keys...), rows, func(r *row) []string { return common.ValuesOf(r.Swept, f.keys) }, fields)
 }

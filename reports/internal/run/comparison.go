@@ -51,28 +51,28 @@ type row struct {
 	chosen bool
 }
 
-func (e *row) is(policy string) bool { return e.Kind != replay.Agent && spec.Name(e.Policy) == policy }
-func (e *row) isReference() bool     { return e.Kind == replay.Reference }
+func (r *row) is(policy string) bool { return r.Kind != replay.Agent && spec.Name(r.Policy) == policy }
+func (r *row) isReference() bool     { return r.Kind == replay.Reference }
 
 // compareRoutes sorts the rows of a result by route, as its verdicts rank them.
-func compareRoutes(r *replay.Result) []*routeComparison {
+func compareRoutes(result *replay.Result) []*routeComparison {
 	labels := &labeller{bySpec: map[string]family{}}
 	var all []*routeComparison
-	for i := range r.Verdict {
-		v := &r.Verdict[i]
+	for i := range result.Verdict {
+		v := &result.Verdict[i]
 		c := &routeComparison{name: v.Route, verdict: v, named: map[int]*row{}, basis: v.Basis}
-		for i := range r.Results {
-			o := &r.Results[i]
-			if route := r.Route(o.Route); route.Base == c.name {
+		for i := range result.Results {
+			o := &result.Results[i]
+			if route := result.Route(o.Route); route.Base == c.name {
 				c.routes = append(c.routes, route)
 				c.add(i, &row{Setup: o.Setup, Metrics: &o.Metrics, trigger: o.Trigger, sessions: o.BySession})
 			}
 		}
 		c.routes = lists.Distinct(c.routes)
-		if len(r.Pools) > 0 {
+		if len(result.Pools) > 0 {
 			c.byWindow, c.rows = new(*c), nil
-			for i := range r.Pools {
-				if p := &r.Pools[i]; p.Route == c.name {
+			for i := range result.Pools {
+				if p := &result.Pools[i]; p.Route == c.name {
 					c.add(i, &row{Setup: p.Setup, Metrics: &p.Metrics, sessions: p.BySession})
 				}
 			}
@@ -95,24 +95,24 @@ func compareRoutes(r *replay.Result) []*routeComparison {
 }
 
 // judged is a copy of a result that has been judged as it stands, since a program may have built or edited it.
-func judged(r *replay.Result) (*replay.Result, error) {
+func judged(result *replay.Result) (*replay.Result, error) {
 	var current replay.Result
-	if r != nil {
-		current = *r
+	if result != nil {
+		current = *result
 	}
 	return &current, current.Judge()
 }
 
-func (c *routeComparison) add(index int, e *row) {
-	e.scores = c.basis.Scores(e.bySession())
-	c.rows = append(c.rows, e)
-	c.named[index] = e
+func (c *routeComparison) add(index int, r *row) {
+	r.scores = c.basis.Scores(r.bySession())
+	c.rows = append(c.rows, r)
+	c.named[index] = r
 }
 
-func (e *row) bySession() []*metrics.Metrics {
-	all := make([]*metrics.Metrics, len(e.sessions))
-	for s := range e.sessions {
-		all[s] = &e.sessions[s].Metrics
+func (r *row) bySession() []*metrics.Metrics {
+	all := make([]*metrics.Metrics, len(r.sessions))
+	for s := range r.sessions {
+		all[s] = &r.sessions[s].Metrics
 	}
 	return all
 }
@@ -121,8 +121,8 @@ func (e *row) bySession() []*metrics.Metrics {
 func (c *routeComparison) row(named judge.Row) *row { return c.named[named.Index] }
 
 func (c *routeComparison) markUnequal() {
-	for _, e := range c.rows {
-		e.unequal = !judge.SameCalls(e.scores, c.best().scores)
+	for _, r := range c.rows {
+		r.unequal = !judge.SameCalls(r.scores, c.best().scores)
 	}
 }
 
@@ -135,7 +135,7 @@ func (c *routeComparison) best() *row { return c.ranked[0] }
 
 // reference is the cheapest row of a reference, or nil if it was not replayed beside the contenders.
 func (c *routeComparison) reference(name string) *row {
-	rows := lists.Filter(c.rows, func(e *row) bool { return e.is(name) })
+	rows := lists.Filter(c.rows, func(r *row) bool { return r.is(name) })
 	if len(rows) == 0 || c.best().isReference() {
 		return nil
 	}
@@ -147,16 +147,16 @@ func (c *routeComparison) withReferences(contenders []*row) []*row {
 	if c.best().isReference() {
 		return contenders
 	}
-	named := func(name string) []*row { return lists.Filter(c.rows, func(e *row) bool { return e.is(name) }) }
+	named := func(name string) []*row { return lists.Filter(c.rows, func(r *row) bool { return r.is(name) }) }
 	return slices.Concat(named(replay.AsRecorded), contenders, named(replay.Clairvoyant))
 }
 
 // cost is a row's total on the cost side of the trade.
-func (c *routeComparison) cost(e *row) float64 { return plot.Tame(c.basis.Score(e.Metrics).Cost) }
+func (c *routeComparison) cost(r *row) float64 { return plot.Tame(c.basis.Score(r.Metrics).Cost) }
 
 // floor is the row with the lowest floor, of those that did the best's work. Floors differ with the price of the cache's lifetime.
 func (c *routeComparison) floor() *row {
-	rows := lists.Filter(c.rows, func(e *row) bool { return !e.unequal && !e.is(replay.AsRecorded) || e == c.best() })
+	rows := lists.Filter(c.rows, func(r *row) bool { return !r.unequal && !r.is(replay.AsRecorded) || r == c.best() })
 	return slices.MinFunc(rows, func(a, b *row) int { return cmp.Compare(a.FloorUSD, b.FloorUSD) })
 }
 

@@ -17,7 +17,7 @@ import (
 // question is what a run asks, as the title of its report.
 func question(comparisons []*routeComparison) string {
 	c := comparisons[0]
-	families := lists.Distinct(lists.Map(lists.Filter(c.rows, func(e *row) bool { return !e.isReference() }), func(e *row) *family { return e.family }))
+	families := lists.Distinct(lists.Map(lists.Filter(c.rows, func(r *row) bool { return !r.isReference() }), func(r *row) *family { return r.family }))
 	switch {
 	case len(families) == 0:
 		return "What did these sessions cost?"
@@ -44,31 +44,31 @@ func policyGlossary(comparisons []*routeComparison) doc.Block {
 	b := doc.Block{Table: doc.Table{Title: "The policies", Columns: []doc.Column{doc.Wrapped("policy"), doc.Wrapped("what it does")}}}
 	seen := map[string]bool{}
 	for _, c := range comparisons {
-		for _, e := range c.withReferences(c.ranked) {
-			f := e.family
+		for _, r := range c.withReferences(c.ranked) {
+			f := r.family
 			if seen[f.spec] || len(b.Rows) == common.MaxListed {
 				continue
 			}
 			seen[f.spec] = true
-			b.Rows = append(b.Rows, []string{f.label, strings.Join(append([]string{e.about()}, e.settingsHelp()...), ". ") + "."})
-			b.Styles = append(b.Styles, doc.RowStyle{Hue: f.hue, Reference: e.isReference()})
+			b.Rows = append(b.Rows, []string{f.label, strings.Join(append([]string{r.about()}, r.settingsHelp()...), ". ") + "."})
+			b.Styles = append(b.Styles, doc.RowStyle{Hue: f.hue, Reference: r.isReference()})
 		}
 	}
 	return b
 }
 
-func (e *row) about() string {
-	if e.Kind == replay.Agent {
+func (r *row) about() string {
+	if r.Kind == replay.Agent {
 		return "A real agent, run on the same sessions. What a provider cannot see of it is unknown"
 	}
-	return common.AboutPolicy(spec.Name(e.Policy))
+	return common.AboutPolicy(spec.Name(r.Policy))
 }
 
 // settingsHelp explains the keys that a row's spec sets.
-func (e *row) settingsHelp() []string {
-	typed, _ := spec.Split(e.Policy)
-	policy, err := policies.Parse(e.Policy)
-	if err != nil || e.Kind != "" { // about has said all that is known of it
+func (r *row) settingsHelp() []string {
+	typed, _ := spec.Split(r.Policy)
+	policy, err := policies.Parse(r.Policy)
+	if err != nil || r.Kind != "" { // a reference, a real agent or an unknown policy has no keys to explain
 		return nil
 	}
 	var lines []string
@@ -77,7 +77,7 @@ func (e *row) settingsHelp() []string {
 			continue
 		}
 		name := s.Key + "=" + typed.Value(s.Key)
-		if slices.Contains(e.family.keys, s.Key) {
+		if slices.Contains(r.family.keys, s.Key) {
 			name = s.Key + " (varied)"
 		}
 		lines = append(lines, name+": "+strings.TrimSuffix(s.Help, "."))

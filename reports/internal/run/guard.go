@@ -15,14 +15,14 @@ import (
 func (c *routeComparison) onlyGuards() bool { return c.verdict.OnlyGuards() }
 
 // isGuard reports whether a row is one of the settings of a guard that the verdict judges.
-func (c *routeComparison) isGuard(e *row) bool {
-	return c.verdict.Guard != nil && slices.Contains(lists.Map(c.verdict.Guard.Settings, c.row), e)
+func (c *routeComparison) isGuard(r *row) bool {
+	return c.verdict.Guard != nil && slices.Contains(lists.Map(c.verdict.Guard.Settings, c.row), r)
 }
 
 // guardFields are the columns that decide whether a guard should ship.
 func guardFields() []field {
 	served := fieldOf("served")
-	served.Cell = func(e *row) string { return words.Percent(common.Share(e.Served, e.Calls)) }
+	served.Cell = func(r *row) string { return words.Percent(common.Share(r.Served, r.Calls)) }
 
 	stops := fieldOf("early_stops")
 	stops.Title = "stops"
@@ -30,12 +30,12 @@ func guardFields() []field {
 	rate := fieldOf("false_stop_rate")
 	rate.Help = "The share of those stops at which the provider would have accepted the request"
 	rate.Interval = falseStopInterval
-	rate.Cell = func(e *row) string {
-		interval := falseStopInterval(e)
+	rate.Cell = func(r *row) string {
+		interval := falseStopInterval(r)
 		if interval == nil {
 			return "no stop"
 		}
-		return fmt.Sprintf("%s (%.0f-%.0f%%)", words.WholePercent(common.Share(e.FalseStops, e.EarlyStops)), 100*interval.Low, 100*interval.High)
+		return fmt.Sprintf("%s (%.0f-%.0f%%)", words.WholePercent(common.Share(r.FalseStops, r.EarlyStops)), 100*interval.Low, 100*interval.High)
 	}
 	return []field{
 		served, stops, rate, withInterval("calls_lost_early"), withInterval("missed_overflows"), withInterval("unchecked_overflows"),
@@ -43,19 +43,19 @@ func guardFields() []field {
 	}
 }
 
-func falseStopInterval(e *row) *judge.Interval {
-	return judge.IntervalOf(metrics.MustFind("false_stop_rate"), e.bySession())
+func falseStopInterval(r *row) *judge.Interval {
+	return judge.IntervalOf(metrics.MustFind("false_stop_rate"), r.bySession())
 }
 
 // withInterval is the field of a count, with the interval of its sum over as many other sessions.
 func withInterval(key string) field {
 	metric := metrics.MustFind(key)
 	f := fieldOf(key)
-	f.Interval = func(e *row) *judge.Interval { return judge.IntervalOf(metric, e.bySession()) }
-	f.Cell = func(e *row) string {
-		text := common.FormatMetric(metric, e.Metrics)
-		if interval := f.Interval(e); interval != nil && interval.High > 0 && text != common.Unknown {
-			value, _ := f.Value(e)
+	f.Interval = func(r *row) *judge.Interval { return judge.IntervalOf(metric, r.bySession()) }
+	f.Cell = func(r *row) string {
+		text := common.FormatMetric(metric, r.Metrics)
+		if interval := f.Interval(r); interval != nil && interval.High > 0 && text != common.Unknown {
+			value, _ := f.Value(r)
 			text += " ±" + common.FormatValue(f.Unit, interval.High-value)
 		}
 		return text

@@ -16,7 +16,8 @@ import (
 
 // A family is the rows that one spec expands to in a sweep.
 type family struct {
-	// spec is without the swept settings, and label is short for it. If that is more than trimming, note spells it out.
+	// spec is the policy without the swept settings, and label is its name in tables.
+	// If the label is an abbreviation, note is the footnote that spells it out.
 	spec, label, note string
 	// keys are the swept settings.
 	keys []string
@@ -34,7 +35,7 @@ func (f *family) color() plot.Color {
 
 // values are those that a swept setting took, in order.
 func (f *family) values(key string) []string {
-	return lists.Distinct(lists.Map(f.rows, func(e *row) string { return e.Swept[key] }))
+	return lists.Distinct(lists.Map(f.rows, func(r *row) string { return r.Swept[key] }))
 }
 
 // longestLabel is the most characters of a spec that a table or a legend shows in place.
@@ -46,19 +47,19 @@ type labeller struct {
 	hues, footnotes int
 }
 
-func (l *labeller) familyOf(e *row) family {
-	text := unswept(e.Setup)
+func (l *labeller) familyOf(r *row) family {
+	text := unswept(r.Setup)
 	f, seen := l.bySpec[text]
 	if seen {
 		return f
 	}
 	f = family{spec: text, label: text, hue: l.hues}
-	if !e.isReference() {
+	if !r.isReference() {
 		l.hues++
 	}
 	if parsed, _ := spec.Split(text); len(text) > longestLabel || parsed.Has("label") {
 		l.footnotes++
-		f.label = fmt.Sprintf("%s [%d]", words.Clip(e.Name, longestLabel), l.footnotes)
+		f.label = fmt.Sprintf("%s [%d]", words.Clip(r.Name, longestLabel), l.footnotes)
 		f.note = f.label + " is " + text
 	}
 	l.bySpec[text] = f
@@ -83,17 +84,17 @@ func policyKeys(s replay.Setup) []string {
 // group sorts the rows into families, and labels them.
 func (c *routeComparison) group(labels *labeller) {
 	families := map[[2]string]*family{}
-	for _, e := range c.rows {
-		f := labels.familyOf(e)
-		f.keys = slices.Sorted(maps.Keys(e.Swept))
+	for _, r := range c.rows {
+		f := labels.familyOf(r)
+		f.keys = slices.Sorted(maps.Keys(r.Swept))
 		id := [2]string{f.spec, strings.Join(f.keys, ",")}
 		if families[id] == nil {
 			families[id] = &f
 			c.families = append(c.families, &f)
 		}
-		e.family = families[id]
-		e.family.rows = append(e.family.rows, e)
-		e.label = common.LabelAt(f.label, e.setting())
+		r.family = families[id]
+		r.family.rows = append(r.family.rows, r)
+		r.label = common.LabelAt(f.label, r.setting())
 	}
 	for _, f := range c.families {
 		f.sortRows()
@@ -111,11 +112,11 @@ func (f *family) sortRows() {
 	}
 }
 
-// labelInSweep is the label that a row has in the tables. A row of one window goes by that of its sum.
-func (e *row) labelInSweep() string {
-	keys := lists.Filter(e.family.keys, func(key string) bool { return key != "window" })
-	return common.LabelAt(e.family.label, common.SettingOf(e.Swept, keys))
+// labelInSweep is a row's label without the window, which matches the row that sums it over all windows.
+func (r *row) labelInSweep() string {
+	keys := lists.Filter(r.family.keys, func(key string) bool { return key != "window" })
+	return common.LabelAt(r.family.label, common.SettingOf(r.Swept, keys))
 }
 
 // setting writes the swept values: "bias=1.1,reserve=4000".
-func (e *row) setting() string { return common.SettingOf(e.Swept, e.family.keys) }
+func (r *row) setting() string { return common.SettingOf(r.Swept, r.family.keys) }

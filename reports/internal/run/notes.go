@@ -32,24 +32,24 @@ func (c *routeComparison) legend() []string {
 		return notes
 	}
 	notes = append(notes, "Cache breaks are planned/unplanned.")
-	if slices.ContainsFunc(c.rows, func(e *row) bool { return e.unequal }) {
+	if slices.ContainsFunc(c.rows, func(r *row) bool { return r.unequal }) {
 		notes = append(notes, doc.UnequalMark+"Did not serve the same calls as the best, so these figures cannot be compared.")
 	}
 	best := c.best()
 	if !c.basis.InDollars() && best.UnpricedCalls < best.Calls && best.Served > 0 {
 		notes = append(notes, "Most calls are free or have no known price, so costs are compared in uncached prompt tokens.")
 	}
-	for _, e := range c.ranked {
-		if e.Kind == replay.Agent {
-			notes = append(notes, e.family.label+" is a real agent: what a provider cannot see of it is unknown.")
+	for _, r := range c.ranked {
+		if r.Kind == replay.Agent {
+			notes = append(notes, r.family.label+" is a real agent: what a provider cannot see of it is unknown.")
 		}
 	}
 	return lists.Distinct(append(notes, common.SupportNotes(best.Metrics)...))
 }
 
 // caveats reports what went wrong that the tables have no column for.
-func (c *routeComparison) caveats(r *replay.Result) []string {
-	notes := c.unfittable(r)
+func (c *routeComparison) caveats(result *replay.Result) []string {
+	notes := c.unfittable(result)
 	for _, caveat := range []struct{ key, text string }{
 		{"truncated_tokens", "Tokens that the provider dropped in silence, with no 400"},
 		{"unpaired", "Requests rejected for parting a tool call from its result"},
@@ -76,8 +76,8 @@ func (c *routeComparison) counts(k metrics.Metric) []string {
 			continue
 		}
 		highest, settings := 0.0, 0
-		for _, e := range f.rows {
-			if value, _ := k.Of(e.Metrics); value > 0 {
+		for _, r := range f.rows {
+			if value, _ := k.Of(r.Metrics); value > 0 {
 				highest = max(highest, value)
 				settings++
 			}
@@ -92,21 +92,21 @@ func (c *routeComparison) counts(k metrics.Metric) []string {
 	return counts
 }
 
-func (c *routeComparison) unfittable(r *replay.Result) []string {
+func (c *routeComparison) unfittable(result *replay.Result) []string {
 	own := map[string]bool{}
 	for _, route := range c.routes {
 		own[route.Name] = true
 	}
-	unfit := make([]bool, len(r.Sessions))
-	for i := range r.Results {
-		if o := &r.Results[i]; own[o.Route] && o.Unfittable > 0 {
+	unfit := make([]bool, len(result.Sessions))
+	for i := range result.Results {
+		if o := &result.Results[i]; own[o.Route] && o.Unfittable > 0 {
 			for s := range o.BySession {
 				unfit[s] = unfit[s] || o.BySession[s].Unfittable > 0
 			}
 		}
 	}
 	var names []string
-	for s, name := range common.SessionNames(r.Sessions) {
+	for s, name := range common.SessionNames(result.Sessions) {
 		if unfit[s] {
 			names = append(names, name)
 		}

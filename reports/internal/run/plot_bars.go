@@ -21,19 +21,19 @@ const maxBars = 20
 func (c *routeComparison) sample() []*row {
 	picked := map[*row]bool{}
 	has := map[*family]bool{}
-	for _, e := range c.ranked {
-		if e.chosen || !has[e.family] && len(picked) < maxBars {
-			picked[e] = true
-			has[e.family] = true
+	for _, r := range c.ranked {
+		if r.chosen || !has[r.family] && len(picked) < maxBars {
+			picked[r] = true
+			has[r.family] = true
 		}
 	}
-	rest := lists.Filter(c.ranked, func(e *row) bool { return !picked[e] })
-	for _, e := range plot.Spread(rest, max(0, maxBars-len(picked))) {
-		picked[e] = true
+	rest := lists.Filter(c.ranked, func(r *row) bool { return !picked[r] })
+	for _, r := range plot.Spread(rest, max(0, maxBars-len(picked))) {
+		picked[r] = true
 	}
 	picked[c.reference(replay.AsRecorded)] = true
 	picked[c.reference(replay.Clairvoyant)] = true
-	return lists.Filter(c.withReferences(c.ranked), func(e *row) bool { return picked[e] })
+	return lists.Filter(c.withReferences(c.ranked), func(r *row) bool { return picked[r] })
 }
 
 // plottedFields are the metrics that answer the question which the run asked.
@@ -49,9 +49,9 @@ func (c *routeComparison) plottedFields() []field {
 func (c *routeComparison) barFigure(rows []*row, name, title, caption string, legend []plot.Key) *plot.Figure {
 	f := &plot.Figure{
 		Name: name, Title: title, Subtitle: c.title(), Caption: caption, Legend: legend, PanelHeight: plot.BarsHeight(len(rows)),
-		Rows: lists.Map(rows, func(e *row) plot.Key { return plot.Key{Label: e.label, Patch: e.family.color()} }),
+		Rows: lists.Map(rows, func(r *row) plot.Key { return plot.Key{Label: r.label, Patch: r.family.color()} }),
 	}
-	if slices.ContainsFunc(rows, func(e *row) bool { return e.unequal }) {
+	if slices.ContainsFunc(rows, func(r *row) bool { return r.unequal }) {
 		f.Legend = append(f.Legend, plot.Key{Label: doc.UnequalMark + "pale: served other calls, not comparable", Patch: plot.Grey.Pale()})
 		f.Caption += " A pale bar marked * is of a policy that served other calls than the best, and cannot be compared."
 	}
@@ -68,15 +68,15 @@ func (c *routeComparison) metricsFigure() *plot.Figure {
 		"shorter is better, but a policy that quits early has fewer chances to go wrong. Cache breaks are planned/unplanned.", nil)
 	f.Columns = [2]int{4, 2}
 	for _, m := range c.plottedFields() {
-		f.Panels = append(f.Panels, plot.Bars(common.Capital(m.Title), lists.Map(rows, func(e *row) plot.Bar {
-			part := plot.Part{Color: e.family.color()}
-			if value, known := m.Value(e); known {
+		f.Panels = append(f.Panels, plot.Bars(common.Capital(m.Title), lists.Map(rows, func(r *row) plot.Bar {
+			part := plot.Part{Color: r.family.color()}
+			if value, known := m.Value(r); known {
 				part.Value = value
 			}
-			if m.GrowsWithWork && e.unequal {
+			if m.GrowsWithWork && r.unequal {
 				part.Color = part.Color.Pale()
 			}
-			return plot.Bar{Parts: []plot.Part{part}, Label: m.Text(e)}
+			return plot.Bar{Parts: []plot.Part{part}, Label: m.Text(r)}
 		})))
 	}
 	return f
@@ -130,13 +130,13 @@ func (c *routeComparison) costFigure() *plot.Figure {
 	f := c.barFigure(rows, "cost", title, caption, legend)
 	f.XLabel = axis
 	cost := c.costField()
-	f.Panels = []*plot.Panel{plot.Bars("", lists.Map(rows, func(e *row) plot.Bar {
-		bar := plot.Bar{Label: cost.Text(e)}
+	f.Panels = []*plot.Panel{plot.Bars("", lists.Map(rows, func(r *row) plot.Bar {
+		bar := plot.Bar{Label: cost.Text(r)}
 		total := 0.0
 		for _, part := range parts {
-			value, _ := metrics.MustFind(part.stem + suffix).Of(e.Metrics)
+			value, _ := metrics.MustFind(part.stem + suffix).Of(r.Metrics)
 			total += value
-			if e.unequal {
+			if r.unequal {
 				part.Patch = part.Patch.Pale()
 			}
 			bar.Parts = append(bar.Parts, plot.Part{Value: value, Color: part.Patch})
@@ -145,11 +145,11 @@ func (c *routeComparison) costFigure() *plot.Figure {
 			bar.Label = common.FormatValue(metrics.Tokens, total)
 			return bar
 		}
-		if e.is(replay.AsRecorded) {
+		if r.is(replay.AsRecorded) {
 			return bar
 		}
-		bar.Ticks = []plot.Part{{Value: e.FloorUSD, Color: plot.Rust}}
-		if bound != nil && !e.unequal {
+		bar.Ticks = []plot.Part{{Value: r.FloorUSD, Color: plot.Rust}}
+		if bound != nil && !r.unequal {
 			bar.Ticks = append(bar.Ticks, plot.Part{Value: c.cost(bound), Color: plot.Blue})
 		}
 		return bar

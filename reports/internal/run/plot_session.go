@@ -22,16 +22,16 @@ type track struct {
 }
 
 // followedSessions returns what the result followed on this route, for each session, the most telling first.
-func (c *routeComparison) followedSessions(r *replay.Result) [][]track {
+func (c *routeComparison) followedSessions(result *replay.Result) [][]track {
 	rows := map[[2]string]*row{}
-	for _, e := range c.unpooled().rows {
-		rows[[2]string{e.Route, e.Policy}] = e
+	for _, r := range c.unpooled().rows {
+		rows[[2]string{r.Route, r.Policy}] = r
 	}
 	var followed [][]track
-	for _, series := range r.Series {
-		e := rows[[2]string{series.Route, series.Policy}]
-		session := slices.IndexFunc(r.Sessions, func(s replay.SessionInfo) bool { return s.ID == series.Session })
-		if e == nil || session < 0 || len(series.Points) == 0 {
+	for _, series := range result.Series {
+		r := rows[[2]string{series.Route, series.Policy}]
+		session := slices.IndexFunc(result.Sessions, func(s replay.SessionInfo) bool { return s.ID == series.Session })
+		if r == nil || session < 0 || len(series.Points) == 0 {
 			continue
 		}
 		i := slices.IndexFunc(followed, func(tracks []track) bool { return tracks[0].session == session })
@@ -40,7 +40,7 @@ func (c *routeComparison) followedSessions(r *replay.Result) [][]track {
 			followed = append(followed, nil)
 		}
 		if len(followed[i]) < plot.MaxCurves {
-			followed[i] = append(followed[i], track{e, session, plot.Spread(series.Points, common.MaxPoints)})
+			followed[i] = append(followed[i], track{r, session, plot.Spread(series.Points, common.MaxPoints)})
 		}
 	}
 	return followed[:min(len(followed), common.MaxFollowed)]
@@ -101,7 +101,7 @@ func sessionFigure(n int, name string, calls int, route string, tracks []track) 
 	return f
 }
 
-func (c track) paint(a plot.Area) {
+func (t track) paint(a plot.Area) {
 	var sizes, window, trigger, compactions, overflows []plot.XY
 	step := func(line []plot.XY, call float64, level int) []plot.XY {
 		if len(line) == 0 {
@@ -112,7 +112,7 @@ func (c track) paint(a plot.Area) {
 		}
 		return line
 	}
-	for _, p := range c.points {
+	for _, p := range t.points {
 		at := plot.Pt(float64(p.Call), float64(p.Size))
 		sizes = append(sizes, at)
 		if p.End == "" && p.Sent != p.Size {
@@ -129,7 +129,7 @@ func (c track) paint(a plot.Area) {
 			compactions = append(compactions, plot.Pt(at.X, float64(p.Sent)))
 		}
 	}
-	last := c.points[len(c.points)-1]
+	last := t.points[len(t.points)-1]
 	end := plot.Pt(float64(last.Call), float64(last.Size))
 	if last.End != "" {
 		a.Box(plot.Faint, plot.Pt(end.X, a.Y.Low), plot.Pt(a.X.High, a.Y.High))
@@ -139,7 +139,7 @@ func (c track) paint(a plot.Area) {
 	if slices.ContainsFunc(trigger, func(p plot.XY) bool { return p.Y <= a.Y.High }) {
 		a.Line(plot.Dotted(plot.Muted), append(trigger, plot.Pt(a.X.High, trigger[len(trigger)-1].Y))...)
 	}
-	a.Line(plot.Solid(c.family.color(), 1.5), sizes...)
+	a.Line(plot.Solid(t.family.color(), 1.5), sizes...)
 	a.Scatter(compactionMark, plot.Spread(compactions, 3*plot.MaxMarks)...)
 	a.Scatter(overflowMark, overflows...)
 	if m, stopped := markOfStop(last.End); stopped {

@@ -18,7 +18,7 @@ func (c *routeComparison) mainSweep() (plot.Axis, bool) {
 	var main string
 	var most []string
 	for _, key := range lists.Distinct(slices.Concat(lists.Map(c.families, func(f *family) []string { return f.keys })...)) {
-		values := lists.Filter(lists.Distinct(lists.Map(c.rows, func(e *row) string { return e.Swept[key] })), func(value string) bool { return value != "" })
+		values := lists.Filter(lists.Distinct(lists.Map(c.rows, func(r *row) string { return r.Swept[key] })), func(value string) bool { return value != "" })
 		if len(values) > len(most) || len(values) == len(most) && key == "reserve" {
 			main, most = key, values
 		}
@@ -38,13 +38,13 @@ func (c *routeComparison) curves(along plot.Axis) (shown []*curve, all int) {
 		others := slices.DeleteFunc(slices.Clone(f.keys), func(key string) bool { return key == along.Key })
 		var own []*curve
 		index := map[string]*curve{}
-		for _, e := range f.rows {
-			label := common.LabelAt(f.label, common.SettingOf(e.Swept, others))
+		for _, r := range f.rows {
+			label := common.LabelAt(f.label, common.SettingOf(r.Swept, others))
 			if index[label] == nil {
 				index[label] = &curve{Key: plot.Key{Label: label}}
 				own = append(own, index[label])
 			}
-			index[label].rows = append(index[label].rows, e)
+			index[label].rows = append(index[label].rows, r)
 		}
 		all += len(own)
 		own = plot.Spread(own, min(plot.FilledShapes, max(1, plot.MaxCurves/len(c.families))))
@@ -102,13 +102,13 @@ func (c *routeComparison) sweepFigure(along plot.Axis) *plot.Figure {
 }
 
 func sweepPanel(m field, along plot.Axis, curves []*curve) *plot.Panel {
-	value := func(e *row) (float64, bool) {
-		v, known := m.Value(e)
-		return v, known && (!m.GrowsWithWork || !e.unequal)
+	value := func(r *row) (float64, bool) {
+		v, known := m.Value(r)
+		return v, known && (!m.GrowsWithWork || !r.unequal)
 	}
-	interval := func(e *row) judge.Interval {
+	interval := func(r *row) judge.Interval {
 		if m.Interval != nil {
-			if bounds := m.Interval(e); bounds != nil {
+			if bounds := m.Interval(r); bounds != nil {
 				return *bounds
 			}
 		}
@@ -116,18 +116,18 @@ func sweepPanel(m field, along plot.Axis, curves []*curve) *plot.Panel {
 	}
 	highest := 0.0
 	for _, line := range curves {
-		for _, e := range line.rows {
-			if v, ok := value(e); ok {
-				highest = max(highest, v, interval(e).High)
+		for _, r := range line.rows {
+			if v, ok := value(r); ok {
+				highest = max(highest, v, interval(r).High)
 			}
 		}
 	}
 	return &plot.Panel{Title: common.Capital(m.Title), X: along.Scale, Y: common.UnitScale(m.Unit, 0, 1.06*highest, 5), Paint: func(a plot.Area) {
 		for i, line := range curves {
 			var run, points []plot.XY
-			for _, e := range line.rows {
-				v, ok := value(e)
-				p := plot.Pt(along.Places[e.Swept[along.Key]], v)
+			for _, r := range line.rows {
+				v, ok := value(r)
+				p := plot.Pt(along.Places[r.Swept[along.Key]], v)
 				switch {
 				case !ok:
 					a.Line(line.Line, run...)
@@ -137,7 +137,7 @@ func sweepPanel(m field, along plot.Axis, curves []*curve) *plot.Panel {
 				default:
 					run = append(run, p)
 					points = append(points, p)
-					if bounds := interval(e); bounds.High > bounds.Low && len(line.rows) <= plot.MaxMarks {
+					if bounds := interval(r); bounds.High > bounds.Low && len(line.rows) <= plot.MaxMarks {
 						// Each line's bars stand a little apart, so that they do not hide the others'.
 						x := p.X + (float64(i)-float64(len(curves)-1)/2)*(a.X.High-a.X.Low)/150
 						a.Line(plot.Solid(line.Mark.Color.Pale(), 1), plot.Pt(x, bounds.Low), plot.Pt(x, bounds.High))

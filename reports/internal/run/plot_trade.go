@@ -10,7 +10,7 @@ import (
 
 // tradeFigure plots cost against lost context. It is nil unless two rows that did the same work can be placed.
 func (c *routeComparison) tradeFigure() *plot.Figure {
-	placed := func(e *row) bool { return common.Placed(c.basis, e) }
+	placed := func(r *row) bool { return common.Placed(c.basis, r) }
 	series := func(key plot.Key, rows ...*row) common.Series { return common.SeriesOf(c.basis, key, rows...) }
 	trade := common.Trade{
 		Name: "trade", Subtitle: c.title(), Basis: c.basis, Floor: c.floor().FloorUSD,
@@ -24,7 +24,7 @@ func (c *routeComparison) tradeFigure() *plot.Figure {
 		s := series(f.tradeKey(), f.rows...)
 		if len(f.keys) == 1 {
 			s.Line = plot.Solid(s.Mark.Color.Pale(), 1)
-			s.Notes = lists.Map(lists.Filter(f.rows, placed), func(e *row) string { return e.Swept[f.keys[0]] })
+			s.Notes = lists.Map(lists.Filter(f.rows, placed), func(r *row) string { return r.Swept[f.keys[0]] })
 		}
 		trade.Series = append(trade.Series, s)
 	}
@@ -33,9 +33,9 @@ func (c *routeComparison) tradeFigure() *plot.Figure {
 		trade.Series = append(trade.Series, faulty)
 		trade.Caption += " A crossed mark has more faults than the best, which neither axis shows."
 	}
-	for i, e := range lists.Filter(c.ranked, func(e *row) bool { return e.chosen && len(e.family.keys) > 0 }) {
+	for i, r := range lists.Filter(c.ranked, func(r *row) bool { return r.chosen && len(r.family.keys) > 0 }) {
 		ring := plot.Mark{Color: []plot.Color{plot.Ink, plot.Rust}[i%2], Radius: 6.5, Hollow: true}
-		trade.Series = append(trade.Series, series(plot.Key{Label: e.label, Mark: ring}, e))
+		trade.Series = append(trade.Series, series(plot.Key{Label: r.label, Mark: ring}, r))
 	}
 	if bound := c.reference(replay.Clairvoyant); bound != nil {
 		trade.Clairvoyant = series(plot.Key{Label: bound.label}, bound)

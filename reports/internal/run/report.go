@@ -16,17 +16,13 @@ import (
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
-// Save writes report.html, report.md, result.json and each plot as SVG and PNG into dir, which it creates.
-// The same result gives the same bytes.
-//
-// It replaces an earlier report, and removes that report's other plots. If a file that ctxbench
-// did not write, or that was edited since, is in the way, it returns an error and changes nothing.
-func Save(ctx context.Context, dir string, r *replay.Result) error {
-	r, err := judged(r)
+// Save writes the page, its plots and the result into dir.
+func Save(ctx context.Context, dir string, result *replay.Result) error {
+	result, err := judged(result)
 	if err != nil {
 		return err
 	}
-	return Report(r).Save(ctx, dir, r)
+	return Report(result).Save(ctx, dir, result)
 }
 
 // The bounds that keep a report readable, whatever the size of the run. result.json has everything.
@@ -36,8 +32,8 @@ const (
 )
 
 // Report lays out a result that has been judged.
-func Report(r *replay.Result) *doc.Report {
-	comparisons := compareRoutes(r)
+func Report(result *replay.Result) *doc.Report {
+	comparisons := compareRoutes(result)
 	omitted := common.LeftOut(len(comparisons), common.MaxRoutes, "route")
 	comparisons = comparisons[:min(len(comparisons), common.MaxRoutes)]
 
@@ -48,12 +44,12 @@ func Report(r *replay.Result) *doc.Report {
 	var specs []string
 	var fields []field
 	for i, c := range comparisons {
-		verdicts = append(verdicts, doc.Block{Table: doc.Table{Title: c.title()}, Verdict: c.verdictWords(r.Sessions, common.Capital)})
+		verdicts = append(verdicts, doc.Block{Table: doc.Table{Title: c.title()}, Verdict: c.verdictWords(result.Sessions, common.Capital)})
 		tables = append(tables, doc.Title(c.title()))
-		tables = append(tables, c.tables(r, max(maxBars, common.MaxRows/len(comparisons)))...)
+		tables = append(tables, c.tables(result, max(maxBars, common.MaxRows/len(comparisons)))...)
 		if i < maxPlottedRoutes {
 			tables = append(tables, common.Numbered(i, c.overview())...)
-			sessions = append(sessions, common.Numbered(i, c.closeUp(r, i == 0))...)
+			sessions = append(sessions, common.Numbered(i, c.closeUp(result, i == 0))...)
 		}
 		routes = append(routes, c.routes...)
 		specs = append(specs, lists.Map(c.families, (*family).described)...)
@@ -65,10 +61,10 @@ func Report(r *replay.Result) *doc.Report {
 	specs = lists.Distinct(specs)
 	d := slices.Concat(
 		doc.Document{{Heading: "The question", Table: doc.Table{Notes: []string{background}}}, policyGlossary(comparisons)},
-		verdicts, doc.Document{doc.Prose(omitted...), common.Warnings(&r.Provenance)},
+		verdicts, doc.Document{doc.Prose(omitted...), common.Warnings(&result.Provenance)},
 		tables, doc.Document{common.MetricGlossary(fields)}, sessions,
-		common.Appendix(&r.Provenance, routes, specs[:min(len(specs), common.MaxRows)]))
-	return common.NewReport(question(comparisons), r.Sessions, d)
+		common.Appendix(&result.Provenance, routes, specs[:min(len(specs), common.MaxRows)]))
+	return common.NewReport(question(comparisons), result.Sessions, d)
 }
 
 // shownFields are all that a route's tables and plots may show.
@@ -99,10 +95,7 @@ func (f *family) described() string {
 
 // overview is the figures and the further metrics of a route as a whole.
 func (c *routeComparison) overview() doc.Document {
-	var d doc.Document
-	if f := c.tradeFigure(); f != nil {
-		d = append(d, doc.Block{Figure: f})
-	}
+	d := doc.Document{{Figure: c.tradeFigure()}}
 	if along, swept := c.mainSweep(); swept {
 		d = append(d, doc.Block{Figure: c.sweepFigure(along)})
 	} else if along, swept := c.unpooled().mainSweep(); swept {
@@ -122,49 +115,46 @@ func (c *routeComparison) overview() doc.Document {
 	return d
 }
 
-// closeUp lists and plots the sessions on which the policies differ most. Of a sweep of routes it takes one.
-// Only the main route has more than one session plotted.
-func (c *routeComparison) closeUp(r *replay.Result, main bool) doc.Document {
-	followed := c.followedSessions(r)
+// closeUp lists and plots the sessions on which the policies differ most. If windows or reserves were swept,
+// it shows one of them. Only the main route has more than one session plotted.
+func (c *routeComparison) closeUp(result *replay.Result, main bool) doc.Document {
+	followed := c.followedSessions(result)
 	route := c.routes[len(c.routes)/2]
 	if len(followed) > 0 {
 		if !main {
 			followed = followed[:1]
 		}
-		route = r.Route(followed[0][0].Route)
+		route = result.Route(followed[0][0].Route)
 	}
 	title := common.RouteTitle(c.name, route)
-	names := common.SessionNames(r.Sessions)
-	d := doc.Document{{Table: c.differingSessions(r, route.Name, names)}}
+	names := common.SessionNames(result.Sessions)
+	d := doc.Document{{Table: c.differingSessions(result, route.Name, names)}}
 	d[0].Title = title
 	for i, tracks := range followed {
 		s := tracks[0].session
-		d = append(d, doc.Block{Figure: sessionFigure(i+1, names[s], r.Sessions[s].Calls, title, tracks)})
+		d = append(d, doc.Block{Figure: sessionFigure(i+1, names[s], result.Sessions[s].Calls, title, tracks)})
 	}
-	if f := estimateFigure(title, slices.Concat(followed...)); f != nil {
-		d = append(d, doc.Block{Figure: f})
-	}
-	return d
+	return append(d, doc.Block{Figure: estimateFigure(title, slices.Concat(followed...))})
 }
 
-func (c *routeComparison) differingSessions(r *replay.Result, route string, names []string) doc.Table {
-	outcomes := lists.Filter(r.Results, func(o replay.Outcome) bool { return o.Route == route })
-	rows := lists.Filter(c.unpooled().rows, func(e *row) bool { return e.Route == route })
+func (c *routeComparison) differingSessions(result *replay.Result, route string, names []string) doc.Table {
+	outcomes := lists.Filter(result.Results, func(o replay.Outcome) bool { return o.Route == route })
+	rows := lists.Filter(c.unpooled().rows, func(r *row) bool { return r.Route == route })
 	t := doc.Table{
 		Columns: slices.Concat([]doc.Column{doc.Wrapped("session")}, doc.Right("calls", "peak size", "calls served", "overflows", "compactions"),
 			[]doc.Column{doc.Wrapped("ended early under")}),
 		Notes: []string{"Ranges are over the policies. The peak is the largest prompt if nothing is ever compacted, in tokens."},
 	}
 	scores := lists.Map(outcomes, func(o replay.Outcome) []replay.SessionScore { return o.BySession })
-	for _, s := range bench.MostDifferent(scores)[:min(len(r.Sessions), differingListed)] {
+	for _, s := range bench.MostDifferent(scores)[:min(len(result.Sessions), differingListed)] {
 		span := func(count func(*metrics.Metrics) int) string {
-			return words.Span(lists.Map(rows, func(e *row) int { return count(&e.sessions[s].Metrics) }))
+			return words.Span(lists.Map(rows, func(r *row) int { return count(&r.sessions[s].Metrics) }))
 		}
-		early := lists.Map(lists.Filter(rows, func(e *row) bool { return e.sessions[s].End != bench.Completed }), func(e *row) string {
-			return fmt.Sprintf("%s (%s)", e.labelInSweep(), common.EndWords(e.sessions[s].End))
+		early := lists.Map(lists.Filter(rows, func(r *row) bool { return r.sessions[s].End != bench.Completed }), func(r *row) string {
+			return fmt.Sprintf("%s (%s)", r.labelInSweep(), common.EndWords(r.sessions[s].End))
 		})
 		t.Rows = append(t.Rows, []string{
-			names[s], units.Count(r.Sessions[s].Calls), units.Count(r.Sessions[s].Peak),
+			names[s], units.Count(result.Sessions[s].Calls), units.Count(result.Sessions[s].Peak),
 			span(func(m *metrics.Metrics) int { return m.Served }), span(func(m *metrics.Metrics) int { return m.Overflows }),
 			span(func(m *metrics.Metrics) int { return m.Compactions }), words.Some(early, 3),
 		})

@@ -18,40 +18,38 @@ import (
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
-// Write writes the comparison of a run: a block for each route, which ends in a verdict.
-// Text leaves out the result's Warnings, which belong on standard error.
-// CSV has a row of raw numbers for each policy and route, and JSON is the whole result.
-func Write(w io.Writer, f doc.Format, r *replay.Result) error {
-	r, err := judged(r)
+// Write writes a block for each route, which ends in a verdict.
+func Write(w io.Writer, f doc.Format, result *replay.Result) error {
+	result, err := judged(result)
 	switch {
 	case err != nil:
 		return err
 	case f == doc.JSON:
-		return doc.WriteJSON(w, r)
+		return doc.WriteJSON(w, result)
 	case f == doc.CSV:
-		return rawResults(r).Write(w, f)
+		return rawResults(result).Write(w, f)
 	}
-	d := common.Opening(f, &r.Provenance)
-	for _, c := range compareRoutes(r) {
-		verdict := c.verdictWords(r.Sessions, asWritten)
+	d := common.Opening(f, &result.Provenance)
+	for _, c := range compareRoutes(result) {
+		verdict := c.verdictWords(result.Sessions, asWritten)
 		verdict[0] = "Verdict: " + verdict[0]
 		d = append(d, doc.Block{Heading: c.title()})
-		d = append(d, c.tables(r, len(c.rows))...)
+		d = append(d, c.tables(result, len(c.rows))...)
 		d = append(d, doc.Block{Verdict: verdict})
 	}
 	return d.Write(w, f)
 }
 
-func rawResults(r *replay.Result) doc.Table {
+func rawResults(result *replay.Result) doc.Table {
 	swept := map[string]string{}
-	for i := range r.Results {
-		maps.Copy(swept, r.Results[i].Swept)
+	for i := range result.Results {
+		maps.Copy(swept, result.Results[i].Swept)
 	}
 	keys := slices.Sorted(maps.Keys(swept))
 	t := doc.Table{Columns: doc.Right(append([]string{"policy", "name", "route"}, keys...)...)}
 	var scores []*metrics.Metrics
-	for i := range r.Results {
-		o := &r.Results[i]
+	for i := range result.Results {
+		o := &result.Results[i]
 		t.Rows = append(t.Rows, append([]string{o.Policy, o.Name, o.Route}, common.ValuesOf(o.Swept, keys)...))
 		scores = append(scores, &o.Metrics)
 	}
@@ -60,7 +58,7 @@ func rawResults(r *replay.Result) doc.Table {
 }
 
 // tables shows the best rows, up to a limit, with the notes that go with them.
-func (c *routeComparison) tables(r *replay.Result, limit int) doc.Document {
+func (c *routeComparison) tables(result *replay.Result, limit int) doc.Document {
 	shown := c.withReferences(c.ranked[:min(limit, len(c.ranked))])
 	var d doc.Document
 	var notes []string
@@ -76,19 +74,19 @@ func (c *routeComparison) tables(r *replay.Result, limit int) doc.Document {
 		}
 		d = append(d, c.differenceTable()...)
 	}
-	return append(d, doc.Prose(slices.Concat(notes, c.legend(), c.caveats(r))...))
+	return append(d, doc.Prose(slices.Concat(notes, c.legend(), c.caveats(result))...))
 }
 
 // scoreTables puts plain policies in one table, in the order given, and each sweep in one of its own, in the order of its values.
 func (c *routeComparison) scoreTables(rows []*row, fields []field) doc.Document {
 	shown := map[*row]bool{}
-	for _, e := range rows {
-		shown[e] = true
+	for _, r := range rows {
+		shown[r] = true
 	}
-	d := doc.Document{policyTable("", lists.Filter(rows, func(e *row) bool { return len(e.family.keys) == 0 }), fields)}
+	d := doc.Document{policyTable("", lists.Filter(rows, func(r *row) bool { return len(r.family.keys) == 0 }), fields)}
 	for _, f := range c.families {
 		if len(f.keys) > 0 {
-			d = append(d, familyTable(f, lists.Filter(f.rows, func(e *row) bool { return shown[e] }), fields))
+			d = append(d, familyTable(f, lists.Filter(f.rows, func(r *row) bool { return shown[r] }), fields))
 		}
 	}
 	return lists.Filter(d, func(b doc.Block) bool { return len(b.Rows) > 0 })
@@ -98,27 +96,27 @@ func (c *routeComparison) scoreTables(rows []*row, fields []field) doc.Document 
 func (c *routeComparison) differenceTable() doc.Document {
 	base := cmp.Or(c.reference(replay.AsRecorded), c.best())
 	differences := map[*row]*judge.Paired{}
-	rows := lists.Filter(c.sample(), func(e *row) bool {
-		differences[e] = new(judge.Pair(base.scores, e.scores))
-		return e == base || judge.SharesHardSessions(c.best().scores, e.scores)
+	rows := lists.Filter(c.sample(), func(r *row) bool {
+		differences[r] = new(judge.Pair(base.scores, r.scores))
+		return r == base || judge.SharesHardSessions(c.best().scores, r.scores)
 	})
 	switch {
-	case !slices.ContainsFunc(rows, func(e *row) bool { return judge.Acted(e.Metrics) }):
+	case !slices.ContainsFunc(rows, func(r *row) bool { return judge.Acted(r.Metrics) }):
 		return nil
 	case len(rows) == 1:
 		return doc.Document{policyTable("What reading again adds", rows, rereadFields())}
 	}
 	c.sortSweeps(rows)
 	against := func(title string, cell func(*judge.Paired) string) field {
-		return field{Title: title, Cell: func(e *row) string {
-			if e == base {
+		return field{Title: title, Cell: func(r *row) string {
+			if r == base {
 				return "-"
 			}
-			return cell(differences[e])
+			return cell(differences[r])
 		}}
 	}
 	fields := rereadFields()
-	if slices.ContainsFunc(rows, func(e *row) bool { return differences[e].Cost.Sessions < len(e.scores) }) {
+	if slices.ContainsFunc(rows, func(r *row) bool { return differences[r].Cost.Sessions < len(r.scores) }) {
 		fields = append(fields, against("sessions compared", func(d *judge.Paired) string { return units.Count(d.Cost.Sessions) }))
 	}
 	fields = append(fields,
@@ -131,9 +129,9 @@ func (c *routeComparison) differenceTable() doc.Document {
 // sortSweeps puts the rows of each sweep in the order of its values, within the places that they hold.
 func (c *routeComparison) sortSweeps(rows []*row) {
 	for _, f := range c.families {
-		inOrder := lists.Filter(f.rows, func(e *row) bool { return slices.Contains(rows, e) })
-		for i, e := range rows {
-			if e.family == f {
+		inOrder := lists.Filter(f.rows, func(r *row) bool { return slices.Contains(rows, r) })
+		for i, r := range rows {
+			if r.family == f {
 				rows[i], inOrder = inOrder[0], inOrder[1:]
 			}
 		}

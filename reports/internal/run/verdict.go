@@ -75,35 +75,35 @@ func (c *routeComparison) answer(opening func(string) string) string {
 	case len(v.Ties) == 0:
 		return best.label + " does best."
 	}
-	names := lists.Map(lists.Map(v.Ties, c.row), func(e *row) string {
-		if e.family == best.family {
-			return e.setting()
+	names := lists.Map(lists.Map(v.Ties, c.row), func(r *row) string {
+		if r.family == best.family {
+			return r.setting()
 		}
-		return e.label
+		return r.label
 	})
 	return fmt.Sprintf("%s does best, tied with %s.", best.label, words.Some(names, 3))
 }
 
 // service says what a row does.
-func (c *routeComparison) service(subject string, e *row) string {
-	served := "all " + words.Plural(e.Calls, "call")
-	if e.Served < e.Calls {
-		served = words.OutOf(e.Served, e.Calls) + " calls"
+func (c *routeComparison) service(subject string, r *row) string {
+	served := "all " + words.Plural(r.Calls, "call")
+	if r.Served < r.Calls {
+		served = words.OutOf(r.Served, r.Calls) + " calls"
 	}
-	cost := "a modelled " + c.costField().Cell(e)
+	cost := "a modelled " + c.costField().Cell(r)
 	if before, after, found := strings.Cut(cost, common.AtLeastMark); found {
 		cost = before + after + " or more"
 	}
 	if !c.basis.InDollars() {
-		cost = c.costField().Cell(e) + " uncached prompt tokens"
+		cost = c.costField().Cell(r) + " uncached prompt tokens"
 	}
 	if c.pooled() {
 		cost += ", summed over " + words.Plural(c.windows(), "window")
 	}
-	return fmt.Sprintf("%s serves %s with %s, for %s.", subject, served, e.faults(), cost)
+	return fmt.Sprintf("%s serves %s with %s, for %s.", subject, served, r.faults(), cost)
 }
 
-func (e *row) faults() string { return common.Faults(judge.Faults(e.Metrics)) }
+func (r *row) faults() string { return common.Faults(judge.Faults(r.Metrics)) }
 
 // rivalWords says how the rival stands to the best, and names any contender that loses less context still.
 func (c *routeComparison) rivalWords() []string {
@@ -115,9 +115,9 @@ func (c *routeComparison) rivalWords() []string {
 		sentences = append(sentences, c.changes(d)...)
 	}
 	if d := c.verdict.Difference(judge.ToLeastLoss); d != nil {
-		e := c.row(d.To)
+		r := c.row(d.To)
 		sentences = append(sentences, fmt.Sprintf("%s loses less context still, a change of %s, but serves %s calls with %s.",
-			e.label, amountChange(c.lossField().Unit, &d.Loss), units.Count(e.Served), e.faults()))
+			r.label, amountChange(c.lossField().Unit, &d.Loss), units.Count(r.Served), r.faults()))
 	}
 	return sentences
 }
@@ -156,11 +156,11 @@ func (c *routeComparison) cautionWords() []string {
 		case judge.NotSignificant:
 			sentences = append(sentences, "The difference in "+metrics.MustFind(caution.Metric).Title+" may not hold on other sessions.")
 		case judge.CompactsEarly:
-			e := c.row(*caution.Row)
-			sentences = append(sentences, fmt.Sprintf("%s compacts at %s tokens, and %s", e.label, units.Count(e.trigger), doubt))
+			r := c.row(*caution.Row)
+			sentences = append(sentences, fmt.Sprintf("%s compacts at %s tokens, and %s", r.label, units.Count(r.trigger), doubt))
 		case judge.CheaperButEarly:
-			e := c.row(*caution.Row)
-			sentences = append(sentences, fmt.Sprintf("%s costs less still, but compacts at %s tokens: %s", e.label, units.Count(e.trigger), doubt))
+			r := c.row(*caution.Row)
+			sentences = append(sentences, fmt.Sprintf("%s costs less still, but compacts at %s tokens: %s", r.label, units.Count(r.trigger), doubt))
 		default:
 		}
 	}
@@ -171,7 +171,7 @@ func (c *routeComparison) cautionWords() []string {
 func (c *routeComparison) servedFewer() []string {
 	var names []string
 	for _, f := range c.families {
-		short := lists.Filter(f.rows, func(e *row) bool { return e.Served < c.best().Served && !e.isReference() })
+		short := lists.Filter(f.rows, func(r *row) bool { return r.Served < c.best().Served && !r.isReference() })
 		if len(short) > 0 && len(f.rows) == 1 {
 			names = append(names, fmt.Sprintf("%s (%s)", f.label, units.Count(short[0].Served)))
 		} else if len(short) > 0 {
