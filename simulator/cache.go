@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -10,47 +11,15 @@ import (
 	"github.com/ctxbench/ctxbench/internal/catalog"
 )
 
-// A mechanism decides how much of a repeated start a live cache lets a request read.
-// Lifetimes, minimums and prices are the same for every mechanism, and are not its concern.
-type mechanism interface {
-	// read is the tokens that a request reads, and why they are fewer than it repeats, if that is the mechanism's doing.
-	read(l lookup) (tokens int, miss cachemiss.Cause)
-	// store notes that an entry ends at a position.
-	store(end position)
-	// expire forgets every entry.
-	expire()
-}
-
-// lookup is a request, as a mechanism sees it.
-type lookup struct {
-	provider *Provider
-	prompt   estimator.Prompt
-	// repeated is the tokens at its start that the cache's last prompt had too.
-	repeated int
-	// common is a start that other sessions keep cached.
-	common int
-}
-
-// position is a place in a prompt: the tokens before it, and the first message after it.
-type position struct{ tokens, next int }
-
-func newMechanism(rules *catalog.Cache) mechanism {
-	var m mechanism = prefixCache{}
-	if rules.Kind == catalog.CacheCheckpoints {
-		m = &checkpointCache{lookback: rules.Lookback, checkpoints: make([]position, 0, usualCalls)}
-	}
-	if rules.Interval > 0 {
-		m = intervalCache{mechanism: m, interval: rules.Interval}
-	}
-	return m
-}
-
 // cache is what one model has stored of a session. History is only ever
 // rewritten forwards, so only the last prompt, and what lies along it, can hit.
 type cache struct {
-	mechanism
-	model  string
-	prompt estimator.Prompt
+	// rules are those of the route that first used it.
+	rules *catalog.Cache
+	// checkpoints rise along the last prompt. Only a cache of that kind has any.
+	checkpoints []checkpoint
+	model       string
+	prompt      estimator.Prompt
 	// tokens is what that prompt weighed then.
 	tokens        int
 	used, expires time.Duration
@@ -102,7 +71,10 @@ func (p *Provider) touchCache(route *Route, at time.Duration) (c *cache, used bo
 	if i := slices.IndexFunc(p.caches, func(c *cache) bool { return c.model == route.Name }); i >= 0 {
 		c, used, idle = p.caches[i], true, at-p.caches[i].used
 	} else {
-		c = &cache{mechanism: newMechanism(&route.Cache), model: route.Name}
+		c = &cache{rules: &route.Cache, model: route.Name}
+		if route.Cache.Kind == catalog.CacheCheckpoints {
+			c.checkpoints = make([]checkpoint, 0, usualCalls)
+		}
 		p.caches = append(p.caches, c)
 	}
 	c.used = at
@@ -153,7 +125,7 @@ func (p *Provider) read(c *cache, rules *catalog.Cache, request *Request) (token
 	storedLong := c.longExpires > 0 && c.expires == c.longExpires
 	survived := p.override.Survived && (storedLong || !p.override.SurvivedLong)
 	if request.At > c.expires && !survived {
-		c.expire()
+		c.checkpoints = c.checkpoints[:0]
 		c.longTokens = 0
 		return 0, cachemiss.Expired
 	}
@@ -191,12 +163,17 @@ func (p *Provider) hit(c *cache, rules *catalog.Cache, prompt estimator.Prompt) 
 	case rules.Output && shared.next < min(changed, p.sizes.Len()):
 		if m := p.sizes.Measure(shared.next); m.Role == estimator.Assistant && prompt.Holds(shared.next, m) {
 			shared.tokens += p.sizes.Range(shared.next, shared.next+1)
-			c.store(position{shared.tokens, shared.next + 1})
+			c.addCheckpoint(shared.tokens, shared.next+1)
 		}
 	}
-	tokens, own := c.read(lookup{provider: p, prompt: prompt, repeated: shared.tokens, common: c.common})
-	if miss == "" {
-		miss = own
+	tokens = shared.tokens // a plain prefix cache, as local servers have, reads all that is repeated
+	if c.rules.Kind == catalog.CacheCheckpoints {
+		var own cachemiss.Cause
+		tokens, own = p.readCheckpoint(c, prompt, tokens)
+		miss = cmp.Or(miss, own)
+	}
+	if c.rules.Interval > 0 { // only whole blocks are stored, counted from the end of the start that other sessions share
+		tokens -= max(0, tokens-c.common) % c.rules.Interval
 	}
 	if tokens < rules.Minimum {
 		return 0, miss
@@ -211,7 +188,7 @@ func (p *Provider) store(c *cache, route *Route, request *Request, response *Res
 		response.Miss = cachemiss.Short
 	} else {
 		if n := len(request.Prompt); n > 0 {
-			c.store(position{stored, request.Prompt[n-1].To})
+			c.addCheckpoint(stored, request.Prompt[n-1].To)
 		}
 		if route.ChargesWrites() {
 			usage.CacheWrite = usage.Prompt - usage.CacheRead

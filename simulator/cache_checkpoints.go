@@ -3,35 +3,32 @@ package simulator
 import (
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/cachemiss"
+	"github.com/ctxbench/ctxbench/internal/catalog"
 )
 
-// checkpointCache has an entry only where an earlier request ended, as Anthropic's has.
-//
-// A request reads up to the last checkpoint within what it repeats. The provider searches for
-// that checkpoint backwards from the request's end, and gives up after some positions. A request
-// that finds none still reads the fixed prefix, because agents mark the end of that themselves.
-type checkpointCache struct {
-	// lookback is how many positions are searched, or 0 for all.
-	lookback int
-	// checkpoints rise along the last prompt.
-	checkpoints []position
-}
+// checkpoint is where an earlier request ended: the tokens before it, and the first message after it.
+type checkpoint struct{ tokens, next int }
 
 // usualCalls is about the calls between two compactions, which is room for most sessions without growing.
 const usualCalls = 128
 
-func (c *checkpointCache) read(l lookup) (int, cachemiss.Cause) {
+// readCheckpoint is what a prompt reads from a cache that has entries only at checkpoints, as Anthropic's has.
+//
+// It reads up to the last checkpoint within the tokens that it repeats. The provider searches for
+// that checkpoint backwards from the request's end, and gives up after some positions. A request
+// that finds none still reads the fixed prefix, because agents mark the end of that themselves.
+func (p *Provider) readCheckpoint(c *cache, prompt estimator.Prompt, repeated int) (int, cachemiss.Cause) {
 	n := len(c.checkpoints)
-	for n > 0 && c.checkpoints[n-1].tokens > l.repeated {
+	for n > 0 && c.checkpoints[n-1].tokens > repeated {
 		n--
 	}
 	c.checkpoints = c.checkpoints[:n] // the others lie in history that has been rewritten
 	if n == 0 {
-		return l.provider.markedPrefix(), ""
+		return p.markedPrefix(), ""
 	}
 	last := c.checkpoints[n-1]
-	if c.lookback > 0 && l.provider.hasPositions(l.prompt, last.next, c.lookback) {
-		return l.provider.markedPrefix(), cachemiss.Lookback
+	if c.rules.Lookback > 0 && p.hasPositions(prompt, last.next, c.rules.Lookback) {
+		return p.markedPrefix(), cachemiss.Lookback
 	}
 	return last.tokens, ""
 }
@@ -39,9 +36,11 @@ func (c *checkpointCache) read(l lookup) (int, cachemiss.Cause) {
 // markedPrefix is the part of the fixed prefix that the agent marks.
 func (p *Provider) markedPrefix() int { return max(0, p.sizes.Prefix-p.unmarked) }
 
-func (c *checkpointCache) store(end position) { c.checkpoints = append(c.checkpoints, end) }
-
-func (c *checkpointCache) expire() { c.checkpoints = c.checkpoints[:0] }
+func (c *cache) addCheckpoint(tokens, next int) {
+	if c.rules.Kind == catalog.CacheCheckpoints {
+		c.checkpoints = append(c.checkpoints, checkpoint{tokens, next})
+	}
+}
 
 // hasPositions reports whether a prompt has n look-back positions from a message to its end. A run of tool results is one.
 func (p *Provider) hasPositions(prompt estimator.Prompt, from, n int) bool {

@@ -156,19 +156,19 @@ func (p *Player) noteHistory(prompt provider.Prompt, size int, st *step) {
 		}
 	}
 	p.scorePending(held, false)
-	cutResults, cutTokens := 0, 0
+	cut, cutTokens := false, 0
 	for _, id := range st.lead {
 		if text := &p.texts[id]; (held[id] < text.length || text.length == 0) && !p.retry && p.session.Messages[id].Role == estimator.Tool {
 			whole, _ := p.sizeOf(id)
-			cutResults++
+			cut = true
+			p.notes[cutResults]++
 			cutTokens += whole - whole*held[id]/max(1, text.length)
 		}
 	}
 	route := p.session.Route(st.call)
-	if compacted || cutResults > 0 && size+cutTokens+route.Reserve > route.ConfiguredWindow {
+	if compacted || cut && size+cutTokens+route.Reserve > route.ConfiguredWindow {
 		p.scorer.Compacted()
 	}
-	p.result.CutResults += cutResults
 	p.held = held
 }
 
@@ -178,7 +178,7 @@ func (p *Player) scoreServed(x *provider.Exchange) {
 	x.Response.Usage.Output = p.session.Output(p.nextCall)
 	p.scorer.Score(&x.Exchange, p.heldSpans(p.keptBytes(x.Seen), p.nextCall))
 	if x.Unmarked {
-		p.result.UnmarkedRequests++
+		p.notes[unmarkedCalls]++
 	}
 	p.rejected = false
 	p.retry = false
@@ -248,7 +248,7 @@ func (p *Player) answerBriefly(r *provider.Request, x *provider.Exchange) *provi
 		a.Text = briefReply[:a.Usage.Output]
 		x.Idle = true
 	} else {
-		p.result.ExtraCalls++
+		p.notes[extraCalls]++
 	}
 	x.Response.Usage.Output = a.Usage.Output
 	p.scorer.Score(&x.Exchange, nil)

@@ -50,7 +50,7 @@ type Player struct {
 	provider.Conversation
 	playedTexts
 	scorer *routed.Scorer
-	result Result
+	notes  map[Note]int
 
 	// cursor is the next step. It is kept here because no request shows it: an agent may have compacted all that it was sent.
 	cursor int
@@ -89,7 +89,7 @@ func New(session *routed.Session, scorer *routed.Scorer, options Options) *Playe
 		options: options, session: session, scorer: scorer, steps: newScript(session), counter: counter,
 		Conversation: provider.NewConversation(session.NewProvider(), counter, provider.SummaryOrders{}),
 		playedTexts:  newPlayedTexts(session),
-		issued:       map[int][]int{}, handles: map[int]int{},
+		issued:       map[int][]int{}, handles: map[int]int{}, notes: map[Note]int{},
 	}
 	p.prefixKnown = options.OwnPrefix
 	p.handler = httpapi.New(p, session.Route(0), p.counter, maxPlayedBodyBytes)
@@ -111,17 +111,19 @@ func (p *Player) Progress() (served, replies int) {
 	return p.cursor, len(p.steps)
 }
 
-// Result is what an agent did in a session that its score does not show.
-type Result struct {
-	// ExtraCalls are calls that the recording lacks.
-	ExtraCalls int
-	// CutResults counts the tool results that were not whole even in the first request after them.
-	CutResults int
-	// UnmarkedRequests counts the calls that were not cached for want of a marker.
-	UnmarkedRequests int
-	// UnknownPaths and InvalidRequests count the requests that got a 404, and a 400 for their form.
-	UnknownPaths, InvalidRequests int
-}
+// Note is something that an agent did, and that its score does not show.
+type Note string
+
+const (
+	unmarkedCalls   Note = "calls that were not cached, for want of a cache_control marker"
+	cutResults      Note = "tool results that were cut or folded before any call had seen them whole"
+	extraCalls      Note = "calls that the recordings lack, which were billed with a short reply"
+	invalidRequests Note = "requests that were refused as invalid"
+	unknownPaths    Note = "requests to paths that are not served"
+)
+
+// Notes lists them all, in the order in which they are reported.
+var Notes = []Note{unmarkedCalls, cutResults, extraCalls, invalidRequests, unknownPaths}
 
 // The errors of [Player.Result].
 var (
@@ -129,24 +131,24 @@ var (
 	ErrUnfinished     = errors.New("the agent left the session unfinished")
 )
 
-// Result ends the playing. Call it once, after the agent has exited.
+// Result ends the playing, and counts each note. Call it once, after the agent has exited.
 // It fails unless every call was served, or a rejection explains why not.
-func (p *Player) Result() (Result, error) {
+func (p *Player) Result() (map[Note]int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.confirmCall()
 	p.scorePending(nil, true)
 	switch {
 	case !p.connected.Load():
-		return p.result, ErrNeverConnected
+		return p.notes, ErrNeverConnected
 	case p.cursor == len(p.steps):
 		for ; p.nextCall < len(p.session.Calls); p.nextCall++ {
 			p.scorer.Skip(p.nextCall)
 		}
 	case !p.rejected:
-		return p.result, fmt.Errorf("%w, at call %d of %d: %s", ErrUnfinished, p.steps[p.cursor].call+1, len(p.session.Calls), p.diagnose())
+		return p.notes, fmt.Errorf("%w, at call %d of %d: %s", ErrUnfinished, p.steps[p.cursor].call+1, len(p.session.Calls), p.diagnose())
 	}
-	return p.result, nil
+	return p.notes, nil
 }
 
 // diagnose says why the agent may have stopped short.
@@ -175,7 +177,7 @@ func (p *Player) diagnose() string {
 func (p *Player) CountInvalid(f *provider.Failure) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.result.InvalidRequests++
+	p.notes[invalidRequests]++
 	p.lastInvalid = f.Message
 }
 
@@ -184,7 +186,7 @@ func (p *Player) CountUnknown(r *http.Request) {
 	const mostNamed, mostBytes = 5, 100 // enough for one line of an error
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.result.UnknownPaths++
+	p.notes[unknownPaths]++
 	path := r.Method + " " + r.URL.Path
 	path = path[:min(len(path), mostBytes)]
 	if len(p.unknownPaths) < mostNamed && !slices.Contains(p.unknownPaths, path) {

@@ -3,6 +3,7 @@ package play
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 	"testing"
@@ -59,7 +60,7 @@ func (p playing) turns(history []object, n int) []object {
 	return history
 }
 
-func (p playing) finish() (Result, metrics.Metrics) {
+func (p playing) finish() (map[Note]int, metrics.Metrics) {
 	p.Helper()
 	p.expect(p.do(http.MethodGet, "/turn", ""), http.StatusGone)
 	result, err := p.player.Result()
@@ -156,7 +157,7 @@ func TestResultsComeByMCPAndByGET(t *testing.T) {
 		object{"role": "tool", "tool_call_id": calls.Get("0.id").Str, "content": first},
 		object{"role": "tool", "tool_call_id": calls.Get("1.id").Str, "content": second[:1000]})
 	p.expect(p.call(history), 200, "usage.prompt_tokens", 5500)
-	if result, m := p.finish(); result != (Result{CutResults: 1}) || m.Compactions != 0 {
+	if result, m := p.finish(); !maps.Equal(result, map[Note]int{cutResults: 1}) || m.Compactions != 0 {
 		t.Errorf("%+v, with %d compactions", result, m.Compactions)
 	}
 }
@@ -210,7 +211,7 @@ func TestACallThatTheRecordingLacksLeavesItsPlace(t *testing.T) {
 	history := p.turns(nil, 1)
 	p.expect(p.call(history), 200, "choices.0.message.content", briefReply)
 	p.turns(history, 1)
-	if result, m := p.finish(); result.ExtraCalls != 1 || m.Served != 2 {
+	if result, m := p.finish(); result[extraCalls] != 1 || m.Served != 2 {
 		t.Errorf("%+v\n%+v", result, m)
 	}
 }
@@ -279,6 +280,25 @@ func BenchmarkAPI(b *testing.B) {
 					b.ReportMetric(own.Seconds()/decoding.Seconds(), "x-decoding")
 				})
 			}
+		}
+	}
+}
+
+func TestCuttingAResultIsACompactionOnlyIfItWouldNotFit(t *testing.T) {
+	// With its result whole, the second call has 4,000 tokens and asks for 500 more.
+	for window, want := range map[int]int{4500: 0, 4499: 1} {
+		onRoute, err := routed.New(recording("UATA"), simulator.Spec{Model: sonnet, Window: window, OutputReserve: new(500)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		scorer := onRoute.NewScorer()
+		player := New(onRoute, scorer, Options{})
+		p := playing{client{t, player}, player, scorer}
+		history := p.turns(nil, 1)
+		half := p.do(http.MethodGet, "/result?id=2", "").Body.String()[:1000]
+		p.expect(p.call(append(history, object{"role": "tool", "tool_call_id": "call_step_2", "content": half})), http.StatusOK)
+		if notes, m := p.finish(); m.Compactions != want || notes[cutResults] != 1 {
+			t.Errorf("window %d: %d compactions, and %v", window, m.Compactions, notes)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -34,7 +35,9 @@ type Agent struct {
 	// OnProgress, if set, is told of each advance, in recorded calls. It may be called from several goroutines.
 	OnProgress func(calls int)
 
-	notes notes
+	mu sync.Mutex
+	// notes adds up those of the sessions played so far.
+	notes map[play.Note]int
 }
 
 // namePattern keeps a name apart from the settings of a spec, and from a command whose NAME= was forgotten.
@@ -50,7 +53,7 @@ func Parse(text string) (*Agent, error) {
 	case strings.TrimSpace(command) == "":
 		return nil, fmt.Errorf("%s has no command after the =", name)
 	}
-	return &Agent{Name: name, Command: command, Timeout: DefaultTimeout}, nil
+	return &Agent{Name: name, Command: command, Timeout: DefaultTimeout, notes: map[play.Note]int{}}, nil
 }
 
 // ending is how one run of the command ended.

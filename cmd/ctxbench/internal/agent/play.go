@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/dustin/go-humanize"
 
@@ -33,7 +32,7 @@ func (a *Agent) Play(ctx context.Context, s *routed.Session, scorer *routed.Scor
 	if err != nil {
 		return fmt.Errorf("agent %s: %w", a.Name, err)
 	}
-	result, err := player.Result()
+	notes, err := player.Result()
 	switch {
 	case end.hung:
 		err = a.hang(player, err)
@@ -44,7 +43,11 @@ func (a *Agent) Play(ctx context.Context, s *routed.Session, scorer *routed.Scor
 		return &Error{Agent: a.Name, Session: s.ID, Err: err, Output: end.output}
 	}
 	report(len(s.Calls))
-	a.notes.add(result)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for note, count := range notes {
+		a.notes[note] += count
+	}
 	return nil
 }
 
@@ -59,40 +62,13 @@ func (a *Agent) hang(player *play.Player, fault error) error {
 	return fmt.Errorf("timed out after %v without progress (see --agent-timeout): %w", a.Timeout, fault)
 }
 
-// notes adds up what the sessions showed beside their scores.
-type notes struct {
-	mu    sync.Mutex
-	total play.Result
-}
-
-func (n *notes) add(r play.Result) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.total.UnmarkedRequests += r.UnmarkedRequests
-	n.total.CutResults += r.CutResults
-	n.total.ExtraCalls += r.ExtraCalls
-	n.total.InvalidRequests += r.InvalidRequests
-	n.total.UnknownPaths += r.UnknownPaths
-}
-
 // Warnings are what the agent did, in the sessions played so far, that its score does not show.
-func (a *Agent) Warnings() []string {
-	a.notes.mu.Lock()
-	defer a.notes.mu.Unlock()
-	total := &a.notes.total
-	var warnings []string
-	for _, note := range []struct {
-		count int
-		what  string
-	}{
-		{total.UnmarkedRequests, "calls that were not cached, for want of a cache_control marker"},
-		{total.CutResults, "tool results that were cut or folded before any call had seen them whole"},
-		{total.ExtraCalls, "calls that the recordings lack, which were billed with a short reply"},
-		{total.InvalidRequests, "requests that were refused as invalid"},
-		{total.UnknownPaths, "requests to paths that are not served"},
-	} {
-		if note.count > 0 {
-			warnings = append(warnings, fmt.Sprintf("Under %s, %s: %s.", a.Name, note.what, humanize.Comma(int64(note.count))))
+func (a *Agent) Warnings() (warnings []string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, note := range play.Notes {
+		if count := a.notes[note]; count > 0 {
+			warnings = append(warnings, fmt.Sprintf("Under %s, %s: %s.", a.Name, note, humanize.Comma(int64(count))))
 		}
 	}
 	return warnings
