@@ -14,8 +14,8 @@ const leastSummaryTokens = 200
 
 // classify settles a request's kind, and returns its session, or nil if it starts one.
 //
-// The agent's own requests extend each other, with one system prompt and one set of tools. A summary request has the same
-// history in another setting: without the tools, under another system prompt, or written out as text.
+// The agent's own requests extend each other, with one system prompt and one set of tools. A summary request
+// has the same history in another setting: without the tools, under another system prompt, or written out as text.
 // One that only adds an instruction to the live prompt looks like a user's turn. It is taken for one,
 // and counted again once its reply comes back in place of the history. That instruction is then known.
 func (e *engine) classify(r *provider.Request) *session {
@@ -118,8 +118,8 @@ func (e *engine) checkPending(s *session, r *provider.Request) {
 	}
 }
 
-// replacesHistory reports whether a request has the session's latest reply in the place of a summary:
-// as the only reply in the user's words, or before older replies. The message that asked for it is gone.
+// replacesHistory reports whether a request uses the pending call's reply as a summary. The message that asked
+// for the reply is then gone, and the reply is either quoted in a user message or stands before older replies.
 func (s *session) replacesHistory(r *provider.Request) bool {
 	latest := filler.Tag{Session: s.id, Reply: s.lastReply}
 	if slices.ContainsFunc(r.Entries, func(e provider.Entry) bool { return e.Hash == s.Pending.Instruction }) {

@@ -11,7 +11,8 @@ import (
 
 // fingerprints are the hashes by which a session is known to a request that has none of its tags.
 type fingerprints struct {
-	// served and rejected are from the ends of its last such requests, and opening from the lines of its first.
+	// served and rejected stand for the last messages of its latest served and rejected requests.
+	// opening stands for the first lines of its first request.
 	served, rejected, opening []uint64
 	// system is the hash of its first system prompt, without the tools.
 	system uint64
@@ -19,7 +20,7 @@ type fingerprints struct {
 
 func (f *fingerprints) all() []uint64 { return slices.Concat(f.served, f.rejected, f.opening) }
 
-// pairFingerprint stands for entry i and what is just before it.
+// pairFingerprint is a hash of entry i and of the entry before it, or of the prefix if there is none.
 func pairFingerprint(r *provider.Request, prefix uint64, i int) uint64 {
 	if i == 0 {
 		return hashes.Mix(prefix, r.Entries[0].Hash)

@@ -18,9 +18,10 @@ import (
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
-// Defaults and limits of Options.
+// DefaultReplyTokens is the size of a reply if the options state none.
+const DefaultReplyTokens = 200
+
 const (
-	DefaultReplyTokens  = 200
 	defaultMaxBodyBytes = 32 << 20
 	defaultMaxSessions  = 10_000
 	defaultMaxMessages  = 500_000
@@ -42,10 +43,11 @@ type Options struct {
 	// ToolArguments is the JSON object to call it with. The default is filler for what its schema requires.
 	ToolArguments string
 
-	// MaxBodyBytes is the largest request.
+	// MaxBodyBytes is the largest request. The default is 32 MiB.
 	MaxBodyBytes int64
 	// MaxSessions bounds the conversations that are remembered, and MaxMessages their
 	// messages together. Past either, the conversation that has been idle longest is forgotten.
+	// The defaults are 10,000 and 500,000.
 	MaxSessions, MaxMessages int
 
 	// Now is the clock by which caches expire. The default is time.Now.

@@ -128,8 +128,8 @@ func (t *playedTexts) weighEntry(e *provider.Entry) {
 	e.Size += summary - min(ownWords, summary/framingShare)
 }
 
-// framingShare bounds the words around a summary that are part of its size, to one token in so many.
-// A route's summary_tokens is that of a whole message, as logs show it. What an agent adds beyond that weighs extra.
+// A route's summary_tokens is the size of a whole message, as logs show it, with the words that the agent puts around
+// the summary. So those words weigh nothing extra, up to one token for every framingShare tokens of the summary.
 const framingShare = 10
 
 // weighMessage adds some bytes of a recorded message to an entry.

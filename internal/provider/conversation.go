@@ -33,13 +33,13 @@ type Conversation struct {
 // Accepted is the last agent request that was served.
 type Accepted struct {
 	Served bool
-	Prefix prefixID
+	Prefix PrefixID
 	Last   []Entry
 }
 
 // NewConversation starts a conversation on a provider's session, whose summarizer's faults it takes on.
 func NewConversation(provider *simulator.Provider, counter *Counter, orders SummaryOrders) Conversation {
-	return Conversation{tree: newMessageTree(provider, prefixID{}), counter: counter, Orders: orders}
+	return Conversation{tree: newMessageTree(provider, PrefixID{}), counter: counter, Orders: orders}
 }
 
 // Delivery is where, when and why a request is sent.
@@ -170,7 +170,7 @@ func (c *Conversation) place(r *Request, purpose metrics.Purpose, sent *simulato
 		if !c.Served || c.Prefix != prefix || !live {
 			sent.Bare = true
 			sent.Extra += prefix.Size
-			return newMessageTree(c.tree.provider, prefixID{}), history
+			return newMessageTree(c.tree.provider, PrefixID{}), history
 		}
 	}
 	for _, tree := range []*messageTree{c.tree, c.former} {

@@ -55,7 +55,7 @@ func (c *Counter) IsPlayedTool(name string) bool {
 	return c.PlayedTool != "" && found && (before == "" || strings.ContainsAny(before[len(before)-1:], "_-.:/"))
 }
 
-// Count measures a text. The result is short of the truth if ctx has ended.
+// Count measures a text. If ctx ends, it stops early, and the count is too low.
 func (c *Counter) Count(ctx context.Context, text string) CountedText {
 	counted := CountedText{Hash: hashes.Text(text)}
 	if c.ByLength || len(text) < shortText && c.PlayedTool == "" {

@@ -53,15 +53,15 @@ const (
 	LongLived
 )
 
-// prefixID identifies the tools and the system prompt.
-type prefixID struct {
+// PrefixID identifies the tools and the system prompt.
+type PrefixID struct {
 	Hash uint64
 	Size int
 }
 
 // PrefixID is equal for equal tools and system prompts.
-func (p *Prompt) PrefixID() prefixID {
-	return prefixID{Hash: chain(0, p.Prefix), Size: TotalSize(p.Prefix)}
+func (p *Prompt) PrefixID() PrefixID {
+	return PrefixID{Hash: chain(0, p.Prefix), Size: TotalSize(p.Prefix)}
 }
 
 // Size is in tokens.
@@ -75,7 +75,7 @@ func (p *Prompt) LastEntry() *Entry {
 	return &p.Entries[len(p.Entries)-1]
 }
 
-// LastSaid is the last entry that is no system message. Claude Code puts a note of the harness after all else, even an instruction.
+// LastSaid is the last entry that is not a system message. Claude Code ends its requests with one, even after an order to summarize.
 func (p *Prompt) LastSaid() *Entry {
 	for i := len(p.Entries) - 1; i >= 0; i-- {
 		if p.Entries[i].Role != estimator.System {

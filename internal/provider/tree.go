@@ -16,13 +16,14 @@ import (
 // entered again. A prefix cache sees no difference.
 type messageTree struct {
 	provider *simulator.Provider
-	prefix   prefixID
+	prefix   PrefixID
 	// nodes gives each entry its place in the log.
 	nodes map[node]int
 	// requests counts those sent, each of which may leave a checkpoint behind.
 	requests int
 
-	// cached is the last request that was left in the cache. ends are the lengths at which it and the earlier ones that it extends ended.
+	// cached is the last request that was left in the cache.
+	// ends are its length and those of the earlier requests that it extends, which is where the cache has checkpoints.
 	cached []Entry
 	ends   []int
 	// route and sent are where and how it went.
@@ -35,8 +36,8 @@ type node struct {
 	hash   uint64
 }
 
-// newMessageTree starts an empty log beside that of another provider, whose summarizer carries on.
-func newMessageTree(beside *simulator.Provider, prefix prefixID) *messageTree {
+// newMessageTree starts an empty log in the same session as another provider's.
+func newMessageTree(beside *simulator.Provider, prefix PrefixID) *messageTree {
 	return &messageTree{provider: beside.Sibling(prefix.Size), prefix: prefix, nodes: map[node]int{}}
 }
 
@@ -88,7 +89,8 @@ func (t *messageTree) accept(route *simulator.Route, entries []Entry, request *s
 // slack is how many entries a tree may hold beyond twice its last request. It keeps pruning rare.
 const slack = 1024
 
-// pruned is the tree or, once it is mostly history that was rewritten, one with the same cache and none of that.
+// pruned returns the tree itself while it is small. Once most of it is history that has since
+// been rewritten, it returns a new tree that has the same cache, and only the last request's messages.
 func (t *messageTree) pruned() *messageTree {
 	if t.route == nil || t.load() <= 2*len(t.cached)+slack {
 		return t

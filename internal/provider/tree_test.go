@@ -25,7 +25,7 @@ func TestTreeEqualsThePlainLog(t *testing.T) {
 		route := resolve(t, simulator.Spec{Model: model, Window: 100_000_000})
 		random := rand.New(rand.NewPCG(1, 2))
 		plain := simulator.NewProvider(3000, nil, 0)
-		l, prunings := newMessageTree(simulator.NewProvider(0, nil, 0), prefixID{Size: 3000}), 0
+		l, prunings := newMessageTree(simulator.NewProvider(0, nil, 0), PrefixID{Size: 3000}), 0
 		var prompt estimator.Prompt
 		var log []Entry
 		for call := range 2000 {
