@@ -120,6 +120,14 @@ func TestAPruningEndsTheChargesOfWhatItRemoved(t *testing.T) {
 	same(t, p.Compactions.Prunings, 1)
 }
 
+func TestASideRequestPaysForTheHistoryOnlyIfItWasSentThat(t *testing.T) {
+	for prompt, want := range map[int]float64{500: 500 * 3e-6, 11_000: 0} {
+		s := threeCalls()
+		s.Side = []session.SideCall{{Call: 1, Kind: session.Advisor, Usage: session.Usage{Prompt: prompt}}}
+		same(t, costs(profiled(t, s).ByContent)["system"], want)
+	}
+}
+
 func TestDroppedReasoningIsNoLongerCharged(t *testing.T) {
 	s := threeCalls()
 	s.Calls[2].DropsReasoning = true

@@ -30,10 +30,9 @@ type segment struct {
 
 // A prompt is what the recorded agent is sending, in order, and it charges each request to what that carries.
 //
-// Charging every message at every call would take time with the square of a session's length. But a request has only
-// two prices, one for the cached start and one for the rest, so it is noted at the two segments where those end. A segment
-// is settled when it leaves the prompt, and hands what it was owed to the one before. An edit takes segments off the end
-// and puts them back, and nearly every edit is near the end.
+// Charging every message at every call would take time with the square of a session's length, so charges are deferred.
+// A request has only two prices for a token: one for the cached start, and one for the rest. Each is noted once, on the last
+// segment that it applies to. When a segment leaves the prompt it pays what is noted on it, and passes that on to the segment before.
 type prompt struct {
 	segments []segment
 	// byContent is the present size of each kind of content.

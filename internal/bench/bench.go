@@ -64,7 +64,8 @@ func newInput(s *session.Session) (*Input, error) {
 			r.Info.CallsWithUsage++
 		}
 	}
-	r.Fit.describe(&r.Info)
+	r.Fit.ID, r.Fit.File, r.Fit.Format, r.Fit.Model, r.Fit.Calls = s.ID, r.Info.File, s.Format, r.Info.Model, r.Info.CallsWithUsage
+	r.Fit.Finish()
 	return r, nil
 }
 

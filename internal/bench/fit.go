@@ -108,13 +108,3 @@ func (f *SessionFit) compare(c routed.CachePrediction) {
 	}
 	f.Mismatches = append(f.Mismatches, Mismatch{Call: c.Call + 1, Prompt: c.Prompt, Recorded: c.Recorded, Predicted: c.Predicted, Cause: c.Cause})
 }
-
-// describe names the session, once every call has been compared.
-func (f *SessionFit) describe(info *SessionInfo) {
-	f.ID = info.ID
-	f.File = info.File
-	f.Format = info.Format
-	f.Model = info.Model
-	f.Calls = info.CallsWithUsage
-	f.Finish()
-}

@@ -51,7 +51,7 @@ func (r *Recording) userTurn(i int) float64 {
 	}
 }
 
-// sharedStart is the largest cache read that holds none of the session's own history.
+// sharedStart is the largest cache read that other sessions can explain: the prefix, and none of this session's history.
 func (r *Recording) sharedStart() int {
 	return max(r.Prefix.Size, r.firstOverride().Common) + simulator.CacheTolerance
 }
@@ -74,7 +74,7 @@ func (r *Recording) inferOverride(i int, recorded estimator.Usage, got *simulato
 		return simulator.CacheOverride{Unread: max(1, recorded.Prompt-read), Survived: expired, SurvivedLong: expired && r.calls[i-1].longLife}
 	case read > predicted:
 		override.Warm = read
-	case read < predicted/2 || read <= r.sharedStart(): // most was lost, so it is what was kept that has a fixed size
+	case read < predicted/2 || read <= r.sharedStart(): // most was lost, so note how much was kept
 		override.Lost, override.Kept = math.MaxInt32, read
 	default:
 		override.Lost, override.Kept = predicted-read, r.Prefix.Size

@@ -62,15 +62,15 @@ type modelUse struct {
 	cached    bool
 }
 
-// declinedCache reports whether the agent did not ask for a cache that charges for writes, and so never paid for one.
-// One call is no proof: its log may have no field for writes.
+// declinedCache reports whether the agent never asked for caching, on a model that caches only on request.
+// It takes two calls without any caching to show that: the first reads nothing, and its log may not report writes.
 func (m *recordedModel) declinedCache() bool {
 	return m.cacheable > 1 && !m.cached && m.unlimited.ChargesWrites()
 }
 
 type recordedCall struct {
 	model int32
-	// oldest is the first message of the shortest tail that meets every need.
+	// oldest is the oldest message that a prompt must reach back to, to hold every identifier that the reply uses.
 	oldest int32
 	// override indexes Recording.overrides, whose first entry is the zero one.
 	override int32
@@ -195,7 +195,7 @@ func (r *Recording) findOtherModels() error {
 // billing is a model and a class of service.
 type billing struct{ model, service string }
 
-// billingOf is that of a request that came before a call. What the log does not say of it is as for the call before.
+// billingOf is the billing of a side call or a summary that came before a call. If the log names no model, it is that of the previous call.
 func (r *Recording) billingOf(call int, model string, usage *session.Usage) billing {
 	before := &r.Calls[max(0, call-1)]
 	if model == "" && usage.Prompt == 0 {
@@ -232,8 +232,8 @@ func (r *Recording) describeCalls() {
 	}
 }
 
-// output is the size of the reply to call i, given that of its message, which is the better figure where a log understates it.
-// It is not where the provider made further requests within the call: the message then holds what they brought too.
+// output is the size of the reply to call i. Some logs understate it, so it is the larger of the logged count and the
+// size of its message. If the provider made further requests within the call, the message also holds their results, and is not used.
 func (r *Recording) output(i, logged, message int) int {
 	if r.calls[i].hasPasses {
 		return logged

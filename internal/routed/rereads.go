@@ -106,8 +106,8 @@ func (r *rereads) cost() rereadCost {
 	return rereadCost{calls: max(r.perFold.calls, r.perLoss.calls), usd: max(r.perFold.usd, r.perLoss.usd)}
 }
 
-// beyond is what is left of a cost once the log's own re-reads have met as much of it as they can. They are taken off
-// in proportion, and not in dollars: the log made them at its own sizes of prompt, and the replay makes them at others.
+// beyond takes the re-reads that the log already holds off a cost, so that they are not paid twice. It takes off
+// their share of the calls, and not their dollars, because the log's prompts had other sizes than the replay's.
 func (c rereadCost) beyond(logged rereadCost) rereadCost {
 	met := 0.0
 	if c.calls > 0 {

@@ -47,8 +47,8 @@ type ModelRoute struct {
 
 	// scale turns recorded tokens into the route's.
 	scale float64
-	// These are set when the route has the recorded model's rule for reasoning, its
-	// kind of cache or its lifetime, so that what the recording shows of that carries over.
+	// These are set when the route has the recorded model's rule for reasoning, its kind of cache, or its
+	// cache's lifetime. Only then does what the log shows of that, such as a miss, apply on the route too.
 	sameReasoning, sameCache, sameLifetime bool
 	// longLife is set when the route has the long cache lifetime that the recorded model has.
 	longLife bool
@@ -87,12 +87,13 @@ func (r *Recording) On(spec *simulator.Spec) (*Session, error) {
 	s := r.newSession(models)
 	s.resize(spec)
 	s.findArrivals()
-	s.Walk(func(i, size, pending int) {
-		route := s.Route(i)
-		window := min(route.Capacity(), route.ConfiguredWindow)
-		s.PeakFill = max(s.PeakFill, float64(size)/float64(window))
-		s.Unfittable = s.Unfittable || s.Prefix.Size+pending+route.Reserve > route.Capacity()
-	})
+	provider := s.NewProvider()
+	for i := range s.Calls {
+		s.Advance(provider, i)
+		route, uncompacted := s.Route(i), s.Prefix.Size+provider.Sizes().Range(0, s.Calls[i].Messages)
+		s.PeakFill = max(s.PeakFill, float64(uncompacted)/float64(min(route.Capacity(), route.ConfiguredWindow)))
+		s.Unfittable = s.Unfittable || s.Prefix.Size+s.arrivals[i].pending+route.Reserve > route.Capacity()
+	}
 	return s, nil
 }
 
@@ -142,7 +143,7 @@ func (r *Recording) routeFor(m *recordedModel, spec *simulator.Spec) (ModelRoute
 	case r.Has.Usage && r.Has.Cache && !spec.Cache.StatesEvictions():
 		result.sameCache = route.Cache.Kind == recorded.Cache.Kind
 	}
-	// Recorded counts of a model that nothing is known about give no ground for rescaling.
+	// If the recorded model's tokenizer is unknown, its recorded counts are kept as they are.
 	if m.listed || m.unlimited.Tokenizer != catalog.Other || !r.Has.Usage {
 		result.scale = route.Tokenizer.Factor() / m.unlimited.Tokenizer.Factor()
 	}
@@ -274,13 +275,4 @@ func (s *Session) dropsReasoning(i int) bool {
 		return s.Calls[i].DropsReasoning
 	}
 	return s.arrivals[i].pending > 0 && m.Route.Reasoning == catalog.ReasoningTurn
-}
-
-// Walk visits each call with the true size of its prompt if nothing is compacted, and of the user's messages that it answers.
-func (s *Session) Walk(visit func(call, size, pending int)) {
-	provider := s.NewProvider()
-	for i := range s.Calls {
-		s.Advance(provider, i)
-		visit(i, s.Prefix.Size+provider.Sizes().Range(0, s.Calls[i].Messages), s.arrivals[i].pending)
-	}
 }

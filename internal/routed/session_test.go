@@ -1,7 +1,9 @@
 package routed
 
 import (
+	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/replay/metrics"
@@ -10,9 +12,7 @@ import (
 
 func TestARouteChangesWhatIsSentAndNotTheRecording(t *testing.T) {
 	s := onRoute(t, fileReads(2100, 7400, 12_700), simulator.Spec{Window: 100_000, PrefixTokens: new(500), MaxToolResult: 1000})
-	var sizes []int
-	s.Walk(func(_, size, _ int) { sizes = append(sizes, size) })
-	same(t, sizes, []int{600, 1900, 3200})
+	same(t, s.PeakFill, (500+100+2*(300+1000))/100_000.0)
 	same(t, []int{s.Recording.Prefix.Size, s.Recording.Messages[2].Size, s.Recording.Peak}, []int{2000, 5000, 12_700})
 }
 
@@ -57,5 +57,41 @@ func TestRereadsAreChargedByTheLargerModel(t *testing.T) {
 		r.fold()
 		r.serve(&route, prompt, false, lost)
 		same(t, []float64{r.cost().calls, r.cost().usd}, []float64{want.calls, want.usd})
+	}
+}
+
+func TestRecallFadesWithEachLaterSummary(t *testing.T) {
+	all := summaries{measures: []estimator.Measure{{Role: estimator.User}}}
+	prompt := estimator.Prompt{{To: 1}}
+	for call, want := range []float64{0.2, 0.6, 0.8} { // 80% is kept at first, and half of that by each later summary
+		all.add(prompt, call)
+		prompt = estimator.Prompt{{To: 1, Form: estimator.Summary, Handle: call}}
+		_, lost := all.loss(prompt, [][]int32{{0}}, &simulator.Recall{User: 0.8, Carried: 0.5})
+		same(t, lost, want)
+	}
+}
+
+func TestACacheThatOutlivedItsLifetimeDoesSoOnlyOnThatLifetime(t *testing.T) {
+	recorded := fileReads(2100, 7400, 12_700)
+	recorded.Calls[2].At = 10 * time.Minute
+	same(t, onRoute(t, recorded, simulator.Spec{}).Override(2).Survived, true)
+	same(t, onRoute(t, recorded, simulator.Spec{Cache: simulator.CacheSpec{Lifetime: new(time.Minute)}}).Override(2).Survived, false)
+}
+
+// A log's reader and the simulator each follow the size of a prompt, on structures that suit their own work.
+func TestTheWalkSizesPromptsAsTheReadersDo(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 50 {
+		s := fileReads(make([]int, 30)...)
+		for i := range s.Calls {
+			s.Calls[i].DropsReasoning = random.IntN(4) == 0
+			s.Calls[i].Shrink = max(0, random.IntN(20_000)-10_000)
+		}
+		want, i := s.Prompts(), 0
+		onRoute(t, s, simulator.Spec{}).Recorded(func(r *RecordedRequest) {
+			same(t, (&layout{parts: r.Parts}).total(), want[i])
+			i++
+		})
+		same(t, i, len(s.Calls))
 	}
 }

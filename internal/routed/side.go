@@ -17,7 +17,7 @@ func (s *Session) loggedExchange(purpose metrics.Purpose, call int, model string
 	}
 }
 
-// atStatedPrices is a recorded model with the prices and latency of a call's route, if that is the same model and states its own.
+// atStatedPrices returns a recorded model. If the route of a call is that model and overrides its prices or latency, those are used.
 func (s *Session) atStatedPrices(recorded *simulator.Route, call int) *simulator.Route {
 	stated, own := s.Route(call), s.Recording.model(call).unlimited
 	if stated.Name != recorded.Name || stated.Prices == own.Prices && stated.Latency == own.Latency {
