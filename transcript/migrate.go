@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/ctxbench/ctxbench/transcript/internal/tracefile"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
@@ -15,7 +16,7 @@ func (u *updater) hasFormerTrace(s *Session) bool {
 	if s.FormerID == "" {
 		return false
 	}
-	_, err := os.Stat(filepath.Join(u.dir, TraceName(&Session{ID: s.FormerID})))
+	_, err := os.Stat(filepath.Join(u.dir, tracefile.FileName(s.FormerID)))
 	return err == nil
 }
 

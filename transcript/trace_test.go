@@ -18,6 +18,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/corpus"
 	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
+	"github.com/ctxbench/ctxbench/transcript/internal/tracefile"
 	"github.com/ctxbench/ctxbench/transcript/recorder"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -134,7 +135,7 @@ func checkTraces(t *testing.T, folder string, opts transcript.Options) (size int
 		if rest := named.ReplaceAllString(trace, ""); strings.Contains(rest, `"`) {
 			t.Errorf("the trace of %s holds text", s.File)
 		}
-		if err := os.WriteFile(filepath.Join(out, transcript.TraceName(s)), []byte(trace), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(out, tracefile.FileName(s.ID)), []byte(trace), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		size += len(trace)
@@ -206,17 +207,17 @@ func TestConcatenatedTraces(t *testing.T) {
 }
 
 func TestTraceNameIsSafe(t *testing.T) {
-	logtest.WantSame(t, "name", transcript.TraceName(fullSession()), "0123456789abcdef.trace.jsonl")
+	logtest.WantSame(t, "name", tracefile.FileName(fullSession().ID), "0123456789abcdef.trace.jsonl")
 	safe, seen := regexp.MustCompile(`^[0-9a-f]{16}\.trace\.jsonl$`), map[string]bool{}
 	for _, id := range []string{"../../etc/passwd", `C:\x`, "con", "CON", "a\nb", ".", strings.Repeat("x", 999), "0123456789ABCDEF"} {
 		s := fullSession()
 		s.ID = id
-		name := transcript.TraceName(s)
+		name := tracefile.FileName(s.ID)
 		if !safe.MatchString(name) || seen[name] {
 			t.Errorf("id %q has the name %q", id, name)
 		}
 		seen[name] = true
-		logtest.WantSame(t, "name of the trace's trace", transcript.TraceName(logtest.SessionIn(t, logtest.TraceOf(t, s))), name)
+		logtest.WantSame(t, "name of the trace's trace", tracefile.FileName(logtest.SessionIn(t, logtest.TraceOf(t, s)).ID), name)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/internal/store"
 	"github.com/ctxbench/ctxbench/transcript/internal/names"
+	"github.com/ctxbench/ctxbench/transcript/internal/tracefile"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
@@ -119,7 +120,7 @@ func (u *updater) update(s *Session) outcome {
 func (u *updater) updateAs(s *Session, id string) (o outcome, isOther bool) {
 	renamed := *s
 	renamed.ID = id
-	o.name = TraceName(&renamed)
+	o.name = tracefile.FileName(id)
 	path := filepath.Join(u.dir, o.name)
 	var trace bytes.Buffer
 	if o.err = WriteTrace(&trace, &renamed); o.err != nil {

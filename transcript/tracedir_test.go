@@ -11,6 +11,7 @@ import (
 	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
 	"github.com/ctxbench/ctxbench/transcript/internal/names"
+	"github.com/ctxbench/ctxbench/transcript/internal/tracefile"
 )
 
 // export has the calls from..to of one session. They are an hour apart, and call k has a prompt of 1,000 k.
@@ -68,7 +69,7 @@ func TestGuessedNamesCannotBeConfirmed(t *testing.T) {
 
 	// A trace of the first release keeps its id, and so its place in a baseline.
 	s.ID = s.FormerID
-	dir := transcript.TraceDir{Path: logtest.FolderOf(t, transcript.TraceName(s), logtest.TraceOf(t, s))}
+	dir := transcript.TraceDir{Path: logtest.FolderOf(t, tracefile.FileName(s.ID), logtest.TraceOf(t, s))}
 	if _, err := dir.Update(t.Context(), []string{logtest.FolderOf(t, "log", export("owner@example.com", 1, 5))}, transcript.Options{}); err != nil {
 		t.Fatal(err)
 	}

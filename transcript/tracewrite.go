@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/internal/names"
@@ -60,15 +59,4 @@ func WriteTrace(w io.Writer, s *Session) error {
 		return out.Err
 	}
 	return buffered.Flush()
-}
-
-// TraceName is the file name for the session's trace. It depends on the ID
-// alone, and is safe on every file system whatever the ID holds.
-func TraceName(s *Session) string {
-	const digits = 16
-	name := tracefile.PlainID(s.ID)
-	if len(name) != digits || strings.Trim(name, "0123456789abcdef") != "" {
-		name = names.SessionID("file", name)
-	}
-	return name + ".trace.jsonl"
 }

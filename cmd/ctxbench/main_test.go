@@ -142,7 +142,7 @@ func writeBuiltinTraces(t *testing.T, dir string) {
 		if err := transcript.WriteTrace(&trace, s); err != nil {
 			t.Fatal(err)
 		}
-		write(t, filepath.Join(dir, transcript.TraceName(s)), trace.String())
+		write(t, filepath.Join(dir, s.ID+".trace.jsonl"), trace.String())
 	}
 }
 

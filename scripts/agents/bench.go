@@ -62,7 +62,7 @@ func (b *bench) writeTrace(s *transcript.Session) (path string, err error) {
 	if err := transcript.WriteTrace(&trace, s); err != nil {
 		return "", err
 	}
-	return b.write(transcript.TraceName(s), trace.String())
+	return b.write(s.ID+".trace.jsonl", trace.String())
 }
 
 func (b *bench) write(name, text string) (path string, err error) {

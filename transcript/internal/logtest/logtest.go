@@ -108,13 +108,11 @@ func CallSeconds(s *session.Session) []int {
 // ReadFolder reads files, given by name, from a folder of their own.
 func ReadFolder(t *testing.T, files map[string]string) *transcript.Input {
 	t.Helper()
-	folder := t.TempDir()
+	var pairs []string
 	for name, text := range files {
-		if err := os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		pairs = append(pairs, name, text)
 	}
-	in, err := transcript.Read(t.Context(), []string{folder}, transcript.Options{Strict: true})
+	in, err := transcript.Read(t.Context(), []string{FolderOf(t, pairs...)}, transcript.Options{Strict: true})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -290,3 +290,13 @@ func PlainFormat(name string) string {
 	}
 	return LiveFormat
 }
+
+// FileName names the trace of the session that has an id. It is safe on every file system, whatever the id holds.
+func FileName(id string) string {
+	const digits = 16
+	name := PlainID(id)
+	if len(name) != digits || strings.Trim(name, "0123456789abcdef") != "" {
+		name = names.SessionID("file", name)
+	}
+	return name + ".trace.jsonl"
+}

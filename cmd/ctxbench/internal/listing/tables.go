@@ -2,7 +2,6 @@
 package listing
 
 import (
-	"fmt"
 	"io"
 	"strings"
 
@@ -20,11 +19,12 @@ func columns(names ...string) []doc.Column {
 
 // writeTables writes tables one under another. CSV holds only the first.
 func writeTables(w io.Writer, format doc.Format, tables ...doc.Table) error {
-	if err := tables[0].Write(w, format); err != nil || format == doc.CSV || len(tables) == 1 {
-		return err
+	if format == doc.CSV {
+		return tables[0].Write(w, format)
 	}
-	if _, err := fmt.Fprintln(w); err != nil {
-		return err
+	var document doc.Document
+	for _, table := range tables {
+		document = append(document, doc.Block{Table: table})
 	}
-	return writeTables(w, format, tables[1:]...)
+	return document.Write(w, format)
 }

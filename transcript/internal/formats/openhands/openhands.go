@@ -37,7 +37,7 @@ type record struct {
 	event
 	History []event `json:"history"`
 	Metrics struct {
-		Usages []usage `json:"token_usages"`
+		Usages []Usage `json:"token_usages"`
 	} `json:"metrics"`
 }
 
@@ -58,11 +58,12 @@ type event struct {
 		Response chat.LoggedResponse `json:"model_response"`
 	} `json:"tool_call_metadata"`
 	Metrics struct {
-		SoFar *usage `json:"accumulated_token_usage"`
+		SoFar *Usage `json:"accumulated_token_usage"`
 	} `json:"llm_metrics"`
 }
 
-type usage struct {
+// Usage is the account that OpenHands keeps of a call, or of all calls so far. Its SDK keeps the same.
+type Usage struct {
 	Model      string      `json:"model"`
 	ResponseID string      `json:"response_id"`
 	Prompt     input.Count `json:"prompt_tokens"`
@@ -71,8 +72,8 @@ type usage struct {
 	CacheWrite input.Count `json:"cache_write_tokens"`
 }
 
-// since is the call that the usage has beyond an earlier sum.
-func (u usage) since(before usage) build.Call {
+// Since is the call that the usage has beyond an earlier sum.
+func (u Usage) Since(before Usage) build.Call {
 	return build.Call{ID: u.ResponseID, Usage: api.WholePrompt(session.Usage{
 		Prompt: (u.Prompt - before.Prompt).Int(), Output: (u.Completion - before.Completion).Int(),
 		CacheRead: (u.CacheRead - before.CacheRead).Int(), CacheWrite: (u.CacheWrite - before.CacheWrite).Int(),
@@ -98,7 +99,7 @@ type measuredEvent struct {
 	knowsCache bool
 	// message is the event's own text, where that is sent.
 	message *build.Entry
-	soFar   *usage
+	soFar   *Usage
 	// summaryBytes is 0 for a condensation that only forgets.
 	summaryBytes int
 }
@@ -191,22 +192,22 @@ var ownActions = []string{"null", "recall", "change_agent_state", "condensation"
 type log struct {
 	*build.Builder
 	// usages lists every call in order, where the log has such a list. Those that are taken are cut off.
-	usages []usage
+	usages []Usage
 	// answered has the id of each response that some step holds, and is true once its reply is added.
 	answered map[string]bool
-	soFar    usage
+	soFar    Usage
 	model    string
 	asked    time.Time
 }
 
-func finish(steps []measuredEvent, usages []usage) {
+func finish(steps []measuredEvent, usages []Usage) {
 	if len(steps) == 0 {
 		return
 	}
 	src := steps[0].src
 	o := &log{Builder: src.NewBuilder(""), usages: usages, answered: map[string]bool{}}
 	// OpenHands writes 0 where the provider said nothing of a cache.
-	o.CacheUnknown = !slices.ContainsFunc(usages, func(u usage) bool { return u.CacheRead > 0 })
+	o.CacheUnknown = !slices.ContainsFunc(usages, func(u Usage) bool { return u.CacheRead > 0 })
 	for _, step := range slices.Backward(steps) {
 		if step.response != nil {
 			o.answered[step.response.ID], o.model = false, step.response.Model
@@ -243,7 +244,7 @@ func (o *log) add(step *measuredEvent) {
 	if c := step.response; step.reply != nil && (c.ID != "" && !o.answered[c.ID] || c.ID == "" && step.action != "") {
 		o.addUnanswered()
 		if len(o.usages) > 0 && o.usages[0].ResponseID == c.ID {
-			c.Usage, o.usages = cmp.Or(c.Usage, o.usages[0].since(usage{}).Usage), o.usages[1:]
+			c.Usage, o.usages = cmp.Or(c.Usage, o.usages[0].Since(Usage{}).Usage), o.usages[1:]
 		}
 		c.At = cmp.Or(o.asked, step.at)
 		o.model = c.Model
@@ -264,7 +265,7 @@ func (o *log) add(step *measuredEvent) {
 	case m.Role == estimator.Assistant:
 		c, listed := o.takeUnanswered()
 		if step.soFar != nil && !listed && step.soFar.Prompt > o.soFar.Prompt && (o.soFar.Prompt > 0 || !o.HasUsage) {
-			c.Usage = step.soFar.since(o.soFar).Usage
+			c.Usage = step.soFar.Since(o.soFar).Usage
 		}
 		o.Attach(m).SetCall(c)
 	default:
@@ -281,7 +282,7 @@ func (o *log) takeUnanswered() (c build.Call, ok bool) {
 	if len(o.usages) > 0 {
 		next := o.usages[0]
 		if _, held := o.answered[next.ResponseID]; !held {
-			c, ok = next.since(usage{}), true
+			c, ok = next.Since(Usage{}), true
 			o.model = cmp.Or(o.model, next.Model)
 			o.usages = o.usages[1:]
 		}

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
-	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
+	"github.com/ctxbench/ctxbench/transcript/internal/formats/openhands"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -92,20 +92,15 @@ func (r *reasoning) add(e *build.Entry) {
 }
 
 type usage struct {
-	Model      string      `json:"model"`
-	ResponseID string      `json:"response_id"`
-	Prompt     input.Count `json:"prompt_tokens"`
-	Completion input.Count `json:"completion_tokens"`
-	Reasoning  input.Count `json:"reasoning_tokens"`
-	CacheRead  input.Count `json:"cache_read_tokens"`
-	CacheWrite input.Count `json:"cache_write_tokens"`
-	Window     input.Count `json:"context_window"`
+	openhands.Usage
+	Reasoning input.Count `json:"reasoning_tokens"`
+	Window    input.Count `json:"context_window"`
 }
 
 func (u *usage) call() build.Call {
-	return build.Call{ID: u.ResponseID, Model: u.Model, Reasoning: u.Reasoning.Int(), Usage: api.WholePrompt(session.Usage{
-		Prompt: u.Prompt.Int(), Output: u.Completion.Int(), CacheRead: u.CacheRead.Int(), CacheWrite: u.CacheWrite.Int(),
-	})}
+	c := u.Since(openhands.Usage{})
+	c.Model, c.Reasoning = u.Model, u.Reasoning.Int()
+	return c
 }
 
 // conversation matches events with their usage.
@@ -265,7 +260,7 @@ func (c *conversation) addAction(ev *event) {
 func (c *conversation) take(ev *event) *usage {
 	rows := c.unused[ev.ResponseID]
 	if len(rows) == 0 {
-		return &usage{ResponseID: ev.ResponseID}
+		return &usage{Usage: openhands.Usage{ResponseID: ev.ResponseID}}
 	}
 	c.unused[ev.ResponseID] = rows[1:]
 	return rows[0]
