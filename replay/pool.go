@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
@@ -59,7 +60,7 @@ func (r *Result) poolWindows() []Pool {
 	}
 	for i := range pools {
 		pools[i].Round()
-		pools[i].Intervals = guardIntervals(metricsOf(pools[i].BySession))
+		pools[i].Intervals = guardIntervals(bench.MetricsOf(pools[i].BySession))
 	}
 	return pools
 }
@@ -74,14 +75,6 @@ func guardIntervals(sessions []*metrics.Metrics) map[string][2]float64 {
 		if interval := judge.IntervalOf(metrics.MustFind(key), sessions).Rounded(); interval != nil {
 			all[key] = [2]float64{interval.Low, interval.High}
 		}
-	}
-	return all
-}
-
-func metricsOf(sessions []SessionScore) []*metrics.Metrics {
-	all := make([]*metrics.Metrics, len(sessions))
-	for s := range sessions {
-		all[s] = &sessions[s].Metrics
 	}
 	return all
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/replay/metrics"
@@ -70,7 +71,7 @@ func (s *Setup) entry(index int, total *metrics.Metrics, sessions []SessionScore
 		preference++
 	}
 	return &judge.Contender{
-		Row: judge.Row{Policy: s.Policy, Route: s.Route, Index: index}, Total: total, Sessions: metricsOf(sessions),
+		Row: judge.Row{Policy: s.Policy, Route: s.Route, Index: index}, Total: total, Sessions: bench.MetricsOf(sessions),
 		Reference: s.Kind == Reference, Recorded: is(AsRecorded), Guard: is("hard-guard"), Preference: preference,
 	}
 }

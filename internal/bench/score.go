@@ -28,6 +28,15 @@ type SessionScore struct {
 	metrics.Metrics `json:"-"`
 }
 
+// MetricsOf lists the metrics of some sessions, as the judge takes them.
+func MetricsOf(sessions []SessionScore) []*metrics.Metrics {
+	all := make([]*metrics.Metrics, len(sessions))
+	for s := range sessions {
+		all[s] = &sessions[s].Metrics
+	}
+	return all
+}
+
 type plainScore SessionScore
 
 // MarshalJSON writes the metrics beside the other members, leaving out minor ones that are 0.

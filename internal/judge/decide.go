@@ -35,7 +35,7 @@ func Decide(contest Contest) Verdict {
 	}
 	r := rank(ranked)
 	best := r.order[0]
-	v.Ranking, v.Reliable, v.Acted = rowsOf(r.order), len(r.reliable), ActedIn(best.scores)
+	v.Ranking, v.Reliable, v.Acted = rowsOf(r.order), len(r.reliable), actedIn(best.scores)
 	if guards := filter(r.order, isGuard); len(guards) == len(ranked) || contest.SweptWindows && len(guards) > 0 {
 		v.Guard = judgeGuard(guards)
 	}

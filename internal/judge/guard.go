@@ -32,7 +32,7 @@ func harmedCalls(m *metrics.Metrics) int {
 
 func judgeGuard(settings []*Contender) *Guard {
 	best := slices.MinFunc(settings, func(a, b *Contender) int { return cmp.Compare(harmedCalls(a.Total), harmedCalls(b.Total)) })
-	g := &Guard{Kind: DoNotShip, Best: best.Row, Settings: rowsOf(settings), HarmedCalls: harmedCalls(best.Total), Acted: ActedIn(best.scores)}
+	g := &Guard{Kind: DoNotShip, Best: best.Row, Settings: rowsOf(settings), HarmedCalls: harmedCalls(best.Total), Acted: actedIn(best.scores)}
 	g.Cautions.addIf(g.Acted < MinSessions, Caution{Code: TooFewSessions})
 	switch stops := best.Total.EarlyStops; {
 	case g.Acted == 0:

@@ -54,17 +54,20 @@ func sumInterval(values []float64) *Interval {
 		return nil
 	}
 	n, sum := float64(len(values)), floats.Sum(values)
-	squares := 0.0
+	var squares, roundoff float64 // the deviations would add up to 0, but for rounding
 	for _, value := range values {
-		squares += (value - sum/n) * (value - sum/n)
+		deviation := value - sum/n
+		squares += deviation * deviation
+		roundoff += deviation
 	}
-	margin := studentsT(n-1) * math.Sqrt(squares/(n-1)) * math.Sqrt(n)
+	variance := max(0, squares-roundoff*roundoff/n) / (n - 1)
+	margin := studentsT(1-tail, n-1) * math.Sqrt(variance) * math.Sqrt(n)
 	return &Interval{sum - margin, sum + margin}
 }
 
-// studentsT is the value that Student's t exceeds with a chance of tail, found through the beta distribution.
-func studentsT(freedom float64) float64 {
-	x := mathext.InvRegIncBeta(freedom/2, 0.5, 2*tail)
+// studentsT is an upper quantile of Student's t, found through the beta distribution.
+func studentsT(p, freedom float64) float64 {
+	x := mathext.InvRegIncBeta(freedom/2, 0.5, 2*(1-p))
 	return math.Sqrt(freedom * (1 - x) / x)
 }
 

@@ -23,7 +23,7 @@ type Paired struct {
 // Pair compares two contenders' scores on the same sessions.
 func Pair(before, after []Score) Paired {
 	return Paired{
-		Before: Sum(before), After: Sum(after), Acted: ActedIn(before, after),
+		Before: Sum(before), After: Sum(after), Acted: actedIn(before, after),
 		Cost: Cost.Difference(before, after), Loss: Loss.Difference(before, after),
 		Wait: wait.Difference(before, after), Faults: faults.Difference(before, after),
 	}
@@ -227,8 +227,8 @@ func drift(before, after []Score) float64 {
 	return max(-mostDrift, min(rise, mostDrift))
 }
 
-// ActedIn counts the sessions in which any of some contenders had to act.
-func ActedIn(contenders ...[]Score) int {
+// actedIn counts the sessions in which any of some contenders had to act.
+func actedIn(contenders ...[]Score) int {
 	acted := 0
 	for s := range contenders[0] {
 		if slices.ContainsFunc(contenders, func(scores []Score) bool { return scores[s].Acted }) {
@@ -252,5 +252,5 @@ func SharesHardSessions(best, other []Score) bool {
 			alike++
 		}
 	}
-	return 2*alike >= ActedIn(best)
+	return 2*alike >= actedIn(best)
 }

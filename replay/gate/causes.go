@@ -26,7 +26,7 @@ func (l *causeList) about(code regression.Code, names []string) {
 	}
 }
 
-func causes(old, now *baseline, sessions, setups *matching) causeList {
+func causes(old, now *baseline, sessions *matching[session], setups *matching[setup]) causeList {
 	found := causeList{}
 	if len(old.setups) == 0 {
 		return found
@@ -51,15 +51,16 @@ func causes(old, now *baseline, sessions, setups *matching) causeList {
 			reread = append(reread, now.sessions[p.now].ID)
 		}
 	}
-	added := namesAt(now.sessions, sessions.added)
-	for _, id := range namesAt(old.sessions, sessions.removed) {
+	removed, added := sessions.unpaired()
+	for _, id := range removed {
 		if _, isAdded := slices.BinarySearch(added, id); isAdded { // a result's sessions are sorted by ID
 			changed = append(changed, id)
 		} else {
 			missing = append(missing, id)
 		}
 	}
-	found.about(regression.PoliciesAdded, namesAt(now.setups, setups.added))
+	removedSetups, addedSetups := setups.unpaired()
+	found.about(regression.PoliciesAdded, addedSetups)
 	found.about(regression.SessionsAdded, added)
 	found.about(regression.SessionsReread, reread)
 	found.changed(regression.CatalogChanged, "", old.catalog, now.catalog)
@@ -69,14 +70,6 @@ func causes(old, now *baseline, sessions, setups *matching) causeList {
 	}
 	found.about(regression.SessionsMissing, missing)
 	found.about(regression.SessionsChanged, changed)
-	found.about(regression.PoliciesMissing, namesAt(old.setups, setups.removed))
+	found.about(regression.PoliciesMissing, removedSetups)
 	return found
-}
-
-func namesAt[T interface{ String() string }](items []T, places []int) []string {
-	names := make([]string, len(places))
-	for i, place := range places {
-		names[i] = items[place].String()
-	}
-	return names
 }

@@ -43,7 +43,7 @@ func compare(old *baseline, result *replay.Result, rules Rules) (*Comparison, *b
 		c.Causes = append(c.Causes, t.obstacles...)
 	}
 	c.Acted = len(acted)
-	c.Untested = untested(old, now, setups)
+	c.Untested = untested(setups)
 	if len(old.setups) == 0 {
 		c.Ungated = unknownSides(result)
 	}
@@ -65,14 +65,15 @@ func shownAnywhere(key string, old, now *baseline) bool {
 }
 
 // untested names the setups of a run that act in no session, and did not in the baseline.
-func untested(old, now *baseline, setups *matching) []string {
+func untested(setups *matching[setup]) []string {
+	actedBefore := map[int]bool{}
+	for _, p := range setups.pairs {
+		actedBefore[p.now] = slices.ContainsFunc(setups.old[p.old].scores, judge.Acted)
+	}
 	var names []string
-	for i := range now.setups {
-		tested := slices.ContainsFunc(now.setups[i].scores, judge.Acted) || slices.ContainsFunc(setups.pairs, func(p pair) bool {
-			return p.now == i && slices.ContainsFunc(old.setups[p.old].scores, judge.Acted)
-		})
-		if !tested {
-			names = append(names, now.setups[i].String())
+	for i, s := range setups.now {
+		if !actedBefore[i] && !slices.ContainsFunc(s.scores, judge.Acted) {
+			names = append(names, s.String())
 		}
 	}
 	return names

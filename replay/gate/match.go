@@ -1,109 +1,102 @@
 package gate
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // pair is a thing's place in the baseline and in the run.
 type pair struct{ old, now int }
 
 // matching pairs the things of a baseline with those of a run.
-type matching struct {
-	pairs []pair
+type matching[T fmt.Stringer] struct {
+	old, now []T
+	pairs    []pair
 	// removed and added are the places of those that only the baseline, or only the run, has.
 	removed, added []int
 }
 
-func newMatching(old, now int) *matching {
-	places := func(n int) []int {
-		all := make([]int, n)
-		for i := range all {
-			all[i] = i
-		}
-		return all
+func newMatching[T fmt.Stringer](old, now []T) *matching[T] {
+	m := &matching[T]{old: old, now: now}
+	for i := range old {
+		m.removed = append(m.removed, i)
 	}
-	return &matching{removed: places(old), added: places(now)}
-}
-
-// match pairs what is still unpaired and has a key that no other on its side has.
-func match[K comparable](m *matching, oldKey, nowKey func(place int) K) {
-	olds, nows := map[K][]int{}, map[K][]int{}
-	for _, i := range m.removed {
-		olds[oldKey(i)] = append(olds[oldKey(i)], i)
-	}
-	for _, i := range m.added {
-		nows[nowKey(i)] = append(nows[nowKey(i)], i)
-	}
-	unique := func(key K) bool { return len(olds[key]) == 1 && len(nows[key]) == 1 }
-	for _, i := range m.added {
-		if key := nowKey(i); unique(key) {
-			m.pairs = append(m.pairs, pair{olds[key][0], i})
-		}
-	}
-	m.removed = slices.DeleteFunc(m.removed, func(i int) bool { return unique(oldKey(i)) })
-	m.added = slices.DeleteFunc(m.added, func(i int) bool { return unique(nowKey(i)) })
-	slices.SortFunc(m.pairs, func(a, b pair) int { return a.now - b.now })
-}
-
-// matchBy is match with one key for both sides.
-func matchBy[T any, K comparable](m *matching, old, now []T, key func(*T) K) {
-	match(m, func(i int) K { return key(&old[i]) }, func(i int) K { return key(&now[i]) })
-}
-
-// matchSessions pairs sessions whose sizes and times are the same. A session need not keep its name for that.
-// Another release or catalog may read the same log a little differently, so then its name and its calls are enough.
-func matchSessions(before, after *baseline) *matching {
-	old, now := before.sessions, after.sessions
-	m := newMatching(len(old), len(now))
-	matchBy(m, old, now, func(s *session) [2]string { return [2]string{s.ID, s.Digest} })
-	matchBy(m, old, now, func(s *session) string { return s.Digest })
-	// Sessions that were renamed and are alike in every size cannot be told apart, and need not be.
-	oldRanks, nowRanks := ranksAmongEquals(old, m.removed), ranksAmongEquals(now, m.added)
-	match(m, func(i int) rankedDigest { return oldRanks[i] }, func(i int) rankedDigest { return nowRanks[i] })
-	if before.upgraded || before.tool != after.tool || before.catalog != after.catalog {
-		matchBy(m, old, now, func(s *session) session { return session{ID: s.ID, Calls: s.Calls} })
+	for i := range now {
+		m.added = append(m.added, i)
 	}
 	return m
 }
 
-// rankedDigest is a digest, and how many sessions before had it too.
-type rankedDigest struct {
-	digest string
-	rank   int
-}
+// The ways to treat several things on one side that have the same key.
+const (
+	leaveUnpaired = false
+	pairInOrder   = true
+)
 
-func ranksAmongEquals(sessions []session, places []int) map[int]rankedDigest {
-	ranks, seen := map[int]rankedDigest{}, map[string]int{}
-	for _, i := range places {
-		digest := sessions[i].Digest
-		ranks[i] = rankedDigest{digest, seen[digest]}
-		seen[digest]++
+// matchBy pairs what is still unpaired and has the same key.
+func (m *matching[T]) matchBy(pairEquals bool, key func(T) any) {
+	olds, nows := map[any][]int{}, map[any][]int{}
+	for _, i := range m.removed {
+		olds[key(m.old[i])] = append(olds[key(m.old[i])], i)
 	}
-	return ranks
+	for _, i := range m.added {
+		nows[key(m.now[i])] = append(nows[key(m.now[i])], i)
+	}
+	pairedOld, pairedNow := map[int]bool{}, map[int]bool{}
+	for k, now := range nows {
+		if old := olds[k]; pairEquals || len(old) == 1 && len(now) == 1 {
+			for i := range min(len(old), len(now)) {
+				m.pairs = append(m.pairs, pair{old[i], now[i]})
+				pairedOld[old[i]], pairedNow[now[i]] = true, true
+			}
+		}
+	}
+	m.removed = slices.DeleteFunc(m.removed, func(i int) bool { return pairedOld[i] })
+	m.added = slices.DeleteFunc(m.added, func(i int) bool { return pairedNow[i] })
+	slices.SortFunc(m.pairs, func(a, b pair) int { return a.now - b.now })
 }
 
-// matchSetups pairs policies on routes by the closest key that fits: the name, then the spec,
-// and at last the mere place of the only one that is left, which is how a policy or a model is swapped.
-func matchSetups(old, now []setup) *matching {
-	m := newMatching(len(old), len(now))
-	matchBy(m, old, now, func(s *setup) setupKey { return s.setupKey })
-	matchBy(m, old, now, func(s *setup) setupKey { return setupKey{s.Route, s.Policy} })
-	matchBy(m, old, now, func(s *setup) string { return s.Route })
+// unpaired names the things that only the baseline has, and those that only the run has.
+func (m *matching[T]) unpaired() (removed, added []string) {
+	for _, i := range m.removed {
+		removed = append(removed, m.old[i].String())
+	}
+	for _, i := range m.added {
+		added = append(added, m.now[i].String())
+	}
+	return removed, added
+}
+
+// matchSessions pairs sessions whose sizes and times are the same. A session need not keep its name for that.
+// Another release or catalog may read the same log a little differently, so then its name and its calls are enough.
+func matchSessions(old, now *baseline) *matching[session] {
+	m := newMatching(old.sessions, now.sessions)
+	m.matchBy(leaveUnpaired, func(s session) any { return session{ID: s.ID, Digest: s.Digest} })
+	// Sessions that were renamed and are alike in every size cannot be told apart, and need not be.
+	m.matchBy(pairInOrder, func(s session) any { return s.Digest })
+	if old.upgraded || old.tool != now.tool || old.catalog != now.catalog {
+		m.matchBy(leaveUnpaired, func(s session) any { return session{ID: s.ID, Calls: s.Calls} })
+	}
+	return m
+}
+
+// matchSetups pairs policies on routes by the closest key that fits: the name, then the spec. If one policy is then left on
+// each side of a route, the user swapped one for the other. The same goes for policies on a route that was renamed.
+func matchSetups(old, now []setup) *matching[setup] {
+	m := newMatching(old, now)
+	m.matchBy(leaveUnpaired, func(s setup) any { return s.setupKey })
+	m.matchBy(leaveUnpaired, func(s setup) any { return setupKey{s.Route, s.Policy} })
+	m.matchBy(leaveUnpaired, func(s setup) any { return s.Route })
 
 	// Routes that both sides have are settled by now. What is left on them must not meet another route's policy.
-	routes := func(setups []setup) map[string]bool {
-		names := map[string]bool{}
-		for i := range setups {
-			names[setups[i].Route] = true
+	acrossRoutes := func(s setup, name string) setupKey {
+		sameRoute := func(other setup) bool { return other.Route == s.Route }
+		if slices.ContainsFunc(old, sameRoute) && slices.ContainsFunc(now, sameRoute) {
+			return s.setupKey
 		}
-		return names
+		return setupKey{Name: name}
 	}
-	oldRoutes, nowRoutes := routes(old), routes(now)
-	for _, key := range []func(*setup) string{func(s *setup) string { return s.Name }, func(*setup) string { return "" }} {
-		matchBy(m, old, now, func(s *setup) setupKey {
-			if oldRoutes[s.Route] && nowRoutes[s.Route] {
-				return s.setupKey
-			}
-			return setupKey{Name: key(s)}
-		})
-	}
+	m.matchBy(leaveUnpaired, func(s setup) any { return acrossRoutes(s, s.Name) })
+	m.matchBy(leaveUnpaired, func(s setup) any { return acrossRoutes(s, "") })
 	return m
 }

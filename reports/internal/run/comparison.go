@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/plot"
 	"github.com/ctxbench/ctxbench/internal/spec"
@@ -47,8 +48,8 @@ type row struct {
 	scores   []judge.Score
 	// unequal is set when it served other calls than the best, so that its totals cannot be compared.
 	unequal bool
-	// chosen is set on those that the verdict puts forward.
-	chosen bool
+	// chosen is set on those that the verdict puts forward, and guard on those that it judges as guards.
+	chosen, guard bool
 }
 
 func (r *row) is(policy string) bool { return r.Kind != replay.Agent && spec.Name(r.Policy) == policy }
@@ -81,6 +82,11 @@ func compareRoutes(result *replay.Result) []*routeComparison {
 		for _, chosen := range v.Chosen() {
 			c.row(chosen).chosen = true
 		}
+		if v.Guard != nil {
+			for _, guard := range v.Guard.Settings {
+				c.row(guard).guard = true
+			}
+		}
 		c.group(labels)
 		c.markUnequal()
 		if parts := c.byWindow; parts != nil {
@@ -104,17 +110,9 @@ func judged(result *replay.Result) (*replay.Result, error) {
 }
 
 func (c *routeComparison) add(index int, r *row) {
-	r.scores = c.basis.Scores(r.bySession())
+	r.scores = c.basis.Scores(bench.MetricsOf(r.sessions))
 	c.rows = append(c.rows, r)
 	c.named[index] = r
-}
-
-func (r *row) bySession() []*metrics.Metrics {
-	all := make([]*metrics.Metrics, len(r.sessions))
-	for s := range r.sessions {
-		all[s] = &r.sessions[s].Metrics
-	}
-	return all
 }
 
 // row finds a row that the verdict names.

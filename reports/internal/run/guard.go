@@ -2,8 +2,8 @@ package run
 
 import (
 	"fmt"
-	"slices"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
@@ -13,11 +13,6 @@ import (
 )
 
 func (c *routeComparison) onlyGuards() bool { return c.verdict.OnlyGuards() }
-
-// isGuard reports whether a row is one of the settings of a guard that the verdict judges.
-func (c *routeComparison) isGuard(r *row) bool {
-	return c.verdict.Guard != nil && slices.Contains(lists.Map(c.verdict.Guard.Settings, c.row), r)
-}
 
 // guardFields are the columns that decide whether a guard should ship.
 func guardFields() []field {
@@ -44,14 +39,14 @@ func guardFields() []field {
 }
 
 func falseStopInterval(r *row) *judge.Interval {
-	return judge.IntervalOf(metrics.MustFind("false_stop_rate"), r.bySession())
+	return judge.IntervalOf(metrics.MustFind("false_stop_rate"), bench.MetricsOf(r.sessions))
 }
 
 // withInterval is the field of a count, with the interval of its sum over as many other sessions.
 func withInterval(key string) field {
 	metric := metrics.MustFind(key)
 	f := fieldOf(key)
-	f.Interval = func(r *row) *judge.Interval { return judge.IntervalOf(metric, r.bySession()) }
+	f.Interval = func(r *row) *judge.Interval { return judge.IntervalOf(metric, bench.MetricsOf(r.sessions)) }
 	f.Cell = func(r *row) string {
 		text := common.FormatMetric(metric, r.Metrics)
 		if interval := f.Interval(r); interval != nil && interval.High > 0 && text != common.Unknown {

@@ -69,7 +69,7 @@ func (c *routeComparison) tables(result *replay.Result, limit int) doc.Document 
 		d = c.scoreTables(shown, guardFields())
 	} else {
 		d = c.scoreTables(shown, c.headlineFields())
-		if guards := lists.Filter(shown, c.isGuard); c.pooled() && len(guards) > 0 {
+		if guards := lists.Filter(shown, func(r *row) bool { return r.guard }); c.pooled() && len(guards) > 0 {
 			d = append(d, c.scoreTables(guards, guardFields())...)
 		}
 		d = append(d, c.differenceTable()...)
