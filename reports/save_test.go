@@ -222,9 +222,8 @@ func FuzzOddResults(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, seed uint64, rarity uint8, text string) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		var page *doc.Report
-		var err error
-		if kind := int(seed % 4); kind == len(results) {
+		kind := int(seed % 4)
+		if kind == len(results) {
 			r := tuned(t)
 			scramble(reflect.ValueOf(r).Elem(), random, 2+int(rarity)/4, text)
 			_, _ = WriteTuning(io.Discard, doc.Text, r), tuning.Write(io.Discard, doc.CSV, r)
@@ -236,18 +235,15 @@ func FuzzOddResults(f *testing.F) {
 				}
 			}
 			return
-		} else {
-			r, _ := replay.ReadResult(bytes.NewReader(results[kind]))
-			scramble(reflect.ValueOf(r).Elem(), random, 2+int(rarity), text)
-			if err = r.Judge(); err == nil {
-				page = run.Report(r)
-				table(t, doc.Text, r)
-				reporttest.Records(t, table(t, doc.CSV, r))
-			}
 		}
-		if err != nil {
+		r, _ := replay.ReadResult(bytes.NewReader(results[kind]))
+		scramble(reflect.ValueOf(r).Elem(), random, 2+int(rarity), text)
+		if r.Judge() != nil {
 			return
 		}
+		table(t, doc.Text, r)
+		reporttest.Records(t, table(t, doc.CSV, r))
+		page := run.Report(r)
 		for _, b := range page.Document {
 			if b.Figure != nil {
 				svg, _ := b.Figure.SVG([]vg.Length{plot.WideWidth, plot.NarrowWidth}[random.IntN(2)])

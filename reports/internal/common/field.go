@@ -11,7 +11,7 @@ import (
 // A Row is a policy or one setting of it, as the reports of run and tune list them.
 type Row interface {
 	// Totals returns its score, and whether it served the same calls as the best row.
-	Totals() (m *metrics.Metrics, comparable bool)
+	Totals() (m *metrics.Metrics, sameCalls bool)
 }
 
 // A Field is a column of a table, and a panel of a plot.

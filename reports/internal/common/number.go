@@ -17,8 +17,9 @@ import (
 const (
 	// Unknown stands for a figure that the input cannot show.
 	Unknown = "unknown"
-	// AtLeastMark and assumedMark go before a lower bound, and before a cost that rests on an assumed price.
+	// AtLeastMark goes before a lower bound.
 	AtLeastMark = ">="
+	// AssumedMark goes before a cost that rests on an assumed price.
 	AssumedMark = "~"
 )
 
