@@ -60,7 +60,7 @@ func rank(contenders []*Contender) ranking {
 
 	leastLoss := slices.MinFunc(r.reliable, func(a, b *Contender) int { return cmp.Compare(a.total.Loss, b.total.Loss) })
 	place := slices.IndexFunc(r.reliable, func(c *Contender) bool {
-		return Loss.Difference(leastLoss.scores, c.scores).Direction != Worse
+		return c == leastLoss || Loss.Difference(leastLoss.scores, c.scores).Direction != Worse
 	})
 	best := order[place]
 	cheaper := filter(order[:place], func(c *Contender) bool { return Cost.Difference(best.scores, c.scores).Direction == Better })
