@@ -2,6 +2,7 @@ package ctxbench_test
 
 import (
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -9,34 +10,83 @@ import (
 
 const module = "github.com/ctxbench/ctxbench/"
 
-// layers runs from the leaves up, as the table in docs/architecture.md does. An entry stands for a folder and all
-// below it that has no entry of its own. A package imports only from its own entry and from earlier layers.
-var layers = [][]string{
-	{"internal"},
-	{"estimator"},
-	{"policies", "simulator", "transcript"},
-	{"policies/routes", "replay/metrics", "fixtures", "internal/policytest"},
-	{"internal/routed"},
-	{"replay", "serve"},
-	{"tune", "profile", "adapters"},
-	{"reports"},
-	{"cmd"},
-	{"examples", "scripts"},
+// layers names every package, from the leaves up, as docs/architecture.md does. A package imports only
+// packages of earlier lines. A * stands for one folder, so those that it matches cannot import each other.
+var layers = []string{
+	// Helpers, the catalog and measures.
+	"internal/cachemiss internal/catalog internal/corpus internal/fastjson internal/hashes internal/jsonscan internal/picture",
+	"internal/pool internal/promptsize internal/shell internal/skips internal/spec internal/stats internal/store internal/units",
+	"internal/version internal/words internal/content internal/agents estimator estimator/tiktoken",
+	"estimator/toolkind internal/filler internal/plot transcript/session",
+	"internal/api internal/doc",
+
+	// The loop and the simulated provider, which know nothing of each other.
+	"policies/internal/*",
+	"policies simulator",
+	"policies/routes internal/policytest replay/metrics fixtures",
+
+	// Reading logs, and writing traces.
+	"transcript/internal/input transcript/internal/names transcript/internal/needs",
+	"transcript/internal/build transcript/internal/tracefile",
+	"transcript/internal/chat transcript/recorder",
+	"transcript/internal/chain",
+	"transcript/internal/formats/aisdk transcript/internal/formats/openhands", // other formats build on these two
+	"transcript/internal/formats/*",
+	"transcript",
+	"transcript/internal/logtest",
+
+	// Scoring, judging and replaying.
+	"internal/judge internal/routed",
+	"internal/bench internal/regression",
+	"internal/validation replay/internal/clairvoyant",
+	"replay",
+	"replay/gate tune profile",
+	"replay/replaytest",
+
+	// The simulated provider over HTTP.
+	"internal/provider",
+	"internal/httpapi",
+	"serve internal/play",
+
+	// Policies in front of SDKs.
+	"adapters",
+	"adapters/internal/*",
+
+	// Reports.
+	"reports/internal/lists reports/internal/reporttest",
+	"reports/internal/common",
+	"reports/internal/*",
+	"reports",
+
+	// Programs.
+	"cmd/ctxbench/internal/agent cmd/ctxbench/internal/config",
+	"cmd/ctxbench/internal/listing",
+	"cmd/ctxbench/cli",
+	"cmd/ctxbench examples/* scripts/*",
 }
 
-func layerOf(t *testing.T, path string) (layer int, entry string) {
+// forbiddenLinks are dependencies, direct or not, that the order of the layers would allow.
+var forbiddenLinks = []struct{ packages, mustNotLink, why string }{
+	{"./serve ./replay ./replay/gate ./tune ./profile ./reports ./fixtures ./adapters ./transcript/recorder", "transcript/internal/build",
+		"the log readers bring SQLite, which is slow to compile"},
+	{"./internal/judge", "policies", "the judge is a leaf: it sees scores, and nothing of how they came about"},
+	{"./internal/judge", "transcript/session", "the judge is a leaf: it sees scores, and nothing of how they came about"},
+	{"./policies", "internal/catalog", "an agent that states its own route needs no table of models"},
+}
+
+// layerOf returns the index of the first layer that names a package.
+func layerOf(t *testing.T, pkg string) int {
 	t.Helper()
-	for i, entries := range layers {
-		for _, e := range entries {
-			if strings.HasPrefix(path+"/", module+e+"/") && len(e) > len(entry) {
-				layer, entry = i, e
-			}
-		}
+	layer := slices.IndexFunc(layers, func(line string) bool {
+		return slices.ContainsFunc(strings.Fields(line), func(pattern string) bool {
+			matched, _ := path.Match(module+pattern, pkg)
+			return matched
+		})
+	})
+	if layer < 0 {
+		t.Errorf("%s is in no layer", pkg)
 	}
-	if entry == "" {
-		t.Fatalf("%s is in no layer", path)
-	}
-	return layer, entry
+	return layer
 }
 
 func goList(t *testing.T, args ...string) []string {
@@ -51,12 +101,12 @@ func goList(t *testing.T, args ...string) []string {
 func TestImportsGoOneWay(t *testing.T) {
 	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {
 		paths := strings.Fields(line)
+		if !strings.HasPrefix(paths[0], module) { // the root has only this test and the benchmarks
+			continue
+		}
+		own := layerOf(t, paths[0])
 		for _, imported := range paths[1:] {
-			if !strings.HasPrefix(imported, module) {
-				continue
-			}
-			own, ownEntry := layerOf(t, paths[0])
-			if other, otherEntry := layerOf(t, imported); other >= own && otherEntry != ownEntry {
+			if own >= 0 && strings.HasPrefix(imported, module) && layerOf(t, imported) >= own {
 				t.Errorf("%s imports %s, which is not below it", paths[0], imported)
 			}
 		}
@@ -64,16 +114,20 @@ func TestImportsGoOneWay(t *testing.T) {
 }
 
 func TestPoliciesLinkOnlyTheStandardLibrary(t *testing.T) {
-	for _, path := range goList(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", "./policies", "./policies/routes") {
-		if path != "" && !strings.HasPrefix(path, module) {
-			t.Errorf("an agent that imports policies links %s", path)
+	for _, pkg := range goList(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", "./policies", "./policies/routes") {
+		if pkg != "" && !strings.HasPrefix(pkg, module) {
+			t.Errorf("an agent that imports policies links %s", pkg)
 		}
 	}
 }
 
-func TestServeLinksNoLogReader(t *testing.T) {
-	linked := goList(t, "-deps", "./serve")
-	if !slices.Contains(linked, module+"simulator") || slices.Contains(linked, module+"transcript/internal/build") {
-		t.Errorf("serve links %v", linked)
+func TestNoForbiddenLinks(t *testing.T) {
+	for _, rule := range forbiddenLinks {
+		forbidden := goList(t, "./"+rule.mustNotLink)[0] // a package that has moved fails here, and does not pass in silence
+		for pkg := range strings.FieldsSeq(rule.packages) {
+			if slices.Contains(goList(t, "-deps", pkg), forbidden) {
+				t.Errorf("%s links %s: %s", pkg, rule.mustNotLink, rule.why)
+			}
+		}
 	}
 }
