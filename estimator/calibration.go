@@ -21,7 +21,7 @@ type calibration struct {
 const (
 	// Code and logs are denser than 4 bytes a token under every tokenizer that we know.
 	priorRate = 1.25
-	// The prior rate has the say of this many tokens of text: one ordinary tool result outweighs it.
+	// The prior rate counts as this many tokens of observed text, so one ordinary tool result outweighs it.
 	priorText = 400
 	// A message's role, delimiters and tool id come to about this many tokens.
 	priorFraming = 12
@@ -34,7 +34,7 @@ const (
 
 	// smallText is the rough size under which a round says more of framing than of rate.
 	smallText = 100
-	// largeText caps the say of one round, so that a single blob does not set the rate for good.
+	// largeText caps the weight of one round, so that a single blob does not set the rate for good.
 	largeText = 4000
 	// rateMemory is the share of the evidence that outlasts each further round: the rate follows the last 30 or so.
 	rateMemory = 0.97
@@ -72,10 +72,10 @@ func (c *calibration) learn(messages []Measure, guessed, growth int) {
 		c.Framing = max(-priorFraming, c.Framing+max(-framingStep, min(framingStep, halfError)))
 		return
 	}
-	say := min(1, largeText/rough)
+	weight := min(1, largeText/rough)
 	tokens := max(rough/mostOverGuess, min(rough*mostUnderGuess, float64(growth)-fixed))
-	c.Text = float64(c.Text*rateMemory) + float64(say*rough)
-	c.Tokens = float64(c.Tokens*rateMemory) + float64(say*tokens)
+	c.Text = float64(c.Text*rateMemory) + float64(weight*rough)
+	c.Tokens = float64(c.Tokens*rateMemory) + float64(weight*tokens)
 	if guessed > largeText/4 { // the error of a smaller guess is mostly framing
 		excess := max(float64(growth-guessed)/float64(guessed), float64((priorExcess+c.Excess)*excessMemory))
 		c.Excess = min(mostExcess, max(leastExcess, excess)) - priorExcess

@@ -6,20 +6,22 @@
 // the subpackage tiktoken, so that importers need not link a vocabulary.
 package estimator
 
-// Method names a way to estimate. The zero value is Anchored.
+import "github.com/ctxbench/ctxbench/internal/finish"
+
+// Method names a way to estimate, as the key estimator of a policy spec chooses it. The zero value is anchored.
 type Method uint8
 
 const (
-	// Anchored is the last reported prompt and output, plus length / 4 for newer messages.
-	Anchored Method = iota
-	// Bytes is length / 4 of the whole request.
-	Bytes
+	// anchored is the last reported prompt and output, plus length / 4 for newer messages.
+	anchored Method = iota
+	// byLength is length / 4 of the whole request.
+	byLength
 	// Tiktoken is the sum of the host's own counts, Measure.Tokens.
 	Tiktoken
-	// Calibrated is Anchored with rates that it learns from usage.
-	Calibrated
-	// Reported is the last reported prompt and output alone, blind to newer messages.
-	Reported
+	// calibrated is anchored with rates that it learns from usage.
+	calibrated
+	// lastUsage is the last reported prompt and output alone, blind to newer messages.
+	lastUsage
 	// Exact is the truth. Only a simulator can hand it in.
 	Exact
 )
@@ -27,14 +29,17 @@ const (
 var methodNames = []string{"anchored", "bytes", "tiktoken", "calibrated", "usage", "exact"}
 
 // Methods lists every method.
-func Methods() []Method { return []Method{Anchored, Bytes, Tiktoken, Calibrated, Reported, Exact} }
+func Methods() []Method { return []Method{anchored, byLength, Tiktoken, calibrated, lastUsage, Exact} }
 
 // String is the method's name in a policy spec.
 func (m Method) String() string { return methodNames[m] }
 
-func (m Method) readsUsage() bool { return m == Anchored || m == Calibrated || m == Reported }
+// IgnoresNewMessages reports whether a trigger sees only the last reported usage.
+func (m Method) IgnoresNewMessages() bool { return m == lastUsage }
 
-// Estimator is a method and a factor on its result. The zero value is Anchored and unscaled.
+func (m Method) readsUsage() bool { return m == anchored || m == calibrated || m == lastUsage }
+
+// Estimator is a method and a factor on its result. The zero value is anchored and unscaled.
 type Estimator struct {
 	Method Method
 	// Bias scales every estimate: a safety margin in production, a what-if in replay. 0 means 1.
@@ -52,25 +57,9 @@ type Usage struct {
 	CacheWriteLong int
 	// Output is the reply, reasoning included.
 	Output int
-	// Finish is why the reply ended, if the host says.
-	Finish Finish `json:",omitempty"`
+	// Finish is why the reply ended, if the host says. policies.FinishOf reads it from a provider's stop reason.
+	Finish finish.Reason `json:",omitempty"`
 }
-
-// Finish is why a reply ended.
-type Finish uint8
-
-const (
-	// FinishUnknown is for a host that does not say.
-	FinishUnknown Finish = iota
-	// FinishComplete is a reply that ended by itself, or with a tool call.
-	FinishComplete
-	// FinishLength is a reply that was cut off at the most output that was asked for.
-	FinishLength
-	// FinishWindow is a reply that was cut off because the window was full.
-	FinishWindow
-	// FinishRefused is a reply that the model or a filter would not give.
-	FinishRefused
-)
 
 // Rough is the usual guess at a message's tokens: length / 4, and 1,200 for an image.
 func Rough(m Measure) int { return (m.length() + 3) / 4 }

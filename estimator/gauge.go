@@ -1,6 +1,9 @@
 package estimator
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Gauge is one session's belief about sizes.
 //
@@ -64,7 +67,7 @@ func (g *Gauge) Append(m Measure) {
 	l := &g.learned
 	if l.InReply && m.Role == Assistant {
 		g.believed.Append(m, l.Reply)
-		if g.estimator.Method == Calibrated {
+		if g.estimator.Method == calibrated {
 			l.Rates.Hidden = max(0, l.Rates.Hidden+l.Reply-g.guess(m))
 		}
 		l.Reply = 0
@@ -93,7 +96,7 @@ func (g *Gauge) guess(m Measure) int {
 	switch g.estimator.Method {
 	case Tiktoken:
 		return m.Tokens + Rough(Measure{Images: m.Images})
-	case Calibrated:
+	case calibrated:
 		return g.learned.Rates.guess(m)
 	default:
 		return Rough(m)
@@ -119,7 +122,7 @@ func (g *Gauge) Reading(p Prompt) int {
 // Sizes is Estimate and Reading, for the price of one.
 func (g *Gauge) Sizes(p Prompt) (estimate, reading int) {
 	estimate = g.Estimate(p)
-	if g.estimator.Method == Reported && g.learned.Anchor > 0 {
+	if g.estimator.Method == lastUsage && g.learned.Anchor > 0 {
 		return estimate, max(0, estimate-g.Scale(g.guessed(p)))
 	}
 	return estimate, estimate
@@ -228,4 +231,10 @@ func (g *Gauge) share(growth, guessed int) {
 		g.believed.Prefix = scale(0, g.believed.Prefix)
 	}
 	g.believed.Resize(g.learned.Weighed, scale)
+}
+
+// Counted reports whether the host gave a count of tokens for the prefix, and for each message with text from some place on.
+func (g *Gauge) Counted(from int) bool {
+	uncounted := func(m Measure) bool { return m.Tokens == 0 && m.Bytes > 0 }
+	return !uncounted(g.prefix) && !slices.ContainsFunc(g.believed.measures[from:g.Len()], uncounted)
 }

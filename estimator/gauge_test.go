@@ -24,7 +24,7 @@ func TestAnchoredWeighsEachRoundByTheGrowthItCaused(t *testing.T) {
 }
 
 func TestCalibratedLearnsARate(t *testing.T) {
-	g, prompt, miss := NewGauge(Estimator{Method: Calibrated}, Measure{}, nil), 0, 0
+	g, prompt, miss := NewGauge(Estimator{Method: calibrated}, Measure{}, nil), 0, 0
 	for range 20 {
 		prompt += 4000 // 2 bytes a token, which length / 4 misses by 2,000
 		miss = talk(g, Measure{Role: Tool, Bytes: 8000}, prompt, 100) - prompt
@@ -36,7 +36,7 @@ func TestCalibratedLearnsARate(t *testing.T) {
 }
 
 func TestCalibratedLearnsThatReasoningIsDropped(t *testing.T) {
-	g, prompt, miss := NewGauge(Estimator{Method: Calibrated}, Measure{}, nil), 0, 0
+	g, prompt, miss := NewGauge(Estimator{Method: calibrated}, Measure{}, nil), 0, 0
 	for range 4 {
 		prompt += 137 // the message, and the reply without its 5,000 tokens of reasoning
 		miss = talk(g, Measure{Role: User, Bytes: 400}, prompt, 5137) - prompt

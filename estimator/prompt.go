@@ -133,6 +133,54 @@ func (p Prompt) startsWith(lead Prompt) bool {
 	return slices.Equal(p[:len(lead)], lead)
 }
 
+// CommonStart calls each with every span of the start that p and a later prompt render alike, and reports whether that is
+// all of p. Spans of different forms render alike where neither cuts or omits anything, and a summary matches only itself.
+// Messages from changed on match nothing, since they are no longer what they were when p was sent. The last span may be empty.
+func (p Prompt) CommonStart(later Prompt, changed int, measure func(i int) Measure, each func(Span)) (whole bool) {
+	var a, b Span // what is left of the current span of each
+	for {
+		if a.empty() {
+			if len(p) == 0 {
+				return true
+			}
+			a, p = p[0], p[1:]
+		}
+		if b.empty() && len(later) > 0 {
+			b, later = later[0], later[1:]
+		}
+		switch {
+		case a.Form == Summary && a == b:
+			each(a)
+			a, b = Span{}, Span{}
+			continue
+		case a.Form == Summary || b.Form == Summary || b.empty() || a.From != b.From:
+			return false
+		}
+		both, end := a, min(a.To, b.To)
+		both.To = a.sameUntil(b, max(a.From, min(end, changed)), measure)
+		each(both)
+		if both.To < end {
+			return false
+		}
+		a.From, b.From = end, end
+	}
+}
+
+func (s Span) empty() bool { return s.From == s.To && s.Form != Summary }
+
+// sameUntil is the first message, up to end, that two spans from one place render differently.
+func (s Span) sameUntil(other Span, end int, measure func(i int) Measure) int {
+	if s.Form == other.Form && s.Limit == other.Limit {
+		return end
+	}
+	for i := s.From; i < end; i++ {
+		if m := measure(i); s.Omits(m) != other.Omits(m) || s.Cuts(m) || other.Cuts(m) {
+			return i
+		}
+	}
+	return end
+}
+
 // Holds reports whether message i, measured as m, is in the prompt and uncut.
 func (p Prompt) Holds(i int, m Measure) bool {
 	for _, span := range p {

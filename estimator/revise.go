@@ -41,9 +41,6 @@ func (g *Gauge) Replace(measures map[int]Measure) {
 	g.lengths = Sizes{}
 }
 
-// Prefix is the measure of the system prompt and tools.
-func (g *Gauge) Prefix() Measure { return g.prefix }
-
 // SetPrefix changes the system prompt and tools.
 func (g *Gauge) SetPrefix(m Measure) {
 	guess, guessed := g.guess(m), g.guess(g.prefix)

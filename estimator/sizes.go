@@ -38,155 +38,155 @@ const (
 
 // Expect tells an empty log the very messages that will be appended to it. It then
 // reads them from there, which saves each of many replays of one session a copy.
-func (z *Sizes) Expect(log []Measure) {
-	z.measures, z.totals = slices.Clip(log), make([]int, 0, len(log))
+func (sizes *Sizes) Expect(log []Measure) {
+	sizes.measures, sizes.totals = slices.Clip(log), make([]int, 0, len(log))
 }
 
 // Append adds a message to the log.
-func (z *Sizes) Append(m Measure, size int) {
-	n := len(z.totals)
-	z.totals = append(z.totals, z.before(n)+size)
-	if n == len(z.measures) {
-		z.measures = append(z.measures, m)
+func (sizes *Sizes) Append(m Measure, size int) {
+	n := len(sizes.totals)
+	sizes.totals = append(sizes.totals, sizes.before(n)+size)
+	if n == len(sizes.measures) {
+		sizes.measures = append(sizes.measures, m)
 	}
 }
 
 // AddSummary records the size of a new summary, and returns its handle.
-func (z *Sizes) AddSummary(size int) int {
-	z.summaries = append(z.summaries, size)
-	return len(z.summaries) - 1
+func (sizes *Sizes) AddSummary(size int) int {
+	sizes.summaries = append(sizes.summaries, size)
+	return len(sizes.summaries) - 1
 }
 
 // Len is the number of messages in the log.
-func (z *Sizes) Len() int { return len(z.totals) }
+func (sizes *Sizes) Len() int { return len(sizes.totals) }
 
 // Measure returns message i.
-func (z *Sizes) Measure(i int) Measure { return z.measures[i] }
+func (sizes *Sizes) Measure(i int) Measure { return sizes.measures[i] }
 
 // Range is the size of the whole messages from up to to.
-func (z *Sizes) Range(from, to int) int { return z.before(to) - z.before(from) }
+func (sizes *Sizes) Range(from, to int) int { return sizes.before(to) - sizes.before(from) }
 
-func (z *Sizes) before(i int) int {
+func (sizes *Sizes) before(i int) int {
 	if i == 0 {
 		return 0
 	}
-	return z.totals[i-1]
+	return sizes.totals[i-1]
 }
 
 // Resize gives each message from the given one on, in order, the size that resize returns.
-func (z *Sizes) Resize(from int, resize func(i, size int) int) {
-	total := z.before(from)
+func (sizes *Sizes) Resize(from int, resize func(i, size int) int) {
+	total := sizes.before(from)
 	previous := total
-	for i := from; i < len(z.totals); i++ {
-		total += resize(i, z.totals[i]-previous)
-		previous, z.totals[i] = z.totals[i], total
+	for i := from; i < len(sizes.totals); i++ {
+		total += resize(i, sizes.totals[i]-previous)
+		previous, sizes.totals[i] = sizes.totals[i], total
 	}
-	if from < z.lead.end {
-		z.lead = lead{spans: z.lead.spans[:0]}
+	if from < sizes.lead.end {
+		sizes.lead = lead{spans: sizes.lead.spans[:0]}
 	}
-	for i := range z.tables {
-		t := &z.tables[i]
+	for i := range sizes.tables {
+		t := &sizes.tables[i]
 		t.totals = t.totals[:min(len(t.totals), max(0, from-t.From)+1)]
 	}
 }
 
 // truncate forgets the messages from n on.
-func (z *Sizes) truncate(n int) {
-	z.measures = slices.Clip(z.measures[:n])
-	z.totals = z.totals[:n]
-	z.tables = nil
-	z.lead = lead{}
+func (sizes *Sizes) truncate(n int) {
+	sizes.measures = slices.Clip(sizes.measures[:n])
+	sizes.totals = sizes.totals[:n]
+	sizes.tables = nil
+	sizes.lead = lead{}
 }
 
 // Prompt is the size of a request: the prefix and the spans.
-func (z *Sizes) Prompt(p Prompt) int { return z.Prefix + z.Spans(p) }
+func (sizes *Sizes) Prompt(p Prompt) int { return sizes.Prefix + sizes.Spans(p) }
 
 // Spans is the size of the spans alone.
-func (z *Sizes) Spans(p Prompt) int {
+func (sizes *Sizes) Spans(p Prompt) int {
 	if len(p) > shortPrompt {
-		return z.long(p)
+		return sizes.long(p)
 	}
 	size := 0
 	for i := range p { // a loop that makes no call keeps its variables in registers, and most prompts need none
 		switch s := &p[i]; s.Form {
 		case Whole:
-			size += z.Range(s.From, s.To)
+			size += sizes.Range(s.From, s.To)
 		case Summary:
-			size += z.summaries[s.Handle]
+			size += sizes.summaries[s.Handle]
 		default:
-			return size + z.sum(p[i:])
+			return size + sizes.sum(p[i:])
 		}
 	}
 	return size
 }
 
 // long is Spans for a prompt that has many.
-func (z *Sizes) long(p Prompt) int {
-	l := &z.lead
+func (sizes *Sizes) long(p Prompt) int {
+	l := &sizes.lead
 	if !p.startsWith(l.spans) {
 		*l = lead{spans: l.spans[:0]}
 	}
 	if last := len(p) - 1; len(l.spans) < last {
 		more := p[len(l.spans):last]
 		l.spans = append(l.spans, more...)
-		l.size += z.sum(more)
+		l.size += sizes.sum(more)
 		for i := range more {
 			l.end = max(l.end, more[i].To)
 		}
 	}
-	return l.size + z.sum(p[len(l.spans):])
+	return l.size + sizes.sum(p[len(l.spans):])
 }
 
-func (z *Sizes) sum(p Prompt) int {
+func (sizes *Sizes) sum(p Prompt) int {
 	size := 0
 	for i := range p {
 		switch s := &p[i]; s.Form {
 		case Whole:
-			size += z.Range(s.From, s.To)
+			size += sizes.Range(s.From, s.To)
 		case Summary:
-			size += z.summaries[s.Handle]
+			size += sizes.summaries[s.Handle]
 		default:
-			size += z.filtered(*s)
+			size += sizes.filtered(*s)
 		}
 	}
 	return size
 }
 
 // Span is the size of one span.
-func (z *Sizes) Span(s Span) int { return z.Spans(Prompt{s}) }
+func (sizes *Sizes) Span(s Span) int { return sizes.Spans(Prompt{s}) }
 
 // filtered is the size of a span that cuts or omits messages.
-func (z *Sizes) filtered(s Span) int {
+func (sizes *Sizes) filtered(s Span) int {
 	if s.To-s.From <= shortSpan {
 		size := 0
 		for i := s.From; i < s.To; i++ {
-			size += z.within(s, i)
+			size += sizes.within(s, i)
 		}
 		return size
 	}
-	t := z.table(s)
+	t := sizes.table(s)
 	for i := t.From + len(t.totals) - 1; i < s.To; i++ {
-		t.totals = append(t.totals, t.totals[len(t.totals)-1]+z.within(s, i))
+		t.totals = append(t.totals, t.totals[len(t.totals)-1]+sizes.within(s, i))
 	}
 	return t.totals[s.To-t.From] - t.totals[s.From-t.From]
 }
 
-func (z *Sizes) table(s Span) *table {
-	for i := range z.tables {
-		if t := &z.tables[i]; t.Form == s.Form && t.Limit == s.Limit && t.From <= s.From {
+func (sizes *Sizes) table(s Span) *table {
+	for i := range sizes.tables {
+		if t := &sizes.tables[i]; t.Form == s.Form && t.Limit == s.Limit && t.From <= s.From {
 			return t
 		}
 	}
-	if len(z.tables) == maxTables {
-		z.tables = slices.Delete(z.tables, 0, 1)
+	if len(sizes.tables) == maxTables {
+		sizes.tables = slices.Delete(sizes.tables, 0, 1)
 	}
-	z.tables = append(z.tables, table{Span: s, totals: []int{0}})
-	return &z.tables[len(z.tables)-1]
+	sizes.tables = append(sizes.tables, table{Span: s, totals: []int{0}})
+	return &sizes.tables[len(sizes.tables)-1]
 }
 
 // within is the size of message i as the span presents it.
-func (z *Sizes) within(s Span, i int) int {
-	return s.size(z.measures[i], z.Range(i, i+1))
+func (sizes *Sizes) within(s Span, i int) int {
+	return s.size(sizes.measures[i], sizes.Range(i, i+1))
 }
 
 // size is what the span leaves of a message of some size. A cut message keeps its own density.
@@ -206,6 +206,6 @@ func (s Span) size(m Measure, size int) int {
 	}
 }
 
-func (z *Sizes) clone() Sizes {
-	return Sizes{Prefix: z.Prefix, measures: slices.Clone(z.measures), totals: slices.Clone(z.totals), summaries: slices.Clone(z.summaries)}
+func (sizes *Sizes) clone() Sizes {
+	return Sizes{Prefix: sizes.Prefix, measures: slices.Clone(sizes.measures), totals: slices.Clone(sizes.totals), summaries: slices.Clone(sizes.summaries)}
 }

@@ -20,8 +20,8 @@ type savedGauge struct {
 
 // MarshalJSON saves the log's measures and all that the gauge has learned.
 func (g *Gauge) MarshalJSON() ([]byte, error) {
-	z := &g.believed
-	return json.Marshal(savedGauge{g.learned, &g.estimator.Method, &g.prefix, z.Prefix, z.measures[:z.Len()], z.totals, z.summaries})
+	log := &g.believed
+	return json.Marshal(savedGauge{g.learned, &g.estimator.Method, &g.prefix, log.Prefix, log.measures[:log.Len()], log.totals, log.summaries})
 }
 
 // UnmarshalJSON restores what MarshalJSON saved. The gauge keeps its own estimator.

@@ -23,7 +23,7 @@ func adaptivePreset() Preset {
 // over the calls to come outweighs the rewrite, which is soon on a cold cache. It then masks tool results, or
 // buys a summary and keeps the tail that earns its place, whichever saves more.
 //
-// It uses only what this package exports, as a policy written elsewhere would.
+// It knows only what its View shows, as a policy written elsewhere would.
 type adaptive struct {
 	// context sets the price of lost context. See lossUSD.
 	context int
@@ -59,12 +59,13 @@ type adaptiveState struct {
 	Rewrote, Folded int
 	// Weighed is the size of history when it last weighed a rewrite.
 	Weighed int
+	// chosen is the threshold that Plan set for a fold that pays, or 0. Unlike a trigger, it says nothing of the room.
+	chosen int
 	// messages is room for the next appraisal.
 	messages []appraised
 }
 
 const (
-	reasonPays = "a summary pays"
 	// Weighing looks at every message, so it waits until history has grown by one part in growthStep.
 	growthStep = 8
 	// foldGap is the fewest calls between two summaries that the window does not force.
@@ -73,13 +74,15 @@ const (
 
 // Plan weighs a mask and a fold against leaving the prompt as it is. At the threshold it must choose one of them.
 func (a *adaptive) Plan(view View, plan Plan) Plan {
+	state := State[adaptiveState](view)
+	state.chosen = 0
 	if ceiling := a.ceiling(view); ceiling < plan.Threshold {
 		plan.Threshold, plan.Reason = ceiling, "near the window"
 	}
 	if view.Idle() { // only a summary makes use of the cache before it expires
 		return plan
 	}
-	state, history := State[adaptiveState](view), view.History()
+	history := view.History()
 	forced := view.Estimate() >= plan.Threshold
 	state.Weighed = min(state.Weighed, history)
 	if !forced && !a.cold(view) && history < state.Weighed+state.Weighed/growthStep {
@@ -103,7 +106,8 @@ func (a *adaptive) Plan(view View, plan Plan) Plan {
 		state.Rewrote = now
 		old.addMasks(mask, &plan)
 	case folds && fold.freed > 0:
-		plan.Threshold, plan.Reason = view.Estimate(), reasonPays
+		state.chosen = view.Estimate()
+		plan.Threshold, plan.Reason = state.chosen, "a summary pays"
 	}
 	return plan
 }
@@ -157,7 +161,7 @@ func (a *adaptive) ceiling(view View) int {
 // room is the most history that fits under the ceiling, or under a trigger of the user's own.
 func (a *adaptive) room(view View, plan Plan) int {
 	limit := a.ceiling(view)
-	if plan.Reason != reasonPays && plan.Threshold > Always {
+	if plan.Threshold != State[adaptiveState](view).chosen && plan.Threshold > Always {
 		limit = min(limit, plan.Threshold)
 	}
 	prefix := view.Estimate() - view.History()

@@ -4,6 +4,7 @@ import (
 	"sort"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/policies/internal/need"
 )
 
@@ -44,7 +45,7 @@ func (a *adaptive) appraise(view View, plan Plan) *appraisal {
 	p := &appraisal{view: view, tail: a.tailStart(view, plan), prices: pricesOf(view), cold: a.cold(view)}
 	p.longTails = plan.Keep == 0 && plan.KeepMessages == 0 && !a.without.longTails
 	p.room = a.room(view, plan)
-	p.target = Share(a.retain, p.room)
+	p.target = units.Share(a.retain, p.room)
 	state, held := State[adaptiveState](view), view.Held()
 	p.messages = state.messages[:0]
 	for i := range held {
@@ -78,7 +79,7 @@ func (a *adaptive) tailStart(view View, plan Plan) int {
 		start = calls[len(calls)-need.Recent].Messages
 		fallthrough
 	default:
-		start = max(start, view.TailStart(Share(min(a.retain, tailShare), a.room(view, plan))))
+		start = max(start, view.TailStart(units.Share(min(a.retain, tailShare), a.room(view, plan))))
 	}
 	if start >= view.LastRound() {
 		return view.LastRound()

@@ -30,7 +30,7 @@ func (p *appraisal) carryingPrice() float64 {
 }
 
 // saving is what a rewrite saves over some calls, less what it costs now and the worth of what it loses.
-func (p *appraisal) saving(r rewrite, calls float64) float64 {
+func (p *appraisal) saving(r removal, calls float64) float64 {
 	view, prices := p.view, &p.prices
 	freed, cost := r.freed, 0.0
 	if r.folded > 0 {
@@ -49,7 +49,7 @@ func (p *appraisal) saving(r rewrite, calls float64) float64 {
 }
 
 // foldCost is that of the summary, and of what agents read again after one.
-func (p *appraisal) foldCost(r rewrite) float64 {
+func (p *appraisal) foldCost(r removal) float64 {
 	// rereadTokens is the mean at real compactions.
 	const rereadTokens = 9600
 	request := float64(p.view.Estimate()) * p.prices.read
@@ -60,7 +60,7 @@ func (p *appraisal) foldCost(r rewrite) float64 {
 }
 
 // cycleCost is what each call costs from a rewrite until the room is full again, as far as the rewrite decides that.
-func (p *appraisal) cycleCost(r rewrite) float64 {
+func (p *appraisal) cycleCost(r removal) float64 {
 	// growth is the tokens that a call adds, on average.
 	const growth = 1500
 	kept := p.view.History() - r.freed

@@ -12,6 +12,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/corpus"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay"
@@ -34,7 +35,7 @@ var (
 // heldOut is the real sessions of the repositories on which nothing of adaptive was fitted or chosen.
 type heldOut struct {
 	*testing.T
-	bench *replay.Bench
+	bench *bench.Bench
 	// repository numbers that of each session.
 	repository   []int
 	repositories int
@@ -46,7 +47,7 @@ func holdOut(t *testing.T, window int) *heldOut {
 	if err != nil {
 		t.Fatal(err)
 	}
-	prepared, err := replay.Prepare(t.Context(), input.Sessions)
+	prepared, err := bench.Prepare(t.Context(), input.Sessions)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -113,7 +114,7 @@ func (h *heldOut) pair(rival []replay.SessionScore, settings [][]replay.SessionS
 		sum.lost += score.LostContext
 	}
 	for s, repository := range h.repository {
-		incomplete := func(scores []replay.SessionScore) bool { return scores[s].End != replay.Completed }
+		incomplete := func(scores []replay.SessionScore) bool { return scores[s].End != bench.Completed }
 		if rival[s].UnpricedCalls > 0 || incomplete(rival) || slices.ContainsFunc(settings, incomplete) {
 			continue
 		}

@@ -6,8 +6,8 @@ import (
 	"github.com/ctxbench/ctxbench/estimator"
 )
 
-// rewrite is a way for adaptive to shorten the prompt: it removes what is worth less than a price for each token and call.
-type rewrite struct {
+// removal is a rewrite, a way for adaptive to shorten the prompt: it removes what is worth less than a price for each token and call.
+type removal struct {
 	price float64
 	// folded counts the appraised messages that go into a summary. Results after them may be masked.
 	folded int
@@ -16,7 +16,7 @@ type rewrite struct {
 	lost  float64
 }
 
-func (r *rewrite) masks(m *appraised) bool { return m.worth < r.price*float64(m.maskable) }
+func (r *removal) masks(m *appraised) bool { return m.worth < r.price*float64(m.maskable) }
 
 // unsummarized is the worth that a fold loses of a message.
 func (m *appraised) unsummarized() float64 {
@@ -29,7 +29,7 @@ func (m *appraised) unsummarized() float64 {
 }
 
 // weigh fills in what a rewrite frees and loses.
-func (p *appraisal) weigh(r rewrite) rewrite {
+func (p *appraisal) weigh(r removal) removal {
 	for i := range p.messages {
 		switch m := &p.messages[i]; {
 		case i < r.folded:
@@ -44,11 +44,11 @@ func (p *appraisal) weigh(r rewrite) rewrite {
 }
 
 // mask is the rewrite that masks each result that is worth less than it costs.
-func (p *appraisal) mask() rewrite { return p.weigh(rewrite{price: p.carryingPrice()}) }
+func (p *appraisal) mask() removal { return p.weigh(removal{price: p.carryingPrice()}) }
 
 // foldAt is the fold that keeps the tail which earns most beyond its price, once masked.
-func (p *appraisal) foldAt(price float64) rewrite {
-	r := rewrite{price: price, folded: len(p.messages)}
+func (p *appraisal) foldAt(price float64) removal {
+	r := removal{price: price, folded: len(p.messages)}
 	earns, most := 0.0, 0.0
 	for i := range slices.Backward(p.messages) {
 		m := &p.messages[i]
@@ -66,7 +66,7 @@ func (p *appraisal) foldAt(price float64) rewrite {
 
 // fold is the fold whose cycle costs least, of those that leave no more than the target.
 // Where room is short, that keeps less than is worth its cost, as a fuller prompt must be rewritten sooner.
-func (p *appraisal) fold() rewrite {
+func (p *appraisal) fold() removal {
 	// The price rises by a third at a time, until nothing could be worth it.
 	const rise, rises = 4.0 / 3, 100
 	history := p.view.History()
@@ -82,7 +82,7 @@ func (p *appraisal) fold() rewrite {
 }
 
 // addMasks puts a rewrite's masks in a plan.
-func (p *appraisal) addMasks(r rewrite, plan *Plan) {
+func (p *appraisal) addMasks(r removal, plan *Plan) {
 	for i := r.folded; i < len(p.messages); i++ {
 		if m := &p.messages[i]; r.masks(m) {
 			plan.Clip(m.index, 0)
@@ -91,7 +91,7 @@ func (p *appraisal) addMasks(r rewrite, plan *Plan) {
 }
 
 // firstKept is the message at which a fold's tail starts.
-func (p *appraisal) firstKept(r rewrite) int {
+func (p *appraisal) firstKept(r removal) int {
 	if r.folded < len(p.messages) {
 		return p.messages[r.folded].index
 	}

@@ -145,7 +145,7 @@ func (a *agent) summary(_ context.Context, messages []message, request policies.
 		text, err = a.summarize(request, size)
 	}
 	usage.Output = adapter.User(text).tokens + 9 // with the heading
-	usage.Finish = estimator.FinishComplete
+	usage.Finish = policies.FinishOf("stop")
 	return text, usage, err
 }
 

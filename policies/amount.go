@@ -2,7 +2,6 @@ package policies
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 
@@ -14,41 +13,31 @@ import (
 // The zero Amount is 0 tokens, and leaves a threshold unset.
 type Amount struct {
 	Share float64
-	Of    Base
+	Of    shareBase
 	Min   int
 	// Max is no bound when 0.
 	Max int
 }
 
-// Base is what an Amount is a share of.
-type Base uint8
+// shareBase is what an Amount is a share of.
+type shareBase uint8
 
-// The bases.
 const (
-	OfWindow  Base = iota
-	OfHistory      // the prompt as it stands, without the fixed prefix
-	OfOutput       // the most that the model can write
+	ofWindow  shareBase = iota
+	ofHistory           // the prompt as it stands, without the fixed prefix
+	ofOutput            // the most that the model can write
 )
 
-func (b Base) suffix() string { return [...]string{"", "history", "output"}[b] }
-
-// Tokens is a fixed Amount.
-func Tokens(n int) Amount { return Amount{Min: n} }
+func (b shareBase) suffix() string { return [...]string{"", "history", "output"}[b] }
 
 func (a Amount) set() bool { return a.Share > 0 || a.Min > 0 }
 
 func (a Amount) of(base int) int {
-	n := Share(a.Share, base)
+	n := units.Share(a.Share, base)
 	if a.Max > 0 {
 		n = min(n, a.Max)
 	}
 	return max(n, a.Min)
-}
-
-// Share is the least whole number at or above fraction x n.
-func Share(fraction float64, n int) int {
-	const noise = 1e-6 // of binary fractions, which must not round a whole number up
-	return int(math.Ceil(float64(fraction*float64(n)) - noise))
 }
 
 // String writes the amount as in a spec.
@@ -71,13 +60,13 @@ func parseAmount(text string) (Amount, error) {
 		return Amount{}, nil
 	}
 	if n, err := units.ParseCount(text); err == nil {
-		return Tokens(n), nil
+		return Amount{Min: n}, nil
 	}
 	malformed := fmt.Errorf("%q is not an amount: write tokens (20k), a share of the window (20%%), "+
 		"or a share with bounds (25%%:min2k:max15k)", text)
 	parts := strings.Split(text, ":")
 	var a Amount
-	for _, base := range []Base{OfHistory, OfOutput} {
+	for _, base := range []shareBase{ofHistory, ofOutput} {
 		if rest, ok := strings.CutSuffix(parts[0], base.suffix()); ok {
 			parts[0], a.Of = rest, base
 		}
@@ -102,7 +91,7 @@ func parseAmount(text string) (Amount, error) {
 		return Amount{}, fmt.Errorf("%q has a min above its max", text)
 	}
 	if a.Share == 0 {
-		return Tokens(a.Min), nil
+		return Amount{Min: a.Min}, nil
 	}
 	return a, nil
 }

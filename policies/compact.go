@@ -3,59 +3,86 @@ package policies
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/policies/internal/rewrite"
 )
+
+// admit cuts the tool results that have come since the last call, and are over the cap.
+func (l *Loop) admit() {
+	from, limit := l.admitted, l.policy.Cap
+	l.admitted = l.history.Len()
+	if limit.Bytes == 0 {
+		return
+	}
+	var clips []rewrite.Clip
+	for _, i := range l.history.ToolsFrom(from) {
+		if m := l.gauge.Measure(i); m.Bytes > limit.Bytes && (limit.Kind == estimator.KindUnknown || limit.Kind == m.Kind) {
+			clips = append(clips, rewrite.Clip{Message: i, Bytes: limit.Bytes})
+		}
+	}
+	if len(clips) == 0 {
+		return
+	}
+	capped := l.view().weigher(&Plan{}).ClipMessages(l.prompt, clips)
+	if capped.CommonStart(l.prompt, math.MaxInt, l.gauge.Measure, func(estimator.Span) {}) {
+		return // they were cut already
+	}
+	l.setPrompt(capped)
+	if l.options.Recorder != nil { // the next usage is not that of the messages as they were recorded
+		l.options.Recorder.Compaction()
+	}
+}
 
 // preflight carries out the plan for a request that has not been sent yet.
 // It returns the estimate at which the policy would act.
-func (s *Session) preflight(ctx context.Context) (threshold int, err error) {
-	p := s.policy
-	size, reading := s.gauge.Sizes(s.prompt)
-	if p.Guard && p.Fit && p.Recovery.Learn && size > s.maxPrompt() {
-		s.reconsider()
-		size, reading = s.gauge.Sizes(s.prompt)
+func (l *Loop) preflight(ctx context.Context) (threshold int, err error) {
+	p := l.policy
+	size, reading := l.gauge.Sizes(l.prompt)
+	if p.Guard && p.Fit && p.Recovery.Learn && size > l.maxPrompt() {
+		l.reconsider()
+		size, reading = l.gauge.Sizes(l.prompt)
 	}
-	plan := s.plan(reading)
+	plan := l.view().plan(reading)
 	threshold = plan.threshold()
 	target := Never
 	if p.Fit {
-		target = s.targetSize()
+		target = l.targetSize()
 	}
 	if p.Fit || p.Guard {
-		threshold = min(threshold, min(target, s.maxPrompt())+1)
+		threshold = min(threshold, min(target, l.maxPrompt())+1)
 	}
-	s.call.reason = reasonBelow
+	l.call.reason = reasonBelow
 	if reading < threshold && size <= target && !plan.clips() {
 		return threshold, nil
 	}
-	return threshold, s.carryOut(ctx, plan, target)
+	return threshold, l.carryOut(ctx, plan, target)
 }
 
 // carryOut makes a plan's clips, and then folds if the request is still at the threshold or over target.
-func (s *Session) carryOut(ctx context.Context, plan Plan, target int) error {
-	s.useSummaryMode(plan.Summary)
-	chosen := s.clipAsPlanned(s.prompt, &plan)
-	clippedBefore := s.state.Clipped
-	if chosen.size < s.gauge.Estimate(s.prompt) {
-		s.call.reason = reasonStale
-		clippedBefore = max(clippedBefore, min(plan.ClipBefore, s.history.lastRound()))
+func (l *Loop) carryOut(ctx context.Context, plan Plan, target int) error {
+	view := l.view()
+	chosen := view.clip(&plan)
+	clippedBefore := l.state.Clipped
+	if chosen.Size < l.gauge.Estimate(l.prompt) {
+		l.call.reason = reasonStale
+		clippedBefore = max(clippedBefore, min(plan.ClipBefore, l.history.LastRound()))
 	}
-	kept := s.retention(&plan)
-	if triggered := plan.foldsAt(s.gauge.Reading(chosen.base)); triggered || chosen.size > target {
-		s.call.reason = reasonNoFit
+	if triggered := plan.foldsAt(l.gauge.Reading(chosen.Base)); triggered || chosen.Size > target {
+		l.call.reason = reasonNoFit
 		if triggered {
-			s.call.reason = cmp.Or(plan.Reason, reasonPlanned)
+			l.call.reason = cmp.Or(plan.Reason, reasonPlanned)
 		}
-		base, plan := s.planFold(chosen.base, plan)
-		kept = s.retention(&plan)
-		chosen = s.choose(chosen, base, kept, target)
+		var base estimator.Prompt
+		base, plan = view.planFold(chosen.Base, plan)
+		chosen = l.choose(chosen, base, &plan, target)
 	}
-	if _, err := s.compact(ctx, chosen, kept); err != nil {
+	if _, err := l.compact(ctx, chosen, plan, view.keep(&plan)); err != nil {
 		return err
 	}
-	s.state.Clipped = clippedBefore
+	l.state.Clipped = clippedBefore
 	return nil
 }
 
@@ -65,46 +92,48 @@ func (s *Session) carryOut(ctx context.Context, plan Plan, target int) error {
 // is about to stop, so a summary would be wasted; with no guard, the provider gets the shortest tail to
 // judge. Any other request is folded as planned, if that frees min_gain. After a failed summary,
 // nothing but a request that does not fit is folded until history has grown by as much.
-func (s *Session) choose(current candidate, base Prompt, kept retention, target int) candidate {
-	p := s.policy
-	tooLarge := current.size > s.maxPrompt()
+func (l *Loop) choose(current rewrite.Candidate, base estimator.Prompt, plan *Plan, target int) rewrite.Candidate {
+	p, w, keep := l.policy, l.view().weigher(plan), l.view().keep(plan)
+	tooLarge := current.Size > w.MaxPrompt
 	mustFit := p.Fit && tooLarge
 	urgent := mustFit || p.Guard && tooLarge
-	if !urgent && current.size < s.state.RetryAt {
-		s.call.reason = reasonBackingOff
+	if !urgent && current.Size < l.state.RetryAt {
+		l.call.reason = reasonBackingOff
 		return current
 	}
-	if current.size > target {
-		for _, limit := range []int{target, s.maxPrompt()} {
-			if c, fits := s.shrink(base, kept, limit); fits && current.size > limit {
+	if current.Size > target {
+		for _, limit := range []int{target, w.MaxPrompt} {
+			if c, fits := w.Shrink(base, keep, limit); fits && current.Size > limit {
 				return c
 			}
 		}
 	}
 	if mustFit && p.Guard {
-		s.call.reason = reasonHopeless
+		l.call.reason = reasonHopeless
 		return current
 	}
 	if mustFit {
-		kept = lastRoundOnly
+		keep = rewrite.LastRoundOnly
 	}
-	c := s.foldAsPlanned(base, kept)
-	if current.size-c.size < max(s.leastGain(), s.amount(p.Fold.MinGain)) {
-		s.call.reason = reasonNoGain
+	c := w.Fold(base, keep)
+	if gain := current.Size - c.Size; gain < w.MinGain || !w.Frees(gain) {
+		l.call.reason = reasonNoGain
 		return current
 	}
 	return c
 }
 
-// compact commits a candidate. A summary can come back larger than was expected, so a
-// policy that must make the request fit goes on, keeping what it can of kept, while that helps.
-func (s *Session) compact(ctx context.Context, c candidate, kept retention) (changed bool, err error) {
-	changed, err = s.commit(ctx, c)
+// compact commits a plan's candidate. A summary can come back larger than was expected, so a
+// policy that must make the request fit goes on, keeping what it can of keep, while that helps.
+func (l *Loop) compact(ctx context.Context, c rewrite.Candidate, plan Plan, keep rewrite.Keep) (changed bool, err error) {
+	l.call.lastMode = plan.Summary
+	changed, err = l.commit(ctx, c, &plan)
+	plan.Refold = false // any further fold must free something
 	again := changed
-	for again && s.policy.Fit && c.cut == s.state.Cut && s.gauge.Estimate(s.prompt) > s.maxPrompt() {
-		c, again = s.shrink(s.prompt, kept, s.maxPrompt())
+	for again && l.policy.Fit && c.Cut == l.state.Cut && l.gauge.Estimate(l.prompt) > l.maxPrompt() {
+		c, again = l.view().weigher(&plan).Shrink(l.prompt, keep, l.maxPrompt())
 		if again {
-			again, err = s.commit(ctx, c)
+			again, err = l.commit(ctx, c, &plan)
 		}
 	}
 	return changed, err
@@ -112,75 +141,79 @@ func (s *Session) compact(ctx context.Context, c candidate, kept retention) (cha
 
 // commit makes a candidate the prompt, buying its summary, and reports whether the
 // prompt changed. If no summary can be had, nothing is folded. The only error is the context's.
-func (s *Session) commit(ctx context.Context, c candidate) (changed bool, err error) {
-	before := s.gauge.Estimate(s.prompt)
-	if c.cut > 0 {
-		if changed, err := s.fold(ctx, c, before); changed || err != nil {
+func (l *Loop) commit(ctx context.Context, c rewrite.Candidate, plan *Plan) (changed bool, err error) {
+	before := l.gauge.Estimate(l.prompt)
+	if c.Cut > 0 {
+		if changed, err := l.fold(ctx, c, plan); changed || err != nil {
 			return changed, err
 		}
-		s.call.reason = reasonNoSummary
-		s.state.RetryAt = before + s.amount(s.policy.Fold.MinGain)
-		if s.policy.Fit && s.gauge.Estimate(c.base) > s.maxPrompt() { // the clips alone are of no use, and the next try may need fewer
+		l.call.reason = reasonNoSummary
+		l.state.RetryAt = before + l.amount(l.policy.Fold.MinGain)
+		if l.policy.Fit && l.gauge.Estimate(c.Base) > l.maxPrompt() { // the clips alone are of no use, and the next try may need fewer
 			return false, nil
 		}
 	}
-	clipped := s.gauge.Weigh(s.prompt...) - s.gauge.Weigh(c.base...)
+	clipped := l.gauge.Weigh(l.prompt...) - l.gauge.Weigh(c.Base...)
 	if clipped == 0 {
 		return false, nil
 	}
-	s.rewrite(c.base)
-	s.compacted(Event{Before: before, Clipped: clipped})
+	l.setPrompt(c.Base)
+	l.emit(Event{Kind: Compacted, Before: before, Clipped: clipped})
 	return true, nil
 }
 
 // fold takes a candidate's folded messages out of the prompt, and reports whether it could.
-func (s *Session) fold(ctx context.Context, c candidate, before int) (bool, error) {
-	kept, _, after := s.split(c)
-	// The summarizer reads what this compaction would have clipped.
-	wholeKept, folded, wholeAfter := s.split(candidate{base: s.prompt, cut: c.cut, pins: c.pins})
-	read := estimator.Range{From: s.headEnd(), To: c.cut}
-	var summary Prompt
-	if s.call.summary != NoSummary {
-		written, err := s.summarize(ctx, folded, c.cut)
-		if err == nil && s.gauge.Estimate(c.base)-s.gauge.Estimate(slices.Concat(kept, Prompt{written.span}, after)) < s.leastGain() {
-			err = ErrLargeSummary
-			s.emit(Event{Kind: SummaryFailed, Err: err})
+func (l *Loop) fold(ctx context.Context, c rewrite.Candidate, plan *Plan) (bool, error) {
+	st, w, before := &l.state, l.view().weigher(plan), l.gauge.Estimate(l.prompt)
+	kept, _, after := w.Split(c)
+	// The summarizer reads the folded messages without this compaction's clips.
+	wholeKept, folded, wholeAfter := w.Split(rewrite.Candidate{Base: l.prompt, Cut: c.Cut, Pins: c.Pins})
+	read := estimator.Range{From: w.Head, To: c.Cut}
+	var summary estimator.Prompt
+	if plan.Summary != NoSummary {
+		written, err := l.summarize(ctx, plan, folded, c.Cut)
+		if err == nil && !w.Frees(l.gauge.Estimate(c.Base)-l.gauge.Estimate(slices.Concat(kept, estimator.Prompt{written.span}, after))) {
+			err = errLargeSummary
+			l.emit(Event{Kind: SummaryFailed, Err: err})
 		}
-		if err != nil && (ctx.Err() != nil || !s.policy.Summary.DropOnFailure || countMessages(folded) == 0) {
-			s.call.summaryErr = err
+		if err != nil && (ctx.Err() != nil || !l.policy.Summary.DropOnFailure || rewrite.CountMessages(folded) == 0) {
+			l.call.summaryErr = err
 			return false, ctx.Err()
 		}
 		if err == nil {
-			summary, read = Prompt{written.span}, written.read
-			s.state.SummarySize = s.gauge.Weigh(written.span)
+			summary, read = estimator.Prompt{written.span}, written.read
+			st.SummarySize = l.gauge.Weigh(written.span)
 		}
 	}
 	if len(summary)+len(after) == 0 {
 		return false, nil
 	}
-	s.rewrite(slices.Concat(kept, summary, after))
-	st := &s.state
-	st.Cut = c.cut
-	st.Compacted = s.gauge.Estimate(s.prompt)
+	l.setPrompt(slices.Concat(kept, summary, after))
+	st.Cut, st.Compacted = c.Cut, l.gauge.Estimate(l.prompt)
 	st.RetryAt = 0
 	st.ForeignSummary = false
-	st.Limit.Patience = max(0, st.Limit.Patience-1)
-	s.call.summaryErr = nil
-	s.call.refold = false
-	s.rememberFold(read)
-	s.compacted(Event{
-		Before: before, Folded: countMessages(folded), Summarized: summary != nil,
-		Clipped: s.gauge.Weigh(append(wholeKept, wholeAfter...)...) - s.gauge.Weigh(append(kept, after...)...),
+	st.Limit.CountFold()
+	st.Folds.add(pastFold{l.prompt.Slice(0, c.Cut), c.Cut, w.Head, read})
+	l.call.summaryErr = nil
+	l.emit(Event{
+		Kind: Compacted, Before: before, Folded: rewrite.CountMessages(folded), Summarized: summary != nil,
+		Clipped: l.gauge.Weigh(append(wholeKept, wholeAfter...)...) - l.gauge.Weigh(append(kept, after...)...),
 	})
 	return true, nil
 }
 
-// compacted tells the host of a rewrite.
-func (s *Session) compacted(event Event) {
-	event.Kind = Compacted
-	event.After = s.gauge.Estimate(s.prompt)
-	s.emit(event)
-	if s.options.Recorder != nil {
-		s.options.Recorder.Compaction()
+// setPrompt makes next the prompt, and notes the first message in it that no longer follows what it did.
+func (l *Loop) setPrompt(next estimator.Prompt) {
+	same := 0
+	l.prompt.CommonStart(next, math.MaxInt, l.gauge.Measure, func(span estimator.Span) {
+		if span.Form != estimator.Summary {
+			same = span.To
+		}
+	})
+	first := l.history.Len()
+	if i := slices.IndexFunc(next, func(span estimator.Span) bool { return span.Form != estimator.Summary && span.To > same }); i >= 0 {
+		first = max(same, next[i].From)
 	}
+	l.state.Thinking.changeAt(first)
+	l.prompt = next
 }

@@ -56,11 +56,11 @@ type Conversation[M any] struct {
 
 	// Instruction replaces DefaultInstruction, and is sent as it is.
 	Instruction string
-	// OnEvent and Recorder are optional. See Options.
+	// OnEvent, if set, is called for each event, during the call. Recorder, if set, is told of all that a replay needs.
 	OnEvent  func(Event)
 	Recorder Recorder
 
-	session *Session
+	loop *Loop
 	// route is Route as it was when the last call began.
 	route  Route
 	state  conversationState
@@ -71,9 +71,9 @@ type Conversation[M any] struct {
 	restored, streaming bool
 }
 
-// conversationState is what a Conversation saves beside its session.
+// conversationState is what a Conversation saves beside its loop.
 type conversationState struct {
-	// Hashes has one for each message of the session's log, and PrefixHash is that of Prefix and PrefixContent.
+	// Hashes has one for each message of the loop's log, and PrefixHash is that of Prefix and PrefixContent.
 	Hashes     hashes `json:"hashes"`
 	PrefixHash uint32 `json:"prefix_hash"`
 	// Summaries holds the text of those that are in use or that an edit can go back to. Handles counts all that were made.
@@ -102,7 +102,7 @@ func (c *Conversation[M]) Call(ctx context.Context, history []M, now time.Time) 
 	if err != nil {
 		return none, err
 	}
-	c.session.report(usage)
+	c.loop.report(usage)
 	return reply, nil
 }
 
@@ -123,14 +123,14 @@ func (c *Conversation[M]) End(usage Usage, err error) {
 		return
 	}
 	c.streaming = false
-	if overflow := asOverflow(err); overflow == nil {
-		c.session.report(usage)
-	} else if c.session.policy.Recovery.Learn {
-		c.session.learnFromRejection(overflow.Overflow)
+	if overflow := asOverflow(err); overflow != nil {
+		c.loop.learnFromRejection(overflow.Overflow)
+	} else {
+		c.loop.report(usage)
 	}
 }
 
-// send runs the session's loop on a history, and again with fewer images for as long as the request has too many bytes.
+// send runs the loop on a history, and again with fewer images for as long as the request has too many bytes.
 func (c *Conversation[M]) send(ctx context.Context, history []M, now time.Time, send sendFunc[M]) (Usage, error) {
 	if err := c.configure(); err != nil {
 		return Usage{}, err
@@ -140,7 +140,7 @@ func (c *Conversation[M]) send(ctx context.Context, history []M, now time.Time, 
 	host := conversationHost[M]{c, history, send}
 	imagesFrom := c.state.ImagesFrom
 	for {
-		usage, err := c.session.send(ctx, host, &c.route, now)
+		usage, err := c.loop.send(ctx, host, &c.route, now)
 		if !exceedsBytes(err) {
 			return usage, err
 		}
@@ -154,18 +154,18 @@ func (c *Conversation[M]) send(ctx context.Context, history []M, now time.Time, 
 // CacheLifetime is the lifetime that Send, Summarize and Warm should ask of the cache, as cache_ttl has chosen it.
 // It is 0 if the policy leaves that to the host.
 func (c *Conversation[M]) CacheLifetime() time.Duration {
-	if c.session == nil {
+	if c.loop == nil {
 		return 0
 	}
-	return c.session.call.offer.Lifetime
+	return c.loop.call.offer.Lifetime
 }
 
 // NextUpkeep returns when keep_warm or idle next has something to do. Call Upkeep then, unless a call comes first, and ask again.
 func (c *Conversation[M]) NextUpkeep() (at time.Time, due bool) {
-	if c.session == nil || c.streaming {
+	if c.loop == nil || c.streaming {
 		return time.Time{}, false
 	}
-	return c.session.NextUpkeep()
+	return c.loop.NextUpkeep()
 }
 
 // Upkeep does what is due by now: it renews the cache with Warm, or compacts while the cache is still warm.
@@ -178,10 +178,10 @@ func (c *Conversation[M]) Upkeep(ctx context.Context, history []M, now time.Time
 		return err
 	}
 	if !c.startsWithLog(history) {
-		c.session.state.Cache.Due = time.Time{}
+		c.loop.cancelUpkeep()
 	}
 	defer c.dropUnusedSummaries()
-	return c.session.Upkeep(ctx, conversationHost[M]{c, history, nil}, now)
+	return c.loop.Upkeep(ctx, conversationHost[M]{c, history, nil}, now)
 }
 
 var defaultPolicy = sync.OnceValue(func() *Policy { return MustParse("guard-compaction") })
@@ -192,16 +192,16 @@ func (c *Conversation[M]) prefixHash() uint32 {
 	return uint32(c.hasher.Of([]any{c.Prefix, c.PrefixContent}))
 }
 
-// start makes the session, if there is none yet.
+// start makes the loop, if there is none yet.
 func (c *Conversation[M]) start() (err error) {
-	if c.session == nil {
+	if c.loop == nil {
 		c.state = conversationState{PrefixHash: c.prefixHash(), Summaries: map[int]string{}}
-		c.session, err = NewSession(c.policy(), c.Prefix, Options{})
+		c.loop, err = NewLoop(c.policy(), c.Prefix, Options{})
 	}
 	return err
 }
 
-// configure hands the session the conversation's fields as they are now.
+// configure hands the loop the conversation's fields as they are now.
 func (c *Conversation[M]) configure() error {
 	c.End(Usage{}, nil) // of a stream that was abandoned
 	p := c.policy()
@@ -211,20 +211,14 @@ func (c *Conversation[M]) configure() error {
 	if err := c.start(); err != nil {
 		return err
 	}
-	s := c.session
 	c.route = c.Route
-	s.call = call{route: &c.route}
-	if p != s.policy {
-		s.capped = 0
-	}
-	s.policy = p
-	s.options = Options{OnEvent: c.OnEvent, Recorder: c.Recorder}
-	s.keepsArguments = c.Adapter.ClipArguments == nil
-	s.keepsThinking = c.Adapter.DropThinking == nil
-	s.gauge.SetEstimator(p.Estimator)
+	c.loop.configure(p, &c.route, Options{
+		OnEvent: c.OnEvent, Recorder: c.Recorder,
+		wholeArguments: c.Adapter.ClipArguments == nil, wholeThinking: c.Adapter.DropThinking == nil,
+	})
 	if prefixHash := c.prefixHash(); prefixHash != c.state.PrefixHash {
 		c.state.PrefixHash = prefixHash
-		s.setPrefix(c.Prefix)
+		c.loop.setPrefix(c.Prefix)
 	}
 	return nil
 }
@@ -253,7 +247,7 @@ func (c *Conversation[M]) dropUnusedSummaries() {
 		return
 	}
 	used := map[int]string{}
-	for _, f := range c.session.state.Folds {
+	for _, f := range c.loop.state.Folds {
 		for _, span := range f.Kept {
 			if span.Form == estimator.Summary {
 				used[span.Handle] = c.state.Summaries[span.Handle]

@@ -159,7 +159,7 @@ func TestWhatIsMissingOrWrongIsNamed(t *testing.T) {
 		"needs Summarize":    func(a *agent) { a.Summarize = nil },
 		"needs Adapter.Clip": func(a *agent) { a.Adapter.Clip = nil },
 		"reserve of 32000 swallows the window of 16384": func(a *agent) { a.Route.Reserve = 32_000 },
-		"reserve of 20000 swallows the window of 16384": func(a *agent) { a.Policy.Reserve = new(policies.Tokens(20_000)) },
+		"reserve of 20000 swallows the window of 16384": func(a *agent) { a.Policy.Reserve = &policies.Amount{Min: 20_000} },
 		"ratio 1.5 is outside":                          func(a *agent) { a.Route.Ratio = 1.5 },
 		"never checks":                                  func(a *agent) { a.Policy.Check = policies.Off },
 		"a count is negative":                           func(a *agent) { a.Policy.Fold.Head = -1 },
@@ -192,7 +192,7 @@ func TestTheStateHoldsOnlySummariesInUse(t *testing.T) {
 	a := newAgent("guard-compaction", 51_000)
 	a.summarize = func(_ policies.SummaryRequest, size int) (string, error) { return "secret" + summaryOf(size), nil }
 	a.turns(t, 21)
-	check(t, "failure", a.saw(policies.SummaryFailed)[0].Err, policies.ErrLargeSummary)
+	check(t, "failure", a.saw(policies.SummaryFailed)[0].Err.Error(), "the summary is no smaller than what it replaces")
 	if state, _ := a.Save(); bytes.Contains(state, []byte("secret")) {
 		t.Error("the state holds a summary that was discarded")
 	}

@@ -9,14 +9,17 @@
 //
 // A policy of your own is a [Planner], or [Rules] with a name and keys of their own.
 //
-// A [Session] is that loop without any text. A Conversation and ctxbench's
+// A [Loop] is that loop without any text. A Conversation and ctxbench's
 // replay are its two hosts, so the policy that was measured is the one that runs.
 //
 // The package uses the standard library only, and has no clock, file or network.
 // Its only global state is the list of presets that [Register] adds to.
 package policies
 
-import "github.com/ctxbench/ctxbench/estimator"
+import (
+	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/finish"
+)
 
 // The estimator's types that every host needs.
 type (
@@ -24,6 +27,7 @@ type (
 	Measure = estimator.Measure
 	// Usage is a provider's account of one request.
 	Usage = estimator.Usage
-	// Prompt is a request's messages, as ranges of the log.
-	Prompt = estimator.Prompt
 )
+
+// FinishOf reads a provider's stop reason, such as end_turn, length, MAX_TOKENS or model_context_window_exceeded, for Usage.Finish.
+func FinishOf(reason string) finish.Reason { return finish.Of(reason) }

@@ -14,13 +14,12 @@ var (
 	ErrContextLimit = errors.New("context_limit")
 	// ErrEmptySummary is why a summary failed when it came back empty.
 	ErrEmptySummary = errors.New("the summary is empty")
-	// ErrLargeSummary is why a summary failed when it would not have shrunk the prompt.
-	ErrLargeSummary = errors.New("the summary is no smaller than what it replaces")
-	// ErrCutSummary is why a summary failed when it was cut off, even with more room.
-	ErrCutSummary = errors.New("the summary ran out of room for output")
 	// ErrSummary matches a *SummaryError.
 	ErrSummary = errors.New("the request needs a summary, and none could be had")
 
+	errLargeSummary   = errors.New("the summary is no smaller than what it replaces")
+	errCutSummary     = errors.New("the summary ran out of room for output")
+	errNoWarmer       = errors.New("keep_warm needs a host that can renew the cache: set Conversation.Warm")
 	errRefusedSummary = errors.New("the summarizer refused")
 	errNoRoom         = errors.New("the summarizer's window has no room for a request")
 )
@@ -83,7 +82,7 @@ type StopError struct {
 	Rejected bool `json:"rejected,omitempty"`
 	// Largest indexes the largest message of the last round, the likely obstacle; -1 if the log is empty.
 	Largest int `json:"largest"`
-	// Pending is the receipt: the indexes of the user messages that no call has answered.
+	// Pending lists the user messages that have not been answered, by their places in the history.
 	Pending []int `json:"pending"`
 }
 

@@ -1,6 +1,7 @@
 package policies
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/ctxbench/ctxbench/internal/units"
@@ -75,19 +76,21 @@ func (e Event) String() string {
 	}
 }
 
-func (s *Session) emit(e Event) {
-	if s.options.OnEvent == nil {
+// emit tells the host of an event, and fills in what follows from the call. Before is set only if the prompt has changed.
+func (l *Loop) emit(e Event) {
+	if e.Kind == Compacted && l.options.Recorder != nil {
+		l.options.Recorder.Compaction()
+	}
+	if l.options.OnEvent == nil {
 		return
 	}
-	if e.Before == 0 {
-		e.Before = s.gauge.Estimate(s.prompt)
-		e.After = e.Before
-	}
-	e.Reactive = s.call.attempt > 0
-	e.Reason = s.call.reason
-	e.Window = s.statedWindow()
+	e.After = l.gauge.Estimate(l.prompt)
+	e.Before = cmp.Or(e.Before, e.After)
+	e.Reactive = l.call.attempt > 0
+	e.Reason = cmp.Or(e.Reason, l.call.reason)
+	e.Window = l.state.Limit.Known()
 	if e.Window > 0 {
 		e.Fill = float64(e.Before) / float64(e.Window)
 	}
-	s.options.OnEvent(e)
+	l.options.OnEvent(e)
 }

@@ -165,10 +165,10 @@ func TestSilentTruncationIsNoticed(t *testing.T) {
 }
 
 func TestASummaryThatWasCutOffIsNone(t *testing.T) {
-	for _, finish := range []estimator.Finish{estimator.FinishLength, estimator.FinishUnknown, estimator.FinishRefused} {
+	for _, finish := range []string{"length", "", "refusal"} {
 		a := newTextAgent("guard-compaction", 200_000)
 		a.onSummary = func(request policies.SummaryRequest, _ string, usage policies.Usage) (string, policies.Usage, error) {
-			usage.Output, usage.Finish = request.MaxOutput, finish
+			usage.Output, usage.Finish = request.MaxOutput, policies.FinishOf(finish)
 			return "The user asked to", usage, nil
 		}
 		a.turns(t, 17, 10_000)

@@ -7,25 +7,21 @@ import (
 	"github.com/ctxbench/ctxbench/estimator"
 )
 
-// Host carries out a Session's requests. Most programs use a Conversation, which hosts a Session for them.
-// A Prompt is valid only until the method returns.
+// Host carries out a Loop's requests. Like Loop, Request and Options, it is not a stable interface.
+// A request's prompt is valid only until the method returns.
 type Host interface {
 	// Send makes the agent's request.
 	Send(ctx context.Context, request Request) (Usage, error)
 	// Summarize asks for a summary and measures it. Each one that is returned
 	// without an error, even if empty, takes the next estimator.Span.Handle.
 	Summarize(ctx context.Context, request SummaryRequest) (Measure, Usage, error)
-}
-
-// Warmer is a Host that can keep the cache warm.
-type Warmer interface {
 	// Warm sends the last request again, asking for as little output as the provider allows.
 	Warm(ctx context.Context, request Request) (Usage, error)
 }
 
 // Request is one attempt at a call.
 type Request struct {
-	Prompt Prompt
+	Prompt estimator.Prompt
 	// WithoutThinking is the replies to send without their thinking, which was bound to a history that has changed.
 	WithoutThinking estimator.Ranges
 	// CacheLifetime is the lifetime to ask of the cache, or 0 for the one that the host would ask for anyway.
@@ -45,7 +41,7 @@ type Request struct {
 // SummaryRequest asks a Host for a summary.
 type SummaryRequest struct {
 	// Prompt is the messages to summarize. The host adds an instruction after them.
-	Prompt Prompt
+	Prompt estimator.Prompt
 	// Warm is set when Prompt is the live prompt, or its start: send it with the agent's
 	// own system prompt and tools, so that it reads the cache. Otherwise send neither.
 	Warm bool
@@ -58,7 +54,7 @@ type SummaryRequest struct {
 	CacheLifetime   time.Duration
 }
 
-// Options are a Session's optional parts.
+// Options are a Loop's optional parts.
 type Options struct {
 	// OnEvent is called, during Send, for each event.
 	OnEvent func(Event)
@@ -66,6 +62,9 @@ type Options struct {
 	Recorder Recorder
 	// Gauge, if set, is an unused one for the policy's estimator and the prefix. A simulator's can know the true sizes.
 	Gauge *estimator.Gauge
+
+	// These are set when a Conversation cannot cut the arguments of a tool call, or cannot take thinking out of a reply.
+	wholeArguments, wholeThinking bool
 }
 
 // Recorder takes down a session with no text. Package transcript/recorder has one that writes a trace.

@@ -13,13 +13,23 @@ import (
 // Key ties a key of a spec to the variable that holds its value. Values are read in any letter case.
 type Key struct {
 	name, help, search string
-	get                func() string
-	set                func(string) error
+	// lacks names what the policy would need for the key to have an effect, or is empty.
+	lacks string
+	get   func() string
+	set   func(string) error
 }
 
 // Tuned returns the key with values for `ctxbench tune` to search, as a range or a list: 2..10/2 or 10k|20k.
 func (k Key) Tuned(values string) Key {
 	k.search = values
+	return k
+}
+
+// needs notes that the key has no effect unless a condition is met, which what names. The first that is not met is reported.
+func (k Key) needs(met bool, what string) Key {
+	if !met && k.lacks == "" {
+		k.lacks = what
+	}
 	return k
 }
 
@@ -45,19 +55,14 @@ func NumberKey(name string, value *float64, help string) Key {
 	return NewKey(name, value, help, units.ParseNumber, units.Number)
 }
 
-// AmountKey declares a size in tokens or as a share, such as 20k or 10%:max4k. View.Tokens works it out.
-func AmountKey(name string, value *Amount, help string) Key {
+// amountKey declares a size in tokens or as a share, such as 20k or 10%:max4k. View.Tokens works it out.
+func amountKey(name string, value *Amount, help string) Key {
 	return NewKey(name, value, help, parseAmount, Amount.String)
 }
 
 // FlagKey declares a key that is true or false.
 func FlagKey(name string, value *bool, help string) Key {
 	return NewKey(name, value, help, parseFlag, strconv.FormatBool)
-}
-
-// DurationKey declares a time, such as 90s, 15m or 1h. off is 0.
-func DurationKey(name string, value *time.Duration, help string) Key {
-	return NewKey(name, value, help, parseDuration, formatDuration)
 }
 
 // ChoiceKey declares a key that takes one of some words. The value is the place of the word among them.

@@ -3,9 +3,14 @@ package policies
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/policies/internal/rewrite"
 )
+
+// This file turns a policy's settings into plans, and plans into candidates. It works on a View, and so changes nothing.
 
 const (
 	// Always is a threshold that every request has reached.
@@ -37,89 +42,88 @@ func (p *Plan) foldsAt(estimate int) bool { return estimate >= p.threshold() }
 
 func (p *Plan) clips() bool { return p.ClipBefore > 0 || len(p.Clips) > 0 }
 
-func (s *Session) amount(a Amount) int {
+// amount is what an Amount comes to now. Most are fixed, and that case is inlined.
+func (l *Loop) amount(a Amount) int {
 	if a.Share == 0 {
 		return a.Min
 	}
-	return s.share(a)
+	return a.share(l)
 }
 
-// share is amount for one that depends on its base. It stands apart so that the usual, fixed amount is inlined.
-func (s *Session) share(a Amount) int {
+func (a Amount) share(l *Loop) int {
 	switch a.Of {
-	case OfOutput:
-		return a.of(cmp.Or(s.call.route.MaxOutput, s.call.route.Reserve))
-	case OfHistory:
-		return a.of(s.gauge.Weigh(s.prompt...))
+	case ofOutput:
+		return a.of(cmp.Or(l.call.route.MaxOutput, l.call.route.Reserve))
+	case ofHistory:
+		return a.of(l.gauge.Weigh(l.prompt...))
 	default:
-		return a.of(s.window())
+		return a.of(l.state.Limit.Planned())
 	}
 }
 
-// basePlan has the settings' tail and summary, and no trigger.
-func (s *Session) basePlan() Plan {
-	p := s.policy
+// basePlan has the settings' tail and summary, with a threshold and the name of its trigger.
+func (v View) basePlan(threshold int, reason string) Plan {
+	p := v.Policy()
 	return Plan{
-		Threshold: Never, Keep: s.amount(p.Fold.Keep), KeepMessages: p.Fold.KeepMessages,
+		Threshold: threshold, Reason: reason, Keep: v.Tokens(p.Fold.Keep), KeepMessages: p.Fold.KeepMessages,
 		Summary: p.Summary.Mode, KeepSummaries: p.Summary.Stack,
 	}
 }
 
 // plan is what the policy wants done about the request as it stands.
-func (s *Session) plan(estimate int) Plan {
-	plan := s.basePlan()
-	plan.Threshold, plan.Reason = s.lowestTrigger()
-	if clip := &s.policy.Clip; s.due(clip.When) || clip.When == AtTrigger && plan.foldsAt(estimate) {
-		plan.ClipBefore = s.staleBefore(&plan)
+func (v View) plan(estimate int) Plan {
+	plan := v.basePlan(v.lowestTrigger())
+	if clip := &v.Policy().Clip; clip.When.due(&v.loop.history) || clip.When == atTrigger && plan.foldsAt(estimate) {
+		plan.ClipBefore = v.staleBefore(&plan)
 		plan.ClipTo = clip.To
 	}
-	for planner := range hooks[Planner](s.policy) {
-		plan = planner.Plan(s.view(), plan)
+	for planner := range hooks[Planner](v.Policy()) {
+		plan = planner.Plan(v, plan)
 	}
 	return plan
 }
 
 // lowestTrigger is the lowest threshold that the settings give now, and its name.
-func (s *Session) lowestTrigger() (lowest int, reason string) {
+func (v View) lowestTrigger() (lowest int, reason string) {
 	lowest = Never
 	consider := func(threshold int, name string) {
 		if threshold < lowest {
 			lowest, reason = threshold, name
 		}
 	}
-	t := &s.policy.Trigger
+	t := &v.Policy().Trigger
 	switch {
 	case t.Ratio > 0 || t.RouteRatio:
-		ratio := cmp.Or(t.Ratio, s.call.route.Ratio, DefaultRatio)
-		consider(Share(ratio, s.window())-s.amount(t.Buffer), "ratio")
+		ratio := cmp.Or(t.Ratio, v.loop.call.route.Ratio, DefaultRatio)
+		consider(units.Share(ratio, v.Window())-v.Tokens(t.Buffer), "ratio")
 	case t.Buffer.set():
-		consider(s.window()-s.amount(t.Buffer), "buffer")
+		consider(v.Window()-v.Tokens(t.Buffer), "buffer")
 	}
 	if t.At.set() {
-		consider(s.amount(t.At), "size")
+		consider(v.Tokens(t.At), "size")
 	}
-	if t.Cold.set() && s.cacheCold() {
-		consider(s.amount(t.Cold), "cold cache")
+	if t.Cold.set() && v.CacheCold() {
+		consider(v.Tokens(t.Cold), "cold cache")
 	}
-	if t.Budget.set() && s.history.startsRun() {
-		consider(s.state.Compacted+s.amount(t.Budget), "budget spent")
+	if t.Budget.set() && v.StartsRun() {
+		consider(v.loop.state.Compacted+v.Tokens(t.Budget), "budget spent")
 	}
 	return max(lowest, Always), reason
 }
 
-// staleBefore is the message before which Clip would cut tool results now, or 0.
-func (s *Session) staleBefore(plan *Plan) int {
-	c := &s.policy.Clip
-	stale := s.history.toolsFrom(max(s.state.Cut, s.state.Clipped))
-	before := s.history.len()
-	tokens := s.amount(c.Keep)
+// staleBefore is the message before which Policy.Clip would cut tool results now, or 0.
+func (v View) staleBefore(plan *Plan) int {
+	l, c := v.loop, &v.Policy().Clip
+	stale := l.history.ToolsFrom(max(l.state.Cut, l.state.Clipped))
+	before := v.Len()
+	tokens := v.Tokens(c.Keep)
 	for results := c.KeepResults; len(stale) > 0 && (tokens > 0 || results > 0); results-- {
 		before = stale[len(stale)-1]
 		stale = stale[:len(stale)-1]
-		tokens -= s.gauge.Weigh(estimator.Span{From: before, To: before + 1})
+		tokens -= l.gauge.Weigh(estimator.Span{From: before, To: before + 1})
 	}
-	if c.When == AtTrigger {
-		before = min(before, s.cutFor(s.prompt, s.retention(plan).tail))
+	if c.When == atTrigger {
+		before = min(before, v.weigher(plan).CutFor(v.prompt, v.keep(plan).Tail))
 	}
 	if step := max(1, c.Step); len(stale) < step || stale[step-1] >= before {
 		return 0
@@ -127,26 +131,73 @@ func (s *Session) staleBefore(plan *Plan) int {
 	return before
 }
 
-// planFold lets each FoldPlanner revise a plan that is about to fold base, and makes the clips that they add.
-func (s *Session) planFold(base Prompt, plan Plan) (Prompt, Plan) {
-	for planner := range hooks[FoldPlanner](s.policy) {
-		revised := planner.PlanFold(View{s, base}, plan)
+// planFold lets each PlanFold revise a plan that is about to fold base, and makes the clips that they add.
+func (v View) planFold(base estimator.Prompt, plan Plan) (estimator.Prompt, Plan) {
+	for planner := range hooks[foldPlanner](v.Policy()) {
+		revised, w := planner.PlanFold(View{v.loop, base}, plan), v.weigher(&plan)
 		if revised.ClipBefore != plan.ClipBefore || revised.ClipTo != plan.ClipTo {
-			base = s.clipResults(base, 0, min(revised.ClipBefore, s.history.lastRound()), revised.ClipTo)
+			base = w.ClipResults(base, 0, min(revised.ClipBefore, v.LastRound()), revised.ClipTo)
 		}
-		base = s.clipMessages(base, revised.Clips)
-		plan = revised
+		base, plan = w.ClipMessages(base, revised.Clips), revised
 	}
-	s.useSummaryMode(plan.Summary)
-	s.call.summaryBreak = plan.SummaryBreak
-	s.call.refold = plan.Refold
 	return base, plan
 }
 
-// useSummaryMode sets how the compaction at hand asks for its summary.
-func (s *Session) useSummaryMode(mode SummaryMode) {
-	if mode == WarmSummary && s.call.attempt > 0 { // the live prompt was just refused
-		mode = ColdSummary
+// weigher weighs the rewrites of a plan, for as long as the prompt stays as it is.
+func (v View) weigher(plan *Plan) rewrite.Weigher {
+	l, p := v.loop, v.Policy()
+	w := rewrite.Weigher{
+		Gauge: l.gauge, History: &l.history, Head: v.head(), Cut: l.state.Cut,
+		Refold: plan.Refold, ForeignSummary: l.state.ForeignSummary, MinGain: v.Tokens(p.Fold.MinGain), MaxPrompt: l.maxPrompt(),
+		FoldLastRound: p.Fold.LastRound && p.Summary.Mode != NoSummary, WholeArguments: l.options.wholeArguments,
 	}
-	s.call.summary = mode
+	if plan.Summary != NoSummary {
+		w.SummarySize = max(1, l.state.SummarySize, l.gauge.Scale(v.SummaryTokens()+v.Tokens(p.Summary.Restore)))
+	}
+	return w
+}
+
+// keep is what a plan asks its fold to keep.
+func (v View) keep(plan *Plan) rewrite.Keep {
+	keep := rewrite.Keep{
+		Tail: rewrite.Tail{Tokens: plan.Keep, Messages: max(0, plan.KeepMessages)},
+		Pins: rewrite.Pins{Summaries: plan.KeepSummaries, Users: v.Tokens(v.Policy().Fold.KeepUsers)},
+	}
+	// With no tail, a fold without a summary would leave nothing to send, and an idle one nothing for the coming reply to follow.
+	if keep.Tail == (rewrite.Tail{}) && (plan.Summary == NoSummary || v.Idle()) {
+		keep.Tail = rewrite.LastRoundOnly.Tail
+	}
+	for _, i := range plan.Pinned {
+		if i >= 0 && i < v.Len() {
+			keep.Rounds = append(keep.Rounds, v.loop.history.Backward(i))
+		}
+	}
+	slices.Sort(keep.Rounds)
+	keep.Rounds = slices.Compact(keep.Rounds)
+	return keep
+}
+
+// clip weighs a plan's clips. It leaves them out if together they free less than clip_gain.
+func (v View) clip(plan *Plan) rewrite.Candidate {
+	w, base := v.weigher(plan), v.prompt
+	current := w.Unfolded(base)
+	if plan.ClipBefore > v.loop.state.Clipped {
+		base = w.ClipResults(base, 0, min(plan.ClipBefore, v.LastRound()), plan.ClipTo)
+	}
+	clipped := w.Unfolded(w.ClipMessages(base, plan.Clips))
+	if current.Size-clipped.Size < max(1, v.Tokens(v.Policy().Clip.MinGain)) {
+		return current
+	}
+	return clipped
+}
+
+// head is the first message that may be touched.
+func (v View) head() int { return v.loop.history.Forward(v.Policy().Fold.Head) }
+
+// margin is the room to leave for errors in the estimate of a prompt.
+func (v View) margin(p estimator.Prompt) int {
+	if !v.Policy().Margin {
+		return 0
+	}
+	return v.loop.gauge.Margin(p)
 }

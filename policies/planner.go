@@ -1,11 +1,23 @@
 package policies
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/ctxbench/ctxbench/policies/internal/rewrite"
+)
 
 // Rules is the code of a policy that settings alone cannot state. Register it, and it is parsed,
 // swept, tuned and gated like any preset.
 //
-// Beside Keys, it implements whichever of [Planner], [FoldPlanner], [RecoveryPlanner] and [CachePlanner] it needs.
+// Beside Keys, it has whichever of these methods it needs. Each revises the plan that the settings made.
+//
+//   - Plan(View, Plan) Plan decides when to compact, and what to clip. See [Planner].
+//   - PlanFold(View, Plan) Plan decides the tail, the pins, the clips and the summary of a fold.
+//     It is asked whenever one is about to be made, and its view shows the plan's clips as made.
+//   - PlanRecovery(View, Plan, Overflow) Plan decides one retry after a rejection, under retry_compact=true.
+//     A plan that changes nothing ends the call, unless the policy has learn=true: then the loop makes the request fit as it can.
+//   - PlanCache(View, CachePlan) CachePlan decides the upkeep of the cache. It is asked at the start of each call.
+//
 // If it has a method Validate() error, that judges its settings. One value serves many
 // conversations at once, so what it must remember of one goes in [State].
 type Rules interface {
@@ -25,18 +37,16 @@ type PlannerFunc func(view View, plan Plan) Plan
 // Plan calls f.
 func (f PlannerFunc) Plan(view View, plan Plan) Plan { return f(view, plan) }
 
-// FoldPlanner decides what a fold keeps. It is asked whenever one is about to be made, whatever set it off.
-type FoldPlanner interface {
-	// PlanFold revises the tail, the pins, the clips and the summary. The view shows the plan's clips as made.
-	PlanFold(view View, plan Plan) Plan
-}
-
-// RecoveryPlanner decides what follows a rejection, under a policy with retry_compact=true.
-type RecoveryPlanner interface {
-	// PlanRecovery revises the plan for one retry. A plan that changes nothing ends the call,
-	// unless the policy has learn=true: then the loop makes the request fit as it can.
-	PlanRecovery(view View, plan Plan, overflow Overflow) Plan
-}
+// The other methods that Rules may have.
+type (
+	foldPlanner     interface{ PlanFold(View, Plan) Plan }
+	recoveryPlanner interface {
+		PlanRecovery(View, Plan, Overflow) Plan
+	}
+	cachePlanner interface {
+		PlanCache(View, CachePlan) CachePlan
+	}
+)
 
 // hooks yields the policy's Rules and then its Planner, if they implement T.
 func hooks[T any](p *Policy) iter.Seq[T] {
@@ -80,16 +90,15 @@ type Plan struct {
 
 	// Tool results before message ClipBefore are cut to ClipTo bytes. The last round is spared.
 	ClipBefore, ClipTo int
-	// Clips cuts single messages, the last round's included. A cut lasts, and can only be made deeper.
-	Clips []MessageClip
+	// Clips lists the cuts of single messages that Clip has added.
+	Clips []rewrite.Clip
 }
-
-// MessageClip cuts a tool result, or the tool arguments of a reply, to some bytes.
-// 0 masks them, leaving only a marker. Other messages are never cut.
-type MessageClip struct{ Message, Bytes int }
 
 // Pin adds a message to Pinned.
 func (p *Plan) Pin(message int) { p.Pinned = append(p.Pinned, message) }
 
-// Clip adds a cut to Clips.
-func (p *Plan) Clip(message, bytes int) { p.Clips = append(p.Clips, MessageClip{message, bytes}) }
+// Clip cuts a tool result, or the tool arguments of a reply, to some bytes. 0 masks them, leaving only a marker.
+// Other messages are never cut, but those of the last round may be. A cut lasts, and can only be made deeper.
+func (p *Plan) Clip(message, bytes int) {
+	p.Clips = append(p.Clips, rewrite.Clip{Message: message, Bytes: bytes})
+}

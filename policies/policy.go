@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/policies/internal/rewrite"
 )
 
 // Policy says when and how history is compacted. The zero Policy sends each
@@ -19,16 +20,71 @@ type Policy struct {
 	Estimator estimator.Estimator
 
 	// Check says when the triggers and the guard look at a request.
-	Check   Point
+	Check   When
 	Trigger Trigger
 	// Rules is the code of a preset that has some, with the keys that it declares.
 	Rules Rules
 	// Planner, if set, revises at each check what the settings and Rules have planned.
 	Planner Planner
-	Cap     Cap
-	Clip    Clip
-	Fold    Fold
-	Summary Summary
+
+	// Cap cuts a new tool result before it is first sent, as an agent's limit on tool output does.
+	// That breaks no cache, and is no compaction.
+	Cap struct {
+		// Bytes is the most that a result keeps. 0 is no cap.
+		Bytes int
+		// Kind, if set, is the only kind of result that is capped.
+		Kind estimator.Kind
+	}
+
+	// Clip cuts old tool results short. It asks for no summary.
+	Clip struct {
+		When When
+		// To is the bytes that a result keeps. 0 masks it, leaving only a marker.
+		To int
+		// Keep and KeepResults protect the newest results: so many tokens of them, and so many in number.
+		// Under clip=trigger, the tail of Fold is protected as well.
+		Keep        Amount
+		KeepResults int
+		// Step moves the boundary only when that many more results can be clipped.
+		Step int
+		// MinGain is the least that a pass must free.
+		MinGain Amount
+	}
+
+	// Fold says what a compaction leaves in place.
+	Fold struct {
+		// Head is the number of opening messages that are never touched.
+		Head int
+		// Keep is the tail that stays, in tokens. KeepMessages, if set, counts it in messages instead.
+		// The last round stays too, unless both are zero. Pending user messages always stay.
+		Keep         Amount
+		KeepMessages int
+		// LastRound lets Fit summarize even the last round, when clipping its results is not enough.
+		LastRound bool
+		// KeepUsers keeps this many tokens of the newest folded user messages.
+		KeepUsers Amount
+		// MinGain is the least that a planned compaction must free, unless the request would not fit.
+		// After a failed summary, it is also the growth to wait for before the next try.
+		MinGain Amount
+	}
+
+	// Summary says how folded messages become a summary.
+	Summary struct {
+		Mode SummaryMode
+		// MaxInput, if set, makes a cold request one chunk of at most this size: older messages go unread.
+		MaxInput Amount
+		// ClipTo, if set, cuts tool results in a cold request to this many bytes.
+		ClipTo int
+		// Review sends each request again with its summary, to be checked.
+		Review bool
+		// Stack keeps earlier summaries beside the new one, where they would be folded into it.
+		Stack bool
+		// Restore is the tokens that the agent puts back beside a summary, such as its instructions.
+		// A replay adds them. In production that is for the host to do.
+		Restore Amount
+		// DropOnFailure drops the folded messages when no summary can be had, where they would be kept.
+		DropOnFailure bool
+	}
 
 	// Fit compacts a request that does not fit whatever the triggers say, and goes
 	// on until it does: it halves the tail, and at last clips the newest tool results.
@@ -38,24 +94,50 @@ type Policy struct {
 	// Guard stops the session when a request does not fit and nothing can be done.
 	Guard bool
 	// Reserve, if not nil, replaces the route's output reserve in the test of fit.
-	Reserve  *Amount
-	Recovery Recovery
-	Cache    Cache
+	Reserve *Amount
+
+	// Recovery says what follows an overflow error.
+	Recovery struct {
+		// Retries is how often one call is sent again.
+		Retries int
+		// Compact compacts before each retry. Without it the same prompt is sent again.
+		Compact bool
+		// KeepMessages is the tail at the first retry, halved at each later one but never under 2.
+		// If 0, the tail is that of Fold.
+		KeepMessages int
+		// Learn takes the limit and the true size from a rejection, and compacts until they are met.
+		// With Guard, a recovery that runs out ends in a stop, not a failure.
+		Learn bool
+	}
+
+	// Cache says how the provider's cache is looked after between calls.
+	Cache struct {
+		// Lifetime is the one to ask for, where the route has a choice. 0 leaves it to the host.
+		// AutoLifetime chooses at each call, from the pauses seen so far.
+		Lifetime     time.Duration
+		AutoLifetime bool
+		// KeepWarm renews the cache each time that it is about to expire, for this long after a call.
+		KeepWarm time.Duration
+		// Idle folds a prompt of at least this size just before the cache is left to expire.
+		Idle Amount
+	}
 }
 
-// Point says at which calls something happens.
-type Point uint8
+// When says at which calls something happens.
+type When uint8
 
 const (
 	// Off is at no call.
-	Off Point = iota
+	Off When = iota
 	// EachRun is at the first call after a user message.
 	EachRun
 	// EachCall is at every call.
 	EachCall
-	// AtTrigger is at a call where a trigger fires. It is for Clip alone.
-	AtTrigger
+	// atTrigger is at a call where a trigger fires. It is for Clip alone.
+	atTrigger
 )
+
+func (w When) due(h *rewrite.History) bool { return w == EachCall || w == EachRun && h.StartsRun() }
 
 // Trigger says at what size history is folded. The lowest threshold that is set applies.
 type Trigger struct {
@@ -75,47 +157,6 @@ type Trigger struct {
 // DefaultRatio is the fill at which to compact on a route that states no ratio.
 const DefaultRatio = 0.8
 
-// Cap cuts a new tool result before it is first sent, as an agent's limit on tool output does.
-// That breaks no cache, and is no compaction.
-type Cap struct {
-	// Bytes is the most that a result keeps. 0 is no cap.
-	Bytes int
-	// Kind, if set, is the only kind of result that is capped.
-	Kind estimator.Kind
-}
-
-// Clip cuts old tool results short. It asks for no summary.
-type Clip struct {
-	When Point
-	// To is the bytes that a result keeps. 0 masks it, leaving only a marker.
-	To int
-	// Keep and KeepResults protect the newest results: so many tokens of them, and so many in number.
-	// Under AtTrigger, the tail of Fold is protected as well.
-	Keep        Amount
-	KeepResults int
-	// Step moves the boundary only when that many more results can be clipped.
-	Step int
-	// MinGain is the least that a pass must free.
-	MinGain Amount
-}
-
-// Fold says what a compaction leaves in place.
-type Fold struct {
-	// Head is the number of opening messages that are never touched.
-	Head int
-	// Keep is the tail that stays, in tokens. KeepMessages, if set, counts it in messages instead.
-	// The last round stays too, unless both are zero. Pending user messages always stay.
-	Keep         Amount
-	KeepMessages int
-	// LastRound lets Fit summarize even the last round, when clipping its results is not enough.
-	LastRound bool
-	// KeepUsers keeps this many tokens of the newest folded user messages.
-	KeepUsers Amount
-	// MinGain is the least that a planned compaction must free, unless the request would not fit.
-	// After a failed summary, it is also the growth to wait for before the next try.
-	MinGain Amount
-}
-
 // SummaryMode says what the summarizer is sent.
 type SummaryMode uint8
 
@@ -131,50 +172,6 @@ const (
 	// where one of its markers lies before the cut, and can follow an overflow.
 	PrefixSummary
 )
-
-// Summary says how folded messages become a summary.
-type Summary struct {
-	Mode SummaryMode
-	// MaxInput, if set, makes a cold request one chunk of at most this size: older messages go unread.
-	MaxInput Amount
-	// ClipTo, if set, cuts tool results in a cold request to this many bytes.
-	ClipTo int
-	// Review sends each request again with its summary, to be checked.
-	Review bool
-	// Stack keeps earlier summaries beside the new one, where they would be folded into it.
-	Stack bool
-	// Restore is the tokens that the agent puts back beside a summary, such as its instructions.
-	// A replay adds them. In production that is for the host to do.
-	Restore Amount
-	// DropOnFailure drops the folded messages when no summary can be had, where they would be kept.
-	DropOnFailure bool
-}
-
-// Recovery says what follows an overflow error.
-type Recovery struct {
-	// Retries is how often one call is sent again.
-	Retries int
-	// Compact compacts before each retry. Without it the same prompt is sent again.
-	Compact bool
-	// KeepMessages is the tail at the first retry, halved at each later one but never under 2.
-	// If 0, the tail is that of Fold.
-	KeepMessages int
-	// Learn takes the limit and the true size from a rejection, and compacts until they are met.
-	// With Guard, a recovery that runs out ends in a stop, not a failure.
-	Learn bool
-}
-
-// Cache says how the provider's cache is looked after between calls.
-type Cache struct {
-	// Lifetime is the one to ask for, where the route has a choice. 0 leaves it to the host.
-	// AutoLifetime chooses at each call, from the pauses seen so far.
-	Lifetime     time.Duration
-	AutoLifetime bool
-	// KeepWarm renews the cache each time that it is about to expire, for this long after a call.
-	KeepWarm time.Duration
-	// Idle folds a prompt of at least this size just before the cache is left to expire.
-	Idle Amount
-}
 
 const (
 	// maxKeepWarm is far past where renewals cost more than the write that they save.

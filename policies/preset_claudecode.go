@@ -3,6 +3,8 @@ package policies
 import (
 	"regexp"
 	"time"
+
+	"github.com/ctxbench/ctxbench/internal/agents"
 )
 
 func claudeCodePreset() Preset {
@@ -15,9 +17,6 @@ func claudeCodePreset() Preset {
 	}
 }
 
-// claudeCodeBuffer is how far below the window it compacts: room for a summary of 20,000 tokens, and 13,000 more.
-const claudeCodeBuffer = 33_000
-
 // waitsForRejection matches Claude 4.5 and older, on which Claude Code has no buffer unless its user declares a window.
 var waitsForRejection = regexp.MustCompile(`claude-(3|[a-z]+-4([-.][0-5])?($|[-@]\d{8}|[^-.\d]))`)
 
@@ -29,7 +28,7 @@ func (claudeCodeRules) Keys() []Key { return nil }
 // Plan adds the buffer, unless the policy has one of its own. It would take most of a small window, and so gets half at most.
 func (claudeCodeRules) Plan(view View, plan Plan) Plan {
 	window := view.Window()
-	threshold := max(window-claudeCodeBuffer, window/2)
+	threshold := max(window-agents.ClaudeCodeBuffer, window/2)
 	if window == 0 || threshold >= plan.Threshold || view.Tokens(view.Policy().Trigger.Buffer) > 0 {
 		return plan
 	}

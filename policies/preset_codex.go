@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/units"
 )
 
 // codexSettings are those of both kinds of compaction.
@@ -50,8 +51,10 @@ func (codexRules) Plan(view View, plan Plan) Plan {
 	if trigger.Ratio == 0 || own == view.Window() {
 		return plan
 	}
-	threshold := Share(trigger.Ratio, own) - view.Tokens(trigger.Buffer)
-	if plan.Reason == "ratio" || threshold < plan.Threshold {
+	threshold := units.Share(trigger.Ratio, own) - view.Tokens(trigger.Buffer)
+	// The threshold that the settings took from the route's window gives way to this one, even if it is lower.
+	ofRoute := max(Always, units.Share(trigger.Ratio, view.Window())-view.Tokens(trigger.Buffer))
+	if plan.Threshold == ofRoute && !view.Idle() || threshold < plan.Threshold {
 		plan.Threshold = max(Always, threshold)
 		plan.Reason = "ratio"
 	}

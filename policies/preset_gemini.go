@@ -48,7 +48,7 @@ func (g *geminiRules) Keys() []Key {
 
 func (g *geminiRules) Plan(view View, plan Plan) Plan {
 	reading := view.Estimate()
-	if last := view.LastUsage().Prompt; last > 0 && view.Policy().Estimator.Method == estimator.Reported {
+	if last := view.LastUsage().Prompt; last > 0 && view.Policy().Estimator.Method.IgnoresNewMessages() {
 		reading = last // without the reply
 	}
 	triggered := reading >= plan.Threshold
@@ -165,7 +165,7 @@ func (g *geminiRules) PlanFold(view View, plan Plan) Plan {
 		return plan
 	}
 	n := view.Len()
-	if keep := view.Policy().Fold.Keep; keep.Of == OfHistory && plan.Keep > 0 {
+	if keep := view.Policy().Fold.Keep; keep.Of == ofHistory && plan.Keep > 0 {
 		plan.Keep = keep.of(g.weigh(view, 0, seen(view))) + g.weigh(view, seen(view), n)
 	}
 	cut := g.tailStart(view, plan)

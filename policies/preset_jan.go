@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/units"
 )
 
 func janPreset() Preset {
@@ -63,9 +64,9 @@ func (j *janRules) PlanFold(view View, plan Plan) Plan {
 	}
 	trigger := plan.Threshold
 	if view.Attempt() > 0 {
-		trigger = Share(DefaultRatio, cmp.Or(view.Window(), view.Estimate()))
+		trigger = units.Share(DefaultRatio, cmp.Or(view.Window(), view.Estimate()))
 	}
-	budget := Share(j.share, trigger)
+	budget := units.Share(j.share, trigger)
 	if plan.Keep == 0 && plan.KeepMessages == 0 {
 		keep := budget >> max(0, view.Attempt()-1)
 		if view.Weigh(view.LastRound(), view.Len()) <= janLastRoundShares*keep {

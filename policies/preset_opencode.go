@@ -41,7 +41,7 @@ func (o *openCodeRules) PlanFold(view View, plan Plan) Plan {
 		return plan
 	}
 	policy := view.Policy()
-	if keep := policy.Fold.Keep; keep.Of == OfWindow && view.Window() > 0 { // a share is one of what the buffer leaves
+	if keep := policy.Fold.Keep; keep.Of == ofWindow && view.Window() > 0 { // a share is one of what the buffer leaves
 		plan.Keep = keep.of(max(0, view.Window()-view.Tokens(policy.Trigger.Buffer)))
 	}
 	state, first := State[openCodeState](view), view.Folded()

@@ -116,7 +116,7 @@ func (c turmoil) sicken() {
 		}
 	case 3, 4, 5:
 		c.onSummary = func(_ policies.SummaryRequest, _ string, usage policies.Usage) (string, policies.Usage, error) {
-			usage.Finish = estimator.FinishLength
+			usage.Finish = policies.FinishOf("length")
 			return policytest.Pick(c.random, "", "The user"), usage, policytest.Pick(c.random, nil, errUnwell)
 		}
 	}

@@ -3,93 +3,92 @@ package policies
 import (
 	"context"
 
-	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/finish"
+	"github.com/ctxbench/ctxbench/policies/internal/rewrite"
 )
 
 // recover prepares the retry after a failed request, or returns the error that ends the call.
-func (s *Session) recover(ctx context.Context, err error) error {
+func (l *Loop) recover(ctx context.Context, err error) error {
 	overflow := asOverflow(err)
 	if overflow == nil {
-		if refusesThinking(err) && s.dropAllThinking() {
+		if refusesThinking(err) && l.dropAllThinking() {
 			return nil
 		}
 		return err
 	}
-	if retries, err := s.makeRoom(ctx, overflow.Overflow); retries || err != nil {
+	if retries, err := l.makeRoom(ctx, overflow.Overflow); retries || err != nil {
 		return err
 	}
-	if s.needsSecondRejection() {
-		s.call.confirming = true
+	if l.needsSecondRejection() {
+		l.call.confirming = true
 		return nil
 	}
-	return s.giveUp(overflow)
+	return l.giveUp(overflow)
 }
 
 // makeRoom answers an overflow as the policy says, and reports whether to send again. The only error is the context's.
-func (s *Session) makeRoom(ctx context.Context, overflow Overflow) (retries bool, err error) {
-	r := &s.policy.Recovery
-	s.call.attempt++
-	s.call.reason = reasonOverflow
-	if r.Learn {
-		s.learnFromRejection(overflow)
+func (l *Loop) makeRoom(ctx context.Context, overflow Overflow) (retries bool, err error) {
+	r := &l.policy.Recovery
+	l.call.attempt++
+	l.call.reason = reasonOverflow
+	l.learnFromRejection(overflow)
+	if l.call.attempt > r.Retries || !r.Compact {
+		return l.call.attempt <= r.Retries, nil
 	}
-	if s.call.attempt > r.Retries || !r.Compact {
-		return s.call.attempt <= r.Retries, nil
-	}
-	return s.compact(ctx, s.planRecovery(overflow), lastRoundOnly)
+	c, plan := l.planRecovery(overflow)
+	return l.compact(ctx, c, plan, rewrite.LastRoundOnly)
 }
 
 // retriesCutReply treats a reply that the window cut short as an overflow, and reports whether room was made for another.
 // If none can be, the host gets the reply as it is, with its stop reason.
-func (s *Session) retriesCutReply(ctx context.Context, usage Usage) bool {
-	if usage.Finish == estimator.FinishUnknown || !s.policy.recovers() || !s.cutByWindow(usage) {
+func (l *Loop) retriesCutReply(ctx context.Context, usage Usage) bool {
+	if usage.Finish == finish.Unknown || !l.policy.recovers() || !l.cutByWindow(usage) {
 		return false
 	}
-	retries, _ := s.makeRoom(ctx, Overflow{Limit: usage.Prompt + usage.Output, Prompt: usage.Prompt}) // if cancelled, keep the reply
+	retries, _ := l.makeRoom(ctx, Overflow{Limit: usage.Prompt + usage.Output, Prompt: usage.Prompt}) // if cancelled, keep the reply
 	return retries
 }
 
-// planRecovery weighs the compaction that follows a rejection. A policy that
-// learns knows what will fit, and shrinks the request to that. Any other folds as planned, and tries its luck.
-func (s *Session) planRecovery(overflow Overflow) candidate {
-	plan := s.recoveryPlan()
-	for planner := range hooks[RecoveryPlanner](s.policy) {
-		plan = planner.PlanRecovery(s.view(), plan, overflow)
+// planRecovery weighs the compaction that follows a rejection. A policy that learns knows
+// what will fit, and shrinks the request to that. Any other folds as planned, whether or not that is enough.
+func (l *Loop) planRecovery(overflow Overflow) (rewrite.Candidate, Plan) {
+	view, plan := l.view(), l.recoveryPlan()
+	for planner := range hooks[recoveryPlanner](l.policy) {
+		plan = planner.PlanRecovery(view, plan, overflow)
 	}
-	s.useSummaryMode(plan.Summary)
-	smaller := s.gauge.Estimate(s.prompt) - 1
-	clipped := s.clipAsPlanned(s.prompt, &plan)
-	learns := s.policy.Recovery.Learn
-	if !plan.foldsAt(s.gauge.Reading(clipped.base)) && (!learns || clipped.size <= min(s.targetSize(), smaller)) {
-		return clipped
+	smaller := l.gauge.Estimate(l.prompt) - 1
+	clipped := view.clip(&plan)
+	learns := l.policy.Recovery.Learn
+	if !plan.foldsAt(l.gauge.Reading(clipped.Base)) && (!learns || clipped.Size <= min(l.targetSize(), smaller)) {
+		return clipped, plan
 	}
-	base, plan := s.planFold(clipped.base, plan)
+	base, plan := view.planFold(clipped.Base, plan)
+	w, keep := view.weigher(&plan), view.keep(&plan)
 	if !learns {
-		return s.foldAsPlanned(base, s.retention(&plan))
+		return w.Fold(base, keep), plan
 	}
-	for _, limit := range []int{s.targetSize(), s.maxPrompt()} {
-		if c, fits := s.shrink(base, s.retention(&plan), min(limit, smaller)); fits {
-			return c
+	for _, limit := range []int{l.targetSize(), l.maxPrompt()} {
+		if c, fits := w.Shrink(base, keep, min(limit, smaller)); fits {
+			return c, plan
 		}
 	}
-	return clipped
+	return clipped, plan
 }
 
 // fewestRetryMessages is where halving retry_keep ends: a reply and what follows it.
 const fewestRetryMessages = 2
 
 // recoveryPlan is what the settings plan for a retry: the next halving of retry_keep that leaves something to fold.
-func (s *Session) recoveryPlan() Plan {
-	plan := s.basePlan()
-	plan.Threshold, plan.Reason = Always, reasonOverflow
-	s.useSummaryMode(plan.Summary)
-	for s.call.retryKeep > 0 {
-		plan.Keep, plan.KeepMessages = 0, s.call.retryKeep
-		if s.call.retryKeep <= fewestRetryMessages {
+func (l *Loop) recoveryPlan() Plan {
+	view := l.view()
+	plan := view.basePlan(Always, reasonOverflow)
+	for l.call.retryKeep > 0 {
+		plan.Keep, plan.KeepMessages = 0, l.call.retryKeep
+		if l.call.retryKeep <= fewestRetryMessages {
 			break
 		}
-		s.call.retryKeep = max(fewestRetryMessages, s.call.retryKeep/2)
-		if s.policy.Recovery.Learn || s.foldAsPlanned(s.prompt, s.retention(&plan)).cut > 0 {
+		l.call.retryKeep = max(fewestRetryMessages, l.call.retryKeep/2)
+		if l.policy.Recovery.Learn || view.weigher(&plan).Fold(l.prompt, view.keep(&plan)).Cut > 0 {
 			break
 		}
 	}

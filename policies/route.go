@@ -1,8 +1,12 @@
 package policies
 
 import (
+	"cmp"
 	"fmt"
 	"time"
+
+	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/policies/internal/upkeep"
 )
 
 // Route is what a policy is told about the model that it sends to.
@@ -50,6 +54,16 @@ func (r *Route) offer(wanted time.Duration) CacheOffer {
 	default:
 		return r.LongCache
 	}
+}
+
+// cacheTerms is what upkeep needs to know of the route.
+func (r *Route) cacheTerms() upkeep.Terms {
+	return upkeep.Terms{Model: r.Model, Lifetime: r.CacheLifetime, NoDiscount: r.Prices.Input > 0 && r.Prices.CacheRead >= r.Prices.Input}
+}
+
+// summaryTokens is the size to ask of a summary, where the window is thought to be of some size.
+func (r *Route) summaryTokens(window int) int {
+	return cmp.Or(r.SummaryTokens, estimator.DefaultSummaryTokens(window))
 }
 
 // Reasoning says how long a model's reasoning stays in the prompt.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/policies"
+	"github.com/ctxbench/ctxbench/policies/internal/rewrite"
 )
 
 // everyNth folds at every nth call, which it counts itself.
@@ -98,11 +99,11 @@ func TestAPlanChoosesMessageByMessage(t *testing.T) {
 		"the zero plan does nothing": {policies.Plan{}, "0 1 2 3 4 5 6 7 8 9"},
 		"a pin keeps its round":      {policies.Plan{Threshold: policies.Always, Keep: 1, Pinned: []int{0, 3}}, "0 1 2 3 S 8 9"},
 		"results and arguments are cut, and nothing else": {
-			policies.Plan{Clips: []policies.MessageClip{{Message: 0, Bytes: 0}, {Message: 3, Bytes: 0}, {Message: 6, Bytes: 100}, {Message: 9, Bytes: 100}}},
+			policies.Plan{Clips: []rewrite.Clip{{Message: 0, Bytes: 0}, {Message: 3, Bytes: 0}, {Message: 6, Bytes: 100}, {Message: 9, Bytes: 100}}},
 			"0 1 2 3~ 4 5 6~ 7 8 9~",
 		},
 		"a pinned message is cut too": {
-			policies.Plan{Threshold: policies.Always, Keep: 1, Pinned: []int{5, 7}, Clips: []policies.MessageClip{{Message: 7, Bytes: 0}}},
+			policies.Plan{Threshold: policies.Always, Keep: 1, Pinned: []int{5, 7}, Clips: []rewrite.Clip{{Message: 7, Bytes: 0}}},
 			"5 6 7~ S 8 9",
 		},
 	} {

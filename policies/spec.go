@@ -72,6 +72,29 @@ func (p *Policy) apply(s spec.Spec) error {
 	return p.Validate()
 }
 
+// NoEffectError is a setting that can have no effect in its spec.
+type NoEffectError struct {
+	Key string
+	// Needs names the settings that would give it one.
+	Needs string
+}
+
+func (e *NoEffectError) Error() string {
+	return fmt.Sprintf("%s has no effect here: it needs %s", e.Key, e.Needs)
+}
+
+// checkEffects reports a setting that was changed from its default to no purpose. To turn something off is never a fault.
+func (p *Policy) checkEffects(defaults []Setting) error {
+	off := (&Policy{}).Settings()
+	keys := p.keys()
+	for i, setting := range p.Settings() {
+		if keys[i].lacks != "" && !slices.Contains(defaults, setting) && !slices.Contains(off, setting) {
+			return &NoEffectError{setting.Key, keys[i].lacks}
+		}
+	}
+	return nil
+}
+
 // plannerKey marks the spec of a policy with code that no preset has.
 const plannerKey = "planner"
 

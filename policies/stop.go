@@ -11,73 +11,79 @@ import (
 //
 // A stop needs proof that no request can fit. A summarizer that failed is no proof, and neither is
 // a rejection of a prompt that could still be made smaller. Both are errors after which a call may work.
-func (s *Session) giveUp(overflow *OverflowError) error {
+func (l *Loop) giveUp(overflow *OverflowError) error {
 	switch {
-	case s.call.summaryErr != nil:
-		return &SummaryError{Err: s.call.summaryErr, Overflow: overflow}
-	case overflow == nil || s.rejectionIsProof():
-		return s.stop()
+	case l.call.summaryErr != nil:
+		return &SummaryError{Err: l.call.summaryErr, Overflow: overflow}
+	case overflow == nil || l.rejectionIsProof():
+		return l.stop()
 	default:
 		return overflow
 	}
 }
 
 // needsSecondRejection reports whether a stop would rest on one rejection of a request that fits by every figure.
-func (s *Session) needsSecondRejection() bool {
-	mayRetry := !s.call.confirming && s.call.attempt <= s.policy.Recovery.Retries
-	return mayRetry && s.call.summaryErr == nil && s.gauge.Estimate(s.prompt) <= s.maxPrompt() && s.rejectionIsProof()
+func (l *Loop) needsSecondRejection() bool {
+	mayRetry := !l.call.confirming && l.call.attempt <= l.policy.Recovery.Retries
+	return mayRetry && l.call.summaryErr == nil && l.gauge.Estimate(l.prompt) <= l.maxPrompt() && l.rejectionIsProof()
 }
 
-func (s *Session) rejectionIsProof() bool {
-	if !s.policy.Guard || !s.policy.Recovery.Learn {
+// smallest is the least that the prompt can be made to weigh.
+func (l *Loop) smallest() int {
+	return l.view().weigher(&Plan{Summary: l.call.lastMode}).Smallest(l.prompt).Size
+}
+
+// rejectionIsProof reports whether the last rejection shows that no compaction could get the request accepted.
+func (l *Loop) rejectionIsProof() bool {
+	if !l.policy.Guard || !l.policy.Recovery.Learn {
 		return false
 	}
-	// Text can be up to a token a byte, 4 times the usual guess. A provider that took more than that before is merely unwell.
+	// Text can be up to a token a byte, 4 times the usual guess. If the provider has
+	// accepted a prompt larger than even that, treat this rejection as temporary, and do not stop.
 	const densest = 4
-	estimate, floor := s.gauge.Estimate(s.prompt), s.smallest().size
-	return floor > s.maxPrompt() || floor >= estimate && densest*estimate > s.state.Limit.Accepted
+	estimate, floor := l.gauge.Estimate(l.prompt), l.smallest()
+	return floor > l.maxPrompt() || floor >= estimate && densest*estimate > l.state.Limit.Accepted
 }
 
 // reconsider forgets what earlier calls taught of sizes, summaries and limits, if a new session
 // on this history would fit its request and this one would stop. The provider can then judge.
-func (s *Session) reconsider() {
-	if s.smallest().size <= s.maxPrompt() {
+func (l *Loop) reconsider() {
+	if l.smallest() <= l.maxPrompt() {
 		return
 	}
-	gauge, state := s.gauge, s.state
-	s.gauge = gauge.Clone()
-	s.gauge.Forget()
-	s.state.Limit.Stated = 0
-	if s.state.SummarySize > s.summaryTokens() {
-		s.state.SummarySize = 0
-		s.state.ForeignSummary = true
+	gauge, state := l.gauge, l.state
+	l.gauge = gauge.Clone()
+	l.gauge.Forget()
+	l.state.Limit.Stated = 0
+	if l.state.SummarySize > l.view().SummaryTokens() {
+		l.state.SummarySize = 0
+		l.state.ForeignSummary = true
 	}
-	if s.smallest().size > s.maxPrompt() {
-		s.gauge, s.state = gauge, state
+	if l.smallest() > l.maxPrompt() {
+		l.gauge, l.state = gauge, state
 	}
 }
 
 // conditions describes all but the history that a stop depends on.
-func (s *Session) conditions() string { return fmt.Sprint(s.policy, *s.call.route) }
+func conditions(p *Policy, route *Route) string { return fmt.Sprint(p, *route) }
 
-func (s *Session) stop() error {
-	estimate := s.gauge.Estimate(s.prompt)
+func (l *Loop) stop() error {
+	estimate := l.gauge.Estimate(l.prompt)
 	stop := &StopError{
-		Estimate: estimate, Floor: estimate, Reserve: s.reserve(), Window: s.statedWindow(), Largest: -1,
-		Rejected: estimate <= s.maxPrompt(), Pending: slices.Clone(s.history.usersFrom(s.history.answered)),
+		Estimate: estimate, Floor: estimate, Reserve: l.reserve(), Window: l.state.Limit.Known(), Largest: -1,
+		Rejected: estimate <= l.maxPrompt(), Pending: slices.Clone(l.history.Pending()),
 	}
-	if s.policy.Fit {
-		stop.Floor = min(estimate, s.smallest().size)
+	if l.policy.Fit {
+		stop.Floor = min(estimate, l.smallest())
 	}
 	largest := -1
-	for i := s.history.lastRound(); i < s.history.len(); i++ {
-		if weight := s.gauge.Weigh(estimator.Span{From: i, To: i + 1}); weight > largest {
+	for i := l.history.LastRound(); i < l.history.Len(); i++ {
+		if weight := l.gauge.Weigh(estimator.Span{From: i, To: i + 1}); weight > largest {
 			stop.Largest, largest = i, weight
 		}
 	}
-	s.state.Stop = stop
-	s.state.StoppedOn = s.conditions()
-	s.call.reason = reasonNoFit
-	s.emit(Event{Kind: Stopped, Err: stop})
+	l.state.Stop = stop
+	l.state.StoppedOn = conditions(l.policy, l.call.route)
+	l.emit(Event{Kind: Stopped, Reason: reasonNoFit, Err: stop})
 	return stop
 }

@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/policies/internal/rewrite"
 )
 
 // DefaultInstruction is the message that ends a summary request.
@@ -30,9 +31,13 @@ const (
 	enlargeFactor, summaryEnlargements = 3, 2
 )
 
-// summarizer is the state of one compaction's summary requests.
+// summarizer makes the summary requests of one fold.
 type summarizer struct {
-	*Session
+	// view shows the prompt that is being folded, and plan says how to ask.
+	view  View
+	plan  *Plan
+	gauge *estimator.Gauge
+	route *Route
 	// output is the most that a request may write, and room the most that its messages may weigh.
 	output, room                      int
 	failures, overflows, enlargements int
@@ -50,27 +55,32 @@ type summary struct {
 var errMoreRoom = errors.New("the summary needs more room")
 
 // summarize buys the summary of the messages that a fold takes before its cut. Every failure has been reported as an event.
-func (s *Session) summarize(ctx context.Context, folded Prompt, cut int) (summary, error) {
-	z := summarizer{Session: s, output: max(outputFactor*s.summaryTokens(), s.state.SummaryOutput)}
-	z.room = s.summarizerWindow() - z.output - instructionTokens
-	span, read, err := z.write(ctx, folded, cut)
-	if err == nil && z.enlargements > 0 {
-		s.state.SummaryOutput = z.output
+func (l *Loop) summarize(ctx context.Context, plan *Plan, folded estimator.Prompt, cut int) (summary, error) {
+	view := l.view()
+	window := view.Window()
+	if limit := &l.state.Limit; limit.Guessed > 0 { // a guess falls with each rejection, but what went through once will again
+		window = max(window, limit.Accepted)
 	}
-	span.From, span.To = s.headEnd(), cut
+	s := summarizer{view: view, plan: plan, gauge: l.gauge, route: l.call.route, output: view.summaryOutput()}
+	s.room = cmp.Or(s.route.SummarizerWindow, window, Never) - view.SummaryRoom()
+	span, read, err := s.write(ctx, folded, cut)
+	if err == nil && s.enlargements > 0 {
+		l.state.SummaryOutput = s.output
+	}
+	span.From, span.To = view.head(), cut
 	return summary{span, read}, err
 }
 
-// write asks on the live prompt if the plan says so and that fits, and otherwise cold.
-func (z *summarizer) write(ctx context.Context, folded Prompt, cut int) (estimator.Span, estimator.Range, error) {
-	if mode := z.call.summary; mode == WarmSummary || mode == PrefixSummary {
-		read := estimator.Range{To: z.history.len()}
+// write asks on the live prompt if the plan says so and that fits, and otherwise cold. After a rejection the whole live prompt cannot fit.
+func (s *summarizer) write(ctx context.Context, folded estimator.Prompt, cut int) (estimator.Span, estimator.Range, error) {
+	if mode := s.plan.Summary; mode == WarmSummary && s.view.Attempt() == 0 || mode == PrefixSummary {
+		read := estimator.Range{To: s.view.Len()}
 		if mode == PrefixSummary {
 			read.To = cut
 		}
-		z.restore = z.amount(z.policy.Summary.Restore)
-		for live := z.prompt.Slice(0, read.To); z.fitsWarm(live); {
-			span, err := z.ask(ctx, live, true)
+		s.restore = s.view.Tokens(s.view.Policy().Summary.Restore)
+		for live := s.view.prompt.Slice(0, read.To); s.fitsWarm(live); {
+			span, err := s.ask(ctx, live, true)
 			if errors.Is(err, ErrOverflow) {
 				break
 			}
@@ -79,65 +89,52 @@ func (z *summarizer) write(ctx context.Context, folded Prompt, cut int) (estimat
 			}
 		}
 	}
-	span, err := z.cold(ctx, folded)
-	return span, estimator.Range{From: z.headEnd(), To: cut}, err
-}
-
-func (s *Session) summarizerWindow() int {
-	window := s.window()
-	if l := &s.state.Limit; l.Guessed > 0 { // a guess falls with each rejection, but what went through once will again
-		window = max(window, l.Accepted)
-	}
-	return cmp.Or(s.call.route.SummarizerWindow, window, Never)
-}
-
-// summaryOverhead is the room that a summary request needs beside its messages.
-func (s *Session) summaryOverhead() int {
-	return max(outputFactor*s.summaryTokens(), s.state.SummaryOutput) + instructionTokens
+	span, err := s.cold(ctx, folded)
+	return span, estimator.Range{From: s.view.head(), To: cut}, err
 }
 
 // fitsWarm reports whether to try a request on the live prompt. One that ends at the cut is tried even with no room
 // for its output, as the agents that use it do: many providers accept that, and a rejection falls back to a cold request.
-func (z *summarizer) fitsWarm(live Prompt) bool {
+func (s *summarizer) fitsWarm(live estimator.Prompt) bool {
 	switch {
-	case z.call.route.SummarizerWindow > 0:
+	case s.route.SummarizerWindow > 0:
 		return false
-	case z.call.summary == PrefixSummary:
-		return z.gauge.Estimate(live) <= z.room+z.output
+	case s.plan.Summary == PrefixSummary:
+		return s.gauge.Estimate(live) <= s.room+s.output
 	default:
-		return z.gauge.Estimate(live)+z.margin(live) <= z.room
+		return s.gauge.Estimate(live)+s.view.margin(live) <= s.room
 	}
 }
 
 // cold reads the folded messages in chunks, each as large as fits and each with the summary of those before it.
 // A chunk ends between rounds. A rejected one is tried again in the smaller room that the rejection left.
-func (z *summarizer) cold(ctx context.Context, folded Prompt) (estimator.Span, error) {
-	options := &z.policy.Summary
+func (s *summarizer) cold(ctx context.Context, folded estimator.Prompt) (estimator.Span, error) {
+	options := &s.view.Policy().Summary
 	end := folded[len(folded)-1].To
 	if options.ClipTo > 0 {
-		folded = z.clipResults(folded, 0, end, options.ClipTo)
+		folded = s.view.weigher(s.plan).ClipResults(folded, 0, end, options.ClipTo)
 	}
 	start := nextMessage(folded, 0, end)
 	carried := folded.Slice(0, start) // what earlier compactions left
 	for {
-		from, to := z.nextChunk(carried, folded, start, end)
+		from, to := s.nextChunk(carried, folded, start, end)
 		next := nextMessage(folded, to, end)
-		z.restore = 0
+		s.restore = 0
 		if next == end {
 			to = end
-			z.restore = z.amount(options.Restore)
+			s.restore = s.view.Tokens(options.Restore)
 		}
-		request := z.shorten(slices.Concat(carried, folded.Slice(from, to)))
+		request := s.shorten(slices.Concat(carried, folded.Slice(from, to)))
 		if request == nil {
-			z.emit(Event{Kind: SummaryFailed, Err: errNoRoom})
+			s.view.loop.emit(Event{Kind: SummaryFailed, Err: errNoRoom})
 			return estimator.Span{}, errNoRoom
 		}
-		summary, err := z.ask(ctx, request, false)
-		if errors.Is(err, ErrOverflow) && z.overflows <= summaryOverflows {
+		summary, err := s.ask(ctx, request, false)
+		if errors.Is(err, ErrOverflow) && s.overflows <= summaryOverflows {
 			continue
 		}
-		if err == nil && options.Review && z.fits(append(request, summary)) {
-			summary, err = z.ask(ctx, append(request, summary), false)
+		if err == nil && options.Review && s.fits(append(request, summary)) {
+			summary, err = s.ask(ctx, append(request, summary), false)
 		}
 		if errors.Is(err, errMoreRoom) {
 			continue
@@ -145,13 +142,13 @@ func (z *summarizer) cold(ctx context.Context, folded Prompt) (estimator.Span, e
 		if err != nil || to == end {
 			return summary, err
 		}
-		carried = append(Prompt{summary}, folded.Slice(to, next)...)
+		carried = append(estimator.Prompt{summary}, folded.Slice(to, next)...)
 		start = next
 	}
 }
 
 // nextMessage is the first message at or after from that is folded for the first time, or end.
-func nextMessage(folded Prompt, from, end int) int {
+func nextMessage(folded estimator.Prompt, from, end int) int {
 	for _, span := range folded {
 		if span.Complete() && span.To > from {
 			return max(from, span.From)
@@ -162,33 +159,35 @@ func nextMessage(folded Prompt, from, end int) int {
 
 // nextChunk is the messages that the next request reads: the oldest that fit, or under summary_input the newest.
 // It has at least one round.
-func (z *summarizer) nextChunk(carried, folded Prompt, start, end int) (from, to int) {
-	h := &z.history
-	if at := h.backward(min(z.call.summaryBreak, end)); start < at {
+func (s *summarizer) nextChunk(carried, folded estimator.Prompt, start, end int) (from, to int) {
+	h := &s.view.loop.history
+	if at := h.Backward(min(s.plan.SummaryBreak, end)); start < at {
 		end = at
 	}
 	request := slices.Clone(carried)
 	fits := func(from, to int) bool {
 		request = append(request[:0], carried...).AppendSlice(folded, from, to)
-		return z.fits(request)
+		return s.fits(request)
 	}
-	if limit := z.policy.Summary.MaxInput; limit.set() {
-		z.room = min(z.room, z.amount(limit))
+	if limit := s.view.Policy().Summary.MaxInput; limit.set() {
+		s.room = min(s.room, s.view.Tokens(limit))
 		from = start + sort.Search(end-start, func(i int) bool { return fits(start+i, end) })
-		return max(start, min(h.forward(from), h.backward(end-1))), end
+		return max(start, min(h.Forward(from), h.Backward(end-1))), end
 	}
 	over := start + sort.Search(end-start, func(i int) bool { return !fits(start, start+i+1) })
-	return start, min(end, max(h.backward(over), h.forward(start+1)))
+	return start, min(end, max(h.Backward(over), h.Forward(start+1)))
 }
 
-func (z *summarizer) fits(p Prompt) bool { return z.gauge.Weigh(p...)+z.margin(p) <= z.room }
+func (s *summarizer) fits(p estimator.Prompt) bool {
+	return s.gauge.Weigh(p...)+s.view.margin(p) <= s.room
+}
 
 // shorten cuts the messages of a round that is too large for any request. It returns nil if that is not enough.
-func (z *summarizer) shorten(p Prompt) Prompt {
-	if z.fits(p) {
+func (s *summarizer) shorten(p estimator.Prompt) estimator.Prompt {
+	if s.fits(p) {
 		return p
 	}
-	cutTo := func(bytes int) Prompt {
+	cutTo := func(bytes int) estimator.Prompt {
 		short := slices.Clone(p)
 		for i, span := range short {
 			if span.Complete() {
@@ -198,28 +197,29 @@ func (z *summarizer) shorten(p Prompt) Prompt {
 		}
 		return short
 	}
-	if !z.fits(cutTo(0)) {
+	if !s.fits(cutTo(0)) {
 		return nil
 	}
-	return cutTo(largest(func(bytes int) bool { return z.fits(cutTo(bytes)) }))
+	return cutTo(rewrite.Largest(func(bytes int) bool { return s.fits(cutTo(bytes)) }))
 }
 
 // ask sends one request, again if it fails. An overflow shrinks the room for the next, and so does a summary that needs more output.
-func (z *summarizer) ask(ctx context.Context, p Prompt, warm bool) (estimator.Span, error) {
+func (s *summarizer) ask(ctx context.Context, p estimator.Prompt, warm bool) (estimator.Span, error) {
+	l := s.view.loop
 	request := SummaryRequest{
-		Prompt: p, Warm: warm, Tokens: z.summaryTokens(), MaxOutput: min(z.output, z.mostOutput()), Restore: z.restore,
-		WithoutThinking: z.withoutThinking(), CacheLifetime: z.call.offer.Lifetime,
+		Prompt: p, Warm: warm, Tokens: s.view.SummaryTokens(), MaxOutput: min(s.output, s.mostOutput()), Restore: s.restore,
+		WithoutThinking: l.withoutThinking(), CacheLifetime: l.call.offer.Lifetime,
 	}
-	if !warm && z.bindsThinking() { // no reply has its history here
-		request.WithoutThinking = estimator.Ranges{{To: z.history.len()}}
+	if !warm && l.bindsThinking() { // a cold request lacks the history that any thinking is bound to
+		request.WithoutThinking = estimator.Ranges{{To: s.view.Len()}}
 	}
 	for {
 		if err := ctx.Err(); err != nil {
 			return estimator.Span{}, err
 		}
-		m, usage, err := z.call.host.Summarize(ctx, request)
+		m, usage, err := l.call.host.Summarize(ctx, request)
 		if err == nil {
-			handle := z.gauge.AddSummary(m, usage.Output)
+			handle := s.gauge.AddSummary(m, usage.Output)
 			if m.Bytes > 0 {
 				return estimator.Span{Form: estimator.Summary, Handle: handle}, nil
 			}
@@ -228,46 +228,46 @@ func (z *summarizer) ask(ctx context.Context, p Prompt, warm bool) (estimator.Sp
 		if ctx.Err() != nil { // the caller gave up, which is no fault of the summarizer's
 			return estimator.Span{}, ctx.Err()
 		}
-		z.emit(Event{Kind: SummaryFailed, Err: err})
+		l.emit(Event{Kind: SummaryFailed, Err: err})
 		if overflow := asOverflow(err); overflow != nil {
-			z.overflows++
+			s.overflows++
 			if !warm {
-				z.room = shrunkRoom(z.gauge.Weigh(p...), overflow.Overflow)
+				s.room = shrunkRoom(s.gauge.Weigh(p...), overflow.Overflow)
 			}
 			return estimator.Span{}, overflow
 		}
-		if errors.Is(err, ErrCutSummary) && z.enlarge() {
+		if errors.Is(err, errCutSummary) && s.enlarge() {
 			return estimator.Span{}, errMoreRoom
 		}
-		z.failures++
-		if z.failures >= summaryAttempts {
+		s.failures++
+		if s.failures >= summaryAttempts {
 			return estimator.Span{}, err
 		}
-		if refusesThinking(err) && !z.keepsThinking {
-			z.state.Thinking.Bound = true
-			request.WithoutThinking = estimator.Ranges{{To: z.history.len()}}
+		if refusesThinking(err) && !l.options.wholeThinking {
+			l.state.Thinking.Bound = true
+			request.WithoutThinking = estimator.Ranges{{To: s.view.Len()}}
 		}
 	}
 }
 
 // mostOutput is the most that a summary request can ask for: a provider refuses to be asked for more than the model writes.
-func (z *summarizer) mostOutput() int {
-	if route := z.call.route; route.MaxOutput > 0 && route.SummarizerWindow == 0 {
-		return route.MaxOutput
+func (s *summarizer) mostOutput() int {
+	if s.route.MaxOutput > 0 && s.route.SummarizerWindow == 0 {
+		return s.route.MaxOutput
 	}
 	return Never
 }
 
 // enlarge gives the next request more output, at the cost of its room, and reports whether it could.
 // Reasoning counts as output, and can use up all of it before the summary starts.
-func (z *summarizer) enlarge() bool {
-	output := min(enlargeFactor*z.output, z.mostOutput(), z.output+z.room/2)
-	if output <= z.output || z.enlargements >= summaryEnlargements {
+func (s *summarizer) enlarge() bool {
+	output := min(enlargeFactor*s.output, s.mostOutput(), s.output+s.room/2)
+	if output <= s.output || s.enlargements >= summaryEnlargements {
 		return false
 	}
-	z.enlargements++
-	z.room -= output - z.output
-	z.output = output
+	s.enlargements++
+	s.room -= output - s.output
+	s.output = output
 	return true
 }
 

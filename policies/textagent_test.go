@@ -151,7 +151,7 @@ func (a *textAgent) judge(messages []textMessage, prefix int) (policies.Usage, e
 		a.overflows++
 		return policies.Usage{}, fmt.Errorf("400: prompt is too long: %d tokens > %d maximum", size, a.limit)
 	}
-	return policies.Usage{Prompt: size, Finish: estimator.FinishComplete}, nil
+	return policies.Usage{Prompt: size, Finish: policies.FinishOf("stop")}, nil
 }
 
 // replyTokens is the text of every reply.

@@ -16,65 +16,47 @@ type thinking struct {
 	Dropped int `json:"dropped,omitempty"`
 }
 
-// changedAt notes that message i and those after it no longer follow what they did.
-func (s *Session) changedAt(i int) {
-	t := &s.state.Thinking
+// changeAt notes that message i and those after it no longer follow what they did.
+func (t *thinking) changeAt(i int) {
 	if !t.Changed || i < t.ChangedFrom {
 		t.Changed, t.ChangedFrom = true, i
 	}
 }
 
-// rewrite makes next the prompt.
-func (s *Session) rewrite(next Prompt) {
-	_, rest := s.sharedStart(s.prompt, next)
-	first := s.history.len()
-	for _, span := range rest {
-		if span.Form != estimator.Summary {
-			first = span.From
-			break
-		}
+// dropBefore takes the reasoning of the runs before a user message out of the estimate, as some routes take it out of the prompt.
+func (t *thinking) dropBefore(run int, gauge *estimator.Gauge) {
+	if run > 0 {
+		gauge.DropReasoning(t.Dropped, run)
+		t.Dropped = run
 	}
-	s.changedAt(first)
-	s.prompt = next
 }
 
-func (s *Session) bindsThinking() bool {
-	return !s.keepsThinking && (s.call.route.Reasoning == ReasoningBound || s.state.Thinking.Bound)
+func (l *Loop) bindsThinking() bool {
+	return !l.options.wholeThinking && (l.call.route.Reasoning == ReasoningBound || l.state.Thinking.Bound)
 }
 
-// withoutThinking is the replies that the prompt must have without their thinking. The estimate follows.
-func (s *Session) withoutThinking() estimator.Ranges {
-	t, n := &s.state.Thinking, s.history.len()
+// withoutThinking is the replies that the prompt must have without their thinking. It lowers the estimate to match.
+func (l *Loop) withoutThinking() estimator.Ranges {
+	t, n := &l.state.Thinking, l.history.Len()
 	if t.Changed {
 		t.Stale = t.Stale.WithTail(t.ChangedFrom, n)
 	}
-	if !s.bindsThinking() {
+	if !l.bindsThinking() {
 		return nil
 	}
 	if t.Changed {
-		s.gauge.DropReasoning(t.ChangedFrom, n)
+		l.gauge.DropReasoning(t.ChangedFrom, n)
 	}
 	return t.Stale
 }
 
 // dropAllThinking answers a provider that refused a thinking block, and reports whether that changes the request.
-func (s *Session) dropAllThinking() bool {
-	t := &s.state.Thinking
-	if s.keepsThinking || s.bindsThinking() && t.Changed && t.ChangedFrom == 0 {
+func (l *Loop) dropAllThinking() bool {
+	t := &l.state.Thinking
+	if l.options.wholeThinking || l.bindsThinking() && t.Changed && t.ChangedFrom == 0 {
 		return false
 	}
 	t.Bound = true
-	s.changedAt(0)
+	t.changeAt(0)
 	return true
-}
-
-// dropPastReasoning takes the reasoning of earlier runs out of the estimate, on a route that drops it.
-func (s *Session) dropPastReasoning() {
-	users := s.history.users
-	if s.call.route.Reasoning != ReasoningCurrentTurn || len(users) == 0 {
-		return
-	}
-	t, run := &s.state.Thinking, users[len(users)-1]
-	s.gauge.DropReasoning(t.Dropped, run)
-	t.Dropped = run
 }

@@ -1,10 +1,11 @@
 package policies
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"time"
+
+	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/policies/internal/upkeep"
 )
 
 // CachePlan is how to look after the cache, from one call until the next.
@@ -17,136 +18,93 @@ type CachePlan struct {
 	Idle int
 }
 
-// CachePlanner decides on the upkeep of the cache. It is asked at the start of each call.
-type CachePlanner interface {
-	// PlanCache revises the plan that cache_ttl, keep_warm and idle made.
-	PlanCache(view View, plan CachePlan) CachePlan
-}
-
-// cacheState is what is known of the cache since the last accepted call.
-type cacheState struct {
-	// Plan is that call's. Lifetime is the one that it asked for, or 0 for the host's own.
-	Plan     CachePlan     `json:"plan,omitzero"`
-	Lifetime time.Duration `json:"lifetime,omitempty"`
-	// Renewed is when upkeep last renewed the cache, and Due when it has to act next, if ever.
-	Renewed time.Time `json:"renewed,omitzero"`
-	Due     time.Time `json:"due,omitzero"`
-	// Broken is set when the prefix has changed, so that nothing can hit.
-	Broken bool `json:"broken,omitempty"`
-}
-
 // planCache chooses the lifetime for this call's requests, and the upkeep to follow.
-func (s *Session) planCache() {
-	settings, route := &s.policy.Cache, s.call.route
-	plan := CachePlan{Lifetime: settings.Lifetime, KeepWarm: settings.KeepWarm, Idle: s.amount(settings.Idle)}
+func (v View) planCache() CachePlan {
+	settings := &v.Policy().Cache
+	plan := CachePlan{Lifetime: settings.Lifetime, KeepWarm: settings.KeepWarm, Idle: v.Tokens(settings.Idle)}
 	if settings.AutoLifetime {
-		plan.Lifetime = s.cheaperLifetime()
+		plan.Lifetime = v.cheaperLifetime()
 	}
-	for planner := range hooks[CachePlanner](s.policy) {
-		plan = planner.PlanCache(s.view(), plan)
+	for planner := range hooks[cachePlanner](v.Policy()) {
+		plan = planner.PlanCache(v, plan)
 	}
-	s.call.cache = plan
-	s.call.offer = route.offer(plan.Lifetime)
+	return plan
 }
 
-// scheduleUpkeep starts the upkeep after an accepted call.
-func (s *Session) scheduleUpkeep() {
-	s.state.Cache = cacheState{Plan: s.call.cache, Lifetime: s.call.offer.Lifetime}
-	if s.call.cache.KeepWarm > 0 || s.call.cache.Idle > 0 {
-		s.scheduleNext()
+// cheaperLifetime is the lifetime that should cost less, going by the pauses so far.
+//
+// A request for the long lifetime reads nothing that was written for the short one.
+// So the choice is made on a cold cache, when all must be written anyway, and holds until the next.
+func (v View) cheaperLifetime() time.Duration {
+	const latestCalls = 400 // about a working day of an agent: earlier pauses say little about the next
+	l, route := v.loop, v.loop.call.route
+	if !v.CacheCold() {
+		return l.state.Cache.Lifetime(route.cacheTerms())
 	}
-}
-
-// renewalInterval is nine tenths of a cache's lifetime, which leaves a request time to arrive.
-func renewalInterval(lifetime time.Duration) time.Duration { return lifetime - lifetime/10 }
-
-// scheduleNext sets when upkeep is due.
-func (s *Session) scheduleNext() {
-	c, lifetime := &s.state.Cache, s.cacheLifetime()
-	c.Due = time.Time{}
-	if lifetime <= 0 || s.state.SentAt.IsZero() {
-		return
+	f := upkeep.Forecast{
+		Size: l.gauge.Estimate(v.prompt), Grown: l.gauge.Weigh(estimator.Span{To: v.Len()}), Calls: l.state.Cache.Calls,
+		KeepWarm: v.Policy().Cache.KeepWarm, ReadPrice: route.Prices.CacheRead,
 	}
-	due := s.cacheTouched().Add(renewalInterval(lifetime))
-	if s.warmsAt(due) || c.Plan.Idle > 0 && s.gauge.Estimate(s.prompt) >= c.Plan.Idle {
-		c.Due = due
+	for _, call := range v.Calls()[max(0, len(v.Calls())-latestCalls):] {
+		f.Pauses = append(f.Pauses, call.Pause)
 	}
-}
-
-func (s *Session) warmsAt(at time.Time) bool {
-	prices := s.call.route.Prices
-	worthless := prices.Input > 0 && prices.CacheRead >= prices.Input
-	return !worthless && at.Sub(s.state.SentAt) <= s.state.Cache.Plan.KeepWarm
+	f.Pauses = append(f.Pauses, v.Pause())
+	short, long := route.ShortCache, route.LongCache
+	if f.Cost(long.Lifetime, long.WritePrice) < f.Cost(short.Lifetime, short.WritePrice) {
+		return long.Lifetime
+	}
+	return short.Lifetime
 }
 
 // NextUpkeep returns when Upkeep should be called, unless the next call comes first.
-func (s *Session) NextUpkeep() (at time.Time, due bool) {
-	return s.state.Cache.Due, !s.state.Cache.Due.IsZero()
+func (l *Loop) NextUpkeep() (at time.Time, due bool) {
+	at = l.state.Cache.Upkeep.Due
+	return at, !at.IsZero()
 }
-
-var errNoWarmer = errors.New("keep_warm needs a host that can renew the cache: set Conversation.Warm")
 
 // Upkeep does what is due by now: it renews the cache, or compacts while that is still warm.
 // Call it before the reply to the last call is appended. It does nothing if it comes early, or after the cache has expired.
 // After an error, no more is due until the next call.
-func (s *Session) Upkeep(ctx context.Context, host Host, now time.Time) error {
-	c := &s.state.Cache
-	due := c.Due
-	if due.IsZero() || now.Before(due) {
+func (l *Loop) Upkeep(ctx context.Context, host Host, now time.Time) error {
+	at, due := l.NextUpkeep()
+	if !due || now.Before(at) {
 		return nil
 	}
-	c.Due = time.Time{}
-	s.call = call{host: host, route: s.call.route, now: now, idle: true, reason: reasonIdle, summary: s.policy.Summary.Mode}
-	s.call.offer = s.call.route.offer(c.Lifetime)
-	switch {
-	case s.cacheCold():
+	cache, route := &l.state.Cache, l.call.route
+	cache.Cancel()
+	l.call = call{host: host, route: route, now: now, idle: true, reason: reasonIdle, offer: route.offer(cache.Upkeep.Lifetime)}
+	if cache.Cold(route.cacheTerms(), now) {
 		return nil
-	case !s.warmsAt(due):
-		return s.compactWhileIdle(ctx)
 	}
-	warmer, ok := host.(Warmer)
-	if !ok {
-		return errNoWarmer
+	if !cache.Renews(route.cacheTerms(), at) {
+		return l.compactWhileIdle(ctx)
 	}
 	request := Request{
-		Prompt: s.prompt, WithoutThinking: s.withoutThinking(), CacheLifetime: c.Lifetime,
-		Estimate: s.gauge.Reading(s.prompt), Threshold: Never, Reason: reasonIdle,
+		Prompt: l.prompt, WithoutThinking: l.withoutThinking(), CacheLifetime: cache.Upkeep.Lifetime,
+		Estimate: l.gauge.Reading(l.prompt), Threshold: Never, Reason: reasonIdle,
 	}
-	if _, err := warmer.Warm(ctx, request); err != nil {
+	if _, err := host.Warm(ctx, request); err != nil {
 		return err
 	}
-	c.Renewed = now
-	s.scheduleNext()
+	cache.Upkeep.Renewed = now
+	cache.Schedule(route.cacheTerms(), l.gauge.Estimate(l.prompt))
 	return nil
 }
 
 // compactWhileIdle folds history with a summary that reads the cache. The next call would have
 // written the whole prompt again, and now writes the smaller one. The last round stays: its reply is still to come.
-func (s *Session) compactWhileIdle(ctx context.Context) error {
-	plan := s.basePlan()
-	plan.Threshold, plan.Reason = s.state.Cache.Plan.Idle, reasonIdle
+func (l *Loop) compactWhileIdle(ctx context.Context) error {
+	l.state.follow(l.call.route) // a Conversation's window may have changed since the call
+	plan := l.view().basePlan(l.state.Cache.Upkeep.Plan.Idle, reasonIdle)
 	if plan.Summary == ColdSummary {
 		plan.Summary = WarmSummary
 	}
-	for planner := range hooks[Planner](s.policy) {
-		plan = planner.Plan(s.view(), plan)
+	for planner := range hooks[Planner](l.policy) {
+		plan = planner.Plan(l.view(), plan)
 	}
-	err := s.carryOut(ctx, plan, Never)
-	if err == nil && s.call.summaryErr != nil {
-		err = &SummaryError{Err: s.call.summaryErr}
+	err := l.carryOut(ctx, plan, Never)
+	if err == nil && l.call.summaryErr != nil {
+		err = &SummaryError{Err: l.call.summaryErr}
 	}
 	return err
-}
-
-// cacheLifetime is how long the cache keeps the last request, or 0 if that is unknown.
-func (s *Session) cacheLifetime() time.Duration {
-	return cmp.Or(s.state.Cache.Lifetime, s.call.route.CacheLifetime)
-}
-
-// cacheTouched is when the cache was last written or renewed.
-func (s *Session) cacheTouched() time.Time {
-	if renewed := s.state.Cache.Renewed; !renewed.IsZero() {
-		return renewed
-	}
-	return s.state.SentAt
 }

@@ -2,28 +2,30 @@ package policies
 
 import (
 	"encoding/json"
+	"math"
 	"reflect"
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/policies/internal/rewrite"
 )
 
 // View is what a policy may know: no more than a production agent does. Messages are numbered
 // from 0 by their place in the whole history. A View is valid only during the call that it is handed to.
 type View struct {
-	s      *Session
-	prompt Prompt
+	loop   *Loop
+	prompt estimator.Prompt
 }
 
-func (s *Session) view() View { return View{s, s.prompt} }
+func (l *Loop) view() View { return View{l, l.prompt} }
 
 // Policy is the policy's settings. They must not be changed.
-func (v View) Policy() *Policy { return v.s.policy }
+func (v View) Policy() *Policy { return v.loop.policy }
 
 // Route is the route of this call, with the lifetime and the write price that cache_ttl has chosen.
 func (v View) Route() Route {
-	route := *v.s.call.route
-	if offer := v.s.call.offer; offer.Lifetime > 0 {
+	route := *v.loop.call.route
+	if offer := v.loop.call.offer; offer.Lifetime > 0 {
 		route.CacheLifetime = offer.Lifetime
 		route.Prices.CacheWrite = offer.WritePrice
 	}
@@ -31,34 +33,39 @@ func (v View) Route() Route {
 }
 
 // Window is the route's window, or a smaller one that a rejection revealed.
-func (v View) Window() int { return v.s.window() }
+func (v View) Window() int { return v.loop.state.Limit.Planned() }
 
 // Tokens is what an amount comes to now.
-func (v View) Tokens(a Amount) int { return v.s.amount(a) }
+func (v View) Tokens(a Amount) int { return v.loop.amount(a) }
 
 // SummaryTokens is the size that a summary is asked to have.
-func (v View) SummaryTokens() int { return v.s.summaryTokens() }
+func (v View) SummaryTokens() int { return v.loop.call.route.summaryTokens(v.Window()) }
 
 // SummaryRoom is what a summary request needs of the window, beside the messages that it reads.
-func (v View) SummaryRoom() int { return v.s.summaryOverhead() }
+func (v View) SummaryRoom() int { return v.summaryOutput() + instructionTokens }
+
+// summaryOutput is the most that a summary request may write, unless that proves too little.
+func (v View) summaryOutput() int {
+	return max(outputFactor*v.SummaryTokens(), v.loop.state.SummaryOutput)
+}
 
 // Estimate is the believed size of the request as it stands.
-func (v View) Estimate() int { return v.s.gauge.Reading(v.prompt) }
+func (v View) Estimate() int { return v.loop.gauge.Reading(v.prompt) }
 
 // History is the believed size of the request without its fixed prefix.
-func (v View) History() int { return v.s.gauge.Weigh(v.prompt...) }
+func (v View) History() int { return v.loop.gauge.Weigh(v.prompt...) }
 
 // Weigh is the believed size of what the prompt holds of messages from up to to.
-func (v View) Weigh(from, to int) int { return v.s.gauge.Weigh(v.prompt.Slice(from, to)...) }
+func (v View) Weigh(from, to int) int { return v.loop.gauge.Weigh(v.prompt.Slice(from, to)...) }
 
 // Length is Weigh by length / 4, whatever usage has shown.
-func (v View) Length(from, to int) int { return v.s.gauge.Length(v.prompt.Slice(from, to)) }
+func (v View) Length(from, to int) int { return v.loop.gauge.Length(v.prompt.Slice(from, to)) }
 
 // Len is the number of messages in the history.
-func (v View) Len() int { return v.s.history.len() }
+func (v View) Len() int { return v.loop.history.Len() }
 
 // Message returns the measure of message i, whether the prompt still holds it or not.
-func (v View) Message(i int) Measure { return v.s.gauge.Measure(i) }
+func (v View) Message(i int) Measure { return v.loop.gauge.Measure(i) }
 
 // HeldMessage is a message that the prompt still holds.
 type HeldMessage struct {
@@ -78,7 +85,7 @@ func (v View) Held() []HeldMessage {
 		for i := span.From; i < span.To && span.Form != estimator.Summary; i++ {
 			if m := v.Message(i); !span.Omits(m) {
 				alone := estimator.Span{From: i, To: i + 1, Form: span.Form, Limit: span.Limit}
-				held = append(held, HeldMessage{i, m, v.s.gauge.Weigh(alone), span.Cuts(m)})
+				held = append(held, HeldMessage{i, m, v.loop.gauge.Weigh(alone), span.Cuts(m)})
 			}
 		}
 	}
@@ -86,26 +93,30 @@ func (v View) Held() []HeldMessage {
 }
 
 // Folded is where the last fold cut. The prompt holds every message from there on.
-func (v View) Folded() int { return v.s.state.Cut }
+func (v View) Folded() int { return v.loop.state.Cut }
 
 // Round is the messages, from up to to, that are kept or folded together with message i:
 // a reply and its tool results, or else the message alone.
-func (v View) Round(i int) (from, to int) { return v.s.history.backward(i), v.s.history.forward(i + 1) }
+func (v View) Round(i int) (from, to int) {
+	return v.loop.history.Backward(i), v.loop.history.Forward(i + 1)
+}
 
 // LastRound is the first message of the shortest tail: the last round, and all that no call has seen yet.
-func (v View) LastRound() int { return v.s.history.lastRound() }
+func (v View) LastRound() int { return v.loop.history.LastRound() }
 
 // TailStart is the first message of the longest tail that is within some tokens.
-func (v View) TailStart(tokens int) int { return v.s.cutFor(v.prompt, tail{tokens: max(1, tokens)}) }
+func (v View) TailStart(tokens int) int {
+	return v.weigher(&Plan{}).CutFor(v.prompt, rewrite.Tail{Tokens: max(1, tokens)})
+}
 
 // StartsRun reports whether a user message awaits its answer.
-func (v View) StartsRun() bool { return v.s.history.startsRun() }
+func (v View) StartsRun() bool { return v.loop.history.StartsRun() }
 
 // Idle reports whether this is no call, but the compaction that idle makes while the cache is still warm.
-func (v View) Idle() bool { return v.s.call.idle }
+func (v View) Idle() bool { return v.loop.call.idle }
 
 // Attempt counts the rejections of this call so far.
-func (v View) Attempt() int { return v.s.call.attempt }
+func (v View) Attempt() int { return v.loop.call.attempt }
 
 // PastCall is a call that the provider accepted.
 type PastCall struct {
@@ -116,22 +127,34 @@ type PastCall struct {
 }
 
 // Calls lists the accepted calls, oldest first. The list must not be changed.
-func (v View) Calls() []PastCall { return v.s.state.Past }
+func (v View) Calls() []PastCall { return v.loop.state.Past }
 
 // Now is the time of this call, or zero if the host does not say.
-func (v View) Now() time.Time { return v.s.call.now }
+func (v View) Now() time.Time { return v.loop.call.now }
 
 // Pause is the time since the last accepted call, or 0 if that is unknown.
-func (v View) Pause() time.Duration { return v.s.pause() }
+func (v View) Pause() time.Duration { return v.loop.state.Cache.Pause(v.Now()) }
 
 // LastUsage is what the provider reported of the last accepted call.
-func (v View) LastUsage() Usage { return v.s.state.Usage }
+func (v View) LastUsage() Usage { return v.loop.state.Usage }
 
 // CacheCold reports whether nothing of the prompt can be in the cache: it has expired, or is another model's.
-func (v View) CacheCold() bool { return v.s.cacheCold() }
+func (v View) CacheCold() bool {
+	return v.loop.state.Cache.Cold(v.loop.call.route.cacheTerms(), v.Now())
+}
 
 // Cached is how much of the request as it stands the cache should hold, the fixed prefix included.
-func (v View) Cached() int { return v.s.cached(v.prompt) }
+func (v View) Cached() int { return v.cached(v.prompt) }
+
+// cached is the believed size of the start that a prompt shares with the last one sent, while that is in the cache.
+func (v View) cached(p estimator.Prompt) int {
+	if v.CacheCold() {
+		return 0
+	}
+	var shared estimator.Prompt
+	v.loop.state.Cache.Sent.CommonStart(p, math.MaxInt, v.Message, func(span estimator.Span) { shared = shared.Append(span) })
+	return v.loop.gauge.Estimate(shared)
+}
 
 // Outcome is what a plan would make of the request.
 type Outcome struct {
@@ -143,18 +166,15 @@ type Outcome struct {
 
 // Try weighs a plan without carrying it out. It leaves aside the least gain of a fold, and what fit=true would add.
 func (v View) Try(plan Plan) Outcome {
-	s := v.s
-	defer s.useSummaryMode(s.call.summary)
-	s.useSummaryMode(plan.Summary)
-	c := s.clipAsPlanned(v.prompt, &plan)
-	if plan.foldsAt(s.gauge.Reading(c.base)) {
-		c = s.foldAsPlanned(c.base, s.retention(&plan))
+	w, c := v.weigher(&plan), v.clip(&plan)
+	if plan.foldsAt(w.Gauge.Reading(c.Base)) {
+		c = w.Fold(c.Base, v.keep(&plan))
 	}
-	if c.cut == 0 {
-		return Outcome{Estimate: c.size, Cached: s.cached(c.base), TailStart: s.state.Cut}
+	if c.Cut == 0 {
+		return Outcome{Estimate: c.Size, Cached: v.cached(c.Base), TailStart: v.Folded()}
 	}
-	kept, folded, _ := s.split(c)
-	return Outcome{Estimate: c.size, Cached: s.cached(kept), Folded: s.gauge.Weigh(folded...), TailStart: c.cut}
+	kept, folded, _ := w.Split(c)
+	return Outcome{Estimate: c.Size, Cached: v.cached(kept), Folded: w.Gauge.Weigh(folded...), TailStart: c.Cut}
 }
 
 // State returns the T that belongs to the view's conversation. It starts as the zero T, and what
@@ -162,31 +182,16 @@ func (v View) Try(plan Plan) Outcome {
 //
 // It starts afresh when history changes other than by growing, so it never describes messages that are gone.
 func State[T any](view View) *T {
-	s := view.s
-	for _, value := range s.rulesState {
+	l := view.loop
+	for _, value := range l.rulesState {
 		if state, ok := value.(*T); ok {
 			return state
 		}
 	}
 	state := new(T)
-	if saved := s.state.Rules[reflect.TypeOf(state).String()]; saved != nil && json.Unmarshal(saved, state) != nil {
+	if saved := l.state.Rules[reflect.TypeOf(state).String()]; saved != nil && json.Unmarshal(saved, state) != nil {
 		state = new(T) // saved when T had other fields
 	}
-	s.rulesState = append(s.rulesState, state)
+	l.rulesState = append(l.rulesState, state)
 	return state
-}
-
-// saveRulesState brings the saved form of what State handed out up to date.
-func (s *Session) saveRulesState() error {
-	for _, value := range s.rulesState {
-		saved, err := json.Marshal(value)
-		if err != nil {
-			return err
-		}
-		if s.state.Rules == nil {
-			s.state.Rules = map[string]json.RawMessage{}
-		}
-		s.state.Rules[reflect.TypeOf(value).String()] = saved
-	}
-	return nil
 }

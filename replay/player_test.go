@@ -70,7 +70,7 @@ func TestAPolicysOwnReserveMayBeZero(t *testing.T) {
 
 func TestTheGuardAddsTheReserveToTheWholeRequest(t *testing.T) {
 	for _, method := range estimator.Methods() {
-		if method == estimator.Calibrated { // it adds framing
+		if method.String() == "calibrated" { // it adds framing
 			continue
 		}
 		spec := fmt.Sprint("hard-guard:estimator=", method)

@@ -19,7 +19,7 @@ import (
 type host struct {
 	session  *routed.Session
 	provider *simulator.Provider
-	policy   *policies.Session
+	policy   *policies.Loop
 	scorer   *routed.Scorer
 	end      End
 
@@ -69,7 +69,7 @@ func PlayPolicy(ctx context.Context, s *routed.Session, policy *policies.Policy,
 	gauge := estimator.NewGauge(policy.Estimator, s.Prefix.Measure, h.provider.Sizes())
 	gauge.Expect(s.Measures)
 	var err error
-	h.policy, err = policies.NewSession(policy, s.Prefix.Measure, policies.Options{OnEvent: h.onEvent, Gauge: gauge})
+	h.policy, err = policies.NewLoop(policy, s.Prefix.Measure, policies.Options{OnEvent: h.onEvent, Gauge: gauge})
 	for i := 0; i < len(s.Calls) && err == nil && h.end == Completed; i++ {
 		err = h.makeCall(ctx, i)
 	}

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/ctxbench/ctxbench/policies/internal/rewrite"
 )
 
 const clipMarker = "\n[... removed to fit the context window ...]\n"
@@ -53,7 +55,7 @@ func ClipJSON(arguments string, limit int) string {
 	if fits(len(arguments)) {
 		return arguments
 	}
-	each := largest(fits)
+	each := rewrite.Largest(fits)
 	var clipped bytes.Buffer
 	encoder := json.NewEncoder(&clipped)
 	encoder.SetEscapeHTML(false)

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/finish"
+	"github.com/ctxbench/ctxbench/policies/internal/rewrite"
 )
 
 const (
@@ -19,7 +21,7 @@ const (
 
 type sendFunc[M any] func(ctx context.Context, messages []M) (Usage, error)
 
-// conversationHost is the Host of one call: it turns the session's prompts into the host's own messages.
+// conversationHost is the Host of one call: it turns the loop's prompts into the host's own messages.
 type conversationHost[M any] struct {
 	*Conversation[M]
 	history []M
@@ -65,35 +67,35 @@ func (h conversationHost[M]) Summarize(ctx context.Context, request SummaryReque
 // output that reaches the limit was cut off, and an empty answer with no usage may have been.
 func summaryFault(text string, usage Usage, request SummaryRequest) error {
 	empty := strings.TrimSpace(text) == ""
-	cutOff := usage.Finish == estimator.FinishLength || usage.Finish == estimator.FinishWindow ||
-		usage.Finish == estimator.FinishUnknown && (usage.Output >= request.MaxOutput || empty && usage.Output == 0)
+	cutOff := usage.Finish == finish.Length || usage.Finish == finish.Window ||
+		usage.Finish == finish.Unknown && (usage.Output >= request.MaxOutput || empty && usage.Output == 0)
 	switch {
 	case cutOff && empty:
-		return fmt.Errorf("%w: %w", ErrEmptySummary, ErrCutSummary)
+		return fmt.Errorf("%w: %w", ErrEmptySummary, errCutSummary)
 	case cutOff:
-		return ErrCutSummary
+		return errCutSummary
 	case empty:
 		return ErrEmptySummary
-	case usage.Finish == estimator.FinishRefused:
+	case usage.Finish == finish.Refused:
 		return errRefusedSummary
 	}
 	return nil
 }
 
 // render makes a prompt's messages from history as it is now. Nothing of an earlier rendering is kept.
-func (h conversationHost[M]) render(p Prompt, withoutThinking estimator.Ranges, imagesFrom int) []M {
-	messages := make([]M, 0, countMessages(p)+len(p)+1)
+func (h conversationHost[M]) render(p estimator.Prompt, withoutThinking estimator.Ranges, imagesFrom int) []M {
+	messages := make([]M, 0, rewrite.CountMessages(p)+len(p)+1)
 	if h.opensWithPinnedReply(p) {
 		messages = append(messages, h.Adapter.User(pinnedHeading))
 	}
-	head := h.session.headEnd()
+	head := h.loop.view().head()
 	for _, span := range p {
 		if span.Form == estimator.Summary {
 			messages = append(messages, h.Adapter.User(h.state.Summaries[span.Handle]))
 			continue
 		}
 		for i := span.From; i < span.To; i++ {
-			measure := h.session.gauge.Measure(i)
+			measure := h.loop.view().Message(i)
 			if span.Omits(measure) {
 				continue
 			}
@@ -115,8 +117,8 @@ func (h conversationHost[M]) render(p Prompt, withoutThinking estimator.Ranges, 
 	return messages
 }
 
-func (h conversationHost[M]) opensWithPinnedReply(p Prompt) bool {
-	if len(p) < 2 || p[0].Form == estimator.Summary || p[0].From == 0 && h.session.headEnd() > 0 {
+func (h conversationHost[M]) opensWithPinnedReply(p estimator.Prompt) bool {
+	if len(p) < 2 || p[0].Form == estimator.Summary || p[0].From == 0 && h.loop.view().head() > 0 {
 		return false
 	}
 	if !slices.ContainsFunc(p, func(span estimator.Span) bool { return span.Form == estimator.Summary }) {
@@ -127,7 +129,7 @@ func (h conversationHost[M]) opensWithPinnedReply(p Prompt) bool {
 			if span.Form == estimator.Summary {
 				return false
 			}
-			if m := h.session.gauge.Measure(i); !span.Omits(m) {
+			if m := h.loop.view().Message(i); !span.Omits(m) {
 				return m.Role == estimator.Assistant
 			}
 		}

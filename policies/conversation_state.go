@@ -6,21 +6,47 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/policies/internal/rewrite"
 )
 
-// stateVersion 2 added the hashes of the messages, and the folds that an edit can go back to.
+// stateVersion is that of what Save writes. Restore upgrades an older state: see conversation_migrate.go.
 const stateVersion = 2
 
 type savedConversation struct {
 	Version int `json:"version"`
-	savedState
+	savedLoop
 	conversationState
+}
+
+type savedLoop struct {
+	loopState
 	Answered int              `json:"answered"`
-	Prompt   Prompt           `json:"prompt"`
+	Prompt   estimator.Prompt `json:"prompt"`
 	Gauge    *estimator.Gauge `json:"gauge"`
+}
+
+func (l *Loop) save() (savedLoop, error) {
+	saved := savedLoop{l.state, l.history.Answered, l.prompt, l.gauge}
+	saved.Rules = map[string]json.RawMessage{}
+	maps.Copy(saved.Rules, l.state.Rules)
+	for _, value := range l.rulesState {
+		var err error
+		if saved.Rules[reflect.TypeOf(value).String()], err = json.Marshal(value); err != nil {
+			return savedLoop{}, fmt.Errorf("saving the policy's own state: %w", err)
+		}
+	}
+	return saved, nil
+}
+
+func (l *Loop) restore(saved savedLoop) {
+	l.state, l.prompt, l.gauge = saved.loopState, saved.Prompt, saved.Gauge
+	l.history = rewrite.NewHistory(l.gauge)
+	l.history.Answered = saved.Answered
 }
 
 // Save returns the conversation's state, so that its compactions and what it has learned survive a restart.
@@ -29,46 +55,40 @@ func (c *Conversation[M]) Save() ([]byte, error) {
 	if err := c.start(); err != nil {
 		return nil, err
 	}
-	s := c.session
-	if err := s.saveRulesState(); err != nil {
-		return nil, fmt.Errorf("saving the policy's own state: %w", err)
+	saved, err := c.loop.save()
+	if err != nil {
+		return nil, err
 	}
-	return json.Marshal(savedConversation{stateVersion, s.state, c.state, s.history.answered, s.prompt, s.gauge})
+	return json.Marshal(savedConversation{stateVersion, saved, c.state})
 }
 
 // Restore continues from what Save returned. Call it on a new Conversation that has its Policy.
 // The next call treats any difference from the history that was saved as an edit.
 func (c *Conversation[M]) Restore(data []byte) error {
-	if c.session != nil {
+	if c.loop != nil {
 		return errors.New("only a Conversation that has not been used can be restored")
 	}
 	fresh := *c
 	if err := fresh.start(); err != nil {
 		return err
 	}
-	s := fresh.session
-	saved := savedConversation{Gauge: s.gauge, conversationState: fresh.state}
+	gauge := estimator.NewGauge(c.policy().Estimator, c.Prefix, nil)
+	saved := savedConversation{savedLoop: savedLoop{Gauge: gauge}, conversationState: fresh.state}
 	err := json.Unmarshal(data, &saved)
 	switch {
 	case saved.Version > stateVersion:
 		return fmt.Errorf("the state has version %d, and this release reads up to %d", saved.Version, stateVersion)
 	case err != nil:
 		return fmt.Errorf("reading the state: %w", err)
-	case saved.Version <= 0 || saved.Gauge != s.gauge:
+	case saved.Version <= 0 || saved.Gauge != gauge:
 		return errDamagedState
 	case saved.Version == 1:
-		saved.migrate(s.policy)
+		saved.migrate(c.policy())
 	}
 	if !saved.sound() {
 		return errDamagedState
 	}
-	for i := range s.gauge.Len() {
-		s.history.add(s.gauge.Measure(i).Role)
-	}
-	s.history.answered = saved.Answered
-	s.state = saved.savedState
-	s.prompt = saved.Prompt
-	s.recount()
+	fresh.loop.restore(saved.savedLoop)
 	fresh.state = saved.conversationState
 	fresh.restored = true
 	*c = fresh
@@ -76,20 +96,6 @@ func (c *Conversation[M]) Restore(data []byte) error {
 }
 
 var errDamagedState = errors.New("the state is damaged, or was not written by Save")
-
-// migrate fills in what version 1 did not save. Its one fold is taken to have read all that it can have.
-func (v *savedConversation) migrate(p *Policy) {
-	v.Limit.Patience = 1
-	if v.Cut <= 0 {
-		return
-	}
-	read := estimator.Range{To: v.Cut}
-	if p.Summary.Mode == WarmSummary {
-		read.To = v.Gauge.Len()
-	}
-	v.Folds = []pastFold{{Kept: v.Prompt.Slice(0, v.Cut), Cut: v.Cut, Head: v.Cut, Read: read}}
-	v.Thinking.Changed = true
-}
 
 // sound reports whether the state can be used without sending a message twice, or reading past the log.
 func (v *savedConversation) sound() bool {
@@ -112,7 +118,7 @@ func (v *savedConversation) sound() bool {
 }
 
 // soundPrompt reports whether a prompt's messages are in order, and all there from a cut up to an end.
-func (v *savedConversation) soundPrompt(p Prompt, cut, end int) bool {
+func (v *savedConversation) soundPrompt(p estimator.Prompt, cut, end int) bool {
 	next := 0
 	for _, span := range p {
 		switch {

@@ -7,18 +7,20 @@ import (
 	"github.com/ctxbench/ctxbench/estimator"
 )
 
-// read brings the session's log in line with history. Every message is hashed, and those that are new or changed are measured.
+// read brings the loop's log in line with history. Every message is hashed, and those that are new or changed are measured.
 func (c *Conversation[M]) read(history []M) {
-	s := c.session
-	known := s.history.len()
-	r := revision{length: min(known, len(history))}
+	view := c.loop.view()
+	if len(c.state.Hashes) < view.Len() {
+		c.migrateHashes(history)
+	}
+	r := revision{length: min(view.Len(), len(history))}
 	hashed := make(hashes, len(history))
 	for i := range history {
 		hashed[i] = c.hash(history, i)
-		if i < r.length && !c.unchanged(history, i, hashed[i]) {
+		if i < r.length && hashed[i] != c.state.Hashes[i] {
 			c.files = c.files[:min(len(c.files), i)]
 			m := c.measure(history, i)
-			if m.Role != s.gauge.Measure(i).Role {
+			if m.Role != view.Message(i).Role {
 				r.length = i
 				continue
 			}
@@ -35,7 +37,7 @@ func (c *Conversation[M]) read(history []M) {
 		r.added = append(r.added, c.measure(history, i))
 	}
 	c.resumeRecorder(r)
-	s.revise(r)
+	c.loop.revise(r)
 	c.keepNeededImages(history)
 	c.restored = false
 }
@@ -47,24 +49,10 @@ func (c *Conversation[M]) hash(history []M, i int) uint64 {
 	return c.hasher.Of(&history[i])
 }
 
-// unchanged reports whether message i is the one that the session has.
-func (c *Conversation[M]) unchanged(history []M, i int, hash uint64) bool {
-	if i < len(c.state.Hashes) {
-		return hash == c.state.Hashes[i]
-	}
-	// The first release saved no hashes, so its measures are all that there is to go by.
-	is, was := c.Adapter.Measure(history[i]), c.session.gauge.Measure(i)
-	return is.Role == was.Role && is.Bytes == was.Bytes && is.NonASCII == was.NonASCII && is.Images == was.Images
-}
-
-// startsWithLog reports whether history has the session's whole log, unchanged, at its start.
+// startsWithLog reports whether history has the loop's whole log, unchanged, at its start.
 func (c *Conversation[M]) startsWithLog(history []M) bool {
-	known := c.session.history.len()
-	if len(history) < known {
-		return false
-	}
-	for i := range known {
-		if !c.unchanged(history, i, c.hash(history, i)) {
+	for i, hash := range c.state.Hashes {
+		if i >= len(history) || hash != c.hash(history, i) {
 			return false
 		}
 	}
@@ -75,7 +63,7 @@ func (c *Conversation[M]) startsWithLog(history []M) bool {
 func (c *Conversation[M]) measure(history []M, i int) Measure {
 	a := &c.Adapter
 	m := a.Measure(history[i])
-	if i < c.state.ImagesFrom && i >= c.session.headEnd() {
+	if i < c.state.ImagesFrom && i >= c.loop.view().head() {
 		m.Images = 0
 	}
 	if m.Role == estimator.Assistant && m.ThinkingBytes == 0 && a.DropThinking != nil {
@@ -115,29 +103,24 @@ type resumer interface {
 }
 
 // resumeRecorder tells the recorder where the conversation goes on from, after a restart or an edit,
-// and gives it the messages from there that the session will not append. An edit to the head, such as today's date, is no new start.
+// and gives it the messages from there that the loop will not append. An edit to the head, such as today's date, is no new start.
 func (c *Conversation[M]) resumeRecorder(r revision) {
-	s := c.session
-	first := r.length
-	for i := range r.edited {
-		if i >= s.headEnd() {
-			first = min(first, i)
-		}
-	}
+	view := c.loop.view()
+	first := r.firstChange(view.head())
 	recorder, ok := c.Recorder.(resumer)
-	if !ok || !c.restored && first == s.history.len() {
+	if !ok || !c.restored && first == view.Len() {
 		return
 	}
 	log := make([]Measure, r.length)
 	for i := range log {
 		var edited bool
 		if log[i], edited = r.edited[i]; !edited {
-			log[i] = s.gauge.Measure(i)
+			log[i] = view.Message(i)
 		}
 	}
 	var lastCall time.Time
 	if c.restored {
-		lastCall = s.state.SentAt
+		lastCall = c.loop.state.Cache.SentAt
 	}
 	recorder.Resume(log[:first], lastCall)
 	for _, m := range log[first:] {

@@ -1,0 +1,93 @@
+// Package limit learns a route's real window from rejections, and judges which reports of usage can be true.
+package limit
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ctxbench/ctxbench/estimator"
+)
+
+// Window is what the provider has taught about the window of one route.
+type Window struct {
+	Model      string `json:"model"`
+	Configured int    `json:"configured"`
+	// Stated is a smaller window that the provider named. It replaces the configured one.
+	Stated int `json:"stated"`
+	// Guessed stands in for a limit that the provider did not name. It steers
+	// compaction but never the guard, since no session should end on a guess.
+	Guessed int `json:"guessed"`
+	// Accepted is the largest prompt that went through.
+	Accepted int `json:"accepted"`
+
+	// Backoffs counts the calls that led to a guess. FoldsLeft is the folds to go until the guess is dropped, to test it.
+	Backoffs  int `json:"strikes,omitempty"`
+	FoldsLeft int `json:"patience,omitempty"`
+
+	// Rejected is the prompt behind Guessed, until usage shows what it really weighed. Earlier is Guessed before that rejection.
+	Rejected estimator.Prompt `json:"rejected,omitempty"`
+	Earlier  int              `json:"earlier,omitempty"`
+}
+
+// Known is the window that the provider or the route has named, or 0.
+func (w *Window) Known() int { return cmp.Or(w.Stated, w.Configured) }
+
+// Planned is the window to plan by, which may be a guess, or 0.
+func (w *Window) Planned() int { return cmp.Or(w.Guessed, w.Stated, w.Configured) }
+
+// Learn takes in a window that the provider named, and reports whether that is smaller than the known one.
+func (w *Window) Learn(window int) bool {
+	if known := w.Known(); window <= 0 || known > 0 && window >= known {
+		return false
+	}
+	w.Stated, w.Guessed = window, 0
+	return true
+}
+
+// Reject takes in that a prompt was rejected although it seems to fit, so that either the window or the estimate is wrong.
+// The limit is guessed to be the most that went through, or half of what did not.
+func (w *Window) Reject(p estimator.Prompt, estimate int) {
+	if w.Rejected == nil {
+		w.Rejected, w.Earlier = slices.Clone(p), w.Guessed
+		w.backOff()
+	}
+	w.Guessed = max(1, estimate/2)
+	if w.Accepted < estimate {
+		w.Guessed = max(w.Guessed, w.Accepted)
+	}
+}
+
+// Truncate takes in that the provider silently read no more than some tokens, and guesses that to be the limit.
+func (w *Window) Truncate(read int) {
+	w.Guessed = max(1, read)
+	w.Accepted = min(w.Accepted, w.Guessed)
+	w.Backoffs = max(w.Backoffs, 1) // a test of this guess costs a truncated call, so even the first one waits 4 folds
+	w.backOff()
+}
+
+// backOff sets how long a new guess lasts: 1 fold the first time, then 4, then 16, and so on.
+func (w *Window) backOff() {
+	const mostBackoffs = 6 // 1,024 folds outlast any conversation
+	w.Backoffs = min(max(0, w.Backoffs)+1, mostBackoffs)
+	w.FoldsLeft = 1 << (2 * (w.Backoffs - 1))
+}
+
+// CountFold brings the test of a guess one fold nearer.
+func (w *Window) CountFold() { w.FoldsLeft = max(0, w.FoldsLeft-1) }
+
+// Accept takes in that a prompt went through, once the gauge has seen its usage. It raises
+// a guess to that size, and withdraws a guess that was wrong or is due for its test.
+func (w *Window) Accept(g *estimator.Gauge, p estimator.Prompt, maxPrompt int) {
+	w.Accepted = max(w.Accepted, g.Estimate(p))
+	if w.Rejected != nil && g.Estimate(w.Rejected) > maxPrompt { // the estimate was at fault, and not the window
+		w.Guessed = w.Earlier
+		w.Backoffs--
+	}
+	w.Rejected = nil
+	if w.FoldsLeft <= 0 {
+		w.Guessed = 0
+	}
+	if w.Guessed > 0 {
+		w.Guessed = max(w.Guessed, w.Accepted)
+	}
+}

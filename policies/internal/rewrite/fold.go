@@ -1,0 +1,187 @@
+// Package rewrite works out what a fold or a clip would make of a prompt. It changes no state and asks for no summary,
+// so the loop and its planners can weigh any number of rewrites before one is made.
+package rewrite
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/ctxbench/ctxbench/estimator"
+)
+
+// Weigher holds all that the size of a rewrite depends on.
+type Weigher struct {
+	Gauge   *estimator.Gauge
+	History *History
+	// Head is the first message that may be touched, and Cut the first after those that are already folded.
+	Head, Cut int
+	// SummarySize is the expected weight of a new summary. It is 0 if folded messages are dropped without one.
+	SummarySize int
+	// Refold allows a fold that takes only the earlier summary, and frees nothing.
+	Refold bool
+	// ForeignSummary is set if the earlier summary was sized for a larger window, so that a new one would free something.
+	ForeignSummary bool
+	// MinGain is the tokens that a summary must free to be worth buying, and MaxPrompt the largest prompt that fits.
+	MinGain, MaxPrompt int
+	// FoldLastRound allows a summary of the last round, as a last resort.
+	FoldLastRound bool
+	// WholeArguments is set if the host cannot cut the arguments of a tool call.
+	WholeArguments bool
+}
+
+// Candidate is a rewrite that has been weighed but not made.
+type Candidate struct {
+	// Base is the prompt with any clipping done, and nothing more folded.
+	Base estimator.Prompt
+	// Cut is the first message of the tail, or 0 if nothing is folded.
+	Cut  int
+	Pins Pins
+	// Size is the estimate once it is made.
+	Size int
+}
+
+// Keep is all that a fold is asked to keep.
+type Keep struct {
+	Tail
+	Pins
+}
+
+// Tail is how much of the newest history to keep. If Messages is set, Tokens is not used.
+type Tail struct{ Tokens, Messages int }
+
+// Pins is what a fold keeps in front of its cut.
+type Pins struct {
+	// Rounds lists the first message of each pinned round, in order.
+	Rounds []int
+	// Summaries keeps the earlier summaries.
+	Summaries bool
+	// Users is the tokens of folded user messages that stay.
+	Users int
+}
+
+// LastRoundOnly is the least that a fold keeps, short of folding the last round too.
+var LastRoundOnly = Keep{Tail: Tail{Tokens: 1}}
+
+// CutFor is where to cut base to keep the longest tail that is within t.
+func (w Weigher) CutFor(base estimator.Prompt, t Tail) int {
+	h := w.History
+	if t == (Tail{}) {
+		return h.PendingCut()
+	}
+	n := h.Len()
+	cut := max(0, n-t.Messages)
+	if t.Messages == 0 {
+		var part estimator.Prompt
+		cut = w.Cut + sort.Search(n-w.Cut, func(i int) bool {
+			part = part[:0].AppendSlice(base, w.Cut+i, n)
+			return w.Gauge.Weigh(part...) <= t.Tokens
+		})
+	}
+	return min(h.Forward(cut), h.LastRound())
+}
+
+// Unfolded weighs base as it is.
+func (w Weigher) Unfolded(base estimator.Prompt) Candidate {
+	return Candidate{Base: base, Size: w.Gauge.Estimate(base)}
+}
+
+// Fold weighs folding all of base but what is to be kept.
+func (w Weigher) Fold(base estimator.Prompt, keep Keep) Candidate {
+	return w.foldAt(base, w.CutFor(base, keep.Tail), keep.Pins)
+}
+
+// foldAt weighs folding base at a cut. If that would free nothing, it returns base unfolded.
+func (w Weigher) foldAt(base estimator.Prompt, cut int, pins Pins) Candidate {
+	unfolded := w.Unfolded(base)
+	refolds := w.refolds(base, pins)
+	if cut <= w.Head || cut <= w.Cut && !refolds && CountMessages(base.Slice(w.Head, w.Cut)) == 0 {
+		return unfolded
+	}
+	c := Candidate{Base: base, Cut: max(cut, w.Cut), Pins: pins}
+	kept, folded, after := w.Split(c)
+	c.Size = w.Gauge.Estimate(append(kept, after...)) + w.SummarySize
+	if !w.Frees(unfolded.Size-c.Size) || len(folded) == 0 || CountMessages(folded) == 0 && !refolds {
+		return unfolded
+	}
+	return c
+}
+
+// Frees reports whether a fold that saves some tokens may be made. None may grow the prompt, and only a refold may save nothing.
+func (w Weigher) Frees(tokens int) bool { return tokens > 0 || tokens == 0 && w.Refold }
+
+// refolds reports whether what earlier folds left is worth folding on its own: a summary
+// that was sized for a larger window, or several summaries and user messages that are no longer to be kept.
+func (w Weigher) refolds(base estimator.Prompt, pins Pins) bool {
+	left := 0
+	for _, span := range base {
+		if !span.Complete() {
+			left++
+		}
+	}
+	return w.SummarySize > 0 && (w.Refold || w.ForeignSummary || left > 1 && !pins.Summaries && pins.Users == 0)
+}
+
+// CountMessages counts those of a prompt that no fold has taken yet.
+func CountMessages(p estimator.Prompt) int {
+	n := 0
+	for _, span := range p {
+		if span.Complete() {
+			n += span.To - span.From
+		}
+	}
+	return n
+}
+
+// Split takes a candidate's prompt apart. A summary of folded would go between kept and after.
+// The user messages that Pins.Users spares are in both kept and folded.
+func (w Weigher) Split(c Candidate) (kept, folded, after estimator.Prompt) {
+	kept = c.Base.Slice(0, w.Head)
+	firstUser := w.firstKeptUser(c)
+	fold := func(span estimator.Span, from, to int) {
+		folded = folded.Append(within(span, from, to))
+		kept = kept.Append(estimator.Span{From: max(from, firstUser), To: to, Form: estimator.UsersOnly})
+	}
+	for _, span := range c.Base.Slice(w.Head, c.Cut) {
+		if span.Form == estimator.Summary {
+			if c.Pins.Summaries {
+				kept = append(kept, span)
+			} else {
+				folded = append(folded, span)
+			}
+			continue
+		}
+		next := span.From
+		for _, round := range atOrAfter(c.Pins.Rounds, w.History.Backward(span.From)) {
+			if round >= span.To {
+				break
+			}
+			fold(span, next, round)
+			pinned := within(span, round, w.History.Forward(round+1))
+			kept = kept.Append(pinned)
+			next = pinned.To
+		}
+		fold(span, next, span.To)
+	}
+	return kept, folded, c.Base.Slice(c.Cut, w.History.Len())
+}
+
+// within is the part of a span that lies from one message up to another.
+func within(span estimator.Span, from, to int) estimator.Span {
+	span.From = max(span.From, from)
+	span.To = min(span.To, to)
+	return span
+}
+
+// firstKeptUser is the oldest user message that Pins.Users has room for, or the cut if there is none.
+func (w Weigher) firstKeptUser(c Candidate) int {
+	first, budget := c.Cut, c.Pins.Users
+	beforeCut, _ := slices.BinarySearch(w.History.users, c.Cut)
+	for _, i := range slices.Backward(w.History.users[:beforeCut]) {
+		budget -= max(1, w.Gauge.Weigh(estimator.Span{From: i, To: i + 1}))
+		if budget < 0 || i < w.Head || !c.Base.Holds(i, w.Gauge.Measure(i)) {
+			break
+		}
+		first = i
+	}
+	return first
+}

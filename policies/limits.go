@@ -1,0 +1,116 @@
+package policies
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/ctxbench/ctxbench/internal/finish"
+	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/policies/internal/limit"
+)
+
+// follow forgets what was learned of another route.
+func (st *loopState) follow(route *Route) {
+	if st.Limit.Model == route.Model && st.Limit.Configured == route.Window {
+		return
+	}
+	if route.Window < st.Limit.Configured && st.SummarySize > outputFactor*route.summaryTokens(route.Window) {
+		st.ForeignSummary, st.SummarySize = true, 0
+	}
+	st.Limit = limit.Window{Model: route.Model, Configured: route.Window}
+	st.UsageCheck = limit.UsageCheck{}
+	st.SummaryOutput, st.RetryAt = 0, 0
+}
+
+func (l *Loop) reserve() int {
+	reserve := l.call.route.Reserve
+	if own := l.policy.Reserve; own != nil {
+		reserve = l.amount(*own)
+	}
+	if stated := l.state.Limit.Stated; stated > 0 { // the reserve was chosen for a larger window
+		reserve = min(reserve, stated/2)
+	}
+	return reserve
+}
+
+// maxPrompt is the largest estimate that fits.
+func (l *Loop) maxPrompt() int {
+	if window := l.state.Limit.Known(); window > 0 {
+		return window - l.reserve()
+	}
+	return Never
+}
+
+// targetSize is the largest estimate that Fit aims for: maxPrompt, less whatever is in doubt.
+func (l *Loop) targetSize() int {
+	return min(l.maxPrompt(), cmp.Or(l.state.Limit.Guessed, Never)) - l.view().margin(l.prompt)
+}
+
+// learnFromRejection takes the figures of a rejection as true, if the policy learns.
+func (l *Loop) learnFromRejection(overflow Overflow) {
+	if !l.policy.Recovery.Learn {
+		return
+	}
+	l.gauge.Observe(l.prompt, Usage{Prompt: overflow.Prompt})
+	if l.state.Limit.Learn(overflow.Limit) {
+		l.emit(Event{Kind: LimitLearned})
+	}
+	if estimate := l.gauge.Estimate(l.prompt); estimate <= l.maxPrompt() {
+		l.state.Limit.Reject(l.prompt, estimate)
+	}
+}
+
+// observe has the gauge learn from as much of a call's usage as can be true, and reports whether the prompt's size was.
+func (l *Loop) observe(usage Usage) (believed bool) {
+	const mostOutput = 400_000 // more than any model writes in one reply
+	window := l.state.Limit.Known()
+	if usage.Output > min(cmp.Or(l.call.route.MaxOutput, mostOutput), cmp.Or(window, mostOutput)) {
+		l.emit(Event{Kind: UsageDoubted, Err: fmt.Errorf("an output of %s tokens is more than the model can write", units.Count(usage.Output))})
+		usage.Output = 0
+	}
+	usage.Output = max(0, usage.Output)
+	if cached := usage.CacheRead + usage.CacheWrite; usage.Prompt < cached { // the host passed on the uncached part alone
+		usage.Prompt += cached
+	}
+	if usage.Prompt > 0 && !l.believes(usage.Prompt) {
+		l.gauge.Observe(l.prompt, Usage{})
+		return false
+	}
+	l.gauge.Observe(l.prompt, usage)
+	l.state.UsageCheck.Believe(usage.Prompt)
+	if l.policy.Recovery.Learn && l.cutByWindow(usage) && l.state.Limit.Learn(usage.Prompt+usage.Output) {
+		l.emit(Event{Kind: LimitLearned})
+	}
+	return true
+}
+
+// believes reports whether to learn from a reported size, and tells the host of one that is odd.
+// For example, 90,000 for a prompt of about 22,000 is doubted, and 10,000 shows truncation: see limit.UsageCheck.Judge.
+func (l *Loop) believes(size int) bool {
+	st, learns := &l.state, l.policy.Recovery.Learn
+	report := limit.Report{Size: size, Estimate: l.call.estimate, Window: st.Limit.Known(), Trusting: !learns}
+	switch st.UsageCheck.Judge(l.gauge, l.prompt, report) {
+	case limit.Doubted:
+		err := fmt.Errorf("a prompt of about %s tokens was reported as %s", units.Count(l.call.estimate), units.Count(size))
+		l.emit(Event{Kind: UsageDoubted, Err: err})
+		return false
+	case limit.Truncated:
+		l.emit(Event{Kind: Truncated, Err: fmt.Errorf("the provider read %s tokens of what was sent", units.Count(size))})
+		if learns {
+			l.gauge.Forget() // the weights have been fitted to reports that were short
+			st.Limit.Truncate(min(max(st.UsageCheck.Peak, size), l.gauge.Estimate(l.prompt)))
+		}
+		return !learns
+	default:
+		return true
+	}
+}
+
+// cutByWindow reports whether a reply ended because the window was full. Some providers call that a matter of length.
+func (l *Loop) cutByWindow(usage Usage) bool {
+	const nearlyFull = 0.98 // providers keep back a few tokens for their template
+	window := l.state.Limit.Known()
+	return usage.Finish == finish.Window ||
+		usage.Finish == finish.Length && window > 0 && usage.Output < l.call.route.Reserve &&
+			usage.Prompt+usage.Output >= units.Share(nearlyFull, window)
+}

@@ -1,0 +1,245 @@
+package policies
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/policies/internal/limit"
+	"github.com/ctxbench/ctxbench/policies/internal/rewrite"
+	"github.com/ctxbench/ctxbench/policies/internal/upkeep"
+)
+
+// Loop is the send loop for one conversation, on measures alone. It is not safe for concurrent use.
+//
+// It is exported so that a replay can host it, and is not a stable interface. Programs use a [Conversation].
+type Loop struct {
+	policy  *Policy
+	options Options
+	gauge   *estimator.Gauge
+	history rewrite.History
+	prompt  estimator.Prompt
+	state   loopState
+	// rulesState holds what State has handed out.
+	rulesState []any
+	// admitted is the first message that admit has yet to look at. To look again does no harm, so it is not saved.
+	admitted int
+	call     call
+}
+
+// loopState is what a Loop carries from call to call, beside the log and the prompt.
+type loopState struct {
+	// Cut is the first message after those folded, and Clipped the first after those clipped as old.
+	Cut     int `json:"cut"`
+	Clipped int `json:"clipped"`
+	// Folds lists the latest folds, oldest first, so that an edit can go back to one that it left alone.
+	Folds pastFolds `json:"folds,omitempty"`
+	// Compacted is the estimate just after the last fold, and SummarySize the weight of its summary.
+	Compacted   int `json:"compacted"`
+	SummarySize int `json:"summary_size"`
+	// ForeignSummary is set while the summary in the prompt is one that was sized for another route.
+	ForeignSummary bool `json:"foreign_summary,omitempty"`
+	// SummaryOutput is the output that a summary needed, if that was more than usual.
+	SummaryOutput int `json:"summary_output,omitempty"`
+	// RetryAt is the estimate below which a failed summarizer is left alone.
+	RetryAt int `json:"retry_at"`
+
+	// Usage is that of the last accepted call, and Past lists all such calls.
+	Usage Usage      `json:"usage,omitzero"`
+	Past  []PastCall `json:"past,omitempty"`
+
+	upkeep.Cache
+	Limit      limit.Window     `json:"limit"`
+	UsageCheck limit.UsageCheck `json:"doubts,omitzero"`
+	Thinking   thinking         `json:"thinking,omitzero"`
+
+	// Stop holds while the policy and the route are those that StoppedOn describes.
+	Stop      *StopError `json:"stop,omitempty"`
+	StoppedOn string     `json:"stopped_on,omitempty"`
+	// Rules is the saved form of what State hands out, by type.
+	Rules map[string]json.RawMessage `json:"rules,omitempty"`
+}
+
+// call is the state of the Send or Upkeep in progress.
+type call struct {
+	host    Host
+	route   *Route
+	now     time.Time
+	attempt int
+	reason  string
+	// idle is set during upkeep.
+	idle bool
+	// cache is the plan for the cache, and offer the lifetime that it chose, or zero for the host's own.
+	cache CachePlan
+	offer CacheOffer
+	// retryKeep is the number of messages that the next recovery keeps.
+	retryKeep int
+	// lastMode is the summary mode of the latest plan. A stop assumes it for the smallest prompt that could be made.
+	lastMode SummaryMode
+	// summaryErr is why the last summary of this call could not be had, or nil.
+	summaryErr error
+	// confirming is set once a request has been sent again as it was, to see whether its rejection holds.
+	confirming bool
+	// estimate is that of the request that was last sent.
+	estimate int
+}
+
+var (
+	errNoTruth = errors.New("estimator=exact needs true sizes, which only a replay has")
+	errNoCount = errors.New("estimator=tiktoken needs the token count of every message, and one has none")
+)
+
+// NewLoop starts a conversation whose system prompt and tools measure prefix.
+func NewLoop(p *Policy, prefix Measure, options Options) (*Loop, error) {
+	if err := p.Validate(); err != nil {
+		return nil, fmt.Errorf("policy %s: %w", p.Name, err)
+	}
+	l := &Loop{policy: p, options: options, gauge: options.Gauge}
+	if l.gauge == nil {
+		if p.Estimator.Method == estimator.Exact {
+			return nil, errNoTruth
+		}
+		l.gauge = estimator.NewGauge(p.Estimator, prefix, nil)
+	}
+	l.history = rewrite.NewHistory(l.gauge)
+	l.state.Past = make([]PastCall, 0, l.gauge.Expected()/2) // a call mostly adds a reply and what follows it
+	return l, nil
+}
+
+// Append adds the next message of the log, replies included.
+func (l *Loop) Append(m Measure) {
+	l.state.Stop = nil
+	n := l.history.Len()
+	l.history.Add(m.Role)
+	l.gauge.Append(m)
+	if last := len(l.prompt) - 1; last >= 0 && l.prompt[last].Form == estimator.Whole && l.prompt[last].To == n {
+		l.prompt[last].To++
+	} else {
+		l.prompt = append(l.prompt, estimator.Span{From: n, To: n + 1})
+	}
+	if l.options.Recorder != nil {
+		l.options.Recorder.Message(m)
+	}
+}
+
+// Resume tells a loop that joins a conversation midway what the provider last
+// reported for the prefix and the messages appended so far, reply included.
+func (l *Loop) Resume(tokens int) { l.gauge.Observe(l.prompt, Usage{Prompt: tokens}) }
+
+// ExpectShrink tells a loop that its host has removed something which no measure shows,
+// so that a smaller prompt in the next usage is believed, and is not taken for silent truncation.
+func (l *Loop) ExpectShrink() { l.state.UsageCheck.MayShrink = true }
+
+// Prompt is what would be sent now, if nothing more were compacted.
+func (l *Loop) Prompt() estimator.Prompt { return slices.Clone(l.prompt) }
+
+// Send makes one call: it compacts if the policy says so, sends, and recovers from overflows.
+// now may be zero if the policy does not look at the cache's age.
+//
+// It returns nil once the provider accepts the request, a *StopError, an *OverflowError,
+// a *SummaryError, the context's error, or any other error of the host as it is.
+func (l *Loop) Send(ctx context.Context, host Host, route *Route, now time.Time) error {
+	usage, err := l.send(ctx, host, route, now)
+	if err == nil {
+		l.report(usage)
+	}
+	return err
+}
+
+// send is Send up to the provider's acceptance. report must follow, with the usage once that is known.
+func (l *Loop) send(ctx context.Context, host Host, route *Route, now time.Time) (Usage, error) {
+	if err := l.begin(host, route, now); err != nil {
+		return Usage{}, err
+	}
+	request := Request{Threshold: Never, CacheLifetime: l.call.offer.Lifetime}
+	request.Checked = l.policy.Check.due(&l.history) && l.state.Limit.Planned() > 0
+	if request.Checked {
+		var err error
+		if request.Threshold, err = l.preflight(ctx); err != nil {
+			return Usage{}, err
+		}
+	}
+	for {
+		if err := ctx.Err(); err != nil {
+			return Usage{}, err
+		}
+		request.WithoutThinking = l.withoutThinking()
+		// A resend starts a new run, so a guard looks again.
+		guarded := l.policy.Guard && (request.Checked || l.policy.Check != Off && l.call.attempt > 0)
+		size, reading := l.gauge.Sizes(l.prompt)
+		if guarded && size > l.maxPrompt() {
+			return Usage{}, l.giveUp(nil)
+		}
+		l.call.estimate = reading
+		request.Prompt, request.Estimate = l.prompt, reading
+		request.Attempt, request.Reason = l.call.attempt, l.call.reason
+		usage, err := host.Send(ctx, request)
+		if err == nil && !l.retriesCutReply(ctx, usage) {
+			l.accept()
+			return usage, nil
+		}
+		if err != nil {
+			if err := l.recover(ctx, err); err != nil {
+				return Usage{}, err
+			}
+		}
+	}
+}
+
+// begin starts a call, or returns what forbids one.
+func (l *Loop) begin(host Host, route *Route, now time.Time) error {
+	p := l.policy
+	if p.Estimator.Method == estimator.Tiktoken && !l.gauge.Counted(l.admitted) {
+		return errNoCount
+	}
+	if err := route.Validate(); err != nil {
+		return err
+	}
+	l.call = call{host: host, route: route, now: now, reason: reasonUnchecked, retryKeep: p.Recovery.KeepMessages, lastMode: p.Summary.Mode}
+	l.state.Cache.Cancel()
+	if l.state.Stop != nil && l.state.StoppedOn == conditions(p, route) {
+		return l.state.Stop
+	}
+	l.state.Stop = nil
+	l.state.follow(route)
+	if err := checkReserve(l.reserve(), l.state.Limit.Known()); err != nil {
+		return fmt.Errorf("policy %s: %w", p.Name, err)
+	}
+	if route.Reasoning == ReasoningCurrentTurn {
+		l.state.Thinking.dropBefore(l.history.Run(), l.gauge)
+	}
+	l.admit()
+	l.call.cache = l.view().planCache()
+	l.call.offer = route.offer(l.call.cache.Lifetime)
+	return nil
+}
+
+// accept takes in that the provider is answering the prompt.
+func (l *Loop) accept() {
+	st, c := &l.state, &l.call
+	l.history.Answered = l.history.Len()
+	st.Past = append(st.Past, PastCall{l.history.Len(), st.Cache.Pause(c.now)})
+	if st.Cache.Calls > 0 && st.Cache.Model != c.route.Model { // another model may have another tokenizer
+		l.ExpectShrink()
+	}
+	st.Thinking.Changed = false
+	st.Cache.Accept(c.route.Model, c.now, l.prompt, upkeep.Plan(c.cache), c.offer.Lifetime)
+	if c.cache.KeepWarm > 0 || c.cache.Idle > 0 {
+		st.Cache.Schedule(c.route.cacheTerms(), l.gauge.Estimate(l.prompt))
+	}
+}
+
+// report takes in the usage of the call that was accepted last.
+func (l *Loop) report(usage Usage) {
+	l.state.Usage = usage
+	if l.observe(usage) && l.policy.Recovery.Learn {
+		l.state.Limit.Accept(l.gauge, l.prompt, l.maxPrompt())
+	}
+	if l.options.Recorder != nil {
+		l.options.Recorder.Call(l.state.Cache.Model, l.state.Cache.SentAt, usage)
+	}
+}
