@@ -283,7 +283,7 @@ func (b bill) changes() doc.Document {
 	for _, c := range b.advised() {
 		saving, lost := words.Percent(c.Saving), common.Unknown
 		if c.Interval != nil {
-			saving += common.Bracket(*c.Interval, true, words.Percent)
+			saving += fmt.Sprintf(" (%s to %s)", words.Percent(c.Interval.Low), words.Percent(c.Interval.High))
 		}
 		if c.LostContext != nil {
 			lost = common.FormatChange(metrics.Expected, *c.LostContext)

@@ -113,14 +113,6 @@ func RawMetrics(t *doc.Table, scores []*metrics.Metrics) {
 	}
 }
 
-// Bracket writes an interval, if there is one, to follow its figure.
-func Bracket(interval judge.Interval, ok bool, format func(float64) string) string {
-	if !ok {
-		return ""
-	}
-	return " (" + format(interval.Low) + " to " + format(interval.High) + ")"
-}
-
 // ChangeWithin writes a change, with its interval if it has one: "+12 (+3.0 to +21)".
 func ChangeWithin(unit metrics.Unit, change float64, interval *judge.Interval) string {
 	if interval == nil {
