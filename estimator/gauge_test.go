@@ -55,3 +55,36 @@ func TestAPromptThatFallsShortHasLostItsOldReasoning(t *testing.T) {
 		t.Errorf("the reply weighs %d and the next message %d, want 100 and 1,000", reply, question)
 	}
 }
+
+func TestASummaryWeighsItsOutputButNotTheReasoningInThat(t *testing.T) {
+	g := NewGauge(Estimator{}, Measure{}, nil)
+	for output, want := range map[int]int{0: 1000, 1300: 1300, 9000: 2000} {
+		handle := g.AddSummary(Measure{Bytes: 4000}, output)
+		if got := g.Weigh(Span{Form: Summary, Handle: handle}); got != want {
+			t.Errorf("after an output of %d, a summary of 4,000 bytes weighs %d, want %d", output, got, want)
+		}
+	}
+}
+
+func TestTheCommonStartGoesByWhatIsRendered(t *testing.T) {
+	log := []Measure{{Role: User, Bytes: 900}, {Role: Tool, Bytes: 50}, {Role: Tool, Bytes: 900}, {Role: User, Bytes: 900}}
+	summary := Span{To: 2, Form: Summary}
+	for name, c := range map[string]struct {
+		earlier, later Prompt
+		changed, end   int
+		whole          bool
+	}{
+		"growth":                  {Prompt{{To: 2}}, Prompt{{To: 4}}, 4, 2, true},
+		"a rewind":                {Prompt{{To: 4}}, Prompt{{To: 2}}, 4, 2, false},
+		"a clip of a long result": {Prompt{{To: 4}}, Prompt{{To: 4, Form: Clipped, Limit: 100}}, 4, 2, false},
+		"a changed message":       {Prompt{{To: 4}}, Prompt{{To: 4}}, 1, 1, false},
+		"the same summary":        {Prompt{summary, {From: 2, To: 3}}, Prompt{summary, {From: 2, To: 4}}, 4, 3, true},
+		"another summary":         {Prompt{summary}, Prompt{{To: 2, Form: Summary, Handle: 1}}, 4, 0, false},
+	} {
+		end := 0
+		whole := c.earlier.CommonStart(c.later, c.changed, func(i int) Measure { return log[i] }, func(s Span) { end = s.To })
+		if end != c.end || whole != c.whole {
+			t.Errorf("%s: ends at %d, whole: %v", name, end, whole)
+		}
+	}
+}

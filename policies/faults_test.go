@@ -99,6 +99,23 @@ func TestAnOutageOfTheSummarizerLosesNothing(t *testing.T) {
 	}
 }
 
+func TestTheWaitAfterAFailedSummaryEndsWithTheNextFold(t *testing.T) {
+	a := newTextAgent("guard-compaction:at=100k,min_gain=40k", 200_000)
+	a.onSummary = func(policies.SummaryRequest, string, policies.Usage) (string, policies.Usage, error) {
+		return "", policies.Usage{}, errors.New("529 Overloaded")
+	}
+	a.turns(t, 12, 10_000)
+	a.onSummary = nil
+	a.turns(t, 16, 10_000)
+	var before []int // in turns of 10,000 tokens past the trigger
+	for _, e := range a.events {
+		if e.Kind == policies.Compacted {
+			before = append(before, (e.Before-100_000)/10_000)
+		}
+	}
+	check(t, "growth past the trigger at each fold", fmt.Sprint(before), "[4 0]")
+}
+
 func TestAGuessedLimitIsTestedAgain(t *testing.T) {
 	a := newTextAgent("guard-compaction", 140_000)
 	a.turns(t, 18, 2000)
@@ -226,7 +243,7 @@ func TestImagesStayIfTheyWereNotTheCause(t *testing.T) {
 }
 
 func TestTheEstimateKnowsThatOldReasoningIsDropped(t *testing.T) {
-	for reasoning, want := range map[policies.Reasoning]string{policies.ReasoningCurrentTurn: "0 121500", policies.ReasoningKept: "1 171500"} {
+	for reasoning, want := range map[policies.Reasoning]string{policies.ReasoningCurrentTurn: "0 121500", 0: "1 171500"} {
 		a, estimate := newTextAgent("guard-compaction", 200_000), 0
 		a.Policy.Planner = policies.PlannerFunc(func(view policies.View, plan policies.Plan) policies.Plan {
 			estimate = view.Estimate()

@@ -66,14 +66,12 @@ func (r *Route) summaryTokens(window int) int {
 	return cmp.Or(r.SummaryTokens, estimator.DefaultSummaryTokens(window))
 }
 
-// Reasoning says how long a model's reasoning stays in the prompt.
+// Reasoning says how long a model's reasoning stays in the prompt. Under the zero value it stays, as far as is known.
 type Reasoning uint8
 
 const (
-	// ReasoningKept stays, as far as is known.
-	ReasoningKept Reasoning = iota
 	// ReasoningCurrentTurn is dropped by the provider at the next user message.
-	ReasoningCurrentTurn
+	ReasoningCurrentTurn Reasoning = iota + 1
 	// ReasoningBound stays, but must be left out once anything in front of it has changed.
 	ReasoningBound
 )
