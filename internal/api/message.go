@@ -33,12 +33,12 @@ type Item struct {
 	Content any    `json:"content"`
 
 	// These are of Chat Completions. Servers differ in what they call a reply's reasoning.
-	ReasoningContent any `json:"reasoning_content"`
-	Reasoning        any `json:"reasoning"`
-	ToolCalls        any `json:"tool_calls"`
-	FunctionCall     any `json:"function_call"`
-	ToolCallID       any `json:"tool_call_id"`
-	IsError          any `json:"is_error"`
+	ReasoningContent any        `json:"reasoning_content"`
+	Reasoning        any        `json:"reasoning"`
+	ToolCalls        []chatCall `json:"tool_calls"`
+	FunctionCall     any        `json:"function_call"`
+	ToolCallID       any        `json:"tool_call_id"`
+	IsError          any        `json:"is_error"`
 
 	// An item of the Responses API that is not a message has a type, and no role.
 	Type      string `json:"type"`
@@ -61,7 +61,7 @@ func ItemOf(value any) Item {
 	o := object(value)
 	return Item{
 		Role: o.Str("role"), Content: o["content"], ReasoningContent: o["reasoning_content"], Reasoning: o["reasoning"],
-		ToolCalls: o["tool_calls"], FunctionCall: o["function_call"], ToolCallID: o["tool_call_id"], IsError: o["is_error"],
+		ToolCalls: chatCallsOf(o["tool_calls"]), FunctionCall: o["function_call"], ToolCallID: o["tool_call_id"], IsError: o["is_error"],
 		Type: o.Str("type"), CallID: o.Str("call_id"), Name: o["name"], Arguments: o["arguments"], Input: o["input"],
 		Action: o["action"], Output: o["output"], Tools: o["tools"], Summary: o["summary"], Encrypted: o["encrypted_content"],
 		origin: value, marker: MarkerOf(o),

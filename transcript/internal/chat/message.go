@@ -28,7 +28,8 @@ func hasKnownRole(src *build.Source, item *api.Item) bool {
 }
 
 // Read reads the messages of a request to Messages or Chat Completions.
-func Read(src *build.Source, items []api.Item) (messages []api.Message) {
+func Read(src *build.Source, items []api.Item) []api.Message {
+	messages := make([]api.Message, 0, len(items))
 	for i := range items {
 		if hasKnownRole(src, &items[i]) {
 			messages = append(messages, items[i].Messages()...)
