@@ -23,8 +23,9 @@ const (
 	PrefixPart PartKind = iota
 	// SummaryPart is all that a summary left beside the kept messages. That includes any files that the agent restored.
 	SummaryPart
-	// ReasoningPart is the reasoning of a message, and MessagePart the rest of it.
+	// ReasoningPart is the reasoning of a message.
 	ReasoningPart
+	// MessagePart is the rest of a message.
 	MessagePart
 )
 
