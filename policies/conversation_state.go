@@ -12,6 +12,7 @@ import (
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/policies/internal/rewrite"
+	"github.com/ctxbench/ctxbench/policies/internal/upkeep"
 )
 
 // stateVersion is that of what Save writes. Restore upgrades an older state: see conversation_migrate.go.
@@ -25,13 +26,14 @@ type savedConversation struct {
 
 type savedLoop struct {
 	loopState
+	upkeep.Cache
 	Answered int              `json:"answered"`
 	Prompt   estimator.Prompt `json:"prompt"`
 	Gauge    *estimator.Gauge `json:"gauge"`
 }
 
 func (l *Loop) save() (savedLoop, error) {
-	saved := savedLoop{l.state, l.history.Answered, l.prompt, l.gauge}
+	saved := savedLoop{l.state, l.state.Cache, l.history.Answered, l.prompt, l.gauge}
 	saved.Rules = map[string]json.RawMessage{}
 	maps.Copy(saved.Rules, l.state.Rules)
 	for _, value := range l.rulesState {
@@ -45,6 +47,7 @@ func (l *Loop) save() (savedLoop, error) {
 
 func (l *Loop) restore(saved savedLoop) {
 	l.state, l.prompt, l.gauge = saved.loopState, saved.Prompt, saved.Gauge
+	l.state.Cache = saved.Cache
 	l.history = rewrite.NewHistory(l.gauge)
 	l.history.Answered = saved.Answered
 }

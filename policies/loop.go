@@ -52,7 +52,8 @@ type loopState struct {
 	Usage Usage      `json:"usage,omitzero"`
 	Past  []PastCall `json:"past,omitempty"`
 
-	upkeep.Cache
+	// Cache is saved by savedLoop, which puts its fields at the top level.
+	Cache      upkeep.Cache     `json:"-"`
 	Limit      limit.Window     `json:"limit"`
 	UsageCheck limit.UsageCheck `json:"doubts,omitzero"`
 	Thinking   thinking         `json:"thinking,omitzero"`
