@@ -214,8 +214,10 @@ func (l *Loop) begin(host Host, route *Route, now time.Time) error {
 		l.state.Thinking.dropBefore(l.history.Run(), l.gauge)
 	}
 	l.admit()
-	l.call.cache = l.view().planCache()
-	l.call.offer = route.offer(l.call.cache.Lifetime)
+	if p.plansCache() {
+		l.call.cache = l.view().planCache()
+		l.call.offer = route.offer(l.call.cache.Lifetime)
+	}
 	return nil
 }
 

@@ -222,6 +222,12 @@ func (p *Policy) plansFolds() bool {
 	return p.Check != Off && (p.hasTrigger() || p.Fit) || p.Cache.Idle.set()
 }
 
+// plansCache reports whether the policy may choose a lifetime or any upkeep for the cache.
+func (p *Policy) plansCache() bool {
+	c := &p.Cache
+	return c.Lifetime != 0 || c.AutoLifetime || c.KeepWarm != 0 || c.Idle.set() || p.Rules != nil || p.Planner != nil
+}
+
 // recovers reports whether the policy compacts after a rejection.
 func (p *Policy) recovers() bool { return p.Recovery.Retries > 0 && p.Recovery.Compact }
 
