@@ -14,7 +14,7 @@ const module = "github.com/ctxbench/ctxbench/"
 // packages of earlier lines. A * stands for one folder, so those that it matches cannot import each other.
 var layers = []string{
 	// Helpers, the catalog and measures.
-	"internal/cachemiss internal/catalog internal/corpus internal/fastjson internal/hashes internal/jsonscan internal/picture",
+	"internal/cachemiss internal/catalog internal/corpus internal/fastjson internal/finish internal/hashes internal/jsonscan internal/picture",
 	"internal/pool internal/promptsize internal/shell internal/skips internal/spec internal/stats internal/store internal/units",
 	"internal/version internal/words internal/content internal/agents estimator estimator/tiktoken",
 	"estimator/toolkind internal/filler internal/plot transcript/session",
