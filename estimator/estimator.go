@@ -59,6 +59,9 @@ type Usage struct {
 	Output int
 	// Finish is why the reply ended, if the host says. policies.FinishOf reads it from a provider's stop reason.
 	Finish finish.Reason `json:",omitempty"`
+	// Summed is set if the figures add up several passes over the prompt, as after a tool that the provider ran.
+	// They then say nothing of the prompt's size.
+	Summed bool `json:",omitempty"`
 }
 
 // Rough is the usual guess at a message's tokens: length / 4, and 1,200 for an image.

@@ -55,6 +55,14 @@ type Measure struct {
 
 	// The rest is optional: a host leaves out what it does not know.
 
+	// Standing marks a rule in the history, such as a system or developer message. Every policy keeps it over a fold, while there is room.
+	Standing bool `json:"standing,omitempty"`
+	// Configures marks a message that adds, withdraws or discovers tools, or changes a setting.
+	// It is never folded or cut, and the rest of its round stays with it.
+	Configures bool `json:"configures,omitempty"`
+	// RefersBack is how many messages before this one lies the earliest that it cannot be sent without, such as the call
+	// of a server tool whose result it holds. No fold cuts between them. A tool result is tied to its call without it.
+	RefersBack int `json:"refers_back,omitempty"`
 	// Kind says what sort of tool made a tool result.
 	Kind Kind `json:"kind,omitempty"`
 	// Error is set on a tool result that reports a failure.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"time"
 
 	"github.com/ctxbench/ctxbench/policies/internal/overflow"
 )
@@ -17,6 +18,8 @@ type ResponseError struct {
 	Status int
 	// Body is the response's, or the JSON of the event.
 	Body []byte
+	// RetryAfter is the pause that the response asks for, or 0.
+	RetryAfter time.Duration
 }
 
 func (e *ResponseError) Error() string {

@@ -28,6 +28,13 @@ type Adapter[M any] struct {
 	ClipArguments func(m M, limit int) M
 	// DropThinking returns a copy of a reply without its thinking. A host that sends thinking back needs it.
 	DropThinking func(m M) M
+	// Join makes one user message of two. It is asked only where the policy has made them neighbours,
+	// as a summary and the message after it are: some models refuse two user messages in a row.
+	Join func(first, second M) M
+	// Reply makes a plain reply. One is put between a tool result and a user message that the policy has made neighbours.
+	Reply func(text string) M
+	// RefersBack gives Measure.RefersBack for history[i], where that cannot be told from the message alone.
+	RefersBack func(history []M, i int) int
 	// Tool says what kind of tool made the result history[i], and which single file it read or edited, if any.
 	Tool func(history []M, i int) (kind estimator.Kind, file string)
 	// Content returns the part of m that tells whether it was edited. By default that is all of m, but for
@@ -53,6 +60,12 @@ type Conversation[M any] struct {
 	Summarize func(ctx context.Context, messages []M, request SummaryRequest) (string, Usage, error)
 	// Warm sends messages as Send does, but asks for as little output as the provider allows. Upkeep needs it for keep_warm.
 	Warm func(ctx context.Context, messages []M) (Usage, error)
+
+	// Concurrent says that Summarize may run in a goroutine of its own, beside Send and after Call has returned.
+	// A summary then outlasts the context of its call, so Summarize needs a time limit of its own. Call Close at the end.
+	Concurrent bool
+	// Wait, if set, waits for some time or until the context ends. A summarizer that asks for a pause is then tried again after it.
+	Wait func(ctx context.Context, pause time.Duration) error
 
 	// Instruction replaces DefaultInstruction, and is sent as it is.
 	Instruction string
@@ -182,6 +195,13 @@ func (c *Conversation[M]) Upkeep(ctx context.Context, history []M, now time.Time
 	}
 	defer c.dropUnusedSummaries()
 	return c.loop.Upkeep(ctx, conversationHost[M]{c, history, nil}, now)
+}
+
+// Close cancels a summary that is still being written. The conversation can be saved afterwards.
+func (c *Conversation[M]) Close() {
+	if c.loop != nil {
+		c.loop.cancelUpkeep()
+	}
 }
 
 var defaultPolicy = sync.OnceValue(func() *Policy { return MustParse("guard-compaction") })

@@ -34,6 +34,15 @@ type Route struct {
 	ShortCache, LongCache CacheOffer
 	// Reasoning says what becomes of the reasoning in earlier replies.
 	Reasoning Reasoning
+	// Alternating is set if the model demands that user messages and plain replies take turns.
+	Alternating bool
+	// ColdSummaries is set if a request on the live prompt is no way to get a summary:
+	// the provider could run a tool, or the agent forces a format or a tool.
+	ColdSummaries bool
+	// ThinkingBudget is the output that a request on the live prompt must allow for thinking, beside its answer.
+	ThinkingBudget int
+	// NoRenewals is set if the cache cannot be renewed, as when the agent's request asks for none.
+	NoRenewals bool
 	// Prices, if known, let a policy weigh a compaction against what it saves.
 	Prices Prices
 }

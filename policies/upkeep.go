@@ -8,6 +8,9 @@ import (
 	"github.com/ctxbench/ctxbench/policies/internal/upkeep"
 )
 
+// RenewalOutput is the output limit of a request that only renews the cache. OpenAI's Responses API refuses a lower one.
+const RenewalOutput = 16
+
 // CachePlan is how to look after the cache, from one call until the next.
 type CachePlan struct {
 	// Lifetime asks for the shortest lifetime on offer that is at least this long, or else the longest. 0 leaves it to the host.

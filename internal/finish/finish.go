@@ -9,7 +9,7 @@ type Reason uint8
 const (
 	// Unknown is for a host that does not say.
 	Unknown Reason = iota
-	// Complete is a reply that ended by itself, or with a tool call.
+	// Complete is a reply that ended by itself.
 	Complete
 	// Length is a reply that was cut off at the most output that was asked for.
 	Length
@@ -17,13 +17,22 @@ const (
 	Window
 	// Refused is a reply that the model or a filter would not give.
 	Refused
+	// ToolCall is a reply that ended with a call of a tool.
+	ToolCall
+	// Interrupted is a reply that the provider paused or broke off.
+	Interrupted
 )
 
 // Of reads a provider's stop reason, in any letter case.
 func Of(reason string) Reason {
 	switch strings.ReplaceAll(strings.ToLower(reason), "-", "_") {
-	case "end_turn", "stop", "stop_sequence", "tool_use", "tool_calls", "function_call", "completed":
+	case "end_turn", "stop", "stop_sequence", "completed":
 		return Complete
+	case "tool_use", "tool_call", "tool_calls", "function_call":
+		return ToolCall
+	case "pause_turn", "compaction", "error", "failed", "abort", "aborted", "cancelled", "in_progress", "insufficient_system_resource",
+		"malformed_function_call", "unexpected_tool_call", "malformed_tool_use", "malformed_model_output":
+		return Interrupted
 	case "max_tokens", "length", "max_output_tokens", "incomplete":
 		return Length
 	case "model_context_window_exceeded", "model_length":
