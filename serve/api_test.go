@@ -97,7 +97,8 @@ func TestOverflowBodiesRevealWhatTheRouteDoes(t *testing.T) {
 			c := newClient(t, simulator.Spec{Model: test.model, Window: 8000}, Options{})
 			for _, path := range []string{chatPath, messagesPath} {
 				for _, stream := range []bool{false, true} {
-					a := c.post(path, object{"max_tokens": 1000, "stream": stream, "messages": []object{user(1, test.tokens)}})
+					limit := map[string]string{chatPath: "max_completion_tokens", messagesPath: "max_tokens"}[path]
+					a := c.post(path, object{limit: 1000, "stream": stream, "messages": []object{user(1, test.tokens)}})
 					if got, ok := policies.ParseOverflow(a.Code, a.Body.Bytes()); !ok || got.Limit != test.want.Limit ||
 						got.Prompt != test.want.Prompt {
 						t.Errorf("read %+v, %v from %s", got, ok, a.Body)
@@ -118,7 +119,7 @@ func TestEveryModelsOverflowParsesAsItsRejection(t *testing.T) {
 	for _, model := range catalog.All() {
 		spec := simulator.Spec{Model: model.Name, Window: 4000}
 		rejection := simulator.NewProvider(5000, nil, 0).Send(withChatErrors(resolve(t, spec)), simulator.Request{Output: 100}).Rejection
-		a := newClient(t, spec, Options{}).post(chatPath, object{"max_tokens": 100, "messages": []object{user(1, 5000)}})
+		a := newClient(t, spec, Options{}).post(chatPath, object{"max_completion_tokens": 100, "messages": []object{user(1, 5000)}})
 		if got, ok := policies.ParseOverflow(a.Code, a.Body.Bytes()); !ok || got.Limit != rejection.Limit ||
 			got.Prompt != rejection.Prompt {
 			t.Errorf("%s: read %+v, %v from %s, want %+v", model.Name, got, ok, a.Body, rejection)

@@ -76,9 +76,10 @@ func TestOpenAICompacts(t *testing.T) {
 	automatic := []object{{"type": "compaction", "compact_threshold": 5000}}
 	input := []any{user(1, 3000), scripted(1, 2000), user(2, 1)}
 	a := c.expect(c.post(responsesPath, object{"input": input, "context_management": automatic}), 200,
-		"output.0.type", "compaction", "output.1.type", "message", "usage.input_tokens", 1000)
+		"output.0.type", "compaction", "output.1.type", "reasoning", "output.2.type", "message", "usage.input_tokens", 1000)
+	const reply = 200 - 200/reasoningShare // its reasoning leaves at the next user message
 	next := slices.Concat(input, a.list("output"), []any{user(3, 100)})
-	c.expect(c.post(responsesPath, object{"input": next, "context_management": automatic}), 200, "usage.input_tokens", 1000+200+100)
+	c.expect(c.post(responsesPath, object{"input": next, "context_management": automatic}), 200, "usage.input_tokens", 1000+reply+100)
 
 	compacted := c.expect(c.post(responsesPath+"/compact", object{"input": input}), 200, "output.2.type", "compaction")
 	c.expect(c.post(responsesPath, object{"input": append(compacted.list("output"), user(4, 100))}), 200, "usage.input_tokens", 3001+1000+100)

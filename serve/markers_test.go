@@ -70,8 +70,8 @@ func TestWhatTheModelDoesNotReadIsNoPartOfThePrefix(t *testing.T) {
 	for i, read := range []int{0, 2000} {
 		header := object{"type": "text", "text": fmt.Sprint("x-anthropic-billing-header: cch=", i)}
 		a := c.post(messagesPath, object{
-			"max_tokens": 500, "system": append([]object{header}, markedText("s", 2000)...), "messages": history,
-			"tools": []object{{"name": "rare", "description": text("d", 900), "input_schema": object{}, "defer_loading": true}},
+			"max_tokens": 500, "system": append([]object{header}, markedText("s", 1999)...), "messages": history,
+			"tools": []object{{}, {"name": "rare", "description": text("d", 900), "input_schema": object{}, "defer_loading": true}},
 		})
 		expectCache(c, a, 100+300*i, read, 2000-read)
 		history = append(history, say("assistant", a.get("content")), user(2, 100))

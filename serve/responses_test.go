@@ -53,7 +53,7 @@ func TestStoredRepliesStandForTheirHistory(t *testing.T) {
 }
 
 func TestResponsesStream(t *testing.T) {
-	c := newClient(t, simulator.Spec{Model: "gpt-5", Window: 2000}, Options{ReplyTokens: 50, ToolRounds: 1})
+	c := newClient(t, simulator.Spec{Model: "gpt-5.4", Window: 2000}, Options{ReplyTokens: 50, ToolRounds: 1}) // it reasons only if asked
 	tools := object{"type": "additional_tools", "tools": []any{
 		object{"type": "namespace", "name": "files", "tools": []any{object{"type": "custom", "name": "patch"}}},
 	}}

@@ -57,7 +57,7 @@ type Request struct {
 	Upkeep bool
 	// Bare leaves out the fixed prefix, and does not use the cache.
 	Bare bool
-	// Paired says that the caller has matched tool calls and results itself, so the log's order is not consulted.
+	// Paired says that the caller has matched tool calls and results and checked the roles itself, so the log's order is not consulted.
 	Paired bool
 	// Extra is the tokens of an instruction that follows the prompt.
 	Extra int
@@ -159,6 +159,11 @@ func (p *Provider) Send(route *Route, request Request) Response {
 	response.Size = fixed + p.sizes.Spans(request.Prompt)
 	if !request.Bare && !request.Paired && !p.paired(request.Prompt, history.extends) {
 		return Response{Size: response.Size, Rejection: &Rejection{Unpaired: true, route: route}}
+	}
+	if !request.Bare && !request.Paired && (history.rewritten || request.Extra > 0) && route.Rules.OnOrder() {
+		if rejection := p.checkOrder(route, &request); rejection != nil {
+			return Response{Size: response.Size, Rejection: rejection}
+		}
 	}
 	if history.staleThinking {
 		return Response{Size: response.Size, Rejection: &Rejection{StaleThinking: true, route: route}}

@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/ctxbench/ctxbench/internal/catalog"
@@ -12,15 +13,18 @@ type Rejection struct {
 	Unpaired bool
 	// StaleThinking is set for reasoning that is bound to a history which has since been rewritten.
 	StaleThinking bool
+	// Rule is set for any other fault of form. It is the code of the rule, as docs/serve.md lists them.
+	Rule string
 	// Limit and Prompt are the limit and the prompt's size, or 0 where the error does not state them.
 	Limit, Prompt int
 
-	route  *Route
-	output int // the requested output, where it counted
+	route   *Route
+	output  int    // the requested output, where it counted
+	message string // the error for a broken Rule
 }
 
 // Overflowed reports whether the request was refused for its size.
-func (r *Rejection) Overflowed() bool { return !r.Unpaired && !r.StaleThinking }
+func (r *Rejection) Overflowed() bool { return !r.Unpaired && !r.StaleThinking && r.Rule == "" }
 
 func overflow(route *Route, size, output int) *Rejection {
 	r := &Rejection{Limit: route.Capacity(), Prompt: size, route: route}
@@ -39,6 +43,9 @@ func overflow(route *Route, size, output int) *Rejection {
 
 // Error is the provider's message. Clients match on it, so it follows each provider's wording.
 func (r *Rejection) Error() string {
+	if r.Rule != "" {
+		return cmp.Or(r.message, r.Rule)
+	}
 	if r.Unpaired {
 		return "a tool call must be followed by its result, and a result must follow its call"
 	}

@@ -51,7 +51,8 @@ func (s *Spec) resolve(recording Recording) (*Route, error) {
 	if recording.TruncatedAt > 0 {
 		model.Limit = catalog.LimitTruncate
 	}
-	r := &Route{Model: model, CompactRatio: s.CompactRatio, Faults: s.Summarizer.Faults}
+	r := &Route{Model: model, CompactRatio: s.CompactRatio, Faults: s.Summarizer.Faults, Rules: catalog.RulesOf(recording.Model)}
+	r.Rules.Alternating = s.Alternating
 	if s.Model != "" && !listed {
 		if s.Window == 0 && s.InputCap == 0 {
 			return nil, fmt.Errorf("model %q is not in the catalog: state its window, or choose one from `ctxbench list routes`", s.Model)

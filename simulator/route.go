@@ -13,6 +13,8 @@ import (
 type Route struct {
 	// Model is the facts about the model: see docs/routes.md.
 	catalog.Model
+	// Rules are the model's demands on the form of a request.
+	Rules catalog.Rules
 	// ConfiguredWindow is what a policy is told, which need not be what the provider enforces.
 	ConfiguredWindow int
 	// Reserve is the output that each request asks for.

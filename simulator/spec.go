@@ -32,6 +32,8 @@ type Spec struct {
 	Errors    string `json:"errors,omitempty" yaml:"errors,omitempty"`
 	Tokenizer string `json:"tokenizer,omitempty" yaml:"tokenizer,omitempty"`
 	Reasoning string `json:"reasoning,omitempty" yaml:"reasoning,omitempty"`
+	// Alternating demands that user messages and replies take turns, as the chat templates of some open models do.
+	Alternating bool `json:"alternating,omitempty" yaml:"alternating,omitempty"`
 
 	Cache      CacheSpec      `json:"cache,omitzero" yaml:"cache,omitempty"`
 	Prices     PriceSpec      `json:"prices,omitzero" yaml:"prices,omitempty"`

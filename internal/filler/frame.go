@@ -33,8 +33,8 @@ func (f Frame) Around(text string) string {
 	}
 }
 
-// summaryElements are those in which Claude Code and Gemini CLI want a summary.
-var summaryElements = []string{"summary", "state_snapshot"}
+// summaryElements are those in which Mastra, Claude Code and Gemini CLI want a summary.
+var summaryElements = []string{"observations", "summary", "state_snapshot"}
 
 const (
 	// templateBytes is the end of an instruction in which a template is looked for. Claude Code's is the longest, at 7,000.

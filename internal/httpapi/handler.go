@@ -102,6 +102,9 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if isInvalid(f) {
 		h.backend.CountInvalid(f)
 	}
+	if f.Rule != "" {
+		w.Header().Set(headerRule, string(f.Rule))
+	}
 	if f.Status != http.StatusServiceUnavailable {
 		// The SDKs would resend a failed summary on their own, and so hide the fault that the route asks for.
 		w.Header().Set("X-Should-Retry", "false")
@@ -195,8 +198,9 @@ func (h *Handler) counting(format countingAPI) Endpoint {
 
 // read turns a body into sizes and hashes.
 func (h *Handler) read(w http.ResponseWriter, r *http.Request, format wireFormat) (*request, *provider.Failure) {
-	reading := &reader{ctx: r.Context(), counter: h.counter, stored: &h.stored}
+	reading := &reader{ctx: r.Context(), counter: h.counter, stored: &h.stored, deferred: map[string]any{}}
 	reading.Dialect = format.dialect()
+	reading.Rules = h.route.Rules
 	if f := reading.readHeaders(r.Header); f != nil {
 		return nil, f
 	}
@@ -236,8 +240,8 @@ func Write(w http.ResponseWriter, status int, contentType, body string) {
 func isInvalid(f *provider.Failure) bool {
 	switch f.Status {
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType:
-		return !f.Scored
+		return !f.Scored || f.Rule != ""
 	default:
-		return false
+		return f.Rule != ""
 	}
 }

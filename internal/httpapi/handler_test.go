@@ -48,7 +48,7 @@ const anyAPI = `{"max_tokens":9,"stream":true,"messages":[{"role":"user","conten
 func TestEachAPIGivesTheBackendItsDialect(t *testing.T) {
 	for path, want := range map[string]provider.Dialect{
 		"/chat/completions":               {},
-		"/messages":                       {JoinsReplies: true, NeedsMarkers: true},
+		"/messages":                       {JoinsReplies: true, NeedsMarkers: true, SystemTurns: true},
 		"/responses":                      {ResultsAnywhere: true, ResponsesErrors: true},
 		"/models/m:streamGenerateContent": {},
 	} {

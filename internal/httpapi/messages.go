@@ -161,7 +161,7 @@ func (messagesAPI) envelope(f *provider.Failure, _ *simulator.Route) object {
 
 func (messagesAPI) dialect() provider.Dialect {
 	return provider.Dialect{
-		JoinsReplies: true, NeedsMarkers: true,
+		JoinsReplies: true, NeedsMarkers: true, SystemTurns: true,
 		StrayResult: "messages.%d: unexpected `tool_use_id` found in `tool_result` blocks. " +
 			"Each `tool_result` block must have a corresponding `tool_use` block in the previous message.",
 		MissingResult: "messages.%d: `tool_use` ids were found without `tool_result` blocks immediately after.",

@@ -2,6 +2,8 @@ package httpapi
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/ctxbench/ctxbench/estimator"
@@ -9,6 +11,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/internal/hashes"
 	"github.com/ctxbench/ctxbench/internal/provider"
+	"github.com/ctxbench/ctxbench/internal/refusal"
 )
 
 // maxEntries is Anthropic's limit on the messages of one request.
@@ -30,6 +33,10 @@ type reader struct {
 	units, reasoningUnits int
 	// prefixUnits is the whole prefix so far, which is rounded as one message.
 	prefixUnits int
+	// deferred has the definitions of the tools that are not loaded yet, by name.
+	deferred map[string]any
+	// knowsTools is set if the request itself declares every tool that its history may refer to.
+	knowsTools bool
 }
 
 func (r *reader) begin(role estimator.Role) {
@@ -64,12 +71,9 @@ func (r *reader) endInPrefix() {
 }
 
 // toolDefinitions adds tools to the prefix. They weigh as their list does in compact JSON.
-// One whose loading is deferred is not in the prompt until a search finds it.
 func (r *reader) toolDefinitions(tools []any) {
+	tools = r.setDeferredAside(tools)
 	for i, value := range tools {
-		if content.AsObject(value)["defer_loading"] == true {
-			continue
-		}
 		r.begin(estimator.System)
 		r.mark(&r.open, api.MarkerOf(content.AsObject(value)))
 		r.weigh(api.Unmarked(value))
@@ -78,6 +82,60 @@ func (r *reader) toolDefinitions(tools []any) {
 			r.units++
 		}
 		r.endInPrefix()
+	}
+}
+
+// setDeferredAside returns the tools that are in the prompt from the start. A namespace keeps only those of its own.
+func (r *reader) setDeferredAside(tools []any) (loaded []any) {
+	for _, value := range tools {
+		switch tool := content.AsObject(value); {
+		case tool["defer_loading"] == true:
+			r.deferred[tool.Str("name")] = value
+		case tool.Str("type") == "namespace":
+			loaded = append(loaded, map[string]any(with(tool, object{"tools": r.setDeferredAside(tool.List("tools"))})))
+		default:
+			loaded = append(loaded, value)
+		}
+	}
+	return loaded
+}
+
+// toolReference adds a reference to a tool. The first one to a deferred tool loads it, and so weighs its definition.
+func (r *reader) toolReference(reference object) {
+	name := reference.Str("tool_name", "name")
+	r.weigh(name)
+	if definition := r.deferred[name]; definition != nil {
+		r.weigh(api.Unmarked(definition))
+		r.deferred[name] = nil
+	}
+	_, declared := r.deferred[name]
+	if !declared && !slices.ContainsFunc(r.Tools, func(t provider.Tool) bool { return t.Name == name }) && r.knowsTools {
+		r.breaks(refusal.UnknownTool, "messages.%d: Tool reference not found in available tools", r.message)
+	}
+}
+
+// nestedValue adds what a server tool's result or a change of tools holds. Encoded data there is not counted as text.
+func (r *reader) nestedValue(key string, value any) {
+	switch v := value.(type) {
+	case string:
+		if strings.HasPrefix(key, "encrypted_") { // the model reads the plain text, of which base64 holds 3 bytes in every 4
+			r.identify(v)
+			r.open.Size += len(v) * 3 / 4 / provider.BytesPerToken
+		} else {
+			r.text(v)
+		}
+	case []any:
+		for _, element := range v {
+			r.nestedValue(key, element)
+		}
+	case map[string]any:
+		if b := api.BlockOf(v); b.Type == "tool_reference" || b.Type == "document" || b.Type == "image" {
+			r.block(&b)
+			return
+		}
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			r.nestedValue(key, v[key])
+		}
 	}
 }
 
@@ -114,6 +172,7 @@ func (r *reader) add(messages ...api.Message) {
 					n++
 				}
 				r.entry(&m, rest[:n])
+				r.LastEntry().Continues = len(rest) < len(m.Blocks) && !oneEntry
 			}
 			rest = rest[n:]
 		}
@@ -130,6 +189,8 @@ func (r *reader) entry(m *api.Message, blocks []api.Block) {
 	}
 	for i := range blocks {
 		r.block(&blocks[i])
+		kind := blocks[i].Kind()
+		r.open.Paused = kind == api.ServerCall || kind == api.ServerResult
 	}
 	r.end()
 }
@@ -169,6 +230,13 @@ func (r *reader) block(b *api.Block) {
 		r.identify(b.ID)
 		r.weigh(b.Name)
 		r.text(api.AsText(b.Input))
+	case kind == api.ServerResult:
+		r.identify(b.ToolUseID)
+		r.nestedValue("", b.Content)
+	case b.Type == "tool_addition":
+		r.nestedValue("", content.AsObject(b.Origin)["tool"])
+	case b.Type == "tool_reference":
+		r.toolReference(content.AsObject(b.Origin))
 	default:
 		r.text(api.Unmarked(b.Origin))
 	}
@@ -214,6 +282,8 @@ func (r *reader) text(text string) {
 	r.Last = append(r.Last, text)
 	if r.counter.PlayedTool == "" { // a played recording has no tags
 		r.Tags.Scan(text, r.open.Role)
+	} else if r.open.Role == estimator.User || r.open.Role == estimator.System {
+		r.Texts = append(r.Texts, text)
 	}
 }
 

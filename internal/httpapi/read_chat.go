@@ -8,6 +8,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/internal/provider"
+	"github.com/ctxbench/ctxbench/internal/refusal"
 )
 
 func (a chatAPI) read(body object, r *reader) *provider.Failure {
@@ -25,6 +26,9 @@ func (a chatAPI) read(body object, r *reader) *provider.Failure {
 		return f
 	}
 	r.mark(r.LastEntry(), api.MarkerOf(body))
+	if r.Rules.Claude { // a gateway passes the markers on to Claude
+		r.checkMarkers()
+	}
 	return readCacheOptions(body, r)
 }
 
@@ -42,16 +46,19 @@ func (chatAPI) readSettings(body object, r *reader) *provider.Failure {
 		return provider.Invalid("n: only one choice is simulated")
 	}
 	r.MaxTokens = cmp.Or(newer, older)
+	if older > 0 && r.Rules.NoMaxTokens {
+		r.breaks(refusal.MaxTokensField, "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.")
+		r.Refused.Code = "unsupported_parameter"
+	}
 
 	for _, offered := range body.List("tools") {
 		if function := content.AsObject(offered).Child("function"); function != nil {
 			r.Tools = append(r.Tools, provider.Tool{Name: function.Str("name"), Schema: function.Child("parameters")})
 		}
 	}
-	r.Choice = body.Str("tool_choice")
-	r.Chosen = body.Child("tool_choice").Child("function").Str("name")
+	r.readChoice(body.Str("tool_choice"), body.Child("tool_choice").Child("function").Str("name"))
 	format := body.Child("response_format")
-	r.Schema = replySchema(format.Str("type"), format.Child("json_schema").Child("schema"))
+	r.readFormat(format.Str("type"), format.Child("json_schema").Child("schema"))
 	return nil
 }
 

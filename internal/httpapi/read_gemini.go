@@ -55,7 +55,7 @@ func (a geminiAPI) readSettings(body object, r *reader) *provider.Failure {
 	}
 	r.MaxTokens = maxTokens
 	if config.Str("responseMimeType") == "application/json" {
-		r.Schema = replySchema("json_schema", firstChild(config, "responseJsonSchema", "responseSchema"))
+		r.readFormat("json_schema", firstChild(config, "responseJsonSchema", "responseSchema"))
 	}
 
 	for _, group := range body.List("tools") {

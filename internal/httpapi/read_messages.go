@@ -6,11 +6,9 @@ import (
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/internal/content"
+	"github.com/ctxbench/ctxbench/internal/hashes"
 	"github.com/ctxbench/ctxbench/internal/provider"
 )
-
-// maxMarkers is Anthropic's limit on the cache markers of one request.
-const maxMarkers = 4
 
 func (a messagesAPI) read(body object, r *reader) *provider.Failure {
 	if f := cmp.Or(a.readSettings(body, r), readAnthropicEdits(body, &r.Management)); f != nil {
@@ -19,12 +17,15 @@ func (a messagesAPI) read(body object, r *reader) *provider.Failure {
 	if r.Management.CompactNow {
 		r.Kind = provider.SummaryKind
 	}
+	r.checkAnthropicSettings(body)
 	r.toolDefinitions(body.List("tools"))
 	r.systemPrompt(api.Blocks(body["system"]))
 	if f := a.readThread(body, r); f != nil {
 		return f
 	}
-	f := r.eachMessage("messages", body.List("messages"), func(message object) *provider.Failure {
+	messages := body.List("messages")
+	blocks := newBlockChecker(r)
+	f := r.eachMessage("messages", messages, func(message object) *provider.Failure {
 		if f := r.checkContent(message); f != nil {
 			return f
 		}
@@ -33,18 +34,16 @@ func (a messagesAPI) read(body object, r *reader) *provider.Failure {
 			return provider.Invalid("messages.%d.role: must be user or assistant", r.message)
 		}
 		item := api.Item{Role: role, Content: message["content"]}
-		r.add(item.Messages()...)
+		read := item.Messages()
+		blocks.check(role, read, r.message == len(messages)-1)
+		r.add(read...)
 		return nil
 	})
 	if f != nil {
 		return f
 	}
-	if last := r.LastEntry(); last.Marker == provider.Unmarked {
-		r.mark(last, api.MarkerOf(body))
-	}
-	if r.Markers > maxMarkers {
-		return provider.Invalid("A maximum of %d blocks with cache_control may be provided. Found %d.", maxMarkers, r.Markers)
-	}
+	r.markTopLevel(api.MarkerOf(body))
+	r.checkMarkers()
 	return nil
 }
 
@@ -67,16 +66,18 @@ func (a messagesAPI) readSettings(body object, r *reader) (f *provider.Failure) 
 			r.Tools = append(r.Tools, provider.Tool{Name: offered.Str("name"), Schema: offered.Child("input_schema")})
 		}
 	}
-	r.Chosen = body.Child("tool_choice").Str("name")
-	r.Choice = body.Child("tool_choice").Str("type")
+	r.readChoice(body.Child("tool_choice").Str("type"), body.Child("tool_choice").Str("name"))
 	if r.Choice == "any" {
 		r.Choice = "required"
 	}
 	format := body.Child("output_config").Child("format")
-	r.Schema = replySchema(format.Str("type"), format.Child("schema"))
+	r.readFormat(format.Str("type"), format.Child("schema"))
 
 	thinking := body.Child("thinking")
 	r.Thinks = thinking.Str("type") == "enabled" || thinking.Str("type") == "adaptive"
+	if r.Thinks {
+		r.Setting.Thinking = hashes.Text(thinking.Str("type") + content.Compact(thinking["budget_tokens"]))
+	}
 	r.DropsUnbound = thinking.Child("block_binding").Str("prefix_mismatch_behavior") == "drop_block"
 	return nil
 }

@@ -7,7 +7,9 @@ import (
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/internal/content"
+	"github.com/ctxbench/ctxbench/internal/fastjson"
 	"github.com/ctxbench/ctxbench/internal/provider"
+	"github.com/ctxbench/ctxbench/internal/refusal"
 )
 
 func (a responsesAPI) read(body object, r *reader) *provider.Failure {
@@ -19,6 +21,7 @@ func (a responsesAPI) read(body object, r *reader) *provider.Failure {
 	r.systemPrompt(api.Blocks(body["instructions"]))
 
 	var items []api.Item
+	var given []object // the request's own items, with those that it only refers to filled in
 	if id := body.Str("previous_response_id"); id != "" {
 		earlier := r.stored.find(id)
 		if earlier == nil {
@@ -31,6 +34,7 @@ func (a responsesAPI) read(body object, r *reader) *provider.Failure {
 			r.prefixInInput = true
 		}
 		r.continueFrom(earlier)
+		r.userMessages = slices.Clone(earlier.userMessages)
 		for _, item := range earlier.output() {
 			items = append(items, api.ItemOf(item))
 		}
@@ -41,25 +45,23 @@ func (a responsesAPI) read(body object, r *reader) *provider.Failure {
 	}
 	continued := len(items)
 	if len(input) > 0 || len(r.Entries) == 0 {
-		f := r.eachMessage("input", input, func(given object) *provider.Failure {
-			item, f := a.checkItem(given, r)
-			items = append(items, item)
+		f := r.eachMessage("input", input, func(item object) *provider.Failure {
+			item, f := a.checkItem(item, r)
+			given, items = append(given, item), append(items, api.ItemOf(item))
 			return f
 		})
 		if f != nil {
 			return f
 		}
 	}
+	r.checkItems(given, body)
 	for _, m := range api.ReadInput(items) {
 		r.message = max(0, m.Index-continued)
 		a.readMessage(m, &items[m.Index], r)
 	}
 
-	if a.compacting {
+	if a.compacting || r.Management.CompactNow {
 		r.Management.CompactNow = true
-		r.userMessages = slices.DeleteFunc(input, func(item any) bool { return content.AsObject(item).Str("role") != "user" })
-	}
-	if r.Management.CompactNow {
 		r.Kind = provider.SummaryKind
 	}
 	return readCacheOptions(body, r)
@@ -70,13 +72,18 @@ func (a responsesAPI) readSettings(body object, r *reader) (f *provider.Failure)
 	r.stream = body["stream"] == true && !a.compacting
 	r.overflowsInStream = r.stream
 	r.stores = body["store"] != false && !a.compacting
-	r.Choice = body.Str("tool_choice")
-	r.Chosen = body.Child("tool_choice").Str("name")
+	r.readChoice(body.Str("tool_choice"), body.Child("tool_choice").Str("name"))
 	format := body.Child("text").Child("format")
-	r.Schema = replySchema(format.Str("type"), format.Child("schema"))
-	r.Thinks = slices.ContainsFunc(body.List("include"), func(name any) bool { return name == "reasoning.encrypted_content" })
+	r.readFormat(format.Str("type"), format.Child("schema"))
+	effort := body.Child("reasoning").Str("effort")
+	asked := effort != "" || slices.Contains(body.List("include"), "reasoning.encrypted_content")
+	r.Thinks = effort != "none" && !r.Rules.NoReasoningItems && (asked || r.Rules.ReasonsUnasked)
 	r.DropsUnbound = true // OpenAI gives no error
 	r.MaxTokens, f = wholeNumber(body, "max_output_tokens", 1)
+	if r.Rules.OpenAI && r.MaxTokens > 0 && r.MaxTokens < provider.MaxUpkeepTokens {
+		r.breaks(refusal.OutputLimit, "Invalid 'max_output_tokens': integer below minimum value. Expected a value >= %d, but got %d instead.",
+			provider.MaxUpkeepTokens, r.MaxTokens)
+	}
 	return cmp.Or(f, refuse(body, "conversation", "prompt", "background", "compaction", "thread"))
 }
 
@@ -95,19 +102,22 @@ func (a responsesAPI) offer(tools []any, namespace string, r *reader) {
 	}
 }
 
-// checkItem reads an item of the input, or the stored item that it refers to.
-func (responsesAPI) checkItem(given object, r *reader) (api.Item, *provider.Failure) {
+// checkItem returns an item of the input, or the stored item that it refers to.
+func (a responsesAPI) checkItem(given object, r *reader) (object, *provider.Failure) {
 	if kind := given.Str("type"); kind == "item_reference" || kind == "" && given["role"] == nil {
 		if given = r.stored.findItem(given.Str("id")); given == nil {
-			return api.Item{}, provider.Invalid("input.%d: no stored item has this id", r.message)
+			return nil, provider.Invalid("input.%d: no stored item has this id", r.message)
 		}
 	}
 	item := api.ItemOf(given)
 	if (item.Type == "" || item.Type == "message") && !slices.Contains([]string{"system", "developer", "user", "assistant"}, item.Role) {
-		return item, provider.Invalid("input.%d.role: must be system, developer, user or assistant", r.message)
+		return nil, provider.Invalid("input.%d.role: must be system, developer, user or assistant", r.message)
 	}
 	r.Management.CompactNow = r.Management.CompactNow || item.Type == "compaction_trigger"
-	return item, nil
+	if item.Role == "user" && (r.stores || a.compacting) {
+		r.userMessages = append(r.userMessages, fastjson.RawMessage(content.Compact(given)))
+	}
+	return given, nil
 }
 
 // readMessage adds a message, which begins with the given item, to the prefix or to the history.

@@ -6,8 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ctxbench/ctxbench/internal/content"
+	"github.com/ctxbench/ctxbench/internal/fastjson"
 	"github.com/ctxbench/ctxbench/internal/hashes"
 	"github.com/ctxbench/ctxbench/internal/provider"
+	"github.com/ctxbench/ctxbench/internal/refusal"
 	"github.com/ctxbench/ctxbench/internal/units"
 )
 
@@ -25,14 +28,17 @@ type request struct {
 	stores bool
 	// prefixInInput is set when the system prompt is a message, and so part of what is continued.
 	prefixInInput bool
-	// userMessages are sent back by the path that only compacts.
-	userMessages []any
+	// userMessages are the user's items of the Responses API, which the path that only compacts sends back.
+	userMessages []fastjson.RawMessage
+	// betas is Anthropic's header that turns features on.
+	betas string
 }
 
 // maxIdle outlasts any cache, and keeps a session's clock from overflowing.
 const maxIdle = 30 * 24 * time.Hour
 
 func (r *reader) readHeaders(header http.Header) *provider.Failure {
+	r.betas = strings.Join(header.Values("Anthropic-Beta"), ",")
 	r.Name = NameKey(header.Get(HeaderSession))
 	r.Kind = provider.Kind(strings.ToLower(header.Get(HeaderKind)))
 	r.KindStated = r.Kind != ""
@@ -74,17 +80,34 @@ func refuse(body object, members ...string) *provider.Failure {
 	return nil
 }
 
-// replySchema is the schema for a format of some type, or nil for plain text.
-func replySchema(kind string, schema object) object {
+// readFormat notes the form that the reply must have. A schema is written into the prompt, and so the cache depends on it.
+func (r *reader) readFormat(kind string, schema object) {
 	switch {
 	case kind == "json_schema" && schema != nil:
-		return schema
+		r.Schema = schema
+		r.Setting.Format = hashes.Text(content.Compact(schema))
 	case kind == "json_schema", kind == "json_object":
-		return object{"type": "object", "required": []any{"text"}}
-	default:
-		return nil
+		r.Schema = object{"type": "object", "required": []any{"text"}}
 	}
 }
+
+// readChoice notes the tool_choice: its mode, and the tool that it names, if any.
+func (r *reader) readChoice(mode, tool string) {
+	r.Choice, r.Chosen = mode, tool
+	if tool != "" || mode != "" && mode != "auto" {
+		r.Setting.Choice = hashes.Text(mode + " " + tool)
+	}
+}
+
+// breaks notes a broken rule, unless an earlier one was found. The request is still read to its end, so that its refusal can be scored.
+func (r *reader) breaks(rule refusal.Code, format string, args ...any) {
+	if r.Refused == nil {
+		r.Refused = provider.Refuse(rule, format, args...)
+	}
+}
+
+// headerRule names, in a response, the rule that the request broke.
+const headerRule = "Ctxbench-Rule"
 
 // The optional request headers. Package serve says what each does.
 const (

@@ -3,12 +3,13 @@ package httpapi
 import (
 	"cmp"
 	"maps"
+	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/provider"
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
-// responsesAPI is OpenAI's Responses. This file reads its requests, and responses_reply.go answers them.
+// responsesAPI is OpenAI's Responses.
 type responsesAPI struct {
 	// compacting is set for the path that only compacts.
 	compacting bool
@@ -37,7 +38,7 @@ func (responsesAPI) dialect() provider.Dialect {
 func (api responsesAPI) message(r *request, a *provider.Reply) object {
 	response := object{
 		"id": "resp_" + a.ID, "object": "response", "created_at": a.Created.Unix(), "model": cmp.Or(r.model, a.Route.Name),
-		"status": "completed", "error": nil, "incomplete_details": nil, "output": api.output(a), "usage": api.usage(a),
+		"status": "completed", "error": nil, "incomplete_details": nil, "output": api.output(r, a), "usage": api.usage(a),
 		"parallel_tool_calls": true, "tool_choice": "auto", "tools": []object{},
 	}
 	if a.End == provider.EndMaxTokens || a.End == provider.EndWindow {
@@ -46,19 +47,31 @@ func (api responsesAPI) message(r *request, a *provider.Reply) object {
 	}
 	if api.compacting {
 		response["object"] = "response.compaction"
-		response["output"] = append(r.userMessages, api.compactionItem(a))
+		var kept []any
+		for _, message := range r.userMessages {
+			kept = append(kept, message)
+		}
+		response["output"] = append(kept, api.compactionItem(a))
 	}
 	return response
 }
 
-func (api responsesAPI) output(a *provider.Reply) []object {
-	output := []object{}
+func (api responsesAPI) output(r *request, a *provider.Reply) []object {
+	output := api.said(a)
+	if r.Thinks && len(output) > 0 { // a model that reasons opens every reply with such an item, however little is in it
+		output[0]["id"] = output[0].Str("id") + afterReasoning
+		signature := cmp.Or(a.Signature, provider.Sign(r.BoundTo, 0))
+		output = slices.Insert(output, 0, object{"type": "reasoning", "id": "rs_" + a.ID, "summary": []object{}, "encrypted_content": signature})
+	}
 	if a.Summary != nil {
-		output = append(output, api.compactionItem(a))
+		output = slices.Insert(output, 0, api.compactionItem(a))
 	}
-	if a.Signature != "" {
-		output = append(output, object{"type": "reasoning", "id": "rs_" + a.ID, "summary": []object{}, "encrypted_content": a.Signature})
-	}
+	return output
+}
+
+// said is the items of a reply's text and calls.
+func (responsesAPI) said(a *provider.Reply) []object {
+	output := []object{}
 	if a.Text != "" {
 		output = append(output, object{
 			"type": "message", "id": "msg_" + a.ID, "role": "assistant", "status": "completed", "content": []object{outputText(a.Text)},
@@ -132,7 +145,7 @@ func (api responsesAPI) stream(events *eventWriter, r *request, a *provider.Repl
 	stream := &responseEvents{events: events}
 	response := api.message(r, a)
 	stream.open(response)
-	for index, item := range api.output(a) {
+	for index, item := range api.output(r, a) {
 		stream.item(index, item, a.Text)
 	}
 	stream.send("response."+response.Str("status"), object{"response": response})

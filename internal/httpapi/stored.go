@@ -17,7 +17,8 @@ const (
 )
 
 // storedReplies lets a request name an earlier reply, or one of its items, where it would otherwise repeat it.
-// It keeps the prompt as hashes and sizes, and the reply as this server wrote it. The oldest are forgotten first.
+// It keeps the prompt as hashes and sizes, and the reply as this server wrote it. Of a prompt to the Responses API it
+// also keeps the user's messages, which a compaction gives back. The oldest are forgotten first.
 type storedReplies struct {
 	mu   sync.Mutex
 	byID map[string]*storedReply
@@ -34,12 +35,17 @@ type storedReply struct {
 	prompt        provider.Prompt
 	prefixInInput bool
 	tools         []provider.Tool
+	userMessages  []fastjson.RawMessage
 	// items is the JSON list of the reply's items or blocks.
 	items string
 }
 
 func (s *storedReply) bytes() int {
-	return len(s.items) + entryBytes*(1+len(s.prompt.Prefix)+len(s.prompt.Entries)) + toolBytes*len(s.tools)
+	bytes := len(s.items) + entryBytes*(1+len(s.prompt.Prefix)+len(s.prompt.Entries)) + toolBytes*len(s.tools)
+	for _, message := range s.userMessages {
+		bytes += len(message)
+	}
+	return bytes
 }
 
 // output decodes the reply's items.
@@ -50,7 +56,7 @@ func (s *storedReply) output() (items []any) {
 
 // add stores a reply of the Responses or Messages API, with its prompt as the client sent it.
 func (s *storedReplies) add(r *request, sent provider.Prompt, message object) {
-	stored := &storedReply{ids: []string{message.Str("id")}, prompt: sent, prefixInInput: r.prefixInInput}
+	stored := &storedReply{ids: []string{message.Str("id")}, prompt: sent, prefixInInput: r.prefixInInput, userMessages: r.userMessages}
 	items, isResponse := message["output"].([]object)
 	if !isResponse {
 		items, _ = message["content"].([]object)

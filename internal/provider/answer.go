@@ -16,9 +16,6 @@ type Responder interface {
 
 // Answer checks a request, makes the edits and the compaction that it asks of the provider, and has it answered.
 func (c *Conversation) Answer(r *Request, d Delivery, by Responder) (*Reply, *Failure) {
-	if f := CheckOutput(d.Destination(), r.MaxTokens); f != nil {
-		return nil, f
-	}
 	if x, f := c.check(r, d); f != nil {
 		by.Reject(r, x)
 		return nil, f

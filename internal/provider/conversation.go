@@ -32,9 +32,10 @@ type Conversation struct {
 
 // Accepted is the last agent request that was served.
 type Accepted struct {
-	Served bool
-	Prefix PrefixID
-	Last   []Entry
+	Served  bool
+	Prefix  PrefixID
+	Setting Setting
+	Last    []Entry
 }
 
 // NewConversation starts a conversation on a provider's session, whose summarizer's faults it takes on.
@@ -125,6 +126,9 @@ func (c *Conversation) Send(r *Request, d Delivery) (*Exchange, *Failure) {
 	if dropped := countMessages(sent.Prompt) - countMessages(x.Response.Seen); dropped > 0 {
 		x.Seen.Entries = r.Entries[dropped:]
 	}
+	if usage := &x.Response.Usage; sent.Bare && r.writesUnasked(route) && usage.Prompt >= route.Cache.Minimum {
+		usage.CacheWrite = usage.Prompt
+	}
 	if sent.Boundaries != nil {
 		x.Unmarked = r.Markers == 0 && d.Purpose == metrics.Call
 		x.LongLife = x.LongLife && r.LongLife && x.Response.LongWrite == x.Response.Usage.CacheWrite
@@ -174,11 +178,11 @@ func (c *Conversation) place(r *Request, purpose metrics.Purpose, sent *simulato
 		}
 	}
 	for _, tree := range []*messageTree{c.tree, c.former} {
-		if tree != nil && tree.prefix == prefix {
+		if tree != nil && tree.prefix == r.cacheID() {
 			return tree, history
 		}
 	}
-	return newMessageTree(c.tree.provider, prefix), history
+	return newMessageTree(c.tree.provider, r.cacheID()), history
 }
 
 func (c *Conversation) adopt(tree *messageTree) {
@@ -215,13 +219,13 @@ func (c *Conversation) acceptCall(r *Request, x *Exchange) {
 	switch {
 	case !c.Served && response.Miss == cachemiss.Expired: // what expired was another conversation's
 		response.Miss = cachemiss.First
-	case x.NewPrefix && response.Miss == cachemiss.First:
+	case c.Served && response.Miss == cachemiss.First && (x.NewPrefix || r.Setting != c.Setting):
 		response.Miss = cachemiss.Rewrite
 	case !response.Rewritten && response.Miss == cachemiss.Rewrite && c.shrank(r):
 		response.Miss = cachemiss.Shrink
 	}
 	x.Before, x.Instruction = c.Accepted, r.LastSaid().Hash
-	c.Accepted = Accepted{Served: true, Prefix: prefix, Last: r.Entries}
+	c.Accepted = Accepted{Served: true, Prefix: prefix, Setting: r.Setting, Last: r.Entries}
 }
 
 // shrank reports whether the messages of the last request weigh less in one that extends it.
@@ -236,10 +240,10 @@ func (c *Conversation) InheritCache(source *Conversation, ahead time.Duration, r
 		c.tree.provider.InheritMarked(source.tree.provider, r.boundaries(route), ahead)
 		return
 	}
-	if source.tree.route == nil || source.tree.prefix != r.PrefixID() {
+	if source.tree.route == nil || source.tree.prefix != r.cacheID() {
 		return
 	}
-	c.tree = newMessageTree(c.tree.provider, r.PrefixID())
+	c.tree = newMessageTree(c.tree.provider, r.cacheID())
 	request := source.tree.sent
 	request.Prompt = c.tree.spans(entries)
 	request.At -= ahead

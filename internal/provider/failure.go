@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/ctxbench/ctxbench/internal/catalog"
+	"github.com/ctxbench/ctxbench/internal/refusal"
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
@@ -14,6 +15,8 @@ type Failure struct {
 	Message string
 	// Code is OpenAI's name for the fault, where clients go by it.
 	Code any
+	// Rule is set for a request whose form a real provider refuses.
+	Rule refusal.Code
 	// Overflow is set for a request that did not fit.
 	Overflow *simulator.Rejection
 	// Scored is set when the scorer counts the failure, so that it is not counted as an invalid request too.
@@ -30,6 +33,13 @@ func Fail(status int, format string, args ...any) *Failure {
 // Invalid makes a 400.
 func Invalid(format string, args ...any) *Failure {
 	return Fail(http.StatusBadRequest, format, args...)
+}
+
+// Refuse makes the 400 for a broken rule.
+func Refuse(rule refusal.Code, format string, args ...any) *Failure {
+	f := Invalid(format, args...)
+	f.Rule = rule
+	return f
 }
 
 // overflowAdvice is what each provider ends its error with. Some clients match on it.

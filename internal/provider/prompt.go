@@ -21,6 +21,8 @@ type Entry struct {
 	Marker Marker
 	// compaction is set on a summary that the provider wrote, and supersedes if the provider ignores all before it.
 	compaction, supersedes bool
+	// Continues is set on a later block of the message before. Paused is set on a reply that ends in the work of a server tool.
+	Continues, Paused bool
 	// Hash is equal for equal content. It leaves out reasoning, which providers drop.
 	Hash  uint64
 	Bytes int

@@ -5,14 +5,19 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/internal/filler"
+	"github.com/ctxbench/ctxbench/internal/refusal"
 )
 
 // Request is a request of any API, as plain data.
 type Request struct {
 	Prompt
 	Dialect Dialect
+	// Rules are those of the model that the agent was given. Refused is the first rule that was found broken as the request was read.
+	Rules   catalog.Rules
+	Refused *Failure
 	// MaxTokens is 0 if the request sets no limit, or if it asks for no reply, as cache upkeep may.
 	MaxTokens int
 
@@ -21,6 +26,8 @@ type Request struct {
 	Choice, Chosen string
 	// Schema is the JSON schema that the reply must follow, or nil.
 	Schema content.Object
+
+	Setting Setting
 
 	// Markers counts the request's cache markers, and LongLife is set if it asks for the long lifetime.
 	Markers  int
@@ -37,6 +44,8 @@ type Request struct {
 	// System has the texts of the system prompt, and Last has those that follow the last reply or tool result.
 	// An order to summarize would stand in one of them.
 	System, Last []string
+	// Texts has every text of the system prompt and of the user's messages, while a recording is played.
+	Texts []string
 	// Instruction is the user's last text among those.
 	Instruction string
 	// Tags are those of made-up replies and summaries that the request holds.
@@ -51,6 +60,15 @@ type Request struct {
 	Idle        time.Duration
 }
 
+// Setting has hashes of what a provider writes into the prompt beside the messages, so that a change misses the cache.
+// Each is 0 for the API's default.
+type Setting struct {
+	// Format is the reply's, and stands before all else.
+	Format uint64
+	// Choice is the tool_choice, and Thinking the mode and the budget. Claude puts them before the history.
+	Choice, Thinking uint64
+}
+
 // Dialect is how one API differs from the others, once a request has been read.
 type Dialect struct {
 	// ResultsAnywhere lets any message stand between a tool call and its result.
@@ -59,6 +77,8 @@ type Dialect struct {
 	JoinsReplies bool
 	// NeedsMarkers is set if Claude caches nothing of a request that has no cache marker.
 	NeedsMarkers bool
+	// SystemTurns is set if a system message in the history reaches the model as it is. A gateway moves it, or makes it the user's.
+	SystemTurns bool
 	// ResponsesErrors keeps the wording of the Responses API on a route that has it. Other APIs get that of Chat Completions.
 	ResponsesErrors bool
 	// StrayResult and MissingResult are the errors for a tool result with no call, and for a call with no result.
@@ -108,7 +128,7 @@ func (r *Request) PlanCall(preferred string) (*ToolCall, *Failure) {
 	case r.Choice == "none", i < 0 && !r.ForcesCall():
 		return nil, nil
 	case i < 0 && (r.Chosen != "" || len(r.Tools) == 0):
-		return nil, Invalid("tool_choice: demands a tool that is not among tools")
+		return nil, Refuse(refusal.ToolChoice, "tool_choice: demands a tool that is not among tools")
 	}
 	call := &ToolCall{Tool: r.Tools[max(0, i)], Arguments: "{}"}
 	if call.Freeform {

@@ -1,8 +1,11 @@
 package provider
 
 import (
+	"cmp"
+
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/catalog"
+	"github.com/ctxbench/ctxbench/internal/refusal"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
 )
@@ -17,6 +20,9 @@ func (c *Conversation) check(r *Request, d Delivery) (*Exchange, *Failure) {
 	}
 	if f := r.checkPairing(); f != nil {
 		return reject(f, simulator.Rejection{Unpaired: true})
+	}
+	if f := cmp.Or(CheckOutput(route, r.MaxTokens), r.Refused, r.checkOrder()); f != nil {
+		return reject(f, simulator.Rejection{Rule: string(f.Rule)})
 	}
 	if f := c.checkThinking(r, route); f != nil {
 		return reject(f, simulator.Rejection{StaleThinking: true})
@@ -33,10 +39,38 @@ func CheckOutput(route *simulator.Route, maxTokens int) *Failure {
 	case catalog.ErrorsVLLM, catalog.ErrorsLlamaCpp, catalog.ErrorsOllama:
 		return nil
 	case catalog.ErrorsAnthropic:
-		return Invalid("max_tokens: %d > %d, which is the maximum allowed number of output tokens for this model",
+		return Refuse(refusal.OutputLimit, "max_tokens: %d > %d, which is the maximum allowed number of output tokens for this model",
 			maxTokens, route.MaxOutput)
 	default:
-		return Invalid("max_tokens is too large: %d. This model supports at most %d completion tokens.", maxTokens, route.MaxOutput)
+		return Refuse(refusal.OutputLimit, "max_tokens is too large: %d. This model supports at most %d completion tokens.",
+			maxTokens, route.MaxOutput)
+	}
+}
+
+// checkOrder applies the rules on roles and their order.
+func (r *Request) checkOrder() *Failure {
+	rules := r.Rules
+	if r.Management.CompactNow { // the provider adds the instruction
+		rules.NoPrefill = false
+	}
+	if !r.Dialect.SystemTurns {
+		rules.NoSystemTurns, rules.PlacedSystemTurns = false, false
+	}
+	breaches := refusal.CheckOrder(rules, func(yield func(refusal.Turn) bool) {
+		for i := range r.Entries {
+			e := &r.Entries[i]
+			if !e.Continues && !yield(refusal.Turn{Role: e.Role, Calls: len(e.Calls) > 0, Paused: e.Paused, Place: e.Message}) {
+				return
+			}
+		}
+	})
+	switch {
+	case len(breaches) == 0:
+		return nil
+	case breaches[0].Code == refusal.SystemPlace: // only this error names the message
+		return Refuse(refusal.SystemPlace, "messages.%d: %s", breaches[0].Place, breaches[0].Message)
+	default:
+		return Refuse(breaches[0].Code, "%s", breaches[0].Message)
 	}
 }
 

@@ -114,7 +114,7 @@ func (m *Metrics) scoreRejection(response *simulator.Response) {
 		m.Unpaired++
 	case response.Rejection.StaleThinking:
 		m.StaleThinking++
-	default:
+	case response.Rejection.Overflowed():
 		m.Overflows++
 	}
 }

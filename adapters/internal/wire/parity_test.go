@@ -74,8 +74,7 @@ var requests = []struct {
 		{"role":"assistant","tool_calls":[{"id":"a","type":"custom","custom":{"name":"bash","input":"ARGUMENTS"}}]},
 		{"role":"tool","tool_call_id":"a","content":[{"type":"text","text":"RESULT"}]}]`, []estimator.Measure{task, call, result}},
 	{"a server tool", "/messages", `"system":"SYSTEM","messages":[{"role":"user","content":"TASK"},
-		{"role":"assistant","content":[{"type":"server_tool_use","id":"a","name":"bash","input":INPUT}]},
-		{"role":"user","content":"TASK"}]`, []estimator.Measure{task, call, task}},
+		{"role":"assistant","content":[{"type":"server_tool_use","id":"a","name":"bash","input":INPUT}]}]`, []estimator.Measure{task, call}},
 	{"parallel results, a failure, markers and a remark", "/messages", `
 		"system":[{"type":"text","text":"SYSTEM","cache_control":{"type":"ephemeral"}}],"messages":[{"role":"user","content":"TASK"},
 		{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"bash","input":INPUT},{"type":"tool_use","id":"b","name":"bash","input":INPUT}]},
