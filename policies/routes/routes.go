@@ -31,6 +31,7 @@ func Of(route *simulator.Route, longLife bool) policies.Route {
 	told := policies.Route{
 		Model: route.Name, Window: route.ConfiguredWindow, Reserve: route.Reserve, Ratio: route.CompactRatio,
 		MaxOutput: route.MaxOutput, SummaryTokens: route.SummaryTokens, CacheLifetime: route.Lifetime(longLife),
+		Alternating: route.Rules.Alternating,
 	}
 	if route.Summarizer != nil {
 		told.SummarizerWindow = route.Summarizer.Capacity()
