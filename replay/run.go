@@ -4,6 +4,7 @@ package replay
 import (
 	"cmp"
 	"context"
+	"strings"
 	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
@@ -111,7 +112,11 @@ func (o *Options) eachRoute(ctx context.Context, sessions []*session.Session, vi
 }
 
 func setupOf(c *Contender, route *bench.Variant) Setup {
-	setup := Setup{Policy: c.Spec, Name: c.Spec, Route: route.Name, Kind: c.Kind, Swept: c.Swept}
+	name := c.Spec
+	if c.Kind == bench.Agent { // a swept agent's spec has its settings too
+		name, _, _ = strings.Cut(name, ":")
+	}
+	setup := Setup{Policy: c.Spec, Name: name, Route: route.Name, Kind: c.Kind, Swept: c.Swept}
 	if c.Policy != nil {
 		setup.Name = cmp.Or(c.Policy.Label, c.Policy.Name, "custom")
 	}

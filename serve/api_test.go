@@ -325,7 +325,7 @@ func TestBadRequests(t *testing.T) {
 		{strings.Repeat("[", 1<<20), 400, "nested more than 200", nil},
 		{"[" + strings.Repeat("0,", 3_000_000) + "0]", 400, "JSON values", nil},
 		{strings.Repeat(" ", 9<<20), 413, "over the limit of 8388608 bytes", nil},
-		{`{"max_tokens":1,"messages":[]}`, 400, "at least one", nil},
+		{`{"max_tokens":1}`, 400, "at least one", nil},
 		{`{"max_tokens":1,"messages":["` + secret + `"]}`, 400, "messages.0: must be an object", nil},
 		{`{"max_tokens":1,"messages":[{"role":"` + secret + `","content":""}]}`, 400, "messages.0.role", nil},
 		{`{"max_tokens":1,"messages":[{"role":"user","content":[` + strings.Repeat(`"a",`, 100_000) + `"a"]}]}`, 400,

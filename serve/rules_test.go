@@ -66,6 +66,7 @@ func TestRulesHoldOnTheModelsThatHaveThem(t *testing.T) {
 		{"system on Sonnet 5", "claude-sonnet-5", messagesPath, history(u, note), refusal.SystemRole},
 		{"system by a gateway", sonnet, chatPath, history(u, note, u), ""},
 
+		{"no message", sonnet, messagesPath, object{"messages": []object{}}, refusal.EmptyContent},
 		{"empty message", sonnet, messagesPath, history(u, say("assistant", []object{}), u), refusal.EmptyContent},
 		{"blank message", sonnet, messagesPath, history(say("user", " \n")), refusal.EmptyContent},
 		{"empty block", sonnet, messagesPath, history(blocks("user", said, object{"type": "text", "text": ""})), refusal.EmptyContent},

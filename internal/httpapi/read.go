@@ -320,8 +320,11 @@ func (r *reader) mark(entry *provider.Entry, marker api.Marker) {
 
 // eachMessage visits the list that a member of the body holds, within the limit on its length.
 func (r *reader) eachMessage(member string, messages []any, visit func(message object) *provider.Failure) *provider.Failure {
-	if len(messages) == 0 {
+	if messages == nil {
 		return provider.Invalid("%s: must be a list of at least one message", member)
+	}
+	if len(messages) == 0 { // an agent has compacted all of them away
+		r.breaks(refusal.EmptyContent, "%s: at least one message is required", member)
 	}
 	size := len(r.Entries)
 	for i, value := range messages {

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/internal/httpapi"
 	"github.com/ctxbench/ctxbench/internal/provider"
@@ -35,6 +37,7 @@ const emptyTurn = "Continue."
 
 func (p *Player) serveTurn(w http.ResponseWriter, _ *http.Request) *provider.Failure {
 	status, text := p.nextTurn()
+	p.tellTime(w.Header())
 	httpapi.Write(w, status, plainText, text)
 	return nil
 }
@@ -67,12 +70,44 @@ func (p *Player) join(messages []int) string {
 const noSuchResult = "no tool call has that id"
 
 func (p *Player) serveResult(w http.ResponseWriter, r *http.Request) *provider.Failure {
-	if text, found := p.toolResult(r.URL.Query().Get("id")); found {
+	id := r.URL.Query().Get("id")
+	if text, found := p.toolResult(id); found {
+		p.tellTime(w.Header())
+		p.describeResult(w.Header(), id)
 		httpapi.Write(w, http.StatusOK, plainText, text)
 	} else {
 		httpapi.Write(w, http.StatusNotFound, plainText, noSuchResult+"\n")
 	}
 	return nil
+}
+
+// tellTime gives the recorded time of the call that is due, in seconds since the first. A driver sets its agent's clock by it.
+func (p *Player) tellTime(header http.Header) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.cursor < len(p.steps) {
+		header.Set("Ctxbench-Time", strconv.FormatFloat(p.session.Calls[p.steps[p.cursor].call].At.Seconds(), 'f', -1, 64))
+	}
+}
+
+// describeResult says what sort of tool made a result that was issued, and which file it read or edited.
+// No recording holds a path, so a file is named after the first result that touched it.
+func (p *Player) describeResult(header http.Header, id string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	number, _ := strconv.Atoi(strings.TrimSpace(id))
+	messages, issued := p.session.Messages, p.issued[number]
+	at := issued[slices.IndexFunc(issued, func(m int) bool { return messages[m].Role == estimator.Tool })]
+	kind := messages[at].Kind
+	if kind != estimator.KindUnknown {
+		header.Set("Ctxbench-Tool-Kind", kind.String())
+	}
+	if kind == estimator.KindRead || kind == estimator.KindEdit {
+		for messages[at].SameFile > 0 && messages[at].SameFile <= at {
+			at -= messages[at].SameFile
+		}
+		header.Set("Ctxbench-File", "file"+strconv.Itoa(at))
+	}
 }
 
 // toolResult is the result of a call that was made. It can be fetched any number of times.

@@ -28,7 +28,7 @@ type agentFlags struct {
 
 func (f *agentFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.commands, "agent", nil, "a real agent, as `NAME=COMMAND`, which the shell runs once for each session; repeats")
+	flags.StringArrayVar(&f.commands, "agent", nil, "a real agent, as `NAME=COMMAND`, which the shell runs once for each session; a {FROM..TO/STEP} in it is swept; repeats")
 	flags.DurationVar(&f.timeout, "agent-timeout", agent.DefaultTimeout, "longest `TIME` that an agent may take over one call")
 	flags.IntVar(&f.jobs, "agent-jobs", 0, "play `N` sessions side by side (default: one for each core)")
 	flags.StringVar(&f.play.Tool, "agent-tool", play.DefaultTool, "`NAME` of the agent's tool that fetches a result")
@@ -61,12 +61,18 @@ func (f *agentFlags) addTo(options *replay.Options) error {
 		if err != nil {
 			return fmt.Errorf("--agent: %w", err)
 		}
-		if slices.ContainsFunc(options.Policies, func(c replay.Contender) bool { return c.Spec == a.Name }) {
-			return fmt.Errorf("--agent: another row is called %s: choose another name, such as real-%[1]s", a.Name)
-		}
 		a.Timeout = f.timeout
 		a.Options = f.play
-		options.Policies = append(options.Policies, bench.RealAgent(a.Name, a))
+		rows, err := a.Contenders()
+		if err != nil {
+			return fmt.Errorf("--agent: %w", err)
+		}
+		for _, row := range rows {
+			if slices.ContainsFunc(options.Policies, func(c replay.Contender) bool { return c.Spec == row.Spec }) {
+				return fmt.Errorf("--agent: another row is called %s: choose another name, such as real-%s", row.Spec, a.Name)
+			}
+		}
+		options.Policies = append(options.Policies, rows...)
 		options.Workers = f.jobs
 	}
 	return nil
