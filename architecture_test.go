@@ -28,9 +28,9 @@ var layers = []string{
 	// Reading logs, and writing traces.
 	"transcript/internal/input transcript/internal/names transcript/internal/needs",
 	"transcript/internal/build transcript/internal/tracefile",
-	"transcript/internal/chat transcript/recorder",
+	"transcript/internal/chat transcript/internal/sqlite transcript/recorder",
 	"transcript/internal/chain",
-	"transcript/internal/formats/aisdk transcript/internal/formats/openhands", // other formats build on these two
+	"transcript/internal/formats/aisdk transcript/internal/formats/openhands transcript/internal/formats/pi", // other formats build on these
 	"transcript/internal/formats/*",
 	"transcript",
 	"transcript/internal/logtest",

@@ -25,6 +25,7 @@ var samples = map[string]string{
 	"message-list.json": "openai-chat", "openai-requests.jsonl": "openai-chat", "anthropic-messages.jsonl": "anthropic-messages",
 	"opencode-2.json": "opencode", "atif-2.atif.jsonl": "atif", "atif-2.atif-e.jsonl": "atif", "qwen-code.jsonl": "qwen-code",
 	"ai-sdk.json": "ai-sdk", "jan.jsonl": "jan", "openhands-sdk.json": "openhands-sdk",
+	"openclaw-cold.jsonl": "openclaw", "copilot-cli.jsonl": "copilot-cli", "cline.messages.json": "cline", "goose.json": "goose",
 	"otel-jaeger.json": "otel", "otel-otlp.json": "otel", "usage.csv": "usage", "usage.jsonl": "usage", "live.trace.jsonl": "trace",
 }
 

@@ -22,12 +22,11 @@ import (
 
 // Format reads OpenCode's store and exports.
 var Format = &build.Format{
-	Name:         "opencode",
-	Description:  "OpenCode's SQLite store and exports, versions 1 and 2",
-	Detect:       detect,
-	DetectBinary: isDatabase,
-	Owns:         func(s input.Shape) bool { return s.Has("info", "messages") },
-	Read:         read,
+	Name:        "opencode",
+	Description: "OpenCode's SQLite store and exports, versions 1 and 2",
+	Detect:      detect,
+	Owns:        func(s input.Shape) bool { return s.Has("info", "messages") },
+	Read:        read,
 }
 
 func detect(s input.Shape) bool {
@@ -36,9 +35,6 @@ func detect(s input.Shape) bool {
 }
 
 func read(src *build.Source) error {
-	if head, _ := src.Text.Peek(len(databaseMagic)); isDatabase(head) {
-		return readStore(src)
-	}
 	for c := range input.LineRecords[conversation](src.File) {
 		c.add(src)
 	}

@@ -9,16 +9,25 @@
 //   - A "context_edit" rewrites an earlier message. pi also writes one to hide a reply that failed, which changes no prompt.
 //   - The first system message holds the prompt and the tools. In a session from before those, it comes late and adds nothing.
 //   - A fork copies its parent's entries, which stay history.
+//
+// OpenClaw writes the same lines, with traps of its own:
+//   - What it delivers to a chat or injects itself is logged as a reply of the provider "openclaw", and is no call.
+//   - A turn that ran through Codex is copied in, and its calls are in Codex's rollouts.
+//   - A "reset" starts the history afresh within the same session, and a "leaf" moves the tip.
 package pi
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/catalog"
+	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/session"
@@ -37,7 +46,8 @@ var Format = &build.Format{
 // usualPrefix is pi's system prompt and tools, in tokens.
 const usualPrefix = 2500
 
-type record struct {
+// Record is a line of a session.
+type Record struct {
 	Type      string `json:"type"`
 	ID        string `json:"id"`
 	ParentID  string `json:"parentId"`
@@ -83,6 +93,22 @@ type message struct {
 	Command            string `json:"command"`
 	Output             string `json:"output"`
 	ExcludeFromContext bool   `json:"excludeFromContext"`
+
+	IdempotencyKey string `json:"idempotencyKey"`
+	OpenClaw       struct {
+		MirrorOrigin string `json:"mirrorOrigin"`
+	} `json:"__openclaw"`
+}
+
+// isNotice reports a reply that OpenClaw wrote itself.
+func (m *message) isNotice() bool {
+	return m.Model == "delivery-mirror" || m.Provider == "openclaw" && m.Model == "gateway-injected"
+}
+
+// isMirrored reports a reply that OpenClaw copied from an agent which keeps its own log.
+func (m *message) isMirrored() bool {
+	origin := m.OpenClaw.MirrorOrigin
+	return strings.HasPrefix(cmp.Or(origin, m.IdempotencyKey), "codex-app-server") || strings.HasSuffix(origin, "-catalog-import")
 }
 
 type usage struct {
@@ -122,22 +148,47 @@ func detect(s input.Shape) bool {
 func owns(s input.Shape) bool { return s.Has("type", "id", "parentId") }
 
 func read(src *build.Source) error {
-	var p *log
-	for r := range input.LineRecords[record](src.File) {
-		if p == nil || r.Type == "session" {
-			if p != nil {
-				p.Finish()
-			}
-			p = newLog(src, r)
-		}
-		if r.Type != "session" {
-			p.add(r)
-		}
+	reader := NewReader(src)
+	for r := range input.LineRecords[Record](src.File) {
+		reader.Add(r)
 	}
-	if p != nil {
-		p.Finish()
-	}
+	reader.Finish()
 	return nil
+}
+
+// Reader takes records in order. Each header starts a session.
+type Reader struct {
+	src *build.Source
+	log *log
+	// MayCopy is set where any session may repeat the calls of another.
+	MayCopy bool
+}
+
+// NewReader starts with no session.
+func NewReader(src *build.Source) *Reader { return &Reader{src: src} }
+
+// Add takes the next record.
+func (reader *Reader) Add(r *Record) {
+	if reader.log == nil || r.Type == "session" {
+		reader.Finish()
+		reader.log = newLog(reader.src, r)
+		reader.log.MayCopy = reader.log.MayCopy || reader.MayCopy
+	}
+	if r.Type != "session" {
+		reader.log.add(r)
+	}
+}
+
+// Finish ends the session, if one has begun.
+func (reader *Reader) Finish() {
+	if reader.log == nil {
+		return
+	}
+	if n := reader.log.mirrored; n > 0 {
+		reader.src.Skip(skips.Duplicate, 0, fmt.Sprintf("replies that were copied from Codex or another agent, whose own logs count them: %d", n))
+	}
+	reader.log.Finish()
+	reader.log = nil
 }
 
 type log struct {
@@ -152,9 +203,11 @@ type log struct {
 	// declared is set once a system message has stated the prefix.
 	declared bool
 	models   map[[2]string]string
+	// mirrored counts the replies whose calls another agent made.
+	mirrored int
 }
 
-func newLog(src *build.Source, first *record) *log {
+func newLog(src *build.Source, first *Record) *log {
 	p := &log{
 		Builder: src.NewBuilder(""), tips: map[string]*build.Entry{}, sent: map[string]*build.Entry{},
 		byPosition: []*build.Entry{nil}, models: map[[2]string]string{},
@@ -174,7 +227,7 @@ func newLog(src *build.Source, first *record) *log {
 	return p
 }
 
-func (p *log) add(r *record) {
+func (p *log) add(r *Record) {
 	// Version 1 has no ids. A parent that is not in the file was lost with a bad line.
 	if r.ID != "" {
 		if _, repeated := p.tips[r.ID]; repeated {
@@ -187,7 +240,7 @@ func (p *log) add(r *record) {
 	before := p.Tip
 	p.addEntry(r)
 	var added *build.Entry
-	if p.Tip != before && !p.Tip.Unsent {
+	if p.Tip != before && p.Tip != nil && !p.Tip.Unsent {
 		added = p.Tip
 	}
 	p.byPosition = append(p.byPosition, added)
@@ -197,12 +250,20 @@ func (p *log) add(r *record) {
 	}
 }
 
-func (p *log) addEntry(r *record) {
+func (p *log) addEntry(r *Record) {
 	switch r.Type {
 	case "message":
 		p.addMessage(&r.Message, r.Timestamp)
 	case "compaction":
 		p.addCompaction(r)
+	case "reset":
+		if kept := p.sent[r.FirstKeptID]; kept != nil {
+			p.Compacted(build.Compaction{ID: r.Timestamp, Kind: session.Pruning, Manual: true, KeptFrom: kept})
+		} else {
+			p.Tip = nil
+		}
+	case "leaf":
+		p.Tip = p.tips[r.TargetID]
 	case "context_edit":
 		if p.sent[r.TargetID] != nil {
 			p.Pruned()
@@ -225,7 +286,7 @@ func (p *log) addEntry(r *record) {
 	}
 }
 
-func (p *log) addCompaction(r *record) {
+func (p *log) addCompaction(r *Record) {
 	c := build.Compaction{
 		ID: r.Timestamp, Summarizer: r.Usage.usage(), TriggerTokens: r.TokensBefore.Int(), SummaryBytes: len(r.Summary),
 		KeptFrom: p.sent[r.FirstKeptID],
@@ -277,6 +338,16 @@ func (p *log) addMessage(m *message, logged string) {
 		p.aborted = false
 		p.Message(estimator.User).Content(m.Content)
 	case "assistant":
+		if m.isNotice() {
+			p.Src.Ignore()
+			return
+		}
+		if m.isMirrored() {
+			p.mirrored++
+			p.Src.Ignore()
+			p.Message(estimator.Assistant).Content(m.Content)
+			return
+		}
 		c := build.Call{At: input.ParseTime(logged), Model: p.model(m.Provider, m.Model), Usage: m.Usage.usage(), Reasoning: m.Usage.Reasoning.Int()}
 		if ms, ok := m.Timestamp.(float64); ok && ms > 0 {
 			c.At = time.UnixMilli(int64(ms))

@@ -1,0 +1,5 @@
+package sqlite
+
+import "time"
+
+func init() { busyTimeout = 20 * time.Millisecond }
