@@ -8,6 +8,7 @@ import (
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/catalog"
+	"github.com/ctxbench/ctxbench/internal/staged"
 )
 
 // Provider serves one session. It knows the true size of each message, and
@@ -38,6 +39,8 @@ type sessionState struct {
 	seed uint64
 	// requests counts the summary requests, and summaries those that went well.
 	requests, summaries int
+	// faults counts the requests that have met a staged fault.
+	faults int
 }
 
 // Request is one request to the provider.
@@ -61,6 +64,8 @@ type Request struct {
 	Paired bool
 	// Extra is the tokens of an instruction that follows the prompt.
 	Extra int
+	// MayCall is set on a summary request that lets the model call a tool.
+	MayCall bool
 	// Restored is the tokens that the agent will add to the summary that this request gets.
 	Restored int
 	// Boundaries are those of a real request, up to its last cache marker. Unless they are nil,
@@ -84,6 +89,8 @@ type Response struct {
 	Rewritten bool
 	// Miss is why the cache held less than the last request, if it did.
 	Miss cachemiss.Cause
+	// Fault is what is wrong with the answer to a summary request, where an audit has staged that.
+	Fault staged.Fault
 }
 
 // NewProvider starts a session whose system prompt and tools have the given size.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+
+	"github.com/ctxbench/ctxbench/internal/staged"
 )
 
 // Faults make the summarizer misbehave. The zero value is one that always works.
@@ -18,6 +20,8 @@ type Faults struct {
 	Growth float64 `json:"growth,omitempty" yaml:"growth,omitempty"`
 	// Seed picks the requests that go wrong. The nth of a session goes the same way under every policy.
 	Seed int `json:"seed,omitempty" yaml:"seed,omitempty"`
+	// Staged are the faults that an audit places exactly. No config file states them.
+	Staged staged.Faults `json:"-" yaml:"-"`
 }
 
 // InstructionTokens is the size of the instruction that ends a summary request, unless Request.Extra states it.
@@ -35,7 +39,7 @@ func (p *Provider) Summarize(route *Route, request Request) (Response, error) {
 		draw = rand.New(rand.NewPCG(p.session.seed+uint64(faults.Seed), uint64(p.session.requests))).Float64()
 	}
 	p.session.requests++
-	if draw < faults.Fail {
+	if draw < faults.Fail || p.takeFault(route, request.At, staged.Failed) {
 		return Response{}, ErrSummarizer
 	}
 	request.NotAgentCall, request.Extra = true, cmp.Or(request.Extra, InstructionTokens)
@@ -43,7 +47,7 @@ func (p *Provider) Summarize(route *Route, request Request) (Response, error) {
 	switch {
 	case response.Rejection != nil:
 		return response, nil //nolint:nilerr // a rejection is an answer, as from Send
-	case draw < faults.Fail+faults.Empty:
+	case p.spoilSummary(route, &request, &response), draw < faults.Fail+faults.Empty:
 	case draw < faults.Fail+faults.Empty+faults.Oversize:
 		response.Usage.Output = response.Size
 	default:

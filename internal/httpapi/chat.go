@@ -90,6 +90,9 @@ func (chatAPI) usage(a *provider.Reply) object {
 
 // envelope has a shape for each provider.
 func (chatAPI) envelope(f *provider.Failure, route *simulator.Route) object {
+	if f.Status == http.StatusTooManyRequests {
+		return object{"error": openAIError(f, "")}
+	}
 	e := object{"message": f.Message}
 	switch route.Errors {
 	case catalog.ErrorsGemini:
@@ -121,6 +124,9 @@ func (chatAPI) envelope(f *provider.Failure, route *simulator.Route) object {
 
 // openAIError is OpenAI's own error. An overflow names the member that holds the history.
 func openAIError(f *provider.Failure, member string) object {
+	if f.Status == http.StatusTooManyRequests {
+		return object{"message": f.Message, "type": "tokens", "param": nil, "code": f.Code}
+	}
 	return object{
 		"message": f.Message,
 		"type":    pick(f, "server_error", badRequest, badRequest),
@@ -131,6 +137,7 @@ func openAIError(f *provider.Failure, member string) object {
 
 func (chatAPI) dialect() provider.Dialect {
 	return provider.Dialect{
+		API:           "chat",
 		StrayResult:   "messages.%d: messages with role 'tool' must be a response to a preceding message with 'tool_calls'.",
 		MissingResult: "messages.%d: an assistant message with 'tool_calls' must be followed by tool messages responding to each 'tool_call_id'.",
 	}

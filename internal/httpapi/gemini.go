@@ -71,12 +71,15 @@ func (geminiAPI) envelope(f *provider.Failure, _ *simulator.Route) object {
 	status := pick(f, "INTERNAL", "INVALID_ARGUMENT", "INVALID_ARGUMENT")
 	if f.Status == http.StatusNotFound {
 		status = "NOT_FOUND"
+	} else if f.Status == http.StatusTooManyRequests {
+		status = "RESOURCE_EXHAUSTED"
 	}
 	return object{"error": object{"code": f.Status, "message": f.Message, "status": status}}
 }
 
 func (geminiAPI) dialect() provider.Dialect {
 	return provider.Dialect{
+		API:         "gemini",
 		StrayResult: "contents.%d: Please ensure that function response turn comes immediately after a function call turn.",
 		MissingResult: "contents.%d: Please ensure that the number of function response parts is equal to " +
 			"the number of function call parts of the function call turn.",

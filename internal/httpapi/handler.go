@@ -105,7 +105,9 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if f.Rule != "" {
 		w.Header().Set(headerRule, string(f.Rule))
 	}
-	if f.Status != http.StatusServiceUnavailable {
+	if f.Status == http.StatusTooManyRequests {
+		w.Header().Set("Retry-After", "1")
+	} else if f.Status != http.StatusServiceUnavailable {
 		// The SDKs would resend a failed summary on their own, and so hide the fault that the route asks for.
 		w.Header().Set("X-Should-Retry", "false")
 	}

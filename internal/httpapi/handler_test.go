@@ -47,10 +47,10 @@ const anyAPI = `{"max_tokens":9,"stream":true,"messages":[{"role":"user","conten
 
 func TestEachAPIGivesTheBackendItsDialect(t *testing.T) {
 	for path, want := range map[string]provider.Dialect{
-		"/chat/completions":               {},
-		"/messages":                       {JoinsReplies: true, NeedsMarkers: true, SystemTurns: true},
-		"/responses":                      {ResultsAnywhere: true, ResponsesErrors: true},
-		"/models/m:streamGenerateContent": {},
+		"/chat/completions":               {API: "chat"},
+		"/messages":                       {API: "messages", JoinsReplies: true, NeedsMarkers: true, SystemTurns: true},
+		"/responses":                      {API: "responses", ResultsAnywhere: true, ResponsesErrors: true},
+		"/models/m:streamGenerateContent": {API: "gemini"},
 	} {
 		b := &fixedBackend{}
 		if response := b.post(t, path, anyAPI); !strings.Contains(response.Body.String(), "fixed reply") {

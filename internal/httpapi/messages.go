@@ -155,12 +155,15 @@ func (messagesAPI) envelope(f *provider.Failure, _ *simulator.Route) object {
 	kind := pick(f, "api_error", badRequest, badRequest)
 	if f.Status == http.StatusRequestEntityTooLarge {
 		kind = "request_too_large"
+	} else if f.Status == http.StatusTooManyRequests {
+		kind = "rate_limit_error"
 	}
 	return object{"type": "error", "error": object{"type": kind, "message": f.Message}}
 }
 
 func (messagesAPI) dialect() provider.Dialect {
 	return provider.Dialect{
+		API:          "messages",
 		JoinsReplies: true, NeedsMarkers: true, SystemTurns: true,
 		StrayResult: "messages.%d: unexpected `tool_use_id` found in `tool_result` blocks. " +
 			"Each `tool_result` block must have a corresponding `tool_use` block in the previous message.",

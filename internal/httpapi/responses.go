@@ -29,6 +29,7 @@ func (responsesAPI) envelope(f *provider.Failure, _ *simulator.Route) object {
 
 func (responsesAPI) dialect() provider.Dialect {
 	return provider.Dialect{
+		API:             "responses",
 		ResultsAnywhere: true, ResponsesErrors: true,
 		StrayResult:   "input.%d: No tool call found for function call output.",
 		MissingResult: "input.%d: No tool output found for function call.",

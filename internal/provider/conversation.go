@@ -108,6 +108,7 @@ func (c *Conversation) Send(r *Request, d Delivery) (*Exchange, *Failure) {
 	}
 	sent := simulator.Request{
 		At: d.At, Output: r.MaxTokens, Paired: true, NotAgentCall: d.Purpose != metrics.Call,
+		MayCall:  len(r.Tools) > 0 && r.Choice != "none" && !r.ForcesCall() && !r.ProviderSummarizes(),
 		LongLife: (d.LongLife || r.LongLife) && route.Cache.LongLifetime > 0,
 	}
 	tree, history := c.place(r, d.Purpose, &sent)
@@ -195,6 +196,12 @@ func (c *Conversation) adopt(tree *messageTree) {
 func (x *Exchange) deliver(provider *simulator.Provider, agent, route *simulator.Route, sent *simulator.Request) *Failure {
 	var response simulator.Response
 	x.Response = &response
+	if x.Purpose == metrics.Call {
+		if err := provider.Throttle(agent, sent.At); err != nil {
+			x.Failed = true
+			return &Failure{Status: http.StatusTooManyRequests, Message: err.Error(), Code: "rate_limit_exceeded", Scored: true}
+		}
+	}
 	if x.Purpose == metrics.Summary {
 		withSummarizer := *agent
 		withSummarizer.Summarizer = route

@@ -71,6 +71,8 @@ type Setting struct {
 
 // Dialect is how one API differs from the others, once a request has been read.
 type Dialect struct {
+	// API is chat, responses, messages or gemini.
+	API string
 	// ResultsAnywhere lets any message stand between a tool call and its result.
 	ResultsAnywhere bool
 	// JoinsReplies takes replies that follow each other as one.
