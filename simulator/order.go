@@ -11,8 +11,11 @@ import (
 // checkOrder applies the route's rules on roles to a replayed prompt, and returns nil if it keeps them.
 //
 // A rule that the log itself breaks is not held against a policy. The recorded agent must have sent those
-// messages in another form than its log shows, such as a system message as a part of the user's.
+// messages in another form than its log shows, or to a model that does not have the rule.
 func (p *Provider) checkOrder(route *Route, request *Request) *Rejection {
+	if !route.Rules.NoPrefill && !route.Rules.Alternating { // the rendering keeps all other rules, whatever the prompt
+		return nil
+	}
 	breaches := refusal.CheckOrder(route.Rules, p.turns(request.Prompt, request.Extra > 0))
 	if len(breaches) == 0 {
 		return nil
@@ -26,24 +29,17 @@ func (p *Provider) checkOrder(route *Route, request *Request) *Rejection {
 	return nil
 }
 
-// turns lists a prompt's messages as policies.Conversation sends them. It puts a note from the user before a reply
-// that would come first, joins user messages that follow each other, and may end with an instruction.
+// turns lists a prompt's messages as policies.Conversation sends them, and may end them with an instruction.
+// That puts a note from the user before a reply that would come first, and joins user messages that follow each other.
+// It also finds a legal place for each system message, so those are left out here.
 func (p *Provider) turns(prompt estimator.Prompt, instructs bool) iter.Seq[refusal.Turn] {
 	user := refusal.Turn{Role: estimator.User}
 	return func(yield func(refusal.Turn) bool) {
-		started, last := false, estimator.System
-		// CheckOrder reads every turn, so yield never asks to stop.
+		last, more := user, yield(user)
 		add := func(turn refusal.Turn) {
-			if !started && turn.Role == estimator.System { // it belongs to the system prompt
-				return
+			if more && (turn != user || last != user) {
+				last, more = turn, yield(turn)
 			}
-			if !started && turn.Role != estimator.User {
-				yield(user)
-			}
-			if turn.Role != estimator.User || last != estimator.User {
-				yield(turn)
-			}
-			started, last = true, turn.Role
 		}
 		for _, span := range prompt {
 			if span.Form == estimator.Summary {
@@ -51,12 +47,12 @@ func (p *Provider) turns(prompt estimator.Prompt, instructs bool) iter.Seq[refus
 				continue
 			}
 			for i := span.From; i < span.To; i++ {
-				if m := p.sizes.Measure(i); !span.Omits(m) {
+				if m := p.sizes.Measure(i); m.Role != estimator.System && !span.Omits(m) {
 					add(refusal.Turn{Role: m.Role, Calls: m.Role == estimator.Assistant && p.awaitsResult(i+1)})
 				}
 			}
 		}
-		if instructs && last != estimator.System { // before closing system messages, it changes no order
+		if instructs {
 			add(user)
 		}
 	}

@@ -19,8 +19,8 @@ func TestARewriteMustKeepTheRulesOnOrder(t *testing.T) {
 	}{
 		{"ends with a reply", "uauau", opus, Request{Prompt: estimator.Prompt{summary, {From: 1, To: 4}}}, refusal.Prefill},
 		{"the same before 4.6", "uauau", Spec{Model: "claude-sonnet-4-5"}, Request{Prompt: estimator.Prompt{summary, {From: 1, To: 4}}}, ""},
-		{"a system message loses its reply", "usau", opus, Request{Prompt: estimator.Prompt{{To: 2}, {From: 3, To: 4}}}, refusal.SystemPlace},
-		{"the log has it so", "usuau", opus, Request{Prompt: estimator.Prompt{{To: 2}, {From: 4, To: 5}}}, ""},
+		{"a system message is placed anew", "usau", opus, Request{Prompt: estimator.Prompt{{To: 2}, {From: 3, To: 4}}}, ""},
+		{"the log has it so", "uauatu", alternating, Request{Prompt: estimator.Prompt{summary, {From: 3, To: 6}}}, ""},
 		{"a summary joins the user's message", "uauau", alternating, Request{Prompt: estimator.Prompt{summary, {From: 2, To: 5}}}, ""},
 		{"two replies", "uauau", alternating, Request{Prompt: estimator.Prompt{{To: 2}, {From: 3, To: 5}}}, refusal.Alternation},
 		{"an instruction after a result", "uat", alternating, Request{Prompt: estimator.Prompt{{To: 3}}, Extra: 9}, refusal.Alternation},

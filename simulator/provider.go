@@ -167,7 +167,7 @@ func (p *Provider) Send(route *Route, request Request) Response {
 	if !request.Bare && !request.Paired && !p.paired(request.Prompt, history.extends) {
 		return Response{Size: response.Size, Rejection: &Rejection{Unpaired: true, route: route}}
 	}
-	if !request.Bare && !request.Paired && (history.rewritten || request.Extra > 0) && route.Rules.OnOrder() {
+	if !request.Bare && !request.Paired && (history.rewritten || request.Extra > 0) {
 		if rejection := p.checkOrder(route, &request); rejection != nil {
 			return Response{Size: response.Size, Rejection: rejection}
 		}

@@ -6,7 +6,7 @@ import (
 )
 
 // Rules is what a model demands of a request's form, beyond what its API demands of every request.
-// The zero value demands nothing. docs/serve.md lists the rules with their sources.
+// The zero value demands nothing. docs/serve.md lists the rules.
 type Rules struct {
 	// NoPrefill refuses a request that ends with a reply.
 	NoPrefill bool
@@ -28,11 +28,6 @@ type Rules struct {
 	OpenAI, NoMaxTokens bool
 	// NoReasoningItems is set if the Responses API gives none, and ReasonsUnasked if it gives them to a request that sets no effort.
 	NoReasoningItems, ReasonsUnasked bool
-}
-
-// OnOrder reports whether any rule is about roles and their order.
-func (r *Rules) OnOrder() bool {
-	return r.NoPrefill || r.UserFirst || r.UserBeforeCall || r.Alternating || r.NoSystemTurns || r.PlacedSystemTurns
 }
 
 // needUserFirst are the makers whose models Bedrock serves only after a user message.
