@@ -4,6 +4,9 @@ package agents
 func init() {
 	register(Agent{Name: "openhands-sdk", Format: "openhands-sdk", Preset: "openhands", CountsMessages: true})
 	register(Agent{Name: "openhands", Format: "openhands"}) // the application before the SDK, whose condenser has no preset
+	register(Agent{Name: "copilot-cli", Format: "copilot-cli"})
+	register(Agent{Name: "goose", Format: "goose"})
+	register(Agent{Name: "openclaw", Format: "openclaw"})
 	register(Agent{Name: "swe-agent", Format: "swe-agent"})
 	register(Agent{Name: "mini-swe-agent", Format: "mini-swe-agent"})
 	register(Agent{
@@ -11,7 +14,7 @@ func init() {
 		Driver: &Driver{Model: "gpt-5", Command: "qwen", LogFolder: ".qwen/projects", LogWindow: "80k"},
 	})
 	register(Agent{Name: "ai-sdk", Format: "ai-sdk", Driver: &Driver{Model: "gpt-4o", Windows: "128k"}})
-	register(Agent{Name: "cline", Driver: &Driver{Model: "claude-sonnet-4-5", Windows: "128k"}})
+	register(Agent{Name: "cline", Format: "cline", Driver: &Driver{Model: "claude-sonnet-4-5", Windows: "128k"}})
 	register(Agent{Name: "strands", Driver: &Driver{Model: "claude-sonnet-4-5", Windows: "128k"}})
 	register(Agent{Name: "mastra", Driver: &Driver{Model: "claude-sonnet-4-5", Windows: "128k"}})
 	register(Agent{Name: "openai-agents", Driver: &Driver{Model: "gpt-5", Windows: "128k"}})
