@@ -1,14 +1,17 @@
 package metrics
 
 // The calls that cannot support a metric. Where two counts may overlap, the larger is a bound on their union.
-func noPrice(m *Metrics) int          { return m.UnpricedCalls }
-func noNeeds(m *Metrics) int          { return m.CallsWithoutNeeds }
-func noTimes(m *Metrics) int          { return m.CallsWithoutTimes }
-func noDecisions(m *Metrics) int      { return m.CallsWithoutDecisions }
-func noEffects(m *Metrics) int        { return m.CallsWithoutEffects }
-func noChecks(m *Metrics) int         { return max(m.CallsWithoutDecisions, m.CallsWithoutTurns) }
-func noNeedsOrEffects(m *Metrics) int { return max(m.CallsWithoutNeeds, m.CallsWithoutEffects) }
-func noPriceOrEffects(m *Metrics) int { return max(m.UnpricedCalls, m.CallsWithoutEffects) }
+func noPrice(m *Metrics) int           { return m.UnpricedCalls }
+func noNeeds(m *Metrics) int           { return m.CallsWithoutNeeds }
+func noTimes(m *Metrics) int           { return m.CallsWithoutTimes }
+func noDecisions(m *Metrics) int       { return m.CallsWithoutDecisions }
+func noEffects(m *Metrics) int         { return m.CallsWithoutEffects }
+func noContents(m *Metrics) int        { return m.CallsWithoutContents }
+func noContentsOrTurns(m *Metrics) int { return max(m.CallsWithoutContents, m.CallsWithoutTurns) }
+func noOwnPrefix(m *Metrics) int       { return max(m.CallsWithoutContents, m.Calls-m.CallsWithoutDecisions) }
+func noChecks(m *Metrics) int          { return max(m.CallsWithoutDecisions, m.CallsWithoutTurns) }
+func noNeedsOrEffects(m *Metrics) int  { return max(m.CallsWithoutNeeds, m.CallsWithoutEffects) }
+func noPriceOrEffects(m *Metrics) int  { return max(m.UnpricedCalls, m.CallsWithoutEffects) }
 
 var list = []Metric{
 	{
@@ -90,6 +93,41 @@ var list = []Metric{
 		Key: "truncated_replies", Title: "truncated replies", better: lower, level: ordinary,
 		Help:  "Served calls whose recorded reply would not have fitted in what was left of the window",
 		count: func(m *Metrics) *int { return &m.TruncatedReplies },
+	},
+	{
+		Key: "unsent_messages", Title: "unsent messages", better: lower, level: ordinary,
+		Help:  "User messages and tool results that no accepted request held, not even shortened",
+		count: func(m *Metrics) *int { return &m.UnsentMessages }, unsupportedCalls: noContents,
+	},
+	{
+		Key: "unseen_drops", Title: "unseen drops", better: lower, level: ordinary,
+		Help:  "User messages, standing messages and summaries that left the prompt, though no summary that was kept had seen them",
+		count: func(m *Metrics) *int { return &m.UnseenDrops }, unsupportedCalls: noContentsOrTurns,
+	},
+	{
+		Key: "absent_requests", Title: "absent requests", better: lower, level: ordinary,
+		Help:  "Served calls whose prompt lacks the user's newest message word for word",
+		count: func(m *Metrics) *int { return &m.AbsentRequests }, unsupportedCalls: noContentsOrTurns,
+	},
+	{
+		Key: "prefix_losses", Title: "prefix losses", better: lower, level: ordinary,
+		Help:  "Rewrites at which the system prompt or the tools lost something",
+		count: func(m *Metrics) *int { return &m.PrefixLosses }, unsupportedCalls: noContents,
+	},
+	{
+		Key: "misordered", Title: "misordered", better: lower, level: ordinary,
+		Help:  "Served calls with messages out of their order or repeated, or with an unanswered message before a summary",
+		count: func(m *Metrics) *int { return &m.Misordered }, unsupportedCalls: noContents,
+	},
+	{
+		Key: "invalid_requests", Title: "invalid requests", better: lower, level: ordinary,
+		Help:  "Requests of a shape that the real provider refuses, beside unpaired and stale_thinking",
+		count: func(m *Metrics) *int { return &m.InvalidRequests }, unsupportedCalls: noContents,
+	},
+	{
+		Key: "runaways", Title: "runaways", better: lower, level: ordinary,
+		Help:  "Sessions ended because one call took over 20 summary requests or rejections",
+		count: func(m *Metrics) *int { return &m.Runaways }, unsupportedCalls: noContents,
 	},
 	{
 		Key: "context_misses", Title: "context misses", better: lower, level: ordinary,
@@ -190,7 +228,7 @@ var list = []Metric{
 
 	{
 		Key: "acted", Title: "acted", level: detail,
-		Help:  "Sessions in which the policy compacted, stopped or met a rejection",
+		Help:  "Sessions in which the policy compacted, stopped, broke the cache or met a rejection",
 		count: func(m *Metrics) *int { return &m.Acted },
 	},
 	{
@@ -227,6 +265,26 @@ var list = []Metric{
 		Key: "stale_thinking", Title: "stale thinking", better: lower, level: detail,
 		Help:  "Requests rejected for thinking that is bound to history which has since been rewritten",
 		count: func(m *Metrics) *int { return &m.StaleThinking },
+	},
+	{
+		Key: "lost_requests", Title: "lost requests", better: lower, level: detail,
+		Help:  "The user's newest messages that left the prompt in mid-run, though no summary that was kept had seen them",
+		count: func(m *Metrics) *int { return &m.LostRequests }, unsupportedCalls: noContentsOrTurns,
+	},
+	{
+		Key: "unseen_replies", Title: "unseen replies", better: lower, level: detail,
+		Help:  "Replies that left the prompt, though no summary that was kept had seen them",
+		count: func(m *Metrics) *int { return &m.UnseenReplies }, unsupportedCalls: noContents,
+	},
+	{
+		Key: "gutted_summaries", Title: "gutted summaries", better: lower, level: detail,
+		Help:  "Summaries that were so short, or so cut, that they earn under half the usual credit",
+		count: func(m *Metrics) *int { return &m.GuttedSummaries }, unsupportedCalls: noContents,
+	},
+	{
+		Key: "own_prefix_tokens", Title: "own prefix", Unit: Tokens, better: lower, level: detail,
+		Help:  "What a real agent says of its own in its first request: system prompt, tools and standing messages. Summed over sessions",
+		count: func(m *Metrics) *int { return &m.OwnPrefixTokens }, unsupportedCalls: noOwnPrefix,
 	},
 	{
 		Key: "summarizer_failures", Title: "summarizer failures", better: lower, level: detail,
@@ -323,6 +381,11 @@ var list = []Metric{
 		Key: "calls_without_effects", Title: "calls without effects", level: detail,
 		Help:  "Calls that were scored with no model of lost context, re-reads and waiting",
 		count: func(m *Metrics) *int { return &m.CallsWithoutEffects },
+	},
+	{
+		Key: "calls_without_contents", Title: "calls without contents", level: detail,
+		Help:  "Calls of a recording or of an older result, of which it is not known what each request held",
+		count: func(m *Metrics) *int { return &m.CallsWithoutContents },
 	},
 
 	{

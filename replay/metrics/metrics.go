@@ -18,6 +18,9 @@ type Metrics struct {
 
 	Stops, EarlyStops, FalseStops, FalseStopsReserve, FalseStopsEstimate, CallsLostEarly int
 
+	UnsentMessages, UnseenDrops, AbsentRequests, PrefixLosses, Misordered, InvalidRequests, Runaways int
+	LostRequests, UnseenReplies, GuttedSummaries, OwnPrefixTokens                                    int
+
 	TruncatedReplies, ContextMisses       int
 	LostContext, RereadCalls, WaitSeconds float64
 
@@ -37,7 +40,7 @@ type Metrics struct {
 type Gaps struct {
 	UnpricedCalls, AssumedPriceCalls                                           int
 	CallsWithoutNeeds, CallsWithoutTimes, CallsWithoutTurns, CallsWithoutCache int
-	CallsWithoutDecisions, CallsWithoutEffects                                 int
+	CallsWithoutDecisions, CallsWithoutEffects, CallsWithoutContents           int
 }
 
 // Breaks is the planned and the unplanned cache breaks together.

@@ -9,4 +9,8 @@ func upgrade(m *Metrics, members map[string]json.RawMessage) {
 	if _, present := members["total_usd"]; !present {
 		m.CallsWithoutEffects = m.Calls
 	}
+	// The first two did not count what a compaction must keep.
+	if _, present := members["runaways"]; !present {
+		m.CallsWithoutContents = m.Calls
+	}
 }
