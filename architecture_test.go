@@ -18,7 +18,7 @@ var layers = []string{
 	"internal/pool internal/promptsize internal/shell internal/skips internal/spec internal/stats internal/store internal/units",
 	"internal/version internal/words internal/content internal/agents estimator estimator/tiktoken",
 	"estimator/toolkind internal/filler internal/plot transcript/session",
-	"internal/api internal/doc internal/refusal",
+	"internal/api internal/doc internal/finding internal/refusal",
 
 	// The loop and the simulated provider, which know nothing of each other.
 	"policies/internal/*",

@@ -2,8 +2,10 @@ package replay
 
 import (
 	"context"
+	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/bench"
+	"github.com/ctxbench/ctxbench/internal/regression"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
@@ -17,12 +19,14 @@ type Explanation struct {
 	Score   SessionScore `json:"score"`
 	// Steps ends with the call at which the session did.
 	Steps []Step `json:"steps"`
+	// Baseline is what differs from a baseline, once gate.Explain has filled it in.
+	Baseline *regression.Session `json:"baseline,omitempty"`
 	// Warnings are those that Run gives of the session on the route.
 	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Explain replays sessions as Run does, and returns the account of every call.
-// There is one Explanation for each route, policy and session, in that order.
+// There is one Explanation for each route, policy and session, in that order. With an error come those that have any call.
 func Explain(ctx context.Context, sessions []*session.Session, options Options) ([]Explanation, error) {
 	var all []Explanation
 	_, err := options.eachRoute(ctx, sessions, func(run *routeRun) error {
@@ -38,7 +42,7 @@ func Explain(ctx context.Context, sessions []*session.Session, options Options) 
 		})
 	})
 	if err != nil {
-		return nil, err
+		return slices.DeleteFunc(all, func(e Explanation) bool { return len(e.Steps) == 0 || e.Score.ID == "" }), err
 	}
 	return all, nil
 }

@@ -82,7 +82,7 @@ func (c *Contender) play(ctx context.Context, s *routed.Session, watch func(Step
 	return PlayPolicy(ctx, s, policy, watch)
 }
 
-// observe scores the requests that a player makes.
+// observe scores the requests that a player makes. With an error comes the score up to there.
 func (c *Contender) observe(ctx context.Context, s *routed.Session, watch func(Step)) (SessionScore, error) {
 	scorer := s.NewScorer()
 	if c.Kind != Reference { // a recording shows that every call was served, so none was stopped
@@ -91,15 +91,13 @@ func (c *Contender) observe(ctx context.Context, s *routed.Session, watch func(S
 	if watch != nil {
 		scorer.Watch = func(call routed.CallScore) { watch(observedStep(call)) }
 	}
-	if err := c.player.Play(ctx, s, scorer); err != nil {
-		return SessionScore{}, err
-	}
-	score := SessionScore{ID: s.ID, End: Completed, Metrics: scorer.Finish()}
+	err := c.player.Play(ctx, s, scorer)
+	score := finishScore(s.ID, Completed, scorer)
 	if score.Completed == 0 {
 		score.End = Failed
 		score.Failures = 1
 	}
-	return score, nil
+	return score, err
 }
 
 // observedStep is the account of a call of which only the requests were seen.

@@ -79,7 +79,9 @@ func PlayPolicy(ctx context.Context, s *routed.Session, policy *policies.Policy,
 	if err != nil {
 		return SessionScore{}, err
 	}
-	return SessionScore{ID: s.ID, End: h.end, Metrics: h.scorer.Finish(), Trigger: h.trigger(policy)}, nil
+	score := finishScore(s.ID, h.end, h.scorer)
+	score.Trigger = h.trigger(policy)
+	return score, nil
 }
 
 // trigger is the size of prompt at which the policy compacts: the mean of the thresholds that it checked against.
@@ -124,10 +126,21 @@ func (h *host) makeCall(ctx context.Context, i int) error {
 		if err == nil {
 			return nil
 		}
+		if h.ranAway() {
+			h.scorer.EndRunaway(h.scorer.Current.SummarizerCalls + h.scorer.Current.Attempts)
+			return h.finish(errRunaway)
+		}
 		if retries == summaryRetries || !errors.Is(err, simulator.ErrSummarizer) && !errors.Is(err, policies.ErrEmptySummary) {
 			return h.finish(err)
 		}
 	}
+}
+
+var errRunaway = errors.New("one call took too many requests")
+
+// ranAway reports whether the call in progress, which is not served yet, has taken too many requests to be given another.
+func (h *host) ranAway() bool {
+	return h.scorer.Current.SummarizerCalls+h.scorer.Current.Attempts > routed.MostSetbacks
 }
 
 // feed hands the provider and the policy the messages that lead up to a call.
@@ -159,6 +172,9 @@ func (h *host) request(prompt estimator.Prompt, withoutThinking estimator.Ranges
 
 // Send is the agent's request.
 func (h *host) Send(_ context.Context, request policies.Request) (policies.Usage, error) {
+	if h.ranAway() {
+		return policies.Usage{}, errRunaway
+	}
 	if h.rewrote { // however many steps it took, a provider sees one rewrite
 		h.scorer.Compacted()
 		h.rewrote = false
@@ -222,6 +238,9 @@ func policyError(rejection *simulator.Rejection) error {
 
 // Summarize is a summary request.
 func (h *host) Summarize(_ context.Context, request policies.SummaryRequest) (policies.Measure, policies.Usage, error) {
+	if h.ranAway() {
+		return policies.Measure{}, policies.Usage{}, errRunaway
+	}
 	route, sent := h.route, h.request(request.Prompt, request.WithoutThinking, request.CacheLifetime)
 	sent.Output = request.MaxOutput
 	sent.Bare = !request.Warm
@@ -272,7 +291,7 @@ func (h *host) finish(err error) error {
 	_, rejected := errors.AsType[*simulator.Rejection](err)
 	stop, stopped := errors.AsType[*policies.StopError](err)
 	switch {
-	case rejected, errors.Is(err, policies.ErrSummary):
+	case rejected, errors.Is(err, policies.ErrSummary), errors.Is(err, errRunaway):
 		h.end = Failed
 		m.Failures = 1
 	case stopped:

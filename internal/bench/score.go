@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/ctxbench/ctxbench/internal/finding"
+	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
@@ -24,8 +26,17 @@ type SessionScore struct {
 	End End    `json:"end"`
 	// Trigger is the mean estimate at which the policy would act on the session's main model, or 0 if it has none.
 	// If its settings state no trigger, it is the mean size at which it did compact, weighted by what that freed.
-	Trigger         int `json:"trigger,omitempty"`
+	Trigger int `json:"trigger,omitempty"`
+	// Findings says what went wrong, and the likely causes. Cuts lists the first few compactions.
+	Findings        finding.List  `json:"findings,omitempty"`
+	Cuts            []finding.Cut `json:"first_compactions,omitempty"`
 	metrics.Metrics `json:"-"`
+}
+
+// finishScore ends a playing.
+func finishScore(id string, end End, scorer *routed.Scorer) SessionScore {
+	m := scorer.Finish()
+	return SessionScore{ID: id, End: end, Findings: scorer.Findings, Cuts: scorer.Cuts, Metrics: m}
 }
 
 // MetricsOf lists the metrics of some sessions, as the judge takes them.

@@ -55,7 +55,7 @@ const (
 	SummaryUnused  Code = "summary_unused"
 	SummarySawPart Code = "summary_saw_part" // Amount messages seen, Of those removed
 	SummaryLate    Code = "summary_late"     // asked for at call Amount
-	TailDropped    Code = "tail_dropped"
+	TailDropped    Code = "tail_dropped"     // kept at call Amount
 	NotStored      Code = "compaction_not_stored"
 
 	TriggerIgnoresCache Code = "trigger_ignores_cache" // Amount tokens cached, Of those reported
@@ -75,13 +75,22 @@ const (
 	CompactsLater   Code = "compacts_later"
 	KeepsLess       Code = "keeps_less"
 	KeepsMore       Code = "keeps_more"
-	CutsMoved       Code = "cuts_moved"
+	CutAdded        Code = "cut_added"
+	CutMissing      Code = "cut_missing"
 	SameCuts        Code = "same_cuts"
 	Ended           Code = "ended"
 )
 
 // Metric is the key of the metric that counts a fault. It is empty for a cause.
 func (c Code) Metric() string { return kinds[c].metric }
+
+// IsCause reports whether a finding of this kind is inferred, and not counted.
+func (c Code) IsCause() bool { return c.Metric() == "" && c != Ended && c != PrefixGrew }
+
+// IsOfTrigger reports whether a finding of this kind is a guess at how a contender decides to compact.
+func (c Code) IsOfTrigger() bool {
+	return c == TriggerIgnoresCache || c == TriggerSumsUsage || c == TriggerEarly
+}
 
 // Explains reports whether a finding of this kind may be why a metric got worse.
 func (c Code) Explains(key string) bool { return slices.Contains(kinds[c].explains, key) }
@@ -106,11 +115,4 @@ func (l List) Find(code Code) *Finding {
 		}
 	}
 	return nil
-}
-
-// Cut is a compaction: the call at which it took effect, and the size of the prompt before and after it.
-type Cut struct {
-	Call   int `json:"call"`
-	Before int `json:"before"`
-	After  int `json:"after"`
 }

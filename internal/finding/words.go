@@ -56,7 +56,7 @@ var kinds = map[Code]kind{
 	SummaryUnused:  {"", drops, "a summary is paid for, but the prompt has none of it"},
 	SummarySawPart: {"", drops, "the summarizer was shown only {amount} of the {of} messages that were removed"},
 	SummaryLate:    {"", drops, "a summary from call {amount} replaces the history, and what came since then is lost"},
-	TailDropped:    {"", drops, "what that compaction kept is gone too: the tail was sent, but not stored"},
+	TailDropped:    {"", drops, "what the compaction at call {amount} kept is gone too: its tail was sent, but not stored"},
 	NotStored:      {"", append([]string{"unseen_drops", "overflows"}, often...), "removed history is sent or summarized again: the compaction is not stored"},
 
 	TriggerIgnoresCache: {"", size, "the prompt overflows with no compaction, though usage had reported {of} tokens, {amount} of them cached: " +
@@ -77,8 +77,9 @@ var kinds = map[Code]kind{
 	CompactsLater: {"", nil, "the prompt grows to {amount} tokens, and the baseline compacted at {of}: the trigger is higher, or does not fire"},
 	KeepsLess:     {"", nil, "the compaction leaves {amount} tokens, and the baseline's left {of}"},
 	KeepsMore:     {"", nil, "the compaction leaves {amount} tokens, and the baseline's left only {of}"},
-	CutsMoved:     {"", nil, "its compactions begin to fall on other calls than the baseline's"},
-	SameCuts:      {"", nil, "it compacts where the baseline did, so the summary, the cache or the route differs"},
+	CutAdded:      {"", nil, "it compacts {amount} tokens, and the baseline did not compact there"},
+	CutMissing:    {"", nil, "the baseline compacted {of} tokens, and this run does not compact there"},
+	SameCuts:      {"", nil, "it compacts at the same calls as the baseline, so the summary, the cache or the route differs"},
 	Ended:         {"", nil, "the session ends: {detail}"},
 }
 

@@ -12,7 +12,10 @@ type FaultKind struct {
 	of func(*metrics.Metrics) int
 }
 
-// FaultKinds is the one definition of a fault.
+// FaultKinds is the one definition of a fault, by which contenders are ranked.
+//
+// Of the other [Counts], sound designs have some: they leave the running request to a summary, or drop old history with none.
+// What that loses is weighed in the trade.
 func FaultKinds() []FaultKind { return faultKinds[:len(faultKinds):len(faultKinds)] }
 
 var faultKinds = []FaultKind{
@@ -26,6 +29,17 @@ var faultKinds = []FaultKind{
 	{
 		Key: "truncated_replies", One: "truncated reply", Many: "truncated replies",
 		of: func(m *metrics.Metrics) int { return m.TruncatedReplies },
+	},
+	{Key: "invalid_requests", One: "invalid request", Many: "invalid requests", of: func(m *metrics.Metrics) int { return m.InvalidRequests }},
+	{Key: "runaways", One: "endless loop", Many: "endless loops", of: func(m *metrics.Metrics) int { return m.Runaways }},
+	{Key: "unsent_messages", One: "unsent message", Many: "unsent messages", of: func(m *metrics.Metrics) int { return m.UnsentMessages }},
+	{
+		Key: "lost_requests", One: "lost request of the user", Many: "lost requests of the user",
+		of: func(m *metrics.Metrics) int { return m.LostRequests },
+	},
+	{
+		Key: "prefix_losses", One: "loss of instructions or tools", Many: "losses of instructions or tools",
+		of: func(m *metrics.Metrics) int { return m.PrefixLosses },
 	},
 	{
 		Key: "truncated_tokens", One: "silently truncated token", Many: "silently truncated tokens", Silent: true,

@@ -116,7 +116,7 @@ func Sum(scores []Score) Score {
 	return sum
 }
 
-// Acted reports whether the contender compacted or stopped, or the provider refused or cut a request.
+// Acted reports whether the contender compacted, stopped or broke the cache, or the provider refused or cut a request.
 func Acted(m *metrics.Metrics) bool { return m.Acted > 0 || m.TruncatedTokens > 0 }
 
 // Value is a metric of a score, or NaN if none of the score's calls can show it. A lower bound counts

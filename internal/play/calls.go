@@ -1,6 +1,7 @@
 package play
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/filler"
 	"github.com/ctxbench/ctxbench/internal/provider"
 	"github.com/ctxbench/ctxbench/replay/metrics"
@@ -47,10 +49,40 @@ func (p *Player) playedTool(r *provider.Request) *provider.Tool {
 func (p *Player) Answer(r *provider.Request) (*provider.Reply, *provider.Failure) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.ranAway {
+		return nil, runawayFailure()
+	}
+	cursor := p.cursor
+	a, f := p.respond(r)
+	switch {
+	case p.cursor > cursor:
+		p.requests++
+	case r.Kind != provider.UpkeepKind && (f == nil || f.Scored || f.Status != http.StatusBadRequest): // CountInvalid counts the others
+		p.countRequest(f != nil || r.Kind == provider.SummaryKind)
+	}
+	switch {
+	case f == nil:
+		p.replies++
+		a.ID = "play_" + strconv.Itoa(p.replies)
+		a.Created = time.Now()
+	case f.Rule != "":
+		p.noteInvalid(f)
+	default:
+		p.rejected = p.rejected || f.Scored || f.Status >= http.StatusInternalServerError
+	}
+	return a, f
+}
+
+func (p *Player) respond(r *provider.Request) (*provider.Reply, *provider.Failure) {
 	offersTool := p.playedTool(r) != nil
-	p.sawTool = p.sawTool || offersTool
-	if offersTool && !p.prefixKnown {
+	if offersTool && !p.sawTool {
+		p.sawTool = true
 		p.learnPrefix(&r.Prompt)
+	}
+	if p.isResent(r) {
+		p.confirmCall()
+		p.weighRequest(r)
+		return p.answerAgain(r)
 	}
 	p.settlePendingCall(r, offersTool)
 	if p.isDue() {
@@ -61,16 +93,21 @@ func (p *Player) Answer(r *provider.Request) (*provider.Reply, *provider.Failure
 	if r.Kind == "" {
 		r.Kind = p.clues(r, offersTool).Kind()
 	}
-
-	a, f := p.serve(r)
-	if f != nil {
-		p.rejected = p.rejected || f.Scored || f.Status >= http.StatusInternalServerError
-		return nil, f
+	p.withoutTool = nil
+	if !offersTool && p.isCallWithoutTool(r) {
+		p.withoutTool = r
 	}
-	p.replies++
-	a.ID = "play_" + strconv.Itoa(p.replies)
-	a.Created = time.Now()
-	return a, nil
+	return p.serve(r)
+}
+
+// learnPrefix makes the agent's first request weigh at least what the recording's did. All that the agent
+// says there of its own accord, in its system prompt or in messages, counts as its prefix.
+func (p *Player) learnPrefix(first *provider.Prompt) {
+	own := first.Size()
+	p.scorer.Metrics.OwnPrefixTokens = own
+	if !p.options.OwnPrefix {
+		p.prefixShift = max(0, p.session.Prefix.Size-own)
+	}
 }
 
 // isDue reports whether the agent has what it needs for the next recorded call.
@@ -137,7 +174,7 @@ func (p *Player) Call(r *provider.Request, d provider.Delivery) (*provider.Reply
 			p.Reject(r, x)
 			return nil, f
 		}
-		p.scoreServed(x)
+		p.scoreServed(r, x)
 	}
 	return p.recordedReply(r, x.Reply()), nil
 }
@@ -147,15 +184,15 @@ func (p *Player) Call(r *provider.Request, d provider.Delivery) (*provider.Reply
 // if it cut a new tool result that would not have fitted. To cut one that would have fitted is only a cap on results.
 func (p *Player) noteHistory(prompt provider.Prompt, size int, st *step) {
 	held := p.keptBytes(prompt)
-	compacted := false
+	shrank, folded := false, false
 	for id, bytes := range held {
 		if p.isRecorded(id) {
-			compacted = compacted || id < len(p.held) && bytes < p.held[id]
+			shrank = shrank || id < len(p.held) && bytes < p.held[id]
 		} else {
-			compacted = compacted || bytes > 0 && !p.held.has(id)
+			folded = folded || bytes > 0 && !p.held.has(id)
 		}
 	}
-	p.scorePending(held, false)
+	p.scorePending(held, shrank || folded)
 	cut, cutTokens := false, 0
 	for _, id := range st.lead {
 		if text := &p.texts[id]; (held[id] < text.length || text.length == 0) && !p.retry && p.session.Messages[id].Role == estimator.Tool {
@@ -166,17 +203,40 @@ func (p *Player) noteHistory(prompt provider.Prompt, size int, st *step) {
 		}
 	}
 	route := p.session.Route(st.call)
-	if compacted || cut && size+cutTokens+route.Reserve > route.ConfiguredWindow {
+	if folded && !p.retry {
+		p.causes.fold(st.call, p.scorer.Uncompacted(), route.ConfiguredWindow)
+	}
+	if shrank || folded || cut && size+cutTokens+route.Reserve > route.ConfiguredWindow {
 		p.scorer.Compacted()
 	}
 	p.held = held
 }
 
 // scoreServed scores an accepted request as the next recorded call.
-func (p *Player) scoreServed(x *provider.Exchange) {
+func (p *Player) scoreServed(r *provider.Request, x *provider.Exchange) {
 	x.Retry = p.retry
 	x.Response.Usage.Output = p.session.Output(p.nextCall)
-	p.scorer.Score(&x.Exchange, p.heldSpans(p.keptBytes(x.Seen), p.nextCall))
+	changed := ""
+	if p.lastCall != nil {
+		changed = firstChange(p.lastCall, r)
+		x.Response.Rewritten = x.Response.Rewritten || changed != "" && x.Response.Miss == cachemiss.Rewrite
+		p.countPrefixLoss(p.lastCall, r)
+	}
+	if x.Response.Rewritten {
+		p.scorer.Current.Changed = cmp.Or(changed, "the reasoning")
+	}
+	held, keptSummary := p.keptBytes(x.Seen), false
+	for id, handle := range p.handles {
+		if held.has(id) {
+			keptSummary = true
+			p.scorer.KeepOfSummary(handle, float64(held[id])/float64(p.texts[id].length))
+		}
+	}
+	p.followStanding(r, keptSummary)
+	p.scorer.Agent.Order = p.orderOf(x.Seen, p.nextCall)
+	p.scorer.Score(&x.Exchange, p.heldSpans(held, p.nextCall))
+	p.causes.serve(p.scorer, r, x, changed)
+	p.lastCall = r
 	if x.Unmarked {
 		p.notes[unmarkedCalls]++
 	}
@@ -187,8 +247,11 @@ func (p *Player) scoreServed(x *provider.Exchange) {
 // Reject scores a request that was refused, or that failed.
 func (p *Player) Reject(r *provider.Request, x *provider.Exchange) {
 	if x.Purpose != metrics.Call {
-		p.hold(x, r.Kind == provider.SummaryKind)
+		p.hold(r, x, r.Kind == provider.SummaryKind)
 		return
+	}
+	if rejection := x.Response.Rejection; rejection != nil && rejection.Overflowed() && p.scorer.Current.Compactions == 0 && !p.retry {
+		p.causes.overflow(p.nextCall, x.Route.MaxPrompt(r.MaxTokens))
 	}
 	x.Retry = p.retry
 	p.scorer.Score(&x.Exchange, nil)
@@ -200,6 +263,7 @@ func (p *Player) recordedReply(r *provider.Request, a *provider.Reply) *provider
 	id := p.steps[p.cursor].reply
 	p.cursor++
 	p.due = false
+	p.lastReply, p.sinceReply, p.setbacks = a, 0, 0
 
 	callBytes := 0
 	if offered := p.playedTool(r); offered != nil && p.cursor < len(p.steps) {

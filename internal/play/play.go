@@ -26,8 +26,8 @@ type Options struct {
 	Tool string
 	// Arguments, if set, are the tool's, with {id} in place of the result's id. They let a shell tool fetch the result.
 	Arguments string
-	// OwnPrefix weighs the agent's own system prompt and tools. Otherwise they weigh what the
-	// session's do, and only what they grow by after the first call is added.
+	// OwnPrefix weighs the agent's own system prompt and tools. Otherwise they weigh at least what the
+	// session's do, and what they grow by after the first call is added.
 	OwnPrefix bool
 }
 
@@ -70,6 +70,23 @@ type Player struct {
 	// summaries counts the answered summary requests that were scored, and handles gives each its number, by the id of its answer.
 	summaries int
 	handles   map[int]int
+	// orders holds the orders of the requests whose answers came back as summaries.
+	orders map[uint64]bool
+	// unawaited are the summaries that the agent has gone on without, and usesBackground is set once one of those has come back.
+	unawaited      []unawaitedSummary
+	usesBackground bool
+
+	// lastCall is the last served call and lastReply its answer. deferred is the request of the conversation's pending call.
+	lastCall, deferred *provider.Request
+	lastReply          *provider.Reply
+	// withoutTool is the last request, if it looked like a call but lacked the played tool.
+	withoutTool *provider.Request
+	standing    []*standingMessage
+	causes      causes
+
+	// requests counts all of them, sinceReply those since the last recorded reply, and setbacks the summary requests and rejections among those.
+	requests, sinceReply, setbacks int
+	ranAway                        bool
 
 	// over is set once the agent has been told that no turn will come.
 	over    bool
@@ -89,9 +106,9 @@ func New(session *routed.Session, scorer *routed.Scorer, options Options) *Playe
 		options: options, session: session, scorer: scorer, steps: newScript(session), counter: counter,
 		Conversation: provider.NewConversation(session.NewProvider(), counter, provider.SummaryOrders{}),
 		playedTexts:  newPlayedTexts(session),
-		issued:       map[int][]int{}, handles: map[int]int{}, notes: map[Note]int{},
+		issued:       map[int][]int{}, handles: map[int]int{}, notes: map[Note]int{}, orders: map[uint64]bool{},
 	}
-	p.prefixKnown = options.OwnPrefix
+	scorer.Agent = &routed.AgentView{Roles: playedRoles(session, p.steps)}
 	p.handler = httpapi.New(p, session.Route(0), p.counter, maxPlayedBodyBytes)
 	return p
 }
@@ -104,26 +121,33 @@ func (p *Player) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.handler.ServeHTTP(w, r)
 }
 
-// Progress counts the replies that the agent has been given, and all that there are. It is cheap enough to poll.
-func (p *Player) Progress() (served, replies int) {
+// Progress is how far a playing has come.
+type Progress struct {
+	// Served counts the replies that the agent has been given, of all Replies. Requests counts all that it sent, but for cache upkeep.
+	Served, Replies, Requests int
+	// RanAway is set once the session has been ended for an endless loop. The agent need not be waited for then.
+	RanAway bool
+}
+
+// Progress is cheap enough to poll.
+func (p *Player) Progress() Progress {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.cursor, len(p.steps)
+	return Progress{p.cursor, len(p.steps), p.requests, p.ranAway}
 }
 
 // Note is something that an agent did, and that its score does not show.
 type Note string
 
 const (
-	unmarkedCalls   Note = "calls that were not cached, for want of a cache_control marker"
-	cutResults      Note = "tool results that were cut or folded before any call had seen them whole"
-	extraCalls      Note = "calls that the recordings lack, which were billed with a short reply"
-	invalidRequests Note = "requests that were refused as invalid"
-	unknownPaths    Note = "requests to paths that are not served"
+	unmarkedCalls Note = "calls that were not cached, for want of a cache_control marker"
+	cutResults    Note = "tool results that were cut or folded before any call had seen them whole"
+	extraCalls    Note = "calls that the recordings lack, which were billed with a short reply"
+	unknownPaths  Note = "requests to paths that are not served"
 )
 
 // Notes lists them all, in the order in which they are reported.
-var Notes = []Note{unmarkedCalls, cutResults, extraCalls, invalidRequests, unknownPaths}
+var Notes = []Note{unmarkedCalls, cutResults, extraCalls, unknownPaths}
 
 // The errors of [Player.Result].
 var (
@@ -137,7 +161,8 @@ func (p *Player) Result() (map[Note]int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.confirmCall()
-	p.scorePending(nil, true)
+	p.scoreRest()
+	p.causes.report(p.scorer)
 	switch {
 	case !p.connected.Load():
 		return p.notes, ErrNeverConnected
@@ -145,6 +170,8 @@ func (p *Player) Result() (map[Note]int, error) {
 		for ; p.nextCall < len(p.session.Calls); p.nextCall++ {
 			p.scorer.Skip(p.nextCall)
 		}
+	case p.withoutTool != nil:
+		p.countPrefixLoss(p.lastCall, p.withoutTool)
 	case !p.rejected:
 		return p.notes, fmt.Errorf("%w, at call %d of %d: %s", ErrUnfinished, p.steps[p.cursor].call+1, len(p.session.Calls), p.diagnose())
 	}
@@ -173,12 +200,21 @@ func (p *Player) diagnose() string {
 	return strings.Join(causes, "; ")
 }
 
-// CountInvalid notes a request that was refused for its form.
+// CountInvalid scores a request that was refused for its form.
 func (p *Player) CountInvalid(f *provider.Failure) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.notes[invalidRequests]++
+	if !p.ranAway && !f.Scored {
+		p.scorer.Invalid(f.Message)
+		p.noteInvalid(f)
+		p.countRequest(true)
+	}
+}
+
+// noteInvalid lets a refusal explain an unfinished session. One that comes before any served call is a driver's mistake, and no score.
+func (p *Player) noteInvalid(f *provider.Failure) {
 	p.lastInvalid = f.Message
+	p.rejected = p.rejected || p.Served
 }
 
 // CountUnknown notes a request to a path that is not served.

@@ -216,12 +216,21 @@ func TestACallThatTheRecordingLacksLeavesItsPlace(t *testing.T) {
 	}
 }
 
-func TestTheAgentsOwnPrefixCountsOnlyIfAsked(t *testing.T) {
-	for own, wantAbove := range map[bool]bool{false: false, true: true} {
-		p := play(t, recording("UA"), Options{OwnPrefix: own})
-		size := p.call([]object{say("system", strings.Repeat(" cat", 5000)), say("user", p.turn())}).get("usage.prompt_tokens").(float64)
-		if wantAbove && size < 6000 || !wantAbove && size != 2000 {
-			t.Errorf("own prefix %v: %v tokens", own, size)
+func TestTheAgentsOwnPrefixWeighsAtLeastTheRecordings(t *testing.T) {
+	for _, c := range []struct {
+		words  int
+		asIs   bool
+		padded bool
+	}{{words: 100, padded: true}, {words: 100, asIs: true}, {words: 5000}} {
+		p := play(t, recording("UA"), Options{OwnPrefix: c.asIs})
+		size := int(p.call([]object{say("system", strings.Repeat(" cat", c.words)), say("user", p.turn())}).get("usage.prompt_tokens").(float64))
+		_, m := p.finish()
+		want := 1000 + m.OwnPrefixTokens
+		if c.padded {
+			want = 2000
+		}
+		if size != want || m.OwnPrefixTokens < c.words || m.OwnPrefixTokens > 2*c.words {
+			t.Errorf("%+v: %d tokens, of which %d are its own", c, size, m.OwnPrefixTokens)
 		}
 	}
 }

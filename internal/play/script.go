@@ -62,3 +62,20 @@ func groupResults(s *routed.Session, lead []int) (results [][]int) {
 	}
 	return results
 }
+
+// playedRoles gives each message the role in which an agent gets it: the lead of a step is a user's turn or tool results.
+func playedRoles(s *routed.Session, steps []step) []estimator.Role {
+	roles := make([]estimator.Role, len(s.Messages))
+	for i := range roles {
+		roles[i] = s.Messages[i].Role
+	}
+	for _, st := range steps {
+		for _, id := range st.lead {
+			roles[id] = estimator.User
+			if st.results != nil {
+				roles[id] = estimator.Tool
+			}
+		}
+	}
+	return roles
+}

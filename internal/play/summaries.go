@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/filler"
+	"github.com/ctxbench/ctxbench/internal/hashes"
 	"github.com/ctxbench/ctxbench/internal/provider"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
@@ -20,13 +22,39 @@ type pendingRequest struct {
 	held   keptBytes
 	// isSummary is set once it is known to be one.
 	isSummary bool
+	// order is equal for requests that ask for the same thing, and standing lists the standing messages that it shows.
+	order    uint64
+	standing []*standingMessage
+	// call is the one that was next when it was sent, and at its time.
+	call int
+	at   time.Duration
+}
+
+// unawaitedSummary is one that is written in the background, and is ready at some recorded time.
+type unawaitedSummary struct {
+	answer      int
+	took, ready time.Duration
 }
 
 // hold keeps a request back from the score. It has no answer yet.
-func (p *Player) hold(x *provider.Exchange, isSummary bool) *pendingRequest {
-	request := &pendingRequest{exchange: &x.Exchange, answer: noAnswer, held: p.keptBytes(x.Seen), isSummary: isSummary}
+func (p *Player) hold(r *provider.Request, x *provider.Exchange, isSummary bool) *pendingRequest {
+	request := &pendingRequest{
+		exchange: &x.Exchange, answer: noAnswer, held: p.keptBytes(x.Seen), isSummary: isSummary,
+		order: p.orderIn(r), standing: p.standingIn(r), call: p.nextCall, at: p.deliveryNow(r, x.Purpose).At,
+	}
 	p.pending = append(p.pending, request)
 	return request
+}
+
+// orderIn identifies what a request asks for: by a system prompt of its own, or else by its last words.
+func (p *Player) orderIn(r *provider.Request) uint64 {
+	const lastBytes = 60
+	words := ownWords(r.System)
+	if words == "" || p.lastCall != nil && slices.Equal(r.System, p.lastCall.System) {
+		words = ownWords([]string{r.Instruction})
+		words = words[max(0, len(words)-lastBytes):]
+	}
+	return hashes.Text(words)
 }
 
 const noAnswer = -1
@@ -55,7 +83,7 @@ func (p *Player) endsInOwnWords(r *provider.Request) bool {
 // Agents send the live prompt with an instruction after it, so that it reads the cache.
 func (p *Player) ordersSummary(r *provider.Request) bool {
 	if !p.endsInOwnWords(r) {
-		return false
+		return p.quotesHistory(r)
 	}
 	if p.Orders.Match(r) {
 		return true
@@ -84,6 +112,28 @@ func (p *Player) ordersSummary(r *provider.Request) bool {
 	return len(lead) > 0 && !slices.ContainsFunc(lead, p.keptBytes(r.Prompt).has)
 }
 
+// quotesHistory reports whether a request ends in a user message that has replies written out for a summarizer.
+// A call may quote them too, but then it has a new summary, or has what the agent has just fetched and asks for no summary.
+func (p *Player) quotesHistory(r *provider.Request) bool {
+	last, held := r.LastSaid(), p.keptBytes(r.Prompt)
+	isReply := func(piece filler.Piece) bool {
+		return p.isRecorded(piece.ID) && p.session.Messages[piece.ID].Role == estimator.Assistant
+	}
+	if last.Role != estimator.User || !slices.ContainsFunc(last.Pieces, isReply) {
+		return false
+	}
+	for id := len(p.session.Messages); id < len(held); id++ {
+		if held.has(id) && !p.held.has(id) && !provider.AsksForSummary(r.Instruction) {
+			return false
+		}
+	}
+	if !p.isDue() || provider.AsksForSummary(r.Instruction) || r.BriefsSummarizer() {
+		return true
+	}
+	lead := p.steps[p.cursor].lead
+	return len(lead) > 0 && !slices.ContainsFunc(lead, held.has)
+}
+
 // Write answers an accepted request that is not a recorded call.
 func (p *Player) Write(r *provider.Request, x *provider.Exchange) *provider.Reply {
 	output, stated := &x.Response.Usage.Output, false
@@ -98,12 +148,17 @@ func (p *Player) Write(r *provider.Request, x *provider.Exchange) *provider.Repl
 	// A model that is allowed less writes a shorter summary, so this one is not reported as cut.
 	*output = min(*output, cmp.Or(r.MaxTokens, provider.MaxReplyTokens))
 
-	request, a := p.hold(x, stated || *output == 0), x.Reply()
+	request, a := p.hold(r, x, stated || *output == 0), x.Reply()
+	p.rejected = p.rejected || *output == 0 // an agent may give up on an empty summary
 	if *output > 0 {
 		request.answer, a.Text = p.answer(*output)
 		a.Text = r.SummaryFrame().Around(a.Text)
 	}
-	if r.ForcesCall() { // the summary is then wanted as a tool's arguments
+	if offered := p.playedTool(r); *output == 0 && offered != nil && r.Choice != "none" && !r.ProviderSummarizes() {
+		// A model that is offered tools has another way to write no summary: it goes on with the task.
+		a.Calls = []provider.ToolCall{{Tool: *offered, ID: "other_" + strconv.Itoa(p.replies), Arguments: p.arguments(offered, 0)}}
+		a.End = provider.EndCall
+	} else if r.ForcesCall() { // the summary is then wanted as a tool's arguments
 		if call, _ := r.PlanCall(""); call != nil {
 			call.ID = "other_" + strconv.Itoa(len(p.texts))
 			call.Arguments = filler.FrameJSON(call.Arguments).Around(a.Text)
@@ -115,23 +170,51 @@ func (p *Player) Write(r *provider.Request, x *provider.Exchange) *provider.Repl
 	return a
 }
 
-// scorePending scores the pending requests whose answers a call holds as summary requests.
-// The others wait, since a summary may be written in the background. At the end they are side requests.
-func (p *Player) scorePending(held keptBytes, atEnd bool) {
+// scorePending scores the pending requests that a call shows to be summary requests, and the wait for the summaries that it holds.
+// The others stay, since a summary may be written in the background.
+func (p *Player) scorePending(held keptBytes, compacted bool) {
 	for i, a := range slices.Backward(p.pending) {
 		// The answer may also have come back in a later summary request, as a draft or a part.
-		a.isSummary = a.isSummary || held.has(a.answer) ||
-			slices.ContainsFunc(p.pending[i+1:], func(later *pendingRequest) bool { return later.isSummary && later.held.has(a.answer) })
+		if held.has(a.answer) ||
+			slices.ContainsFunc(p.pending[i+1:], func(later *pendingRequest) bool { return later.isSummary && later.held.has(a.answer) }) {
+			a.isSummary, p.orders[a.order] = true, true
+		}
 	}
 	p.pending = slices.DeleteFunc(p.pending, func(a *pendingRequest) bool {
-		switch {
-		case a.isSummary:
-			p.scoreSummary(a)
-		case atEnd:
-			p.scoreSide(a)
+		if !a.isSummary && (!p.orders[a.order] || a.exchange.Purpose != metrics.Summary) {
+			return false
 		}
-		return a.isSummary || atEnd
+		if x := a.exchange; a.answer != noAnswer && (a.call < p.nextCall || !compacted) { // a call went out without it
+			x.Idle = true
+			took := time.Duration(x.Route.Latency.SummarySeconds(x.Response.Usage) * float64(time.Second))
+			p.unawaited = append(p.unawaited, unawaitedSummary{a.answer, took, a.at + took})
+		}
+		p.scoreSummary(a)
+		return true
 	})
+	p.unawaited = slices.DeleteFunc(p.unawaited, func(s unawaitedSummary) bool {
+		if held.has(s.answer) {
+			p.usesBackground = true
+			p.scorer.Metrics.WaitSeconds += max(0, s.ready-p.session.Calls[p.nextCall].At).Seconds()
+		}
+		return held.has(s.answer)
+	})
+}
+
+// scoreRest scores what is pending at the end. What is not known for a summary request by now is a side request, unless it ran away.
+func (p *Player) scoreRest() {
+	for _, a := range p.pending {
+		a.isSummary = a.isSummary || p.ranAway && a.call == p.nextCall && a.exchange.Purpose == metrics.Summary
+	}
+	p.scorePending(nil, false)
+	for _, a := range p.pending {
+		p.scoreSide(a)
+	}
+	for _, s := range p.unawaited {
+		if !p.usesBackground { // so the agent waited for it, and threw it away
+			p.scorer.Metrics.WaitSeconds += s.took.Seconds()
+		}
+	}
 }
 
 func (p *Player) scoreSummary(a *pendingRequest) {
@@ -140,6 +223,9 @@ func (p *Player) scoreSummary(a *pendingRequest) {
 	p.scorer.Score(x, p.heldSpans(a.held, min(p.nextCall, len(p.session.Calls)-1)))
 	if a.answer != noAnswer {
 		p.handles[a.answer] = p.summaries
+		for _, m := range a.standing {
+			m.summarized = true
+		}
 	}
 	if x.Response.Rejection == nil && !x.Failed {
 		p.summaries++
@@ -178,7 +264,7 @@ func (p *Player) deferCall(r *provider.Request, d provider.Delivery) (*provider.
 		p.Reject(r, x)
 		return nil, f
 	}
-	p.Pending = x
+	p.Pending, p.deferred = x, r
 	x.Response.Usage.Output = p.session.Output(p.nextCall)
 	return p.recordedReply(r, x.Reply()), nil
 }
@@ -187,7 +273,7 @@ func (p *Player) deferCall(r *provider.Request, d provider.Delivery) (*provider.
 func (p *Player) confirmCall() {
 	if x := p.Confirm(); x != nil {
 		p.noteHistory(x.Seen, x.Response.Size, &p.steps[p.cursor-1])
-		p.scoreServed(x)
+		p.scoreServed(p.deferred, x)
 		p.nextCall++
 	}
 }
@@ -208,7 +294,8 @@ func (p *Player) settlePendingCall(r *provider.Request, offersTool bool) {
 	x.Response.Usage.Output = x.Route.SummaryTokens
 
 	reply, summary := p.steps[p.cursor].reply, len(p.texts)
-	p.hold(x, true).answer = summary
+	p.lastReply = nil
+	p.hold(p.deferred, x, true).answer = summary
 	p.texts = append(p.texts, playedText{length: p.texts[reply].length, size: x.Route.SummaryTokens})
 	for i := range r.Entries {
 		if slices.ContainsFunc(r.Entries[i].Pieces, func(piece filler.Piece) bool { return piece.ID == reply }) {

@@ -26,9 +26,8 @@ type playedTexts struct {
 	// renamed holds the messages, by hash, in which a recorded reply came back as a summary. There its filler has the summary's id.
 	renamed map[uint64]renaming
 
-	// prefixShift is added to the size of the agent's own prefix, once prefixKnown is set.
+	// prefixShift is added to the size of the agent's own prefix.
 	prefixShift int
-	prefixKnown bool
 }
 
 type playedText struct {
@@ -174,13 +173,6 @@ func (t *playedTexts) unbind(route *simulator.Route, entries []provider.Entry) {
 			}
 		}
 	}
-}
-
-// learnPrefix makes the agent's first request weigh what the recording's did. All that the agent
-// says there of its own accord, in its system prompt or in messages, counts as its prefix.
-func (t *playedTexts) learnPrefix(first *provider.Prompt) {
-	t.prefixShift = max(0, t.session.Prefix.Size-provider.TotalSize(first.Entries)) - provider.TotalSize(first.Prefix)
-	t.prefixKnown = true
 }
 
 // shiftPrefix resizes the parts of the agent's prefix in proportion.

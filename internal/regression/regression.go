@@ -4,6 +4,7 @@ package regression
 import (
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/finding"
 	"github.com/ctxbench/ctxbench/internal/judge"
 )
 
@@ -21,6 +22,8 @@ type Report struct {
 	Causes []Cause `json:"causes"`
 	// Changes has those that fail first.
 	Changes []Change `json:"changes"`
+	// Accepted has the main metrics and every fault of each policy that the baseline did not have before it was updated.
+	Accepted []Change `json:"accepted,omitempty"`
 	// Ungated lists the gated metrics that the input cannot show for some session, in which they may have got worse unseen.
 	Ungated []string `json:"ungated,omitempty"`
 	// PartlyGated lists those of them that other sessions do show, and that are gated there.
@@ -51,6 +54,7 @@ const (
 	WithinNoise Verdict = "within noise"
 	Improved    Verdict = "improved"
 	NotGated    Verdict = "not gated"
+	Accepted    Verdict = "accepted"
 )
 
 // Change is one metric of one policy on one route that is not as it was, or not within its limit.
@@ -70,8 +74,35 @@ type Change struct {
 	LeftOut int `json:"sessions_left_out,omitempty"`
 	// Worse lists the sessions in which a gated metric got worse, the worst first.
 	Worse []SessionChange `json:"worse_sessions,omitempty"`
+	// Findings says why it fails: first what the metric counts, and then the likely causes.
+	Findings []Finding `json:"findings,omitempty"`
 	// Outcome is the place of the policy and route in the result's Results.
 	Outcome int `json:"-"`
+}
+
+// Finding is one of a session, which stands for those of its code in so many Sessions.
+type Finding struct {
+	finding.Finding
+	Session  string `json:"session"`
+	File     string `json:"file"`
+	Sessions int    `json:"sessions"`
+	// Text is the finding in words.
+	Text string `json:"text"`
+}
+
+// Session is how one session under one policy differs from its baseline.
+type Session struct {
+	Changes []MetricChange `json:"changes"`
+	// Cuts are the baseline's first compactions, and Difference is how those of the run differ. An older baseline has neither.
+	Cuts       []finding.Cut    `json:"first_compactions,omitempty"`
+	Difference *finding.Finding `json:"difference,omitempty"`
+}
+
+// MetricChange is a metric that is not as it was.
+type MetricChange struct {
+	Metric string  `json:"metric"`
+	Old    float64 `json:"old"`
+	New    float64 `json:"new"`
 }
 
 // SessionChange is a metric of one session, before and after.
@@ -84,6 +115,8 @@ type SessionChange struct {
 	Explain string `json:"explain,omitempty"`
 	// Worsening is how much of the change the calls served cannot explain.
 	Worsening float64 `json:"-"`
+	// Place is the session's among those that were compared.
+	Place int `json:"-"`
 }
 
 // Title is the session's file, with its ID unless the file is named for that, as a trace is.
@@ -121,6 +154,7 @@ const (
 	CatalogChanged
 	ToolChanged
 	PredatesEffects
+	PredatesContents
 	SessionsMissing
 	SessionsChanged
 	PoliciesMissing

@@ -42,6 +42,8 @@ func (c Cause) String() string {
 	case PredatesEffects:
 		return "The baseline predates total_usd and lost_context, so cost_usd and context_misses stand in for them, " +
 			"and a summary earns no credit. The simulator has changed since, which moves costs too: write it anew."
+	case PredatesContents:
+		return "The baseline predates the counts of what a compaction must keep, so those are not gated: write it anew."
 	case SessionsMissing:
 		return "sessions missing from this run: " + names
 	case SessionsChanged:
@@ -72,16 +74,33 @@ func (c Change) Summary() string {
 	return fmt.Sprintf("%s on %s: %s %s, %s -> %s", c.Name, c.Route, c.Metric, c.Verdict, figure(c.Old), figure(c.New))
 }
 
-// String is Summary with the first few sessions that got worse.
+// Sentence is the finding with its session.
+func (f Finding) Sentence() string {
+	others := ""
+	if f.Sessions > 1 {
+		others = " (and in " + words.Plural(f.Sessions-1, "more session") + ")"
+	}
+	lead := "In"
+	if f.Code.IsCause() {
+		lead = "Likely cause: in"
+	}
+	return fmt.Sprintf("%s session %s, %s%s.", lead, f.Session, f.Text, others)
+}
+
+// String is Summary with the first few sessions that got worse, and a line for each finding.
 func (c Change) String() string {
+	why := ""
+	for _, f := range c.Findings {
+		why += "\n" + f.Sentence()
+	}
 	if len(c.Worse) == 0 {
-		return c.Summary()
+		return c.Summary() + why
 	}
 	names := make([]string, len(c.Worse))
 	for i, s := range c.Worse {
 		names[i] = fmt.Sprintf("%s %s -> %s", s.Title(), figure(s.Old), figure(s.New))
 	}
-	return c.Summary() + "; worse: " + words.Some(names, namesListed)
+	return c.Summary() + "; worse: " + words.Some(names, namesListed) + why
 }
 
 // figure has two decimal places, or four for a value that two would hide.

@@ -89,7 +89,7 @@ func (s *Session) modelLoggedRereads() []rereadCost {
 	for i := range s.Calls {
 		prompts.advance(i)
 		for _, summary := range prompts.summarized {
-			l.summaries.add(summary.request, i)
+			l.summaries.add(summary.request, i, 0, 0)
 		}
 		size += s.arrivals[i].added
 		if recorded := s.Calls[i].Usage.Prompt; recorded > 0 {

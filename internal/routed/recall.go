@@ -1,9 +1,11 @@
 package routed
 
 import (
+	"math"
 	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/finding"
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
@@ -26,6 +28,9 @@ type summary struct {
 	request estimator.Prompt
 	// call is the one that it came before. The parts of one compaction share it, and do not fade each other.
 	call int
+	// tokens is its size as it was written, usual that of a summary of such a request, and kept the share of it that the contender stored.
+	tokens, usual int
+	kept          float64
 	// searched is the last search that came here, and weight the best weight that it came with.
 	searched int
 	weight   float64
@@ -34,8 +39,57 @@ type summary struct {
 // negligibleRecall ends a search: at the default rate, five later summaries leave less.
 const negligibleRecall = 0.001
 
-func (all *summaries) add(request estimator.Prompt, call int) {
-	all.written = append(all.written, summary{request: slices.Clone(request), call: call})
+const (
+	// usualSummaryShare is the measured median of a summary's size over that of what it folds.
+	usualSummaryShare = 0.029
+	// guttedCredit is the share of the usual credit under which a summary counts as gutted.
+	guttedCredit = 0.5
+)
+
+// add notes a summary of some tokens. A recorded one has 0 for both sizes: recall was measured on those, whatever their size.
+func (all *summaries) add(request estimator.Prompt, call, tokens, usual int) {
+	all.written = append(all.written, summary{request: slices.Clone(request), call: call, tokens: tokens, usual: usual, kept: 1})
+}
+
+// usualSummary is the size of a summary that earns the measured recall: the usual share of its request, up to the default size.
+func usualSummary(request, window int) int {
+	return max(1, min(estimator.DefaultSummaryTokens(window), int(usualSummaryShare*float64(request))))
+}
+
+// credit is the share of the measured recall that the summary earns.
+//
+// Between the shortest and the longest third of real summaries, recall goes about as the square root of their size. That it
+// goes on so below those is assumed. So is that a summary which is cut after it was written loses names in proportion.
+func (s *summary) credit() float64 {
+	if s.tokens >= s.usual {
+		return s.kept
+	}
+	return s.kept * math.Sqrt(float64(s.tokens)/float64(s.usual))
+}
+
+func (s *summary) gutted() finding.Finding {
+	return finding.Finding{Code: finding.SummaryGutted, Amount: int(math.Round(s.kept * float64(s.tokens))), Of: max(s.tokens, s.usual)}
+}
+
+// unseen returns those of some ascending messages, and of some summaries, that reach a prompt through none of its summaries.
+// It writes over both lists.
+func (all *summaries) unseen(held estimator.Prompt, messages, handles []int) (_, _ []int) {
+	all.searches++
+	var visit func(p estimator.Prompt)
+	visit = func(p estimator.Prompt) {
+		for _, span := range slices.Backward(p) {
+			if span.Form != estimator.Summary || len(messages)+len(handles) == 0 || all.written[span.Handle].searched == all.searches {
+				continue
+			}
+			s := &all.written[span.Handle]
+			s.searched = all.searches
+			handles = slices.DeleteFunc(handles, func(handle int) bool { return handle == span.Handle })
+			messages = slices.DeleteFunc(messages, func(i int) bool { return hasPart(s.request, i, all.measures) })
+			visit(s.request)
+		}
+	}
+	visit(held)
+	return messages, handles
 }
 
 // loss reports whether a prompt misses a need, and the chance that its summaries do not make up for that.
@@ -102,6 +156,7 @@ func (all *summaries) search(handle, i int, weight, carried float64) float64 {
 		return 0
 	}
 	s.searched, s.weight = all.searches, weight
+	weight *= s.credit()
 	if s.request.Holds(i, all.measures[i]) {
 		return weight
 	}

@@ -155,6 +155,7 @@ func (p *recordedPlayer) summaryExchange(c *session.Compaction) metrics.Exchange
 func (sc *Scorer) PlayRecorded() {
 	s := sc.session
 	sc.Metrics.UnpricedCalls, sc.Metrics.AssumedPriceCalls = 0, 0
+	sc.recorded, sc.Metrics.CallsWithoutContents = true, len(s.Calls)
 	sc.side = len(s.Recording.Side) // they come in their places
 	for i := range s.Calls {
 		sc.countPrices(1, s.atStatedPrices(s.Recording.model(i).unlimited, i))

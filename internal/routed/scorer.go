@@ -2,10 +2,12 @@ package routed
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/catalog"
+	"github.com/ctxbench/ctxbench/internal/finding"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
 )
@@ -38,6 +40,19 @@ type CallScore struct {
 	LostContext float64 `json:"lost_context,omitempty"`
 	WaitSeconds float64 `json:"wait_seconds,omitempty"`
 	CostUSD     float64 `json:"cost_usd,omitempty"`
+	// Changed is what differs first from the last served request, if this one does not extend it:
+	// the tools, the system prompt, the settings, or a message, which counts from 1.
+	Changed string `json:"changed,omitempty"`
+	// Requests lists every request of the call, in order.
+	Requests []RequestScore `json:"requests,omitempty"`
+}
+
+// AgentView is what a real agent's requests show beyond the messages that they hold. A policy's prompt says all of it.
+type AgentView struct {
+	// Roles has the role in which the agent is given each message: one that comes in mid-run is part of a tool result.
+	Roles []estimator.Role
+	// Order has the messages and summaries of the call that is being scored, in its own order and with any repeats.
+	Order estimator.Prompt
 }
 
 // Scorer keeps the score of one playing of a session. It is not safe for concurrent use.
@@ -52,9 +67,19 @@ type Scorer struct {
 	Watch func(CallScore)
 	// Sizes, if set, holds the true sizes of the messages as the provider has them. Otherwise they are the session's.
 	Sizes *estimator.Sizes
+	// Agent is set by the player of a real agent.
+	Agent *AgentView
+	// Findings says what went wrong so far, and why. Cuts lists the first few compactions.
+	Findings finding.List
+	Cuts     []finding.Cut
 
 	session *Session
 	losses  losses
+	keeps   keeps
+	// lastCut is the call of the latest compaction, from 1.
+	lastCut int
+	// recorded is set when the requests are the log's own, whose contents are only inferred.
+	recorded bool
 	// call is the one in progress, and served the last that was served. Both are -1 before the first.
 	call, served int
 	// side indexes the first recorded side call that has not been billed.
@@ -68,6 +93,7 @@ type Scorer struct {
 // NewScorer starts the score of one playing.
 func (s *Session) NewScorer() *Scorer {
 	sc := &Scorer{session: s, losses: newLosses(s), call: -1, served: -1, lastSent: s.Prefix.Size}
+	sc.keeps = newKeeps(sc)
 	m := &sc.Metrics
 	m.Sessions = 1
 	m.Calls = len(s.Calls)
@@ -144,6 +170,10 @@ func (sc *Scorer) Score(x *metrics.Exchange, held estimator.Prompt) {
 	overflows := sc.Metrics.Overflows
 	cost := sc.Metrics.Score(x)
 	now.Overflows += sc.Metrics.Overflows - overflows
+	sc.reportResponse(x)
+	if sc.Watch != nil {
+		now.Requests = append(now.Requests, newRequestScore(x))
+	}
 	accepted := response.Rejection == nil && !x.Failed
 	switch x.Purpose {
 	case metrics.Call:
@@ -153,8 +183,11 @@ func (sc *Scorer) Score(x *metrics.Exchange, held estimator.Prompt) {
 		}
 	case metrics.Summary:
 		now.SummarizerCalls++
-		if accepted {
-			sc.losses.summaries.add(held, sc.call)
+		if accepted && sc.recorded {
+			sc.losses.summaries.add(held, sc.call, 0, 0)
+		} else if accepted {
+			usual := usualSummary(response.Usage.Prompt, min(x.Route.Window, sc.session.Route(max(0, sc.call)).ConfiguredWindow))
+			sc.losses.summaries.add(held, sc.call, response.Usage.Output, usual)
 		}
 	case metrics.Side:
 		sc.Metrics.FloorUSD += cost
@@ -174,6 +207,15 @@ func (sc *Scorer) serve(x *metrics.Exchange, held estimator.Prompt) {
 		m.ModelChanges++
 	}
 	rewritten := x.Response.Rewritten || now.Compactions > 0
+	if n := len(sc.Cuts); n > 0 && sc.Cuts[n-1].Call == i+1 {
+		sc.Cuts[n-1].After = usage.Prompt
+	}
+	if !sc.recorded {
+		if sc.Watch != nil && sc.Agent == nil && x.Response.Rewritten {
+			now.Changed = sc.firstChange(held)
+		}
+		sc.keeps.serve(held, rewritten || x.Response.Size > usage.Prompt)
+	}
 	now.ContextMiss, now.LostContext = sc.losses.serve(&servedCall{
 		call: i, held: held, size: usage.Prompt, rewritten: rewritten, longLife: x.LongLife,
 	})
@@ -187,6 +229,27 @@ func (sc *Scorer) serve(x *metrics.Exchange, held estimator.Prompt) {
 	sc.served = i
 	sc.lastSent = usage.Prompt
 	sc.scoreSide()
+}
+
+// firstChange names the first message of the last served prompt that a policy's prompt does not repeat.
+func (sc *Scorer) firstChange(held estimator.Prompt) string {
+	measures, same := sc.session.Measures, 0
+	sc.keeps.lastPrompt().CommonStart(held, len(measures), func(i int) estimator.Measure { return measures[i] }, func(span estimator.Span) {
+		if span.Form == estimator.Summary {
+			same++
+		}
+		for i := span.From; i < span.To; i++ {
+			if !span.Omits(measures[i]) {
+				same++
+			}
+		}
+	})
+	return "message " + strconv.Itoa(same+1)
+}
+
+// KeepOfSummary says what share of a summary the prompts have from now on. Until it is called, that is all of it.
+func (sc *Scorer) KeepOfSummary(handle int, share float64) {
+	sc.losses.summaries.written[handle].kept = share
 }
 
 // floor is the least that a call could cost: its reply, its new messages once, and the prefix from the cache.
@@ -216,10 +279,19 @@ func (sc *Scorer) dropped(held estimator.Prompt) int {
 	return tokens
 }
 
+// Uncompacted is the size of the last served prompt with the new messages of the call in progress.
+func (sc *Scorer) Uncompacted() int { return sc.lastSent + sc.session.arrivals[max(0, sc.call)].added }
+
 // Compacted counts a rewrite of history at the call in progress.
 func (sc *Scorer) Compacted() {
 	sc.Metrics.Compactions++
 	sc.Current.Compactions++
+	if call := sc.call + 1; call > sc.lastCut {
+		sc.lastCut = call
+		if len(sc.Cuts) < mostCuts {
+			sc.Cuts = append(sc.Cuts, finding.Cut{Call: call, Before: sc.Uncompacted()})
+		}
+	}
 }
 
 // Skip counts a recorded call that the player cannot make as served, with no request.
@@ -233,11 +305,12 @@ func (sc *Scorer) Skip(i int) {
 // Finish ends the playing, and returns its score. It is called once.
 func (sc *Scorer) Finish() metrics.Metrics {
 	sc.endCall()
+	sc.keeps.finish()
 	m := &sc.Metrics
 	if m.Served >= m.Calls {
 		m.Completed = 1
 	}
-	if m.Compactions+m.Stops+m.Overflows+m.SummarizerCalls > 0 {
+	if m.Compactions+m.Stops+m.Overflows+m.SummarizerCalls+m.Breaks()+m.InvalidRequests+m.Runaways > 0 {
 		m.Acted = 1
 	}
 	if cost := sc.losses.rereads.cost(); cost.calls > 0 || cost.usd > 0 {

@@ -64,7 +64,7 @@ func TestRecallFadesWithEachLaterSummary(t *testing.T) {
 	all := summaries{measures: []estimator.Measure{{Role: estimator.User}}}
 	prompt := estimator.Prompt{{To: 1}}
 	for call, want := range []float64{0.2, 0.6, 0.8} { // 80% is kept at first, and half of that by each later summary
-		all.add(prompt, call)
+		all.add(prompt, call, 0, 0)
 		prompt = estimator.Prompt{{To: 1, Form: estimator.Summary, Handle: call}}
 		_, lost := all.loss(prompt, [][]int32{{0}}, &simulator.Recall{User: 0.8, Carried: 0.5})
 		same(t, lost, want)

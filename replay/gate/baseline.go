@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/ctxbench/ctxbench/replay"
-	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
 // baseline is the part of a result that a gate compares. It names no file, so it holds in any folder.
@@ -16,6 +15,8 @@ type baseline struct {
 	setups        []setup
 	// upgraded is set on one that was stored without total_usd, lost_context and token counts.
 	upgraded bool
+	// predatesContents is set on one that was stored without the counts of what a compaction must keep.
+	predatesContents bool
 }
 
 type session struct {
@@ -42,8 +43,8 @@ type setup struct {
 	Model       string `json:"model,omitempty"`
 	RouteDigest string `json:"route_digest"`
 
-	// scores has one entry for each of the baseline's sessions.
-	scores []*metrics.Metrics
+	// scores has one entry for each of the baseline's sessions. Of its findings, a stored one has only the codes.
+	scores []*replay.SessionScore
 }
 
 // newBaseline keeps of a result what a later one is compared with. It refuses two policies that it could not tell apart.
@@ -81,7 +82,7 @@ func newSetup(o *replay.Outcome, route *replay.RouteInfo) setup {
 		s.Model = route.Models[0].Model
 	}
 	for i := range o.BySession {
-		s.scores = append(s.scores, &o.BySession[i].Metrics)
+		s.scores = append(s.scores, &o.BySession[i])
 	}
 	return s
 }

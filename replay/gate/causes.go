@@ -67,6 +67,8 @@ func causes(old, now *baseline, sessions *matching[session], setups *matching[se
 	found.changed(regression.ToolChanged, "", old.tool, now.tool)
 	if old.upgraded {
 		found = append(found, regression.Cause{Code: regression.PredatesEffects})
+	} else if old.predatesContents {
+		found = append(found, regression.Cause{Code: regression.PredatesContents})
 	}
 	found.about(regression.SessionsMissing, missing)
 	found.about(regression.SessionsChanged, changed)

@@ -27,7 +27,10 @@ func compare(old *baseline, result *replay.Result, rules Rules) (*Comparison, *b
 		if err != nil {
 			return nil, nil, err
 		}
-		c.Changes = append(c.Changes, over...)
+		for _, change := range over {
+			change.Findings = why(change.Metric, evidenceOf(result, &result.Results[i]))
+			c.Changes = append(c.Changes, change)
+		}
 	}
 	acted := map[int]bool{}
 	for _, p := range setups.pairs {
@@ -38,7 +41,7 @@ func compare(old *baseline, result *replay.Result, rules Rules) (*Comparison, *b
 				acted[s.now] = true
 			}
 		}
-		c.Changes = append(c.Changes, t.changes(old.upgraded)...)
+		c.Changes = append(c.Changes, t.changes(old)...)
 		c.Ungated = append(c.Ungated, t.ungated...)
 		c.Causes = append(c.Causes, t.obstacles...)
 	}
@@ -52,6 +55,9 @@ func compare(old *baseline, result *replay.Result, rules Rules) (*Comparison, *b
 	failing := slices.DeleteFunc(slices.Clone(c.Changes), func(change Change) bool { return !change.Fails() })
 	c.Changes = append(failing, slices.DeleteFunc(c.Changes, Change.Fails)...)
 	c.Passed = len(failing) == 0
+	for _, i := range setups.added {
+		c.Accepted = append(c.Accepted, accepted(result, &result.Results[i])...)
+	}
 	return c, now, nil
 }
 
@@ -59,20 +65,21 @@ func compare(old *baseline, result *replay.Result, rules Rules) (*Comparison, *b
 func shownAnywhere(key string, old, now *baseline) bool {
 	metric := metrics.MustFind(key)
 	shows := func(s setup) bool {
-		return slices.ContainsFunc(s.scores, func(m *metrics.Metrics) bool { return !math.IsNaN(judge.Value(metric, m)) })
+		return slices.ContainsFunc(s.scores, func(s *replay.SessionScore) bool { return !math.IsNaN(judge.Value(metric, &s.Metrics)) })
 	}
 	return slices.ContainsFunc(now.setups, shows) && (len(old.setups) == 0 || slices.ContainsFunc(old.setups, shows))
 }
 
 // untested names the setups of a run that act in no session, and did not in the baseline.
 func untested(setups *matching[setup]) []string {
+	acted := func(s *replay.SessionScore) bool { return judge.Acted(&s.Metrics) }
 	actedBefore := map[int]bool{}
 	for _, p := range setups.pairs {
-		actedBefore[p.now] = slices.ContainsFunc(setups.old[p.old].scores, judge.Acted)
+		actedBefore[p.now] = slices.ContainsFunc(setups.old[p.old].scores, acted)
 	}
 	var names []string
 	for i, s := range setups.now {
-		if !actedBefore[i] && !slices.ContainsFunc(s.scores, judge.Acted) {
+		if !actedBefore[i] && !slices.ContainsFunc(s.scores, acted) {
 			names = append(names, s.String())
 		}
 	}

@@ -9,12 +9,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/finding"
 	"github.com/ctxbench/ctxbench/internal/store"
+	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
 // version is that of the files that save writes.
-const version = 2
+const version = 3
 
 var errDamaged = errors.New("the baseline is damaged")
 
@@ -33,6 +35,9 @@ type scoreLine struct {
 	Session string `json:"session"`
 	// Metrics leaves out those that are 0. Version 1 has null for one that is not known.
 	Metrics map[string]*float64 `json:"metrics"`
+	// Findings has the codes of the session's. Cuts has the call of each of its first compactions, and the sizes before and after it.
+	Findings []finding.Code `json:"findings,omitempty"`
+	Cuts     [][3]int       `json:"cuts,omitempty"`
 }
 
 // storedMetrics are those that can get worse, and the counts that say how to judge them.
@@ -49,8 +54,8 @@ func (b *baseline) save(path string) error {
 	}
 	var scores []scoreLine
 	for _, s := range b.setups {
-		for i, m := range s.scores {
-			scores = append(scores, scoreLine{s.setupKey, b.sessions[i].ID, storedValues(m)})
+		for i, score := range s.scores {
+			scores = append(scores, newScoreLine(s.setupKey, b.sessions[i].ID, score))
 		}
 	}
 	var out bytes.Buffer
@@ -63,14 +68,20 @@ func (b *baseline) save(path string) error {
 	return store.Write(path, out.Bytes())
 }
 
-func storedValues(m *metrics.Metrics) map[string]*float64 {
-	values := map[string]*float64{}
+func newScoreLine(key setupKey, session string, score *replay.SessionScore) scoreLine {
+	line := scoreLine{setupKey: key, Session: session, Metrics: map[string]*float64{}}
 	for _, metric := range storedMetrics {
-		if value, _ := metric.Of(m); value != 0 {
-			values[metric.Key] = &value
+		if value, _ := metric.Of(&score.Metrics); value != 0 {
+			line.Metrics[metric.Key] = &value
 		}
 	}
-	return values
+	for _, f := range score.Findings {
+		line.Findings = append(line.Findings, f.Code)
+	}
+	for _, cut := range score.Cuts {
+		line.Cuts = append(line.Cuts, [3]int{cut.Call, cut.Before, cut.After})
+	}
+	return line
 }
 
 func writeList[T any](out *bytes.Buffer, key string, items []T) error {
@@ -131,11 +142,14 @@ func decode(data []byte) (*baseline, error) {
 	if len(f.Scores) != len(f.Setups)*len(f.Sessions) {
 		return nil, fmt.Errorf("%w: it has scores of sessions or policies that it does not list, or has one twice", errDamaged)
 	}
-	return &baseline{upgraded: f.Version == 1, tool: f.Tool, catalog: f.Catalog, sessions: f.Sessions, setups: f.Setups}, nil
+	return &baseline{
+		upgraded: f.Version == 1, predatesContents: f.Version < 3, tool: f.Tool, catalog: f.Catalog, sessions: f.Sessions, setups: f.Setups,
+	}, nil
 }
 
-func (line *scoreLine) score(calls, version int) *metrics.Metrics {
-	m := &metrics.Metrics{Sessions: 1, Calls: calls}
+func (line *scoreLine) score(calls, version int) *replay.SessionScore {
+	score := &replay.SessionScore{Metrics: metrics.Metrics{Sessions: 1, Calls: calls}}
+	m := &score.Metrics
 	for _, metric := range storedMetrics {
 		if value := line.Metrics[metric.Key]; value != nil {
 			metric.Set(m, *value)
@@ -144,5 +158,14 @@ func (line *scoreLine) score(calls, version int) *metrics.Metrics {
 	if version == 1 {
 		line.upgrade(m)
 	}
-	return m
+	if version < 3 {
+		m.CallsWithoutContents = calls
+	}
+	for _, code := range line.Findings {
+		score.Findings.Add(finding.Finding{Code: code})
+	}
+	for _, cut := range line.Cuts {
+		score.Cuts = append(score.Cuts, finding.Cut{Call: cut[0], Before: cut[1], After: cut[2]})
+	}
+	return score
 }

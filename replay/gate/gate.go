@@ -1,8 +1,8 @@
 // Package gate holds a run against a baseline that is committed beside the code, and says whether it got worse.
 //
-// Service is exact: no session may serve fewer calls or have more faults. The trade, cost against
-// lost context, is judged on its totals, each beyond the noise band of package judge. Every other
-// metric is shown, and gated only where Rules give it a tolerance or a limit.
+// No session may serve fewer calls. A count of faults may not leave zero. If it was not zero, it is judged on its total, beyond
+// the noise band of package judge, and so are cost and lost context. Every other metric is shown, and gated only where
+// Rules give it a tolerance or a limit. Each failure comes with findings that say why.
 package gate
 
 import (
@@ -36,6 +36,7 @@ func Check(path string, result *replay.Result, rules Rules) (*Comparison, error)
 	if err != nil {
 		return nil, err
 	}
+	c.Accepted = nil
 	var obstacles []string
 	for _, cause := range c.Causes {
 		if cause.Blocks() {

@@ -16,28 +16,43 @@ type trial struct {
 	rules    Rules
 	setup    setupKey
 	outcome  int
-	sessions []*replay.SessionInfo
+	sessions []evidence
 	old, now []*metrics.Metrics
 	// ungated collects the gated metrics that some session cannot show, and obstacles those that no session shows any more.
 	ungated   []string
 	obstacles []regression.Cause
 }
 
-func (t *trial) add(session *replay.SessionInfo, old, now *metrics.Metrics) {
-	t.sessions = append(t.sessions, session)
-	t.old = append(t.old, old)
-	t.now = append(t.now, now)
+func (t *trial) add(session *replay.SessionInfo, old, now *replay.SessionScore) {
+	t.sessions = append(t.sessions, evidence{session, old, now})
+	t.old = append(t.old, &old.Metrics)
+	t.now = append(t.now, &now.Metrics)
+}
+
+var ownPrefix = metrics.MustFind("own_prefix_tokens")
+
+// faultKeys lists the metrics that should be 0: the judge's counts, and then its other faults.
+func faultKeys() (keys []string) {
+	for _, count := range judge.Counts() {
+		keys = append(keys, count.Metric.Key)
+	}
+	for _, kind := range judge.FaultKinds() {
+		if !slices.Contains(keys, kind.Key) {
+			keys = append(keys, kind.Key)
+		}
+	}
+	return keys
 }
 
 // changes lists every metric that moved: service first, then the trade, then those that are only shown.
-func (t *trial) changes(upgraded bool) []Change {
+func (t *trial) changes(old *baseline) []Change {
 	var oldTotal, nowTotal metrics.Metrics
 	for i := range t.old {
 		oldTotal.Add(t.old[i])
 		nowTotal.Add(t.now[i])
 	}
 	basis := judge.BasisOf(&oldTotal, &nowTotal)
-	if upgraded { // the baseline has no token counts to fall back on
+	if old.upgraded { // the baseline has no token counts to fall back on
 		basis.Cost = "cost_usd"
 	}
 	before, after := basis.Scores(t.old), basis.Scores(t.now)
@@ -48,9 +63,17 @@ func (t *trial) changes(upgraded bool) []Change {
 	}
 
 	changes := []Change{t.service("served")}
-	for _, kind := range judge.FaultKinds() {
-		changes = append(changes, t.service(kind.Key))
+	counts := judge.Counts()
+	for i, key := range faultKeys() {
+		switch _, certainty := metrics.MustFind(key).Of(&oldTotal); {
+		case old.predatesContents && certainty == metrics.Unknown && key != "false_stops": // a cause says so
+		case i < len(counts):
+			changes = append(changes, t.count(counts[i]))
+		default:
+			changes = append(changes, t.service(key))
+		}
 	}
+	changes = append(changes, t.prefix())
 	changes = append(changes,
 		t.trade(judge.Cost, before, after, basis.Cost, "cost_usd"), t.trade(judge.LossWithDrift, before, after, basis.Loss, "context_misses"))
 	for _, metric := range metrics.List() {
@@ -59,7 +82,20 @@ func (t *trial) changes(upgraded bool) []Change {
 			changes = append(changes, t.other(metric))
 		}
 	}
+	for i := range changes {
+		if c := &changes[i]; c.Fails() {
+			c.Findings = why(c.Metric, t.evidenceIn(c.Worse))
+		}
+	}
 	return slices.DeleteFunc(changes, func(c Change) bool { return c.Verdict == "" })
+}
+
+func (t *trial) evidenceIn(worse []regression.SessionChange) []evidence {
+	all := make([]evidence, len(worse))
+	for i := range worse {
+		all[i] = t.sessions[worse[i].Place]
+	}
+	return all
 }
 
 // A reading is a metric of one session, before and now. A value is NaN where the session cannot show it.
@@ -73,7 +109,7 @@ type reading struct {
 // measure sums a metric over the sessions that can be compared, and lists those that got worse. It also returns the net worsening.
 func (t *trial) measure(key string, gated bool, read func(session int) reading) (change Change, net float64) {
 	change = Change{Route: t.setup.Route, Name: t.setup.Name, Metric: key, Outcome: t.outcome}
-	for i, session := range t.sessions {
+	for i, e := range t.sessions {
 		r := read(i)
 		if gated && math.IsNaN(r.was+r.is) {
 			t.ungated = append(t.ungated, key)
@@ -86,7 +122,9 @@ func (t *trial) measure(key string, gated bool, read func(session int) reading) 
 		change.New = metrics.Millionths(change.New + r.is)
 		net += r.worsening
 		if gated && r.worsening > 0 {
-			change.Worse = append(change.Worse, regression.SessionChange{ID: session.ID, File: session.File, Old: r.was, New: r.is, Worsening: r.worsening})
+			change.Worse = append(change.Worse, regression.SessionChange{
+				ID: e.session.ID, File: e.session.File, Old: r.was, New: r.is, Worsening: r.worsening, Place: i,
+			})
 		}
 	}
 	slices.SortStableFunc(change.Worse, func(a, b regression.SessionChange) int { return cmp.Compare(b.Worsening, a.Worsening) })
@@ -130,6 +168,34 @@ func (t *trial) service(key string) Change {
 	return t.decide(change, worsening)
 }
 
+// count decides a metric that may not leave zero, and otherwise has a noise band. A tolerance takes the place of both.
+func (t *trial) count(count judge.Count) Change {
+	if _, stated := t.rules.Tolerances[count.Metric.Key]; stated {
+		return t.service(count.Metric.Key)
+	}
+	change, worsening := t.measureMetric(count.Metric, true)
+	return withinBand(change, worsening, count.Difference(t.old, t.now), 0)
+}
+
+// prefix decides the size of an agent's own system prompt and tools, which mostly weigh as the recording's do, and so move no cost.
+func (t *trial) prefix() Change {
+	change, growth := t.measure(ownPrefix.Key, true, func(i int) reading {
+		was, is := judge.Value(ownPrefix, t.old[i]), judge.Value(ownPrefix, t.now[i])
+		if math.IsNaN(was + is) { // a policy has none, which is no gap in the gate
+			return reading{}
+		}
+		return reading{was, is, is - was, true}
+	})
+	allowed := float64(judge.MostPrefixGrowth * (len(t.old) - change.LeftOut))
+	if _, stated := t.rules.Tolerances[ownPrefix.Key]; stated || growth > allowed || growth <= 0 {
+		change = t.decide(change, growth)
+		change.Allowed = cmp.Or(change.Allowed, allowed)
+		return change
+	}
+	change.Verdict, change.Allowed = regression.Tolerated, allowed
+	return change
+}
+
 // trade decides one side of the trade. A tolerance on its own key takes the place of the noise
 // band. One on the key of the plain metric that it builds on widens the band, and never narrows it.
 func (t *trial) trade(side *judge.Side, before, after []judge.Score, key, plainKey string) Change {
@@ -146,7 +212,12 @@ func (t *trial) trade(side *judge.Side, before, after []judge.Score, key, plainK
 	if _, stated := t.rules.Tolerances[key]; stated {
 		return t.decide(change, worsening)
 	}
-	change.Allowed = metrics.Millionths(max(difference.Allowed, t.rules.Tolerances[plainKey].of(change.Old)))
+	return withinBand(change, worsening, difference, t.rules.Tolerances[plainKey].of(change.Old))
+}
+
+// withinBand gives the verdict on a metric by its noise band, or by a tolerance if that is wider.
+func withinBand(change Change, worsening float64, difference judge.Difference, tolerance float64) Change {
+	change.Allowed = metrics.Millionths(max(difference.Allowed, tolerance))
 	switch {
 	case difference.Changed == 0:
 	case difference.Direction == judge.Better:

@@ -116,6 +116,8 @@ func (m *Metrics) scoreRejection(response *simulator.Response) {
 		m.StaleThinking++
 	case response.Rejection.Overflowed():
 		m.Overflows++
+	default:
+		m.InvalidRequests++
 	}
 }
 

@@ -34,6 +34,9 @@ func addExplainCommands(cmd *cobra.Command, c *gate.Comparison, result *replay.R
 			continue
 		}
 		flags := outcomeFlags(cmd, result, &result.Results[change.Outcome])
+		if !c.Updated {
+			flags = append(flags, "--baseline", shell.Path(cmd.Flags().Lookup("baseline").Value.String()))
+		}
 		for i := range change.Worse {
 			session := &change.Worse[i]
 			words := []string{cmd.Root().Name(), "explain"}
@@ -54,6 +57,11 @@ func outcomeFlags(cmd *cobra.Command, result *replay.Result, o *replay.Outcome) 
 	for _, agent := range agents {
 		if name, _, _ := strings.Cut(agent, "="); strings.TrimSpace(name) == o.Policy {
 			words = []string{"--agent", shell.Word(agent)}
+			for _, name := range []string{"agent-tool", "agent-tool-arguments", "agent-prefix", "agent-timeout"} {
+				if given.Changed(name) {
+					words = append(words, shell.Word("--"+name+"="+given.Lookup(name).Value.String()))
+				}
+			}
 		}
 	}
 	route := result.Route(o.Route)

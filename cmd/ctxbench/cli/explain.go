@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctxbench/ctxbench/replay"
+	"github.com/ctxbench/ctxbench/replay/gate"
 	"github.com/ctxbench/ctxbench/reports"
 	"github.com/ctxbench/ctxbench/transcript"
 )
@@ -27,6 +29,8 @@ func explainCommand() *cobra.Command {
 	reader, format := addReader(cmd), addFormat(cmd)
 	session := cmd.Flags().String("session", "", "the session's `ID`, or the start of it, where PATH has several")
 	all := cmd.Flags().Bool("all", false, "show quiet stretches too")
+	var baseline string
+	cmd.Flags().Var(pathFlag{path: &baseline}, "baseline", "also show what differs from the baseline in `FILE`")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		options, _, err := flags.options("guard-compaction")
 		if err != nil {
@@ -44,10 +48,18 @@ func explainCommand() *cobra.Command {
 			tell(cmd, "other sessions there: %d; `ctxbench inspect` lists them, and --session picks one", others)
 		}
 		explanations, err := explain(cmd, chosen, options)
-		if err != nil {
+		if err == nil && baseline != "" {
+			err = gate.Explain(baseline, explanations)
+		}
+		if errors.Is(err, gate.ErrIncomparable) { // its calls are worth seeing all the same
+			warn(cmd, []string{err.Error()})
+			err = nil
+		}
+		if len(explanations) == 0 {
 			return err
 		}
-		return reports.WriteExplanations(cmd.OutOrStdout(), format.Format, explanations, *all)
+		// An agent that could not be scored still shows what it sent.
+		return errors.Join(err, reports.WriteExplanations(cmd.OutOrStdout(), format.Format, explanations, *all))
 	}
 	return cmd
 }
@@ -60,7 +72,7 @@ func explain(cmd *cobra.Command, s *transcript.Session, options replay.Options) 
 	explanations, err := replay.Explain(cmd.Context(), sessions, options)
 	bar.finish()
 	if err != nil {
-		return nil, err
+		return explanations, err
 	}
 	warnings := agentWarnings(options.Policies)
 	for i := range explanations {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/doc"
+	"github.com/ctxbench/ctxbench/internal/finding"
 	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/regression"
 	"github.com/ctxbench/ctxbench/internal/words"
@@ -18,8 +19,9 @@ import (
 
 // Write writes what a gate found. As Markdown it suits a CI job summary.
 func Write(w io.Writer, f doc.Format, c *regression.Report) error {
-	for i := range c.Changes {
-		if _, err := metrics.Find(c.Changes[i].Metric); err != nil {
+	all := slices.Concat(c.Changes, c.Accepted)
+	for i := range all {
+		if _, err := metrics.Find(all[i].Metric); err != nil {
 			return err
 		}
 	}
@@ -27,12 +29,16 @@ func Write(w io.Writer, f doc.Format, c *regression.Report) error {
 	case doc.JSON:
 		return doc.WriteJSON(w, c)
 	case doc.CSV:
-		return rawChanges(c.Changes).Write(w, f)
+		return rawChanges(all).Write(w, f)
 	default:
 		d := doc.Document{{Heading: "ctxbench check: " + checkHeadline(c), Table: doc.Table{Notes: lists.Map(c.Causes, regression.Cause.Sentence)}}}
 		for _, changes := range changesBySetup(c.Changes) {
 			d = append(d, doc.Block{Table: changeTable(changes)})
+			d = append(d, failures(changes)...)
 			d = append(d, worseSessions(changes, f)...)
+		}
+		for _, changes := range changesBySetup(c.Accepted) {
+			d = append(d, doc.Block{Table: acceptedTable(changes)})
 		}
 		d = append(d, doc.Prose(checkNotes(c)...), doc.Prose(checkConclusion(c)))
 		return d.Write(w, f)
@@ -104,10 +110,37 @@ func changeTable(changes []regression.Change) doc.Table {
 			interval = signedInterval(*c.Interval)
 		}
 		table.Rows = append(table.Rows, []string{string(c.Verdict), c.Metric, old, common.FormatValue(unit, c.New), change, allowed, interval})
-		if c.Fails() {
-			table.Notes = append(table.Notes, failure(c))
-		}
 	}
+	return table
+}
+
+// failures has a paragraph for each change that fails. What an earlier one has said is said again only if there is nothing else.
+func failures(changes []regression.Change) (d doc.Document) {
+	said := map[finding.Code]bool{}
+	for _, c := range lists.Filter(changes, regression.Change.Fails) {
+		lines := []string{failure(c)}
+		for i, f := range c.Findings {
+			if i == 0 || !said[f.Code] {
+				lines = append(lines, f.Sentence())
+			}
+			said[f.Code] = true
+		}
+		d = append(d, doc.Prose(lines...))
+	}
+	return d
+}
+
+// acceptedTable shows what a first baseline holds of one policy.
+func acceptedTable(changes []regression.Change) doc.Table {
+	table := doc.Table{
+		Title:   changes[0].Name + " on " + changes[0].Route,
+		Columns: append([]doc.Column{doc.Left("metric")}, doc.Right("accepted")...),
+	}
+	for _, c := range changes {
+		table.Rows = append(table.Rows, []string{c.Metric, common.FormatValue(metrics.MustFind(c.Metric).Unit, c.New)})
+		table.Notes = append(table.Notes, lists.Map(c.Findings, regression.Finding.Sentence)...)
+	}
+	table.Notes = lists.Distinct(table.Notes)
 	return table
 }
 
@@ -202,7 +235,7 @@ func checkConclusion(c *regression.Report) string {
 		return fmt.Sprintf("%s exceeded, and %s. A limit holds whatever the baseline says, so --update does not lift it.",
 			words.Plural(c.Count(regression.OverLimit), "limit"), regressions)
 	case c.Updated && (c.Sessions == 0 || c.Setups == 0):
-		return "There was nothing to compare with. Later runs are held against this one."
+		return "There was nothing to compare with. Later runs are held against this one, with any faults that it has."
 	case c.Updated && c.Count(regression.Regressed) > 0:
 		return fmt.Sprintf("The new baseline accepts %s in %s.", regressions, scope)
 	case c.Count(regression.Regressed) > 0:

@@ -12,6 +12,8 @@ import (
 	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/doc"
+	"github.com/ctxbench/ctxbench/internal/finding"
+	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
@@ -35,7 +37,11 @@ func Write(w io.Writer, f doc.Format, explanations []replay.Explanation, all boo
 	}
 	var d doc.Document
 	for i := range explanations {
-		d = append(d, explanation(&explanations[i], all))
+		e := &explanations[i]
+		d = append(d, explanation(e, all))
+		if e.Baseline != nil {
+			d = append(d, doc.Block{Table: fromBaseline(e)})
+		}
 	}
 	legend := "Sizes are tokens, as the request stood before the policy acted."
 	if !all {
@@ -51,35 +57,94 @@ func explanation(e *replay.Explanation, all bool) doc.Block {
 			doc.Wrapped("why")),
 		Notes: []string{common.InputSummary([]replay.SessionInfo{e.Session}), ending(e)},
 	}
+	t.Notes = append(t.Notes, lists.Map(e.Score.Findings, sentence)...)
 	for from := 0; from < len(e.Steps); {
 		to := from + 1
-		for !all && quiet(e.Steps, from) && quiet(e.Steps, to) && e.Steps[to].Reason == e.Steps[from].Reason {
+		for !all && quiet(e, from) && quiet(e, to) && e.Steps[to].Reason == e.Steps[from].Reason {
 			to++
 		}
-		t.Rows = append(t.Rows, stepRow(e.Steps, from, to))
+		t.Rows = append(t.Rows, stepRow(e, from, to))
 		from = to
 	}
 	return doc.Block{Table: t}
 }
 
+func sentence(f finding.Finding) string {
+	text := f.String()
+	if f.Code.IsCause() {
+		return "Likely cause: " + text + "."
+	}
+	if f.Count > max(1, f.Amount) || f.Count > 1 && f.Of > 0 {
+		text += " (" + units.Count(f.Count) + " in all)"
+	}
+	return strings.ToUpper(text[:1]) + text[1:] + "."
+}
+
+// fromBaseline shows what differs from the session's baseline.
+func fromBaseline(e *replay.Explanation) doc.Table {
+	t := doc.Table{Title: "Against the baseline", Columns: append([]doc.Column{doc.Left("metric")}, doc.Right("baseline", "now")...)}
+	for _, c := range e.Baseline.Changes {
+		unit := metrics.MustFind(c.Metric).Unit
+		t.Rows = append(t.Rows, []string{c.Metric, common.FormatValue(unit, c.Old), common.FormatValue(unit, c.New)})
+	}
+	if len(t.Rows) == 0 {
+		return doc.Table{Notes: []string{"No metric differs from the baseline."}}
+	}
+	if f := e.Baseline.Difference; f != nil {
+		t.Notes = append(t.Notes, "Compared by compactions: "+f.String()+".")
+	}
+	if cuts := e.Baseline.Cuts; len(cuts) > 0 {
+		calls := lists.Map(cuts, func(cut finding.Cut) string { return strconv.Itoa(cut.Call) })
+		t.Notes = append(t.Notes, "The baseline's first compactions were at "+words.Agree(len(cuts), "call", "calls")+" "+words.Join(calls)+".")
+	}
+	return t
+}
+
 // quiet reports whether a call went through untouched, under the same limits as the one before.
 // A cache miss that the recording brings with it, under any policy, is no event.
-func quiet(steps []replay.Step, i int) bool {
-	if i == 0 || i >= len(steps) {
+func quiet(e *replay.Explanation, i int) bool {
+	steps := e.Steps
+	if i == 0 || i >= len(steps) || e.Kind == replay.Agent && len(findingsAt(e, steps[i].Call)) > 0 || len(requestWords(e, &steps[i])) > 0 {
 		return false
 	}
 	s := &steps[i]
-	return s.Decision == bench.Send && s.Attempts == 1 && len(s.Events) == 0 && s.End == "" && s.Limit == steps[i-1].Limit &&
+	return s.Decision == bench.Send && s.Attempts == 1 && s.Changed == "" && len(s.Events) == 0 && s.End == "" && s.Limit == steps[i-1].Limit &&
 		(s.Miss == "" || slices.Contains(routineMisses, s.Miss))
 }
 
 var routineMisses = []cachemiss.Cause{cachemiss.Evicted, cachemiss.Reasoning, cachemiss.Short}
 
+// findingsAt words the findings that a call is the first to show.
+func findingsAt(e *replay.Explanation, call int) []string {
+	return lists.Map(lists.Filter(e.Score.Findings, func(f finding.Finding) bool { return f.Call == call }), finding.Finding.What)
+}
+
+// requestWords lists the requests of a real agent's call, unless that is just one which was served. A policy's events say as much.
+func requestWords(e *replay.Explanation, s *replay.Step) []string {
+	if e.Kind != replay.Agent || len(s.Requests) == 1 && s.End == "" {
+		return nil
+	}
+	return lists.Map(s.Requests, func(r routed.RequestScore) string {
+		text := r.Kind + " request"
+		if r.Size > 0 {
+			text += " of " + units.Count(r.Size)
+		}
+		if r.Kind == "summary" && r.Answer == "ok" {
+			return text + ": wrote " + units.Count(r.Output)
+		}
+		return text + ": " + r.Answer
+	})
+}
+
 // stepRow is the row for the calls from one index up to another.
-func stepRow(steps []replay.Step, from, to int) []string {
+func stepRow(e *replay.Explanation, from, to int) []string {
+	steps := e.Steps
 	s := &steps[to-1]
 	call := strconv.Itoa(s.Call)
-	why := reasons(steps, to-1)
+	why := slices.Concat(requestWords(e, s), reasons(steps, to-1))
+	if e.Kind == replay.Agent {
+		why = append(why, findingsAt(e, s.Call)...)
+	}
 	if to-from > 1 {
 		call = fmt.Sprintf("%d-%d", steps[from].Call, s.Call)
 		why = []string{strings.TrimSuffix(words.Plural(to-from, "call")+": "+s.Reason, ": ")}
@@ -153,6 +218,9 @@ func reasons(steps []replay.Step, i int) []string {
 	case s.Miss != "":
 		why = append(why, "cache miss: "+string(s.Miss))
 	}
+	if s.Changed != "" {
+		why = append(why, s.Changed+" changed first")
+	}
 	return why
 }
 
@@ -168,7 +236,7 @@ func ending(e *replay.Explanation) string {
 func rawSteps(explanations []replay.Explanation) doc.Table {
 	t := doc.Table{Columns: doc.Right("session", "file", "policy", "route", "call", "seconds", "model", "estimate", "size", "threshold", "limit",
 		"decision", "reason", "attempts", "overflows", "summarizer_calls", "compactions", "sent", "end", "cache_read", "miss",
-		"context_miss", "lost_context", "wait_seconds", "cost_usd", "events")}
+		"context_miss", "lost_context", "wait_seconds", "cost_usd", "events", "changed", "requests", "findings")}
 	n := strconv.Itoa
 	for i := range explanations {
 		e := &explanations[i]
@@ -184,7 +252,7 @@ func rawSteps(explanations []replay.Explanation) doc.Table {
 				believed(s.Threshold, n, ""), n(s.Limit), string(s.Decision), s.Reason, n(s.Attempts), n(s.Overflows), n(s.SummarizerCalls),
 				n(s.Compactions), n(s.Sent), string(s.End), n(s.CacheRead), string(s.Miss), strconv.FormatBool(s.ContextMiss),
 				known("lost_context", s.LostContext), known("wait_seconds", s.WaitSeconds), known("cost_usd", s.CostUSD),
-				strings.Join(s.Events, "; "),
+				strings.Join(s.Events, "; "), s.Changed, strings.Join(requestWords(e, &s), "; "), strings.Join(findingsAt(e, s.Call), "; "),
 			})
 		}
 	}

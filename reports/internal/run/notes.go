@@ -54,6 +54,14 @@ func (c *routeComparison) caveats(result *replay.Result) []string {
 		{"truncated_tokens", "Tokens that the provider dropped in silence, with no 400"},
 		{"unpaired", "Requests rejected for parting a tool call from its result"},
 		{"stale_thinking", "Requests rejected for thinking that was bound to rewritten history"},
+		{"invalid_requests", "Requests of a shape that the provider refuses"},
+		{"runaways", "Sessions ended for an endless loop"},
+		{"prefix_losses", "Rewrites that lost part of the system prompt or the tools"},
+		{"unsent_messages", "User messages and tool results that never reached the model"},
+		{"unseen_drops", "User messages, standing messages and summaries that were dropped with no summary of them"},
+		{"absent_requests", "Calls that lacked the user's running request word for word"},
+		{"misordered", "Calls with messages out of order or repeated"},
+		{"gutted_summaries", "Summaries that were capped or cut to a small part"},
 		{"summarizer_failures", "Summarizer failures"},
 		{"thrashes", "Thrashes (compactions that bought no room)"},
 		{"truncated_replies", "Replies that would not have fitted the window"},
@@ -72,7 +80,7 @@ func (c *routeComparison) caveats(result *replay.Result) []string {
 func (c *routeComparison) counts(k metrics.Metric) []string {
 	var counts []string
 	for _, f := range c.families {
-		if k.Key == "thrashes" && f.rows[0].is(replay.Clairvoyant) { // it drops a little at a time, by design
+		if slices.Contains([]string{"thrashes", "unseen_drops", "absent_requests"}, k.Key) && f.rows[0].is(replay.Clairvoyant) { // it drops a little at a time, by design
 			continue
 		}
 		highest, settings := 0.0, 0

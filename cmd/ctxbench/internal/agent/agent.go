@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ctxbench/ctxbench/internal/finding"
 	"github.com/ctxbench/ctxbench/internal/httpapi"
 	"github.com/ctxbench/ctxbench/internal/play"
 	"github.com/ctxbench/ctxbench/policies"
@@ -29,15 +30,17 @@ const loopback = "127.0.0.1"
 type Agent struct {
 	Name    string
 	Command string
-	// Timeout is how long it may take to have its next call served, or to exit after its last.
+	// Timeout is how long it may take to send its next request, or to exit after its last.
 	Timeout time.Duration
 	Options play.Options
 	// OnProgress, if set, is told of each advance, in recorded calls. It may be called from several goroutines.
 	OnProgress func(calls int)
 
 	mu sync.Mutex
-	// notes adds up those of the sessions played so far.
-	notes map[play.Note]int
+	// notes and causes add up those of the sessions played so far, and compacting counts those that compacted or overflowed.
+	notes      map[play.Note]int
+	causes     map[finding.Code]seenCause
+	compacting int
 }
 
 // namePattern keeps a name apart from the settings of a spec, and from a command whose NAME= was forgotten.
@@ -53,7 +56,7 @@ func Parse(text string) (*Agent, error) {
 	case strings.TrimSpace(command) == "":
 		return nil, fmt.Errorf("%s has no command after the =", name)
 	}
-	return &Agent{Name: name, Command: command, Timeout: DefaultTimeout, notes: map[play.Note]int{}}, nil
+	return &Agent{Name: name, Command: command, Timeout: DefaultTimeout}, nil
 }
 
 // ending is how one run of the command ended.
@@ -65,9 +68,9 @@ type ending struct {
 	hung bool
 }
 
-// run serves a handler to the command until that exits, or served has not risen for the timeout.
+// run serves a handler to the command until that exits, progress says that it is over, or its count has not risen for the timeout.
 // When it returns, the command's processes, its folder and the server are gone.
-func (a *Agent) run(ctx context.Context, told policies.Route, handler http.Handler, served func() int) (end ending, err error) {
+func (a *Agent) run(ctx context.Context, told policies.Route, handler http.Handler, progress func() (count int, over bool)) (end ending, err error) {
 	dir, err := os.MkdirTemp("", "ctxbench-agent-")
 	if err != nil {
 		return end, err
@@ -87,7 +90,7 @@ func (a *Agent) run(ctx context.Context, told policies.Route, handler http.Handl
 	})
 	group.Go(func() error {
 		defer stop()
-		end.hung = stalls(running, a.Timeout, served)
+		end.hung = stalls(running, a.Timeout, progress)
 		return nil
 	})
 	end.output, end.exit = runShell(running, a.Command, environment(os.Environ(), "http://"+listener.Addr().String(), dir, told))
@@ -99,18 +102,20 @@ func (a *Agent) run(ctx context.Context, told policies.Route, handler http.Handl
 // pollInterval is often enough for a progress bar, and for a timeout of a second.
 const pollInterval = 50 * time.Millisecond
 
-// stalls waits until ctx ends, or a count has stood still for the timeout, and reports whether it was the latter.
-func stalls(ctx context.Context, timeout time.Duration, count func() int) bool {
+// stalls waits until ctx ends, the work is over, or a count has stood still for the timeout, and reports whether it was the last.
+func stalls(ctx context.Context, timeout time.Duration, progress func() (count int, over bool)) bool {
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
-	last, changed := count(), time.Now()
+	last, changed := 0, time.Now()
 	for time.Since(changed) < timeout {
 		select {
 		case <-ctx.Done():
 			return false
 		case <-ticker.C:
 		}
-		if now := count(); now != last {
+		if now, over := progress(); over {
+			return false
+		} else if now != last {
 			last = now
 			changed = time.Now()
 		}

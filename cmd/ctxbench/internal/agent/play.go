@@ -7,8 +7,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/ctxbench/ctxbench/internal/finding"
 	"github.com/ctxbench/ctxbench/internal/play"
 	"github.com/ctxbench/ctxbench/internal/routed"
+	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/policies/routes"
 )
 
@@ -24,10 +26,10 @@ func (a *Agent) Play(ctx context.Context, s *routed.Session, scorer *routed.Scor
 			reported = calls
 		}
 	}
-	end, err := a.run(ctx, told, player, func() int {
-		served, replies := player.Progress()
-		report(served * len(s.Calls) / max(1, replies))
-		return served
+	end, err := a.run(ctx, told, player, func() (int, bool) {
+		now := player.Progress()
+		report(now.Served * len(s.Calls) / max(1, now.Replies))
+		return now.Requests, now.RanAway
 	})
 	if err != nil {
 		return fmt.Errorf("agent %s: %w", a.Name, err)
@@ -45,16 +47,44 @@ func (a *Agent) Play(ctx context.Context, s *routed.Session, scorer *routed.Scor
 	report(len(s.Calls))
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if a.notes == nil {
+		a.notes, a.causes = map[play.Note]int{}, map[finding.Code]seenCause{}
+	}
 	for note, count := range notes {
 		a.notes[note] += count
 	}
+	a.noteCauses(s.ID, scorer)
 	return nil
 }
 
+// warnedOf lists the causes that are worth a warning with no baseline. No table shows them.
+var warnedOf = []finding.Code{
+	finding.TriggerIgnoresCache, finding.TriggerSumsUsage, finding.TriggerEarly, finding.NotStored,
+	finding.MarkersLost, finding.LoopUncached, finding.CacheBroken,
+}
+
+// seenCause is a cause in the session with the lowest id that shows it, so that the order of playing does not matter.
+type seenCause struct {
+	finding.Finding
+	session  string
+	sessions int
+}
+
+func (a *Agent) noteCauses(session string, scorer *routed.Scorer) {
+	a.compacting += min(1, scorer.Metrics.Compactions+scorer.Metrics.Overflows)
+	for _, f := range scorer.Findings {
+		seen := a.causes[f.Code]
+		if seen.sessions++; seen.sessions == 1 || session < seen.session {
+			seen.Finding, seen.session = f, session
+		}
+		a.causes[f.Code] = seen
+	}
+}
+
 func (a *Agent) hang(player *play.Player, fault error) error {
-	switch served, replies := player.Progress(); {
+	switch now := player.Progress(); {
 	case fault != nil:
-	case served == replies:
+	case now.Served == now.Replies:
 		fault = errors.New("the agent did not exit after the last call")
 	default:
 		fault = errors.New("the agent neither recovered from a rejection nor exited")
@@ -66,6 +96,14 @@ func (a *Agent) hang(player *play.Player, fault error) error {
 func (a *Agent) Warnings() (warnings []string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	for _, code := range warnedOf {
+		seen := a.causes[code]
+		// One odd session can make any trigger look wrong.
+		if seen.sessions > 0 && (!code.IsOfTrigger() || 2*seen.sessions >= a.compacting) {
+			warnings = append(warnings, fmt.Sprintf("Under %s, in session %s, %s. That shows in %s.",
+				a.Name, seen.session, seen.Finding, words.Plural(seen.sessions, "session")))
+		}
+	}
 	for _, note := range play.Notes {
 		if count := a.notes[note]; count > 0 {
 			warnings = append(warnings, fmt.Sprintf("Under %s, %s: %s.", a.Name, note, humanize.Comma(int64(count))))

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/bench"
-	"github.com/ctxbench/ctxbench/internal/play"
 	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/internal/units"
 )
@@ -73,5 +72,5 @@ func settingKey(before string, row spec.Spec) string {
 
 // variant is the agent under another name and command, with no notes yet.
 func (a *Agent) variant(name, command string) *Agent {
-	return &Agent{Name: name, Command: command, Timeout: a.Timeout, Options: a.Options, notes: map[play.Note]int{}}
+	return &Agent{Name: name, Command: command, Timeout: a.Timeout, Options: a.Options}
 }

@@ -1,0 +1,138 @@
+package play
+
+import (
+	"slices"
+
+	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
+	"github.com/ctxbench/ctxbench/internal/finding"
+	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/provider"
+	"github.com/ctxbench/ctxbench/internal/routed"
+)
+
+// causes infers how an agent's trigger and cache markers go wrong. Most of that shows only over a whole session.
+type causes struct {
+	// last is the usage of the last served call. sinceFold sums that of the calls since the last fold, and total that of all.
+	last             estimator.Usage
+	sinceFold, total int
+	// folds counts the summaries that came with no rejection. countsCache is set if one came while the prompt was mostly cached.
+	folds       int
+	countsCache bool
+	// suspects holds what some call suggested, and may not be true of the session.
+	suspects finding.List
+
+	// markedHistory is set once a call has had a marker on its newest messages. resent is the tokens that were sent again past the last marker.
+	markedHistory bool
+	resent        int
+}
+
+const (
+	// nearlyFull is the share of the largest prompt by which a trigger that works has fired.
+	nearlyFull = 0.85
+	// leastResent is the share of a session's input that must be sent again past the last marker, for that to be a fault.
+	leastResent = 0.05
+	// leastBroken is the share of a prompt that a break must lose. A note at its end that changes with each call loses less.
+	leastBroken = 0.1
+)
+
+func (c *causes) suspect(code finding.Code, call, amount, of int) {
+	c.suspects.Add(finding.Finding{Code: code, Call: call + 1, Count: 1, Amount: amount, Of: of})
+}
+
+func mostlyCached(usage estimator.Usage) bool {
+	return 2*(usage.CacheRead+usage.CacheWrite) > usage.Prompt
+}
+
+// fold notes a summary that took effect before any rejection, when the prompt had grown to some size.
+func (c *causes) fold(call, size, window int) {
+	c.folds++
+	c.countsCache = c.countsCache || mostlyCached(c.last)
+	if size < judge.LeastTrigger(window) {
+		c.suspect(finding.TriggerEarly, call, size, window)
+		// A sum of usage passes a trigger within a few calls, where a prompt would need many.
+		if 2*c.total > window && c.sinceFold-c.last.Prompt-c.last.Output <= window {
+			c.suspect(finding.TriggerSumsUsage, call, size, c.sinceFold)
+		}
+	}
+}
+
+// overflow notes a call that was refused for its size, though the agent had done nothing about it.
+func (c *causes) overflow(call, limit int) {
+	if mostlyCached(c.last) && float64(c.last.Prompt) > nearlyFull*float64(limit) {
+		c.suspect(finding.TriggerIgnoresCache, call, c.last.CacheRead+c.last.CacheWrite, c.last.Prompt)
+	}
+}
+
+// serve notes a served call. changed is what it does not repeat of the one before, if anything.
+func (c *causes) serve(scorer *routed.Scorer, r *provider.Request, x *provider.Exchange, changed string) {
+	usage, compacted := x.Response.Usage, scorer.Current.Compactions > 0
+	lost := min(c.last.Prompt, usage.Prompt) - usage.CacheRead
+	if changed != "" && !compacted && x.Response.Miss == cachemiss.Rewrite && float64(lost) > leastBroken*float64(usage.Prompt) {
+		scorer.Report(finding.Finding{Code: finding.CacheBroken, Detail: changed})
+	}
+	if r.UsesMarkers(x.Route) {
+		c.followMarkers(scorer.Current.Call-1, r, x)
+	}
+	if compacted {
+		c.sinceFold = 0
+	}
+	c.last = usage
+	c.sinceFold += usage.Prompt + usage.Output
+	c.total += usage.Prompt + usage.Output
+}
+
+func (c *causes) followMarkers(call int, r *provider.Request, x *provider.Exchange) {
+	cached := len(r.Entries)
+	for cached > 0 && r.Entries[cached-1].Marker == provider.Unmarked {
+		cached--
+	}
+	c.markedHistory = c.markedHistory || cached > 0
+	shared := provider.CommonStart(x.Before.Last, r.Entries)
+	if cached >= shared {
+		return
+	}
+	c.resent += provider.TotalSize(r.Entries[cached:shared])
+	switch {
+	case cached == 0 && c.markedHistory:
+		c.suspect(finding.MarkersLost, call, 0, 0)
+	case r.Markers == 0:
+		c.suspect(finding.NoMarkers, call, 0, 0)
+	default:
+		c.suspect(finding.LoopUncached, call, 0, 0)
+	}
+}
+
+// report gives the scorer the suspects that the whole session bears out.
+func (c *causes) report(scorer *routed.Scorer) {
+	count := func(code finding.Code) int {
+		if f := c.suspects.Find(code); f != nil {
+			return f.Count
+		}
+		return 0
+	}
+	stored := scorer.Findings.Find(finding.NotStored) == nil
+	sums := stored && count(finding.TriggerSumsUsage) > 1 && 2*count(finding.TriggerSumsUsage) > c.folds
+	m := &scorer.Metrics
+	resent := float64(c.resent) / float64(max(1, m.UncachedTokens+m.CacheReadTokens+m.CacheWriteTokens))
+	for _, f := range c.suspects {
+		var holds bool
+		switch f.Code {
+		case finding.TriggerIgnoresCache:
+			holds = !c.countsCache
+		case finding.TriggerSumsUsage:
+			holds = sums
+		case finding.TriggerEarly:
+			holds = stored && !sums && f.Count == c.folds
+		default:
+			holds, f.Amount = resent > leastResent, int(100*resent+0.5)
+			// It shows in the first call that could have read the compacted history.
+			if slices.ContainsFunc(scorer.Cuts, func(cut finding.Cut) bool { return cut.Call == f.Call-1 }) {
+				f.Compaction = f.Call - 1
+			}
+		}
+		if holds {
+			scorer.Report(f)
+		}
+	}
+}
