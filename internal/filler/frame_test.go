@@ -13,10 +13,11 @@ func TestAFrameHasTheFormThatIsAskedFor(t *testing.T) {
 		return content.Compact(Sample(content.Object{"required": []any{"a"}, "properties": map[string]any{"a": map[string]any{"type": kind}}}))
 	}
 	for want, frame := range map[string]Frame{
-		"a\nb":                                 TemplateFrame("Summarize.", nil),
-		"<summary>\n## Goal\na\nb\n</summary>": TemplateFrame("Use:\n## Goal\n#1 is no heading\n## Goal", []string{"in <summary> tags"}),
-		`{"a":"a\nb"}`:                         FrameJSON(schema("string")),
-		`{"a":1}`:                              FrameJSON(schema("integer")),
+		"a\nb":                                  TemplateFrame("Summarize.", nil),
+		"<summary>\n## Goal\na\nb\n</summary>":  TemplateFrame("Use:\n## Goal\n#1 is no heading\n## Goal", []string{"in <summary> tags"}),
+		"<observations>\na\nb\n</observations>": TemplateFrame("Extract.", []string{"Write <observations>, with no <summary>."}),
+		`{"a":"a\nb"}`:                          FrameJSON(schema("string")),
+		`{"a":1}`:                               FrameJSON(schema("integer")),
 	} {
 		if got := frame.Around("a\nb"); got != want {
 			t.Errorf("got %q, want %q", got, want)
