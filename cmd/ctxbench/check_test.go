@@ -234,7 +234,7 @@ func TestTheExplainCommandOfARegressionRuns(t *testing.T) {
 		}
 	}
 	if len(commands) != 2 || !strings.HasPrefix(commands[0], "logs --session ") ||
-		!strings.HasSuffix(commands[1], "--policy none --window 51000 --reserve 4000") {
+		!strings.HasSuffix(commands[1], "--policy none --window 51000 --reserve 4000 --baseline baseline.json") {
 		t.Errorf("%q", commands)
 	}
 }

@@ -91,8 +91,8 @@ type Side struct {
 	least float64
 	// variance is how much a session's figure scatters when its cuts fall on other calls. It is nil for an exact figure.
 	variance func(before, after float64) float64
-	// drifts widens the noise band by the change in context misses.
-	drifts bool
+	// drift is the share of a total by which slightly moved cuts widen the noise band. It is nil if they do not.
+	drift func(before, after []Score) float64
 }
 
 // The sides.
@@ -102,10 +102,13 @@ var (
 	// LossWithDrift is Loss with the wider band of a gate, which must let a slightly moved trigger pass. More cuts raise
 	// lost context and context misses in step, so the band moves by the share that the misses did, up to mostDrift
 	// either way. Worse summaries, or none, raise no misses, and so get no wider band.
-	LossWithDrift = &Side{Of: lossOf, explained: onePerCall, least: leastLossChange, variance: lossVariance, drifts: true}
+	LossWithDrift = &Side{Of: lossOf, explained: onePerCall, least: leastLossChange, variance: lossVariance, drift: lossDrift}
+	// CostWithDrift does the same for Cost. Where compactions leave little room, a trigger that is a little lower adds many.
+	CostWithDrift = &Side{Of: Cost.Of, explained: squareOfCalls, least: LeastCostChange, variance: costVariance, drift: costDrift}
 
 	faults = &Side{Of: func(s *Score) float64 { return float64(s.Faults) }, explained: onePerCall}
 	misses = &Side{Of: func(s *Score) float64 { return s.Misses }, explained: onePerCall}
+	cuts   = &Side{Of: func(s *Score) float64 { return float64(s.Compactions) }, explained: onePerCall}
 	wait   = &Side{Of: func(s *Score) float64 { return s.Wait }}
 )
 
@@ -199,8 +202,8 @@ func (side *Side) Difference(before, after []Score) Difference {
 	least := side.least * d.Before
 	noise := least + noiseDeviations*math.Sqrt(variance)
 	d.Allowed = noise
-	if side.drifts {
-		d.Allowed = max(least, noise+drift(before, after)*d.Before)
+	if side.drift != nil {
+		d.Allowed = max(least, noise+side.drift(before, after)*d.Before)
 	}
 	switch {
 	case d.Change > d.Allowed:
@@ -220,8 +223,15 @@ func (side *Side) generalize(d *Difference) {
 	d.WorthChanging = d.Significant && -d.Change > side.least*d.Before
 }
 
-// drift is the share by which context misses changed, up to mostDrift either way.
-func drift(before, after []Score) float64 {
+// costDrift is the most that added compactions can explain of a cost, up to mostDrift.
+func costDrift(before, after []Score) float64 {
+	d := cuts.Difference(before, after)
+	rise, _ := d.Share()
+	return max(0, min(mostCutsShare*rise, mostDrift))
+}
+
+// lossDrift is the share by which context misses changed, up to mostDrift either way.
+func lossDrift(before, after []Score) float64 {
 	d := misses.Difference(before, after)
 	rise, _ := d.Share()
 	return max(-mostDrift, min(rise, mostDrift))

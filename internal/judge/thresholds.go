@@ -46,6 +46,8 @@ const (
 	// mostDrift bounds the further band of LossWithDrift. It is a little over what a ratio that is lower by 0.02 adds to
 	// the cuts, and so to the misses: about a third of the window lies between two cuts, and 0.02 is 6% of that.
 	mostDrift = 0.07
+	// mostCutsShare is the share of a bill that compactions are taken to cause, at most. It is about 0.4 for an agent that thrashes.
+	mostCutsShare = 0.5
 	// dropsPerCut and callsPerCut are about how many user messages one compaction removes, and how many calls of a run follow it.
 	dropsPerCut, callsPerCut = 3, 15
 	// MostPrefixGrowth is how many tokens an agent's own system prompt and tools may gain. That is about LeastCostChange of a usual prompt.

@@ -93,6 +93,9 @@ func (c *causes) followMarkers(call int, r *provider.Request, x *provider.Exchan
 		return
 	}
 	c.resent += provider.TotalSize(r.Entries[cached:shared])
+	if r.Markers == 0 {
+		c.resent += provider.TotalSize(r.Prefix)
+	}
 	switch {
 	case cached == 0 && c.markedHistory:
 		c.suspect(finding.MarkersLost, call, 0, 0)

@@ -75,7 +75,7 @@ func (t *trial) changes(old *baseline) []Change {
 	}
 	changes = append(changes, t.prefix())
 	changes = append(changes,
-		t.trade(judge.Cost, before, after, basis.Cost, "cost_usd"), t.trade(judge.LossWithDrift, before, after, basis.Loss, "context_misses"))
+		t.trade(judge.CostWithDrift, before, after, basis.Cost, "cost_usd"), t.trade(judge.LossWithDrift, before, after, basis.Loss, "context_misses"))
 	for _, metric := range metrics.List() {
 		judged := slices.ContainsFunc(changes, func(c Change) bool { return c.Metric == metric.Key })
 		if metric.CanWorsen() && !judged {
