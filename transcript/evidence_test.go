@@ -13,7 +13,7 @@ func TestLookalikesAreRefused(t *testing.T) {
 	list := func(assistant string) string {
 		return strings.Repeat(logtest.ChatText("user", "go")+"\n"+`{"role":"assistant","content":"ok",`+assistant+"}\n", 3)
 	}
-	logtest.WantRefusal(t, list(`"stats":{"prompt_eval_count":900}`), "resembles openai-chat", "line 2", "Ollama")
+	logtest.WantRefusal(t, list(`"stats":{"prompt_eval_count":900}`), "resembles openai-chat", "line 2", "prompt_eval_count")
 	logtest.WantRefusal(t, list(fmt.Sprintf(`"steps":[{"said":%q}]`, logtest.Prose(2000))), "resembles openai-chat", "bytes of text")
 
 	c := logtest.NewClaudeScript().User("go")

@@ -105,9 +105,13 @@ func read(ctx context.Context, paths []string, opts Options, index *traceIndex) 
 		}
 	}
 	index.noteInput(in)
+	starts := index.reusedStarts()
+	for _, s := range in.Sessions {
+		starts = append(starts, s.Start)
+	}
 	in.selectByDate(opts)
 	if len(in.Sessions) == 0 && (index == nil || index.reusedTraces == 0) {
-		return nil, noSession(paths, in.Skipped)
+		return nil, noSession(paths, in.Skipped, &opts, describeStarts(starts))
 	}
 	return in, nil
 }
@@ -177,7 +181,8 @@ func fault(src *build.Source, strict bool) error {
 	return nil
 }
 
-func noSession(paths []string, skipped []session.Skip) error {
+// noSession says why nothing is left. unselected describes the sessions that the dates of opts left out.
+func noSession(paths []string, skipped []session.Skip, opts *Options, unselected string) error {
 	if len(paths) == 0 {
 		return errors.New("no path to read")
 	}
@@ -185,11 +190,10 @@ func noSession(paths []string, skipped []session.Skip) error {
 	if len(paths) > 1 {
 		where += fmt.Sprintf(" or the %d other paths", len(paths)-1)
 	}
-	i := slices.IndexFunc(skipped, func(s session.Skip) bool { return s.Kind == skips.Unselected })
-	if i < 0 {
-		i = slices.IndexFunc(skipped, func(s session.Skip) bool { return s.Kind != skips.NotTranscript })
+	if slices.ContainsFunc(skipped, func(s session.Skip) bool { return s.Kind == skips.Unselected }) {
+		return fmt.Errorf("no session in %s started %s; %s", where, opts.period(), unselected)
 	}
-	if i >= 0 {
+	if i := slices.IndexFunc(skipped, func(s session.Skip) bool { return s.Kind != skips.NotTranscript }); i >= 0 {
 		return fmt.Errorf("no session in %s (%s)", where, skipped[i])
 	}
 	return fmt.Errorf("no session in %s; the formats are %s", where, formatNames())

@@ -95,7 +95,7 @@ func TestUpdateReadsOnlyWhatItMust(t *testing.T) {
 	logtest.WantSame(t, "with no change", []any{read, done}, []any{int64(0), transcript.Updated{Current: 2}})
 
 	_, err := dir.Update(t.Context(), []string{logs}, transcript.Options{Since: logtest.Second(1_000_000)})
-	if err == nil || !strings.Contains(err.Error(), "1 session outside the dates") {
+	if err == nil || !strings.Contains(err.Error(), "the last of 2026-01-01, outside the dates") {
 		t.Errorf("with dates that select no log: %v", err)
 	}
 

@@ -20,7 +20,7 @@ import (
 
 // traceIndex remembers which traces each log gave.
 //
-// A log need not be read again if its size and time are the same, its traces are still there, and no log that is read
+// A log need not be read again if neither it nor its traces have been touched, and no log that is read
 // shares a link with it: a fork, a copy or a further page changes what both count. The methods of a nil index do nothing.
 type traceIndex struct {
 	dir  TraceDir
@@ -34,6 +34,8 @@ type traceIndex struct {
 	fresh        map[string]*indexedLog
 	freshBytes   int64
 	reusedTraces int
+	// starts has the start of each session of the logs that were not read again.
+	starts []time.Time
 }
 
 type indexedLog struct {
@@ -48,7 +50,7 @@ type indexedSession struct {
 	Start time.Time
 	// Trace is the name of its file, or empty if none was written.
 	Trace string
-	Bytes int64
+	Stamp input.Stamp
 }
 
 // loadIndex starts afresh if there is no index that this program wrote.
@@ -84,7 +86,7 @@ func (x *traceIndex) unchanged(f input.Found) *indexedLog {
 		if !x.opts.selects(s.Start) {
 			continue
 		}
-		if info, err := os.Stat(filepath.Join(x.dir.Path, s.Trace)); s.Trace == "" || err != nil || info.Size() != s.Bytes {
+		if s.Trace == "" || input.StampOf(filepath.Join(x.dir.Path, s.Trace)) != s.Stamp {
 			return nil
 		}
 	}
@@ -113,6 +115,7 @@ func (x *traceIndex) reuse(f input.Found, log *indexedLog) *build.Source {
 	}
 	unselected := 0
 	for _, s := range log.Sessions {
+		x.starts = append(x.starts, s.Start)
 		if x.opts.selects(s.Start) {
 			x.reusedTraces++
 		} else {
@@ -123,6 +126,13 @@ func (x *traceIndex) reuse(f input.Found, log *indexedLog) *build.Source {
 		src.Skip(skips.Unselected, 0, english.Plural(unselected, "session", "")+" "+outsideDates)
 	}
 	return src
+}
+
+func (x *traceIndex) reusedStarts() []time.Time {
+	if x == nil {
+		return nil
+	}
+	return x.starts
 }
 
 // noteInput takes in all that the files gave, before any is selected by date.
@@ -147,10 +157,10 @@ func (x *traceIndex) noteTrace(s *Session, o outcome) {
 	if log == nil || o.err != nil || o.kept {
 		return
 	}
-	if info, err := os.Stat(filepath.Join(x.dir.Path, o.name)); err == nil {
+	if stamp := input.StampOf(filepath.Join(x.dir.Path, o.name)); stamp != (input.Stamp{}) {
 		indexed := &log.Sessions[slices.IndexFunc(log.Sessions, func(other indexedSession) bool { return other.id == s.ID })]
 		indexed.Trace = o.name
-		indexed.Bytes = info.Size()
+		indexed.Stamp = stamp
 	}
 }
 

@@ -49,6 +49,41 @@ func Strings(data []byte) iter.Seq[[]byte] {
 	}
 }
 
+// Members yields the values of data in order, each as it is spelled and with its key, which is empty in an array.
+// An object or array is yielded as its opening bracket, then its members, and then its closing bracket.
+func Members(data []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, value []byte) bool) {
+		var key []byte
+		// inArray has an entry for each bracket that is open. In an object, a string is a key unless one is waiting for its value.
+		inArray := []bool{true}
+		for i := 0; i < len(data); i++ {
+			start := i
+			switch data[i] {
+			case ' ', '\t', '\r', '\n', ',', ':':
+				continue
+			case '"':
+				i = min(stringEnd(data, i), len(data)-1)
+				if key == nil && !inArray[len(inArray)-1] {
+					key = data[min(start+1, i):i]
+					continue
+				}
+			case '{', '[':
+				inArray = append(inArray, data[i] == '[')
+			case '}', ']':
+				inArray = inArray[:max(1, len(inArray)-1)]
+			default:
+				for i+1 < len(data) && data[i+1] > ' ' && data[i+1] != ',' && data[i+1] != '}' && data[i+1] != ']' {
+					i++
+				}
+			}
+			if !yield(key, data[start:i+1]) {
+				return
+			}
+			key = nil
+		}
+	}
+}
+
 // stringEnd finds the quote that closes the one at i, or the end of data.
 func stringEnd(data []byte, i int) int {
 	for {

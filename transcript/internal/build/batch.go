@@ -3,6 +3,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,8 +34,11 @@ type Format struct {
 	Owns func(input.Shape) bool
 	// Fallback is set for a wide format, which gets a file only if no other detects one of its first records.
 	Fallback bool
-	// Checked is set when a file from which the reader took no usage must have none, and little text beside what was measured.
+	// Checked is set when a file from which the reader took no usage must have little text beside what was measured.
 	Checked bool
+	// NotUsage lists the keys under which the format keeps numbers of tokens that are no call's usage.
+	// Any other count that the reader leaves may refuse the file: see [Source.checkCounts].
+	NotUsage []string
 	// Read feeds builders from the source and finishes them. An error refuses the file.
 	Read func(*Source) error
 	// Join, if Read calls Hold, gets every source that holds something, in order.
@@ -65,8 +69,10 @@ type Source struct {
 	links    []uint64
 	// joined is set when what the file held went to its format's Join.
 	joined bool
-	// textBytes and calls count what the reader has taken in.
-	textBytes, calls int
+	// taken is what the reader has taken in, until the file has been checked.
+	taken taken
+	// implausible has the reason for each conversation whose usage cannot be that of its text.
+	implausible []error
 }
 
 // ReadFile runs a file through the reader of its format. It is safe for concurrent use.
@@ -77,11 +83,15 @@ func (b *Batch) ReadFile(ctx context.Context, found input.Found, stdin io.Reader
 			return err
 		}
 		src.Foreign = src.foreign
-		src.Evidence.Wanted = src.Format.Checked
+		src.Evidence.NotUsage(src.Format.NotUsage)
 		if err := src.Format.Read(src); err != nil {
 			return err
 		}
-		return src.checkTakenIn()
+		if len(src.held) > 0 && !src.Evidence.TookUsage && len(src.Evidence.Counts) > 0 {
+			return src.checkText() // its counts are checked once it is joined
+		}
+		defer src.endChecks()
+		return cmp.Or(src.checkCounts(), src.checkText())
 	})
 	src.scanner = needs.Scanner{}
 	if src.Refused {
@@ -181,11 +191,16 @@ func (b *Batch) joinFiles(sources []*Source) {
 			}
 		}
 		if len(holders) > 0 {
+			for _, src := range holders {
+				src.Evidence.Off = false
+			}
 			f.Join(holders)
+			checkJoined(holders)
 		}
 	}
 	for _, src := range sources {
 		src.held = nil
+		src.reportImplausible()
 		if src.Refused {
 			src.drafts = nil
 		}

@@ -100,6 +100,15 @@ type Call struct {
 	RewriteFollows bool
 }
 
+// Identity is equal for two records of one call. An id alone is not enough, since some relays give every response the same one.
+type Identity struct {
+	id     string
+	prompt int
+}
+
+// Identity tells the call from others, if it has an ID.
+func (c *Call) Identity() Identity { return Identity{c.ID, c.Usage.Prompt} }
+
 // Compaction is one that the recorded agent made. Its summary is never added as a message.
 type Compaction struct {
 	// ID tells it from another at the same point of a copied history. It may be empty.
@@ -202,14 +211,17 @@ func (b *Builder) Compacted(c Compaction) { b.Attach(b.DetachedCompaction(c)) }
 
 // DetachedCompaction is a compaction that has no place yet: see Attach.
 func (b *Builder) DetachedCompaction(c Compaction) *Entry {
+	b.Src.takeUsage(c.Summarizer)
 	return &Entry{builder: b, Compaction: &c, Unsent: true}
 }
 
 // SetCall makes a message the reply to a call, or updates that call.
 func (e *Entry) SetCall(c Call) {
 	c.Usage = e.builder.Checked(c.Usage)
+	if e.Call == nil {
+		e.builder.Src.takeCall(e)
+	}
 	e.Call = &c
-	e.builder.Src.calls++
 }
 
 // Checked takes the usage of a call. It reports usage that cannot be true, and treats it as absent.
@@ -217,13 +229,15 @@ func (b *Builder) Checked(u session.Usage) session.Usage {
 	u.CacheWriteLong = min(u.CacheWriteLong, u.CacheWrite)
 	if !u.Possible() {
 		b.Src.Bad("impossible token counts; the call is read without them")
+		b.Src.Disregard(u) // it is reported, and need not refuse the file
 		return session.Usage{}
 	}
 	if u.Prompt == 0 {
+		b.Src.Evidence.Taken.Call = true
 		return session.Usage{}
 	}
 	b.HasUsage = true
-	b.Src.Evidence.TookUsage = true
+	b.Src.takeUsage(u)
 	b.uncounted = nil
 	return u
 }

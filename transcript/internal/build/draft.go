@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -100,6 +101,10 @@ func (b *Builder) Finish() {
 		}
 		slices.Reverse(path)
 		d := b.layOut(path, len(drafts) > 0)
+		if err := d.checkPlausible(); err != nil {
+			b.Src.implausible = append(b.Src.implausible, err)
+			return
+		}
 		d.counted = counted
 		drafts = append(drafts, d)
 	}
@@ -175,7 +180,8 @@ func (b *Builder) layOut(path []*Entry, abandoned bool) *draft {
 			if c.ID == "" {
 				dc.key = hashes.Mix(history, uint64(c.At.UnixMilli()))
 			}
-			dc.key = hashes.Mix(dc.key, uint64(c.Usage.Prompt))
+			// An id alone is no proof of a copy, since some relays give every response the same one.
+			dc.key = hashes.Mix(dc.key, cmp.Or(uint64(c.Usage.Prompt), e.Digest))
 			if firstOwn == nil && (e.claimed || c.Copied) {
 				d.sharedCalls++
 				d.sharedCompactions = len(d.compactions)

@@ -71,7 +71,8 @@ func (e *Entry) measure(text string) {
 		return
 	}
 	e.Bytes += len(text)
-	e.builder.Src.textBytes += len(text)
+	e.builder.Src.taken.textBytes += len(text)
+	e.builder.Src.Evidence.Taken.Text = true
 	e.NonASCII += NonASCII(text)
 	e.Digest = e.Digest*31 + xxhash.Sum64String(text)
 	switch b := e.builder; {

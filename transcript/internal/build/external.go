@@ -23,7 +23,7 @@ type ExternalRequest struct {
 // AddExternal keeps a request until its conversation has been read.
 func (src *Source) AddExternal(r ExternalRequest) {
 	if r.Usage.Prompt > 0 && r.Usage.Possible() {
-		src.Evidence.TookUsage = true
+		src.takeUsage(r.Usage)
 		src.external = append(src.external, r)
 	}
 }

@@ -18,9 +18,9 @@ func HeldBy[T any](sources []*Source) []T {
 }
 
 // GroupBy keeps the order of the items, and of each group's first.
-func GroupBy[T any](items []T, key func(T) string) [][]T {
+func GroupBy[T any, K comparable](items []T, key func(T) K) [][]T {
 	var groups [][]T
-	index := map[string]int{}
+	index := map[K]int{}
 	for _, item := range items {
 		i, ok := index[key(item)]
 		if !ok {

@@ -31,6 +31,7 @@ func (b *Builder) Side(kind session.SideKind, c Call) {
 	if c.Usage.Prompt == 0 {
 		return
 	}
+	b.Src.takeUsage(c.Usage)
 	side := Side{Kind: kind, At: c.At, Model: c.Model, Usage: c.Usage}
 	b.sides = append(b.sides, looseSide{side, b.Tip})
 }

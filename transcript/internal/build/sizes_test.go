@@ -110,6 +110,7 @@ func TestTokensAreCountedOnRequest(t *testing.T) {
 
 // Whatever a log says, the sizes must add up to its prompts, and each call count once.
 func TestRandomLogsAddUp(t *testing.T) {
+	refused := 0
 	for seed := range uint64(600) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		amount := func() int { return r.IntN(1 << r.IntN(11)) }
@@ -148,10 +149,15 @@ func TestRandomLogsAddUp(t *testing.T) {
 		}
 		p.Reply(prompt, 1)
 		t.Run("", func(t *testing.T) {
+			if _, err := logtest.TryText(t, p.String()); err != nil && strings.Contains(err.Error(), "resembles pi, but its") {
+				refused++ // by chance, its usage cannot be that of its text
+				return
+			}
 			in := logtest.InputOf(t, append(files, "log.jsonl", p.String())...)
 			logtest.WantSame(t, "calls", logtest.SumTotals(in.Sessions).Calls, calls+1)
 		})
 	}
+	logtest.WantSame(t, "few are refused", refused < 100, true)
 }
 
 // Real logs with lines lost, repeated and moved still give sessions that add up.

@@ -19,39 +19,18 @@ func (src *Source) foreign(s input.Shape) error {
 	return fmt.Errorf("it opens as %s, but line %d is %s: give each log a file of its own", own.Name, src.Line, other.Name)
 }
 
-// usageSpellings says whose each key is.
-var usageSpellings = map[string]string{
-	"promptTokenCount":   "Google's API",
-	"prompt_token_count": "Google's API",
-	"inputTokens":        "the AI SDK or Bedrock",
-	"promptTokens":       "the AI SDK or LangChain",
-	"prompt_eval_count":  "Ollama",
-	"input_tokens":       "Anthropic's or OpenAI's API",
-	"prompt_tokens":      "OpenAI's API",
-}
-
-// checkTakenIn is an error if a file holds usage or text that its reader passed over.
+// checkText is an error if a file with no usage holds text that its reader passed over.
 // Such a file is in some other format, and would be replayed as a small session.
-func (src *Source) checkTakenIn() error {
+func (src *Source) checkText() error {
 	// Less text than this is no session. A list of messages may hold some beside them, and an agent's log repeats much for display.
 	const leastText = 4000
 	mostRepeats := 20
 	if src.Format.Fallback {
 		mostRepeats = 4
 	}
-	switch e := &src.Evidence; {
-	case e.TookUsage || !src.Format.Checked:
+	e, t := &src.Evidence, &src.taken
+	if e.TookUsage || !src.Format.Checked || len(t.replies) == 0 || e.TextBytes <= max(leastText, mostRepeats*t.textBytes) {
 		return nil
-	case e.UsageKey != "":
-		whose := ""
-		if name := usageSpellings[e.UsageKey]; name != "" {
-			whose = ", as in " + name
-		}
-		return fmt.Errorf("it resembles %s, but line %d has usage (%q%s) where that format has none: export usage rows instead",
-			src.Format.Name, e.UsageLine, e.UsageKey, whose)
-	case e.TextBytes > leastText && e.TextBytes > mostRepeats*src.textBytes && src.calls > 0:
-		return fmt.Errorf("it resembles %s, but only %d of its %d bytes of text are where that format keeps text",
-			src.Format.Name, src.textBytes, e.TextBytes)
 	}
-	return nil
+	return fmt.Errorf("it resembles %s, but only %d of its %d bytes of text are where that format keeps text", src.Format.Name, t.textBytes, e.TextBytes)
 }

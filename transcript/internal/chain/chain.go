@@ -121,7 +121,7 @@ func (c *chainer) place(r *Request) {
 		}
 	}
 	prompt := prompts[len(r.Messages)]
-	identity := linkKey{byResponseID, hashes.Mix(xxhash.Sum64String(r.ID), uint64(r.Usage.Prompt))}
+	identity := linkKey{byResponseID, hashes.Mix(xxhash.Sum64String(r.ID), cmp.Or(uint64(r.Usage.Prompt), prompt))}
 	if r.ID == "" {
 		identity = linkKey{byPrompt, hashes.Mix(hashes.Mix(prompt, r.mark.hash), uint64(r.At.UnixNano()))}
 	}

@@ -78,6 +78,7 @@ func NewMeasurer(src *build.Source) *Measurer { return &Measurer{src.NewBuilder(
 // Measure measures a request. The reply is nil if it was not logged.
 func (b *Measurer) Measure(c build.Call, system any, tools []any, messages []api.Message, reply *api.Message) *Request {
 	c.Usage = b.Checked(c.Usage)
+	b.Src.TakeRequest(c)
 	r := &Request{Call: c, Src: b.Src, lastReply: -1, hasTools: len(tools) > 0}
 	b.Prefix.Content(system)
 	if r.hasTools {

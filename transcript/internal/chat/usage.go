@@ -24,15 +24,32 @@ func Call(u *api.Usage) build.Call {
 	return c
 }
 
+// fallbackPass is the type of a pass by the model that takes over a request which another declined.
+const fallbackPass = "fallback_message"
+
 // splitIterations takes the first pass that wrote a part of the reply as the call, and bills the others as side calls.
 // The whole reply joins the history as one message, so the call gets the output of every pass that wrote to it.
 func splitIterations(u *api.Usage, c *build.Call) {
 	var own *session.Usage
-	for _, it := range u.Iterations {
+	// Where a model declined and another took over, the call is the last one's.
+	answering := -1
+	for i, it := range u.Iterations {
+		if it.Type == fallbackPass {
+			answering = i
+		}
+	}
+	for i, it := range u.Iterations {
 		it.Model = strings.Clone(it.Model) // it may be borrowed from the record
 		usage := u.PassTokens(it)
 		usage.Service = c.Usage.Service
+		declined := answering >= 0 && (it.IsMessage() || it.Type == fallbackPass) && it.Model != u.Iterations[answering].Model
+		if i == answering || it.Type == fallbackPass && !declined {
+			it.Type, declined = "message", false
+		}
 		switch {
+		case declined && usage.Output == 0: // a refusal before any output is not billed
+		case declined:
+			c.Side = append(c.Side, build.Side{Kind: session.Iteration, Model: it.Model, Usage: usage})
 		case it.IsMessage() && own == nil:
 			own = &usage
 		case it.IsMessage():

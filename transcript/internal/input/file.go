@@ -178,7 +178,7 @@ func (f *File) Unknown(recordType string) {
 		return
 	}
 	f.checkFormat()
-	if f.UnknownTypes[recordType] == 1 && usageKey(f.record) != "" {
+	if f.UnknownTypes[recordType] == 1 && f.holdsUsage() {
 		f.Skip(skips.BadLine, f.Line, fmt.Sprintf("records of the unknown type %s hold usage, which is not counted", recordType))
 	}
 }

@@ -48,15 +48,24 @@ type Found struct {
 // Stamp changes whenever a file does.
 type Stamp struct {
 	Size int64
-	// Modified is in nanoseconds since 1970.
-	Modified int64
+	// These are in nanoseconds since 1970. A program can set Modified back, but not Changed.
+	Modified, Changed int64
 }
 
-func stampOf(info fs.FileInfo) Stamp {
+// StampOf is zero for anything but a regular file.
+func StampOf(path string) Stamp {
+	info, err := os.Stat(path)
+	if err != nil {
+		return Stamp{}
+	}
+	return stampOf(path, info)
+}
+
+func stampOf(path string, info fs.FileInfo) Stamp {
 	if !info.Mode().IsRegular() {
 		return Stamp{}
 	}
-	return Stamp{info.Size(), info.ModTime().UnixNano()}
+	return Stamp{info.Size(), info.ModTime().UnixNano(), changeTime(path)}
 }
 
 var errNotRegular = errors.New("not a regular file")
@@ -76,7 +85,7 @@ func FindFiles(ctx context.Context, paths []string) ([]Found, error) {
 			return nil, fmt.Errorf("%s: %w", skips.Printable(path), withoutPath(err))
 		}
 		if !info.IsDir() {
-			files = append(files, Found{Path: path, Stamp: stampOf(info), Named: true})
+			files = append(files, Found{Path: path, Stamp: stampOf(path, info), Named: true})
 			continue
 		}
 		// The separator makes the walk enter a folder that is named by a link.
@@ -108,7 +117,7 @@ func foundFile(path string) Found {
 	case err != nil || !info.Mode().IsRegular():
 		return Found{Path: path, problem: errNotRegular}
 	}
-	return Found{Path: path, Stamp: stampOf(info)}
+	return Found{Path: path, Stamp: stampOf(path, info)}
 }
 
 func withoutPath(err error) error {

@@ -23,11 +23,12 @@ func Records[T any](f *File) iter.Seq[*T] {
 			f.record = d.data
 			f.mismatch = d.mismatch
 			f.ignored = false
+			f.Evidence.Taken = Taken{}
 			if f.isNewOpening(d.data) && len(f.openings) > 1 {
 				f.checkFormat()
 			}
 			more := yield(&d.value)
-			if f.Evidence.Wanted && !f.ignored {
+			if !f.Evidence.Off && !f.ignored {
 				f.Evidence.add(d.record)
 			}
 			if f.mismatch != "" {

@@ -2,54 +2,81 @@ package input
 
 import (
 	"bytes"
-	"regexp"
-	"sync"
+	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/jsonscan"
 )
 
 // Evidence is what the raw records of a file hold, whether or not its reader takes it in.
-// It is gathered only until the reader has found usage, after which sizes no longer depend on text.
 type Evidence struct {
-	// Wanted is set if it is to be gathered, and TookUsage once the reader has found usage.
-	Wanted, TookUsage bool
-	// UsageKey is the first key that counts the tokens of a prompt, and UsageLine is where it stands.
-	UsageKey  string
-	UsageLine int
-	// TextBytes is the length of the strings that read as text.
+	// Off is set by a reader that has no need of it.
+	Off bool
+	// TookUsage is set once the reader has found usage, and Taken is what it made of the current record.
+	TookUsage bool
+	Taken     Taken
+	// Counts lists the numbers that look like counts of tokens, in the records that were examined.
+	Counts []TokenCount
+	// TextBytes is the length of the strings that read as text, up to the first usage.
 	TextBytes int
+
+	finder countFinder
+	// whole and partial count the records with usage that were examined.
+	whole, partial int
 }
 
-// promptCount matches the count of a prompt, by the name of any API. The same key within a string has a backslash after it.
-var promptCount = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`"((?:input|prompt)_?[tT]oken(?:s|_?[cC]ount)|prompt_eval_count)"\s*:\s*[1-9]`)
-})
-
-// usageKey is the key under which a record counts a prompt, or empty.
-func usageKey(record []byte) string {
-	if !bytes.Contains(record, []byte("oken")) && !bytes.Contains(record, []byte("_eval_count")) {
-		return "" // far faster than the pattern
-	}
-	if match := promptCount().FindSubmatch(record); match != nil {
-		return string(match[1])
-	}
-	return ""
+// Taken is what a reader took from a record.
+type Taken struct {
+	Text, Call, Usage bool
+	// Partial is set when the usage has no cache read or no output.
+	Partial bool
 }
+
+// These bound the work on a file. A reader treats all records of a shape alike, so a few of those that it bills show what it misses.
+const (
+	maxCounts            = 20_000
+	maxWhole, maxPartial = 3, 50
+)
+
+// NotUsage names the keys under which the format keeps numbers of tokens that are no usage.
+func (e *Evidence) NotUsage(keys []string) { e.finder.notUsage = keys }
 
 func (e *Evidence) add(rec record) {
-	if e.TookUsage {
-		return
-	}
-	if e.UsageKey == "" {
-		e.UsageKey = usageKey(rec.data)
-		e.UsageLine = rec.line
-	}
-	const longerThanNames = 40
-	for text := range jsonscan.Strings(rec.data) {
-		if len(text) > longerThanNames && bytes.IndexByte(text, ' ') >= 0 {
-			e.TextBytes += len(text)
+	if !e.TookUsage {
+		const longerThanNames = 40
+		for text := range jsonscan.Strings(rec.data) {
+			if len(text) > longerThanNames && bytes.IndexByte(text, ' ') >= 0 {
+				e.TextBytes += len(text)
+			}
 		}
 	}
+	if len(e.Counts) >= maxCounts || !e.isWorthExamining(rec) {
+		return
+	}
+	from := len(e.Counts)
+	e.Counts = e.finder.find(e.Counts, rec.data, rec.line, nil)
+	for i := from; i < len(e.Counts); i++ {
+		e.Counts[i].Billed = e.Taken.Usage
+	}
+}
+
+// isWorthExamining passes over most records of a sound log: its tool results, and its calls that have whole usage.
+func (e *Evidence) isWorthExamining(rec record) bool {
+	switch {
+	case e.Taken.Partial:
+		e.partial++
+		return e.partial <= maxPartial
+	case e.Taken.Usage:
+		e.whole++
+		return e.whole <= maxWhole
+	case !e.TookUsage || e.Taken.Call:
+		return true
+	}
+	return !e.Taken.Text && bytes.Contains(rec.data, []byte("ken")) // the rarest letters of "token"
+}
+
+// holdsUsage reports whether the current record counts the tokens of a prompt.
+func (f *File) holdsUsage() bool {
+	return slices.ContainsFunc(f.Evidence.finder.find(nil, f.record, f.Line, nil), func(c TokenCount) bool { return c.Kind == PromptTokens })
 }
 
 // maxOpenings bounds the work on a file whose records all open differently.

@@ -167,6 +167,8 @@ func (a *logV1) addReply(step *stepV1) {
 			Prompt: m.Prompt.Int(), CacheRead: input.OrZero(m.Cached).Int(), CacheWrite: m.Extra.CacheWrite.Int(), Output: m.Completion.Int(),
 		})
 		reply.SetCall(c)
+	} else {
+		a.Src.Disregard(session.Usage{Prompt: m.Prompt.Int(), CacheRead: input.OrZero(m.Cached).Int(), Output: m.Completion.Int()})
 	}
 	a.Attach(reply)
 	if step.Reasoning != "" {

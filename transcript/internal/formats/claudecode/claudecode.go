@@ -3,6 +3,7 @@
 // Its traps:
 //   - A reply takes a line for each block, and each line repeats the usage. Early lines understate the output, and
 //     even the last may hold a placeholder, in which case the reply is sized by its text.
+//   - Some relays give every reply the same id, so lines are one reply only if their usage agrees too.
 //   - Parallel tool calls fork the chain of parents, so a walk up from a reply misses results. They are matched by id.
 //   - Usage with several iterations is their sum. Only the first pass is the prompt of the call.
 //   - "progress" records nest a subagent's messages with their usage, and "cost-state" holds running totals. Neither counts.
@@ -36,6 +37,7 @@ var Format = &build.Format{
 	Detect:      detect,
 	Owns:        owns,
 	Checked:     true,
+	NotUsage:    []string{"cache_creation"}, // it splits a count by lifetime, and may outlast it
 	Read:        read,
 }
 
@@ -59,10 +61,11 @@ type record struct {
 	Version           string          `json:"version"`
 	CompactMetadata   compactMetadata `json:"compactMetadata"`
 	Message           struct {
-		ID      string      `json:"id"`
-		Model   string      `json:"model"`
-		Content []api.Block `json:"content"`
-		Usage   *api.Usage  `json:"usage"`
+		ID         string      `json:"id"`
+		Model      string      `json:"model"`
+		Content    []api.Block `json:"content"`
+		Usage      *api.Usage  `json:"usage"`
+		StopReason string      `json:"stop_reason"`
 		chat.Notes
 	} `json:"message"`
 	Attachment *attachment `json:"attachment"`
@@ -172,9 +175,28 @@ type replyLines struct {
 	asked []string
 	// results are its tool results, wherever in the tree they hang.
 	results []*build.Entry
+	// stopped is set when its latest line says why it ended.
+	stopped bool
 	// tree and end are set once it has a place.
 	tree *tree
 	end  *build.Entry
+}
+
+// uniqueID is the least length of the provider's ids. A shorter one is from a relay that counts from 1, or never counts.
+const uniqueID = 20
+
+// isOver reports whether a line with the reply's id, and the given usage, is another call all the same.
+// Tool results may come between the lines of one reply, and a relay may count its prompt only at the last.
+func (r *replyLines) isOver(t *thread, shortID bool, usage session.Usage) bool {
+	own := r.Call.Usage
+	switch {
+	case t.latest != nil && t.latest.reply == r:
+		return false
+	case own.Prompt == 0 || usage.Prompt == 0:
+		return r.stopped && shortID
+	}
+	const placeholderOutput = 1
+	return own.Prompt != usage.Prompt && (shortID || r.stopped || own.Output > placeholderOutput)
 }
 
 // shortcuts pass over toolUseResult, which is found by its rarest letters, and the data of progress.
@@ -380,11 +402,9 @@ func (f *file) addAssistant(r *record, n *node) {
 		n.parts = []part{{Entry: filler}}
 		return
 	}
-	reply := f.replies[m.ID]
-	if reply == nil || m.ID == "" {
+	reply, billed := f.replies[m.ID], chat.Call(m.Usage)
+	if reply == nil || m.ID == "" || reply.isOver(n.thread, len(m.ID) < uniqueID, billed.Usage) {
 		reply = &replyLines{Entry: f.Detached(estimator.Assistant)}
-		// The provider's ids are unique. A short one is from a proxy that counts from 1.
-		const uniqueID = 20
 		id := strings.Clone(m.ID)
 		c := build.Call{ID: id, Model: interned(m.Model)}
 		if len(m.ID) < uniqueID {
@@ -394,6 +414,7 @@ func (f *file) addAssistant(r *record, n *node) {
 		f.replies[id] = reply
 	}
 	n.reply = reply
+	reply.stopped = m.StopReason != ""
 	for i := range m.Content {
 		block := &m.Content[i]
 		reply.Block(block)
@@ -403,7 +424,7 @@ func (f *file) addAssistant(r *record, n *node) {
 	}
 	// Every line repeats the usage, and the early ones may understate the output.
 	// Only the last may list the iterations.
-	c, billed := reply.Call, chat.Call(m.Usage)
+	c := reply.Call
 	billed.Usage = f.Checked(billed.Usage)
 	if billed.Usage.Prompt > 0 && (len(m.Usage.Iterations) > 1 || c.Side == nil && c.Rewrite == nil) {
 		billed.Usage.Output = max(billed.Usage.Output, c.Usage.Output)

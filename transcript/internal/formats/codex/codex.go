@@ -8,6 +8,7 @@
 //   - A call in which the provider searched the web reports more input than its prompt had.
 //   - Tool output is logged whole, but only its two ends are sent once it is over the limit.
 //   - An older fork copies its parent's records, restamped. A newer one refers to them by "history_base".
+//   - A spawned agent may open with a copy of its parent's records too, though its header names no fork.
 //   - Events repeat messages and output, and are not sent. Reasoning and summaries are encrypted.
 //   - The window in the log is 95% of the model's.
 package codex
@@ -75,8 +76,8 @@ type log struct {
 	outputLimit int
 	// now is the time of the current record, and ready that of the last input to the model.
 	now, ready time.Time
-	// copying is set while a fork writes out its parent's history.
-	copying bool
+	// copying is set while a fork writes out its parent's history, and backdated if the copies keep their own times.
+	copying, backdated bool
 
 	// last is the latest reply. It takes more items while open is set, and is
 	// unpaid until its usage has come. Items from a later request make it stale.
@@ -142,11 +143,12 @@ func newLog(src *build.Source, first *record, at time.Time) *log {
 	c.ID = p.ID
 	c.AgentVersion = p.Version
 	c.Subagent = content.AsObject(p.Source)["subagent"] != nil
+	spawnedBy := content.AsObject(p.Source).Child("subagent").Child("thread_spawn").Str("parent_thread_id")
 	c.base = p.HistoryBase
-	c.forkedFrom = p.ForkedFromID
+	c.forkedFrom = cmp.Or(p.ForkedFromID, spawnedBy)
 	c.Midway = c.base.ThreadID != ""
-	c.MayCopy = p.ForkedFromID != "" && !c.Midway
-	c.copying = c.MayCopy && !at.IsZero()
+	c.MayCopy = c.forkedFrom != "" && !c.Midway
+	c.copying = c.MayCopy && p.ForkedFromID != "" && !at.IsZero()
 	c.instructions = content.FirstText(p.BaseInstructions)
 	c.Prefix.Text(c.instructions)
 	c.WorkingDirectory(p.Cwd)
@@ -154,8 +156,11 @@ func newLog(src *build.Source, first *record, at time.Time) *log {
 }
 
 func (c *log) tick(at time.Time) {
-	if at.Sub(c.now) > copyGap {
-		c.copying = false
+	switch {
+	case at.Sub(c.now) > copyGap, c.backdated && !at.Before(c.Started):
+		c.copying, c.backdated = false, false
+	case c.MayCopy && c.last == nil && !at.IsZero() && c.Started.Sub(at) > copyGap:
+		c.copying, c.backdated = true, true
 	}
 	if at.After(c.now) {
 		c.now = at

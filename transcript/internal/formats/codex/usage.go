@@ -82,8 +82,11 @@ func (c *log) addUsage(total, last usage) {
 	c.total = total
 	// A page may open with the last usage of its base.
 	inherited := c.base.ThreadID != "" && c.last == nil && c.record == nil
-	if repeated || inherited || last.Input == 0 {
+	if repeated || inherited {
 		c.Src.Ignore()
+		return
+	}
+	if last.Input == 0 {
 		return
 	}
 	record := &usageRecord{Usage: last}

@@ -23,6 +23,7 @@ var Format = &build.Format{
 	Name:        "jan",
 	Description: "Jan's threads, from the desktop app and the command line",
 	Detect:      detect,
+	NotUsage:    []string{"tokenSpeed"},
 	Owns:        func(s input.Shape) bool { return s.Str("type") == "message" && len(s.Fields) == 2 },
 	Read:        read,
 	Join:        join,

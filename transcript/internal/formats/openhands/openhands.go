@@ -150,7 +150,8 @@ func (ev *event) measure(b *build.Builder, earlier []measuredEvent) measuredEven
 		step.response, step.knowsCache = new(response.Call()), response.KnowsCache()
 		step.response.Usage = b.Checked(step.response.Usage)
 		// An observation repeats the response that is on its action.
-		if n := len(earlier); n == 0 || response.ID == "" || input.OrZero(earlier[n-1].response).ID != response.ID {
+		if n := len(earlier); n == 0 || response.ID == "" || earlier[n-1].response == nil ||
+			earlier[n-1].response.Identity() != step.response.Identity() {
 			step.reply = response.AddReply(b)
 		}
 	}
@@ -193,11 +194,14 @@ type log struct {
 	*build.Builder
 	// usages lists every call in order, where the log has such a list. Those that are taken are cut off.
 	usages []Usage
-	// answered has the id of each response that some step holds, and is true once its reply is added.
-	answered map[string]bool
-	soFar    Usage
-	model    string
-	asked    time.Time
+	// held has the id of each response that some step holds, and answered those whose reply is added.
+	held map[string]bool
+	// heldUsage has their prompts and outputs, by which the list of calls is matched where its ids are others.
+	heldUsage map[[2]int]bool
+	answered  map[build.Identity]bool
+	soFar     Usage
+	model     string
+	asked     time.Time
 }
 
 func finish(steps []measuredEvent, usages []Usage) {
@@ -205,12 +209,13 @@ func finish(steps []measuredEvent, usages []Usage) {
 		return
 	}
 	src := steps[0].src
-	o := &log{Builder: src.NewBuilder(""), usages: usages, answered: map[string]bool{}}
+	o := &log{Builder: src.NewBuilder(""), usages: usages, held: map[string]bool{}, heldUsage: map[[2]int]bool{}, answered: map[build.Identity]bool{}}
 	// OpenHands writes 0 where the provider said nothing of a cache.
 	o.CacheUnknown = !slices.ContainsFunc(usages, func(u Usage) bool { return u.CacheRead > 0 })
 	for _, step := range slices.Backward(steps) {
 		if step.response != nil {
-			o.answered[step.response.ID], o.model = false, step.response.Model
+			o.held[step.response.ID], o.model = true, step.response.Model
+			o.heldUsage[sizesOf(step.response.Usage)] = step.response.Usage.Prompt > 0
 		}
 		o.CacheUnknown = o.CacheUnknown && !step.knowsCache && input.OrZero(step.soFar).CacheRead == 0
 	}
@@ -241,14 +246,14 @@ func finish(steps []measuredEvent, usages []Usage) {
 
 func (o *log) add(step *measuredEvent) {
 	// With no ids, an action is what tells of a new response.
-	if c := step.response; step.reply != nil && (c.ID != "" && !o.answered[c.ID] || c.ID == "" && step.action != "") {
+	if c := step.response; step.reply != nil && (c.ID != "" && !o.answered[c.Identity()] || c.ID == "" && step.action != "") {
+		o.answered[c.Identity()] = true
 		o.addUnanswered()
-		if len(o.usages) > 0 && o.usages[0].ResponseID == c.ID {
+		if len(o.usages) > 0 && (o.usages[0].ResponseID == c.ID || sizesOf(o.usages[0].Since(Usage{}).Usage) == sizesOf(c.Usage)) {
 			c.Usage, o.usages = cmp.Or(c.Usage, o.usages[0].Since(Usage{}).Usage), o.usages[1:]
 		}
 		c.At = cmp.Or(o.asked, step.at)
 		o.model = c.Model
-		o.answered[c.ID] = true
 		o.Attach(step.reply).SetCall(*c)
 	}
 	switch m := step.message; {
@@ -277,11 +282,13 @@ func (o *log) add(step *measuredEvent) {
 	}
 }
 
+func sizesOf(u session.Usage) [2]int { return [2]int{u.Prompt, u.Output} }
+
 // takeUnanswered takes the next listed call, if no step holds its response.
 func (o *log) takeUnanswered() (c build.Call, ok bool) {
 	if len(o.usages) > 0 {
 		next := o.usages[0]
-		if _, held := o.answered[next.ResponseID]; !held {
+		if !o.held[next.ResponseID] && !o.heldUsage[sizesOf(next.Since(Usage{}).Usage)] {
 			c, ok = next.Since(Usage{}), true
 			o.model = cmp.Or(o.model, next.Model)
 			o.usages = o.usages[1:]

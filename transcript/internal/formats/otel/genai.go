@@ -20,10 +20,6 @@ import (
 // genAIRequest reads the attributes of a span under OpenTelemetry's GenAI
 // conventions, old and new. It returns nil unless they describe a call to a chat model.
 func genAIRequest(measurer *chain.Measurer, a content.Object, at time.Time) *chain.Request {
-	switch a.Str("gen_ai.operation.name", "llm.request.type") {
-	case "embedding", "embeddings", "rerank", "retrieval", "execute_tool", "create_agent", "invoke_agent", "invoke_workflow":
-		return nil
-	}
 	tokens := func(names ...string) (n int, found bool) {
 		for _, name := range names {
 			if value := a["gen_ai.usage."+name]; value != nil {
@@ -41,6 +37,11 @@ func genAIRequest(measurer *chain.Measurer, a content.Object, at time.Time) *cha
 	c.Reasoning, _ = tokens("reasoning.output_tokens", "reasoning_tokens")
 	c.Usage.Service = catalog.Service(a.Str("openai.response.service_tier", "gen_ai.openai.response.service_tier"))
 	c.Usage = api.WholePrompt(c.Usage)
+	switch a.Str("gen_ai.operation.name", "llm.request.type") {
+	case "embedding", "embeddings", "rerank", "retrieval", "execute_tool", "create_agent", "invoke_agent", "invoke_workflow":
+		measurer.Src.Disregard(c.Usage)
+		return nil
+	}
 
 	messages := append(partsMessages(a["gen_ai.input.messages"]), flatMessages(a, "gen_ai.prompt.")...)
 	replies := append(partsMessages(a["gen_ai.output.messages"]), flatMessages(a, "gen_ai.completion.")...)

@@ -8,6 +8,7 @@ package otel
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -168,12 +169,12 @@ func join(sources []*build.Source) {
 		b := spans[0].Src.NewBuilder(name(spans[0]))
 		b.CacheUnknown = !slices.ContainsFunc(spans, func(s *span) bool { return s.KnowsCache })
 		var calls []build.UsageCall
-		seen := map[string]bool{}
+		seen := map[build.Identity]bool{}
 		for _, s := range spans {
-			if !seen[s.ID] {
+			if !seen[s.Identity()] {
 				calls = append(calls, build.UsageCall{Call: s.Call})
 			}
-			seen[s.ID] = s.ID != ""
+			seen[s.Identity()] = s.ID != ""
 		}
 		b.FinishFromUsage(calls)
 	}
@@ -191,6 +192,8 @@ func innermost(spans []*span) []*span {
 			if s.Request != nil {
 				calls = append(calls, s)
 			}
+		} else if first := byID[k].Request; s.Request != nil && (first == nil || first.Identity() != s.Identity()) {
+			s.Src.Refuse(errors.New("it resembles otel, but two different spans have one id"))
 		}
 	}
 	for _, s := range calls {

@@ -19,6 +19,7 @@ var Format = &build.Format{
 	Description: "SWE-agent trajectories",
 	Traits:      session.Traits{UsageOptional: true},
 	Detect:      detect,
+	NotUsage:    []string{"model_stats", "rloop_stats", "replay_config"},
 	Read:        read,
 }
 

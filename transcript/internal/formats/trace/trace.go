@@ -20,6 +20,7 @@ var Format = &build.Format{
 	Description: "ctxbench's own text-free traces",
 	Detect:      detect,
 	Owns:        owns,
+	NotUsage:    []string{"tokens"},
 	Read:        read,
 	Join:        join,
 }
@@ -55,6 +56,7 @@ func read(src *build.Source) error {
 			}
 		}
 		if line.Sized != nil {
+			src.Evidence.Off = true // ctxbench wrote it
 			body = newSizedTrace(src, line)
 		} else {
 			body = newLiveTrace(src, line)

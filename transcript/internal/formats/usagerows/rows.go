@@ -235,19 +235,15 @@ func joinUsageRows(sources []*build.Source) {
 	slices.SortStableFunc(oldestFirst, func(a, b *sessionRows) int {
 		return cmp.Or(cmp.Compare(a.name, b.name), a.rows[0].At.Compare(b.rows[0].At))
 	})
-	type rowKey struct {
-		id     string
-		prompt int
-	}
 	var open *sessionRows
-	var seen map[rowKey]bool
+	var seen map[build.Identity]bool
 	repeats := build.Repeats{}
 	for _, s := range oldestFirst {
 		if open == nil || open.name != s.name {
-			open, seen = nil, map[rowKey]bool{}
+			open, seen = nil, map[build.Identity]bool{}
 		}
 		s.rows = slices.DeleteFunc(s.rows, func(row usageRow) bool {
-			key := rowKey{row.ID, row.Usage.Prompt}
+			key := row.Identity()
 			repeated := seen[key]
 			seen[key] = row.ID != ""
 			if repeated {

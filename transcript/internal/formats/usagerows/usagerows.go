@@ -177,6 +177,25 @@ func flatten(fields map[string]fastjson.RawMessage, scope string, header, cells 
 	return header, cells
 }
 
+// withNestedCache adds the counts of the cache that a gateway keeps in a usage object further down, as in LiteLLM's metadata.usage_object.
+// They come last, so that the row's own columns go first.
+func withNestedCache(fields map[string]fastjson.RawMessage, header, cells []string) (_, _ []string) {
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		if !bytes.Contains(fields[key], []byte("usage")) || slices.Contains(header, key) {
+			continue
+		}
+		inner, _ := input.ShapeOf(fields[key])
+		names, values := flatten(inner.Fields, "", nil, nil)
+		for i, name := range names {
+			h, known := headingOf(name)
+			if known && colCached <= h.column && h.column <= colCacheWriteShort && strings.Contains(name, ".") && !strings.Contains(name, "total") {
+				header, cells = append(header, name), append(cells, values[i])
+			}
+		}
+	}
+	return header, cells
+}
+
 // severalPasses is the call that a usage object describes, if that is more than one prompt.
 func severalPasses(object []byte) *build.Call {
 	if !bytes.Contains(object, []byte(`"iterations"`)) && !bytes.Contains(object, []byte(`"server_tool_use"`)) {
@@ -204,6 +223,7 @@ func readUsageJSON(src *build.Source) error {
 	var last []string
 	for fields := range input.LineRecords[map[string]fastjson.RawMessage](src.File) {
 		header, cells := flatten(*fields, "", nil, nil)
+		header, cells = withNestedCache(*fields, header, cells)
 		if l == nil || !slices.Equal(header, last) {
 			l, last = layoutOf(header), header
 		}
