@@ -207,12 +207,17 @@ var idKey = regexp.MustCompile(`(?i)id$`)
 
 func TestRepeatedIDsAreReadRightlyOrRefused(t *testing.T) {
 	eachSample(t, func(t *testing.T, text string) {
-		// A kind of id is its key and the keys beside it, which tells the id of a response from that of a tool call.
-		kindOf := func(o object, key string) string { return fmt.Sprint(key, " of ", slices.Sorted(maps.Keys(o))) }
+		// A kind of id is its key. For a plain "id", the keys beside it tell that of a response from that of a tool call.
+		kindOf := func(o object, key string) string {
+			if key != "id" {
+				return key
+			}
+			return fmt.Sprint("id of ", slices.Sorted(maps.Keys(o)))
+		}
 		kinds := map[string]bool{}
 		eachObject(jsonSample(text), func(o object) {
 			for key := range o {
-				if isReference := o["refType"] != nil; idKey.MatchString(key) && !isReference {
+				if idKey.MatchString(key) {
 					kinds[key], kinds[kindOf(o, key)] = true, true
 				}
 			}
