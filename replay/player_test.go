@@ -198,9 +198,9 @@ func TestBorrowedLogsTakeTheRoutesPrefixAndCap(t *testing.T) {
 
 func TestAnotherTokenizerRescalesSizes(t *testing.T) {
 	route := plainRoute(100_000, 0)
-	route.Tokenizer = "claude-new" // 1.43 of o200k's count
-	p := prefix(1000).on("gpt-4o").turns(2).play(t, "none", route).has(scores{"output_tokens": 2 * 1430})
-	expect(t, "size", p.step(2).Sent, 4*1430)
+	route.Tokenizer = "claude-new" // 1.53 of o200k's count
+	p := prefix(1000).on("gpt-4o").turns(2).play(t, "none", route).has(scores{"output_tokens": 2 * 1530})
+	expect(t, "size", p.step(2).Sent, 4*1530)
 	expect(t, "from an unknown tokenizer, size", prefix(1000).turns(2).play(t, "none", route).step(2).Sent, 4000)
 }
 

@@ -264,7 +264,7 @@ func TestStreams(t *testing.T) {
 
 func TestTrueSizes(t *testing.T) {
 	prose := strings.Repeat("窗口已满，请开始新的会话。 func main() { return } ", 30_000) // over one counted part
-	for model, factor := range map[string]float64{"gpt-4o": 1, sonnet: 1.18, "claude-opus-5-5": 1.43} {
+	for model, factor := range map[string]float64{"gpt-4o": 1, sonnet: 1.18, "claude-opus-5-5": 1.53} {
 		c := client{t, NewHandler(resolve(t, simulator.Spec{Model: model, Window: 900_000}), Options{ReplyTokens: 333})}
 		want := math.Round(float64(tiktoken.Count(prose)) * factor)
 		c.expect(c.post(messagesPath+"/count_tokens", object{"messages": []object{say("user", prose)}}), 200, "input_tokens", want)

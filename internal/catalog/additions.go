@@ -3,7 +3,7 @@ package catalog
 import "sync"
 
 // Date is the day on which the catalog's facts were last checked.
-const Date = "2027-01-01"
+const Date = "2027-01-04"
 
 const mebi = 1 << 20
 
@@ -27,6 +27,7 @@ func additions() []listing {
 		row("anthropic", "claude-mythos-5-2", 1_000_000, 128_000, 8, 40, 0.20).assume(), // as claude-fable-5-2
 		row("anthropic", "claude-mythos-5-1", 1_000_000, 128_000, 10, 50, 0.25),
 		row("anthropic", "claude-mythos-5", 1_000_000, 128_000, 10, 50, 1),
+		row("anthropic", "claude-mythos-preview", 1_000_000, 128_000, 25, 125, 2.50).assume(), // as announced; no table lists it
 		row("anthropic", "claude-opus-4-1", 200_000, 32_000, 15, 75, 1.50),
 		row("anthropic", "claude-opus-4", 200_000, 32_000, 15, 75, 1.50),
 		row("anthropic", "claude-3-opus", 200_000, 4096, 15, 75, 1.50),
@@ -160,6 +161,7 @@ var histories = sync.OnceValue(func() map[string]history {
 		"gemini-3.8-flash":  geminiFlash,
 		"gemini-3.7-flash":  geminiFlash,
 		"gemini-3.6-flash":  geminiFlash,
+		"gemini-3.5-flash":  until("2026-12-25", 1.50, 9, 0.15, Tier{}), // the day of the first table of pi-ai with the new price
 		"deepseek-flash":    {offPeakSince: offPeak},
 		"deepseek-v4-pro": {offPeakSince: offPeak, earlier: []earlierPrices{
 			{offPeak, 0.435, 0.87, 0.003625, Tier{}},

@@ -39,15 +39,16 @@ var (
 	// Agents reach GPT-5 and later through the Responses API, so its errors are the default.
 	gpt4  = family{LimitInputOutput, ErrorsOpenAI, Other, ImagesTiles, ReasoningTurn, noCache, noPremium}
 	gpt4o = family{LimitInputOutput, ErrorsOpenAI, O200k, ImagesTiles, ReasoningTurn, gpt4oCache, noPremium}
-	gpt5  = family{LimitInputCap, ErrorsResponses, O200k, ImagesPatches, ReasoningTurn, gpt5Cache, noPremium}
-	gpt55 = family{LimitInputCap, ErrorsResponses, O200k, ImagesPatches, ReasoningTurn, gpt55Cache, noPremium}
-	gpt56 = family{LimitInputCap, ErrorsResponses, O200k, ImagesPatches, ReasoningKept, gpt56Cache, gptPremium}
-	gpt62 = family{LimitInputCap, ErrorsResponses, O200k, ImagesPatches, ReasoningBoundDropped, gpt56Cache, gptPremium}
+	gpt5  = family{LimitInputCap, ErrorsResponses, O200k, ImagesTilesGPT5, ReasoningTurn, gpt5Cache, noPremium}
+	gpt52 = family{LimitInputCap, ErrorsResponses, O200k, ImagesPatches, ReasoningTurn, gpt5Cache, noPremium}
+	gpt55 = family{LimitInputCap, ErrorsResponses, O200k, ImagesPatchesLarge, ReasoningTurn, gpt55Cache, noPremium}
+	gpt56 = family{LimitInputCap, ErrorsResponses, O200k, ImagesPatchesWhole, ReasoningKept, gpt56Cache, gptPremium}
+	gpt62 = family{LimitInputCap, ErrorsResponses, O200k, ImagesPatchesWhole, ReasoningBoundDropped, gpt56Cache, gptPremium}
 
-	gemini2 = family{LimitInput, ErrorsGemini, Other, ImagesFlat, ReasoningKept, gemini2Cache, noPremium}
-	gemini3 = family{LimitInput, ErrorsGemini, Other, ImagesFlat, ReasoningKept, gemini3Cache, noPremium}
+	gemini2 = family{LimitInput, ErrorsGemini, Gemini, ImagesFlat, ReasoningKept, gemini2Cache, noPremium}
+	gemini3 = family{LimitInput, ErrorsGemini, Gemini, ImagesFlat, ReasoningKept, gemini3Cache, noPremium}
 
-	deepSeek = family{LimitInputOutput, ErrorsOpenAI, Other, ImagesFlat, ReasoningKept, deepSeekCache, noPremium}
+	deepSeek = family{LimitInputOutput, ErrorsOpenAI, DeepSeek, ImagesFlat, ReasoningKept, deepSeekCache, noPremium}
 	// hosted is any other API of OpenAI's shape, and routed one that also counts the requested output.
 	hosted = family{LimitInput, ErrorsOpenAI, Other, ImagesFlat, ReasoningKept, hostedCache, noPremium}
 	routed = family{LimitInputOutput, ErrorsOpenAI, Other, ImagesFlat, ReasoningKept, hostedCache, noPremium}
@@ -90,6 +91,7 @@ var generations = sync.OnceValue(func() []generation {
 	return []generation{
 		{"claude-fable", 5.1, fable51.minimum(512)},
 		{"claude-fable", 0, opus47.minimum(512)},
+		{"claude-mythos-preview", 0, opus47.minimum(2048)},
 		{"claude-mythos", 5.1, fable51.minimum(512)},
 		{"claude-mythos", 0, opus47.minimum(512)},
 
@@ -118,6 +120,11 @@ var generations = sync.OnceValue(func() []generation {
 		{"gpt", 6.2, gpt62},
 		{"gpt", 5.6, gpt56},
 		{"gpt", 5.5, gpt55},
+		{"gpt", 5.2, gpt52},
+		{"gpt-5-1-codex-mini", 0, gpt52}, // the small models had patches from the start
+		{"gpt-5-codex-mini", 0, gpt52},
+		{"gpt-5-mini", 0, gpt52},
+		{"gpt-5-nano", 0, gpt52},
 		{"gpt", 5, gpt5},
 		{"gpt", 4.1, gpt4o},
 		{"gpt", 0, gpt4},

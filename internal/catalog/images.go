@@ -10,8 +10,12 @@ const (
 	ImagesClaude      Images = "claude"
 	ImagesClaudeLarge Images = "claude-large"
 	ImagesPatches     Images = "patches"
-	ImagesTiles       Images = "tiles"
-	ImagesFlat        Images = "flat"
+	// The default detail is "original" from GPT-5.5, which shrinks only a very large image, and from GPT-5.6 none.
+	ImagesPatchesLarge Images = "patches-large"
+	ImagesPatchesWhole Images = "patches-whole"
+	ImagesTiles        Images = "tiles"
+	ImagesTilesGPT5    Images = "tiles-gpt-5"
+	ImagesFlat         Images = "flat"
 )
 
 const flatImageTokens = 1120
@@ -27,6 +31,7 @@ func (f Images) Tokens(width, height int) int {
 		scale := min(1, longest/max(w, h))
 		return int(math.Ceil(w*scale/side) * math.Ceil(h*scale/side))
 	}
+	tiles := cells(512, min(2048, 768*max(w, h)/min(w, h)))
 	switch f {
 	case ImagesClaude:
 		return min(cells(28, 1568), 1568)
@@ -34,8 +39,15 @@ func (f Images) Tokens(width, height int) int {
 		return min(cells(28, 2576), 4784)
 	case ImagesPatches:
 		return min(cells(32, 2048), 2500) * 12 / 10
+	case ImagesPatchesLarge:
+		return min(cells(32, 6000), 10_000) * 12 / 10
+	case ImagesPatchesWhole:
+		// The bound keeps the header of a damaged image from making an absurd size.
+		return cells(32, math.MaxInt16) * 12 / 10
 	case ImagesTiles:
-		return 85 + 170*cells(512, min(2048, 768*max(w, h)/min(w, h)))
+		return 85 + 170*tiles
+	case ImagesTilesGPT5:
+		return 70 + 140*tiles
 	default:
 		return flatImageTokens
 	}

@@ -55,17 +55,21 @@ const (
 	O200k     Tokenizer = "o200k"
 	ClaudeOld Tokenizer = "claude-old" // to 4.6
 	ClaudeNew Tokenizer = "claude-new" // from 4.7
+	Gemini    Tokenizer = "gemini"
+	DeepSeek  Tokenizer = "deepseek"
 	// Other stands for every tokenizer that has not been measured. It is taken to count as o200k does.
 	Other Tokenizer = "other"
 )
 
-// Factor is the family's count of a text over its o200k_base count, measured on source code.
+// Factor is the family's count of a text over its o200k_base count, on code and the output of tools. docs/routes.md has the sources.
 func (t Tokenizer) Factor() float64 {
 	switch t {
-	case ClaudeOld:
+	case ClaudeOld, Gemini:
 		return 1.18
 	case ClaudeNew:
-		return 1.43
+		return 1.53 // 1.3 times the old one
+	case DeepSeek:
+		return 1.06
 	default:
 		return 1
 	}

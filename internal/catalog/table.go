@@ -63,6 +63,9 @@ func (l listing) model(key string) Model {
 	if f.limit == LimitInputCap {
 		m.InputCap = cmp.Or(l.inputCap, l.window-l.maxOutput)
 	}
+	if strings.HasPrefix(key, "deepseek") && !strings.Contains(key, "distill") { // the weights have one vocabulary at every host
+		m.Tokenizer = DeepSeek
+	}
 	if key == "deepseek-reasoner" { // as recordings show
 		m.Cache.Output = false
 	}
