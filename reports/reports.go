@@ -26,6 +26,7 @@ type Format = doc.Format
 // The formats.
 const (
 	Text     = doc.Text
+	Verbose  = doc.Verbose // Text, with the detail that a verb leaves out of that
 	Markdown = doc.Markdown
 	CSV      = doc.CSV
 	JSON     = doc.JSON
@@ -43,7 +44,7 @@ func Write(w io.Writer, f Format, r *replay.Result) error { return run.Write(w, 
 // did not write, or that was edited since, is in the way, it returns an error and changes nothing.
 func Save(ctx context.Context, dir string, r *replay.Result) error { return run.Save(ctx, dir, r) }
 
-// WriteTuning writes, for each route, what the search found and its answers.
+// WriteTuning writes the answers of a search, and then its caveats. Verbose and Markdown add what was tried.
 // Text leaves out the Warnings, as Write does. CSV has a row for every setting that was tried.
 func WriteTuning(w io.Writer, f Format, r *tune.Result) error { return tuning.Write(w, f, r) }
 

@@ -9,14 +9,11 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/agents"
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
-	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/internal/units"
-	"github.com/ctxbench/ctxbench/transcript/session"
+	"github.com/ctxbench/ctxbench/internal/words"
 )
-
-// agent is a shipped agent whose settings are searched.
-type agent struct{ *agents.Agent }
 
 // Agents lists the names that Options.For takes.
 func Agents() (names []string) {
@@ -28,80 +25,123 @@ func Agents() (names []string) {
 	return names
 }
 
-func findAgent(name string) (*agent, error) {
+func findAgent(name string) (*agents.Agent, error) {
 	for _, a := range agents.All() {
 		if a.Settings != nil && strings.EqualFold(a.Name, strings.TrimSpace(name)) {
-			return &agent{a}, nil
+			return a, nil
 		}
 	}
 	return nil, fmt.Errorf("unknown agent %q: choose from %s", name, strings.Join(Agents(), ", "))
 }
 
-// author is the one of Agents that wrote over half of the calls, or "".
-func author(sessions []*session.Session) string {
-	calls, total := map[string]int{}, 0
-	for _, s := range sessions {
-		if a, _ := agents.Of(s.Format, s.AgentVersion); a != nil {
-			calls[a.Name] += len(s.Calls)
-		}
-		total += len(s.Calls)
-	}
-	for _, name := range Agents() {
-		if 2*calls[name] > total {
-			return name
-		}
-	}
-	return ""
+// logs are some sessions, by their places in the input.
+type logs struct {
+	// writer names the agent that wrote them. It is empty for a format that any agent may write.
+	writer   string
+	sessions []int
+	calls    int
 }
 
-// space is what the agent's users can set at a window. usual is where it compacts if they set nothing.
-func (a *agent) space(untuned spec.Spec, window, usual int) *space {
-	s := &space{base: untuned, upkeep: a.Settings.Upkeep, extras: a.Settings.Extras}
-	if axis := a.triggers(window, usual); len(axis.Values) > 0 {
-		s.axes = append(s.axes, axis)
-		for _, key := range slices.Sorted(maps.Keys(a.Settings.Fixed)) {
-			s.base = s.base.With(key, a.Settings.Fixed[key])
+// byWriter divides the input by the agent that wrote it, the one with most calls first.
+func byWriter(prepared *bench.Prepared) []*logs {
+	found := map[string]*logs{}
+	for i, input := range prepared.Inputs {
+		name := ""
+		if a, _ := agents.Of(input.Recording.Format, input.Recording.AgentVersion); a != nil {
+			name = a.Name
 		}
+		if found[name] == nil {
+			found[name] = &logs{writer: name}
+		}
+		found[name].sessions = append(found[name].sessions, i)
+		found[name].calls += input.Info.Calls
 	}
-	if a.Settings.Tail {
-		s.axes = append(s.axes, tails(window))
+	var all []*logs
+	for _, name := range slices.Sorted(maps.Keys(found)) {
+		all = append(all, found[name])
 	}
-	return s
+	slices.SortStableFunc(all, func(a, b *logs) int { return b.calls - a.calls })
+	return all
 }
 
-// triggers is the axis of the agent's trigger: each twentieth of the window, the least that cost alone
-// can justify, and the usual one. On a large window it adds steps of 25,000 where most sessions end.
-func (a *agent) triggers(window, usual int) Axis {
-	const parts, step, commonSizes = 20, 25_000, 400_000
-	sizes := []int{judge.LeastTrigger(window), usual}
-	for part := 2; part < parts; part++ {
-		sizes = append(sizes, window*part/parts)
+// tunable keeps the logs of Agents, and reports whether they have over half of the calls.
+func tunable(all []*logs) (some []*logs, most bool) {
+	balance := 0
+	for _, l := range all {
+		if slices.Contains(Agents(), l.writer) {
+			some = append(some, l)
+			balance += 2 * l.calls
+		}
+		balance -= l.calls
 	}
-	for size := 4 * step; size < commonSizes && window/parts > step; size += step {
-		sizes = append(sizes, size)
-	}
-	sizes = slices.DeleteFunc(sizes, func(size int) bool { return !a.Settings.Allows(size, window) })
-	slices.Sort(sizes)
-	if a.Settings.Trigger == "buffer" {
-		slices.Reverse(sizes)
-	}
+	return some, balance > 0
+}
 
-	axis := Axis{Key: a.Settings.Trigger}
-	for _, size := range sizes {
-		switch a.Settings.Trigger {
-		case "at":
-			axis.Values = append(axis.Values, strconv.Itoa(size))
-		case "buffer":
-			axis.Values = append(axis.Values, strconv.Itoa(window-size))
-		default:
-			axis.Values = append(axis.Values, ratioOf(size, window))
+// logsOf picks the sessions on which to advise an agent: its own, or else those of its other major version, or else those
+// that name no writer. With none of these, it borrows other agents' sessions if it may, and reports that it did.
+func logsOf(a *agents.Agent, prepared *bench.Prepared, mayBorrow bool) (sessions []int, borrowed bool, err error) {
+	all := byWriter(prepared)
+	writers := make([]string, len(all))
+	for i, l := range all {
+		writers[i] = l.writer
+		sessions = append(sessions, l.sessions...)
+	}
+	if own := slices.Index(writers, a.Name); own >= 0 {
+		return all[own].sessions, false, nil
+	}
+	for _, format := range []string{a.Format, ""} {
+		for _, l := range all {
+			if first := prepared.Inputs[l.sessions[0]].Info.Format; first == format || l.writer == format {
+				return l.sessions, first == "synthetic", nil
+			}
 		}
 	}
-	axis.Values = slices.Compact(axis.Values)
-	return axis
+	if !mayBorrow {
+		return nil, false, fmt.Errorf("%s wrote none of these logs, which are from %s: to replay them as if it had, add --route recorded",
+			a.Name, words.Join(writers))
+	}
+	slices.Sort(sessions)
+	return sessions, true, nil
+}
+
+// largeTriggers are the round sizes that are tried on a large window. Most sessions end among the first of them.
+var largeTriggers = []int{175_000, 200_000, 250_000, 300_000, 400_000, 600_000}
+
+// triggers lists the values of the agent's trigger to try, the highest first. They start at the least that cost can justify.
+func (a *advisor) triggers() []string {
+	key, found := a.agent.Settings.Trigger, map[int]string{}
+	for _, m := range a.models {
+		least := judge.LeastTrigger(m.Window)
+		sizes := append([]int{least}, largeTriggers...)
+		if m.Window <= usualWindow {
+			sizes = []int{least, m.Window * 675 / 1000, m.Window * 75 / 100}
+		}
+		for _, size := range sizes {
+			if !a.agent.Settings.Allows(size, m.Window) || size > m.peak && size != least {
+				continue
+			}
+			if found[size] = strconv.Itoa(size); key == "ratio" {
+				found[size] = ratioOf(size, m.Window)
+			}
+		}
+	}
+	var values []string
+	for _, size := range slices.Backward(slices.Sorted(maps.Keys(found))) {
+		values = append(values, found[size])
+	}
+	return values
 }
 
 // ratioOf is a size as a share of a window, rounded up to a thousandth.
 func ratioOf(size, window int) string {
 	return units.Number(math.Ceil(1000*float64(size)/float64(window)) / 1000)
+}
+
+// grid is every trigger with every tail, either of which may stay as it is.
+func (a *advisor) grid() []settings {
+	axes := []Axis{{a.agent.Settings.Trigger, a.triggers()}}
+	if a.agent.Settings.Tail {
+		axes = append(axes, tails(a.window, 50, 200, 400))
+	}
+	return combinations(axes...)
 }

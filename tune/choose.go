@@ -67,7 +67,7 @@ func (c *chooser) sortIntoTiers() {
 	best, reference := c.bestService(), c.reference
 	var safest, asSafe, others []int
 	for i, r := range c.rows {
-		if !r.Comparable || r.Served < reference.Served || !c.meets(r) {
+		if !r.Comparable || r.Served < reference.Served || !c.meets(r) || len(r.Harms) > 0 {
 			continue
 		}
 		others = append(others, i)
@@ -157,7 +157,7 @@ func (c *chooser) best(without int) *row {
 		return c.least(c.tiers[0], nearLoss)
 	}
 	for _, tier := range c.tiers {
-		rows := only(tier, func(i int) bool { return loss[i] <= 0 })
+		rows := only(tier, func(i int) bool { return loss[i] <= 0 && !c.rows[i].mayLoseMore })
 		rows = prefer(rows, func(i int) bool { return cost[i] <= 0 })
 		rows = prefer(rows, func(i int) bool { return nearLoss[i] <= 0 })
 		if len(rows) > 0 {
@@ -182,6 +182,24 @@ func (c *chooser) cheapest(without int) *row {
 		if rows := only(tier, func(i int) bool { return !c.rows[i].Early }); len(rows) > 0 {
 			return c.least(rows, sums(c.cost, without))
 		}
+	}
+	return nil
+}
+
+// knee is the row between two others that has most of the cheaper one's saving for the least of its loss, or nil.
+func (c *chooser) knee(safe, cheapest *row) *row {
+	rows := only(slices.Concat(c.tiers...), func(i int) bool {
+		r := c.rows[i]
+		return judge.Cost.Difference(c.reference.scores, r.scores).WorthChanging && r.Cost > cheapest.Cost &&
+			judge.Cost.Difference(safe.scores, r.scores).Direction == judge.Better &&
+			judge.Loss.Difference(cheapest.scores, r.scores).Direction == judge.Better
+	})
+	totals := make([]judge.Score, len(rows))
+	for n, i := range rows {
+		totals[n] = c.rows[i].total
+	}
+	if n := judge.Knee(safe.total, cheapest.total, totals); n >= 0 && !c.lossUnknown {
+		return c.rows[rows[n]]
 	}
 	return nil
 }

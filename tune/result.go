@@ -15,9 +15,12 @@ import (
 // Result is a whole search: all that a report needs.
 type Result struct {
 	replay.Provenance
-	// For is the agent whose settings were searched, if any. Otherwise WrittenBy is the one of Agents that wrote most calls, if any.
+	// For is the agent whose settings were searched, if there is just one. In a search of a policy,
+	// WrittenBy is the one of Agents that wrote most calls, if any.
 	For       string `json:"for,omitempty"`
 	WrittenBy string `json:"written_by,omitempty"`
+	// Advice has one entry for each of Routes in a search for agents. Such a route covers all of an agent's sessions.
+	Advice []AgentAdvice `json:"advice,omitempty"`
 	// Verdicts has one entry for each of Routes. Best is the recommended setting and Rival the cheaper one, by their places in Candidates.
 	Verdicts []judge.Verdict `json:"verdict"`
 	Routes   []Route         `json:"routes"`
@@ -88,7 +91,9 @@ type Advice struct {
 type Settings struct {
 	File string `json:"file"`
 	Text string `json:"text"`
-	// Notes say what else it takes, such as a variable of the environment.
+	// Environment is a variable that must be set too, as NAME=value.
+	Environment string `json:"environment,omitempty"`
+	// Notes say what else a user must know to paste it.
 	Notes []string `json:"notes,omitempty"`
 }
 
@@ -96,8 +101,8 @@ type Settings struct {
 type Trade struct {
 	Candidate Candidate `json:"-"`
 	Advice
-	// Saving is cross-validated, and Low and High are its 95% interval. It rests on the Active
-	// sessions, and Holds if those are enough, and agree enough, to expect it of others.
+	// Saving is cross-validated, and Low and High are its 95% interval. It rests on the Active sessions.
+	// Holds is false only in results of earlier releases, which also gave a trade that may have been chance.
 	Saving float64 `json:"saving"`
 	Low    float64 `json:"saving_low"`
 	High   float64 `json:"saving_high"`
@@ -143,7 +148,9 @@ type Candidate struct {
 	// Comparable is set when it serves as many calls as any setting. Otherwise its cost is for less work.
 	Comparable bool `json:"comparable"`
 	// Early is set when it compacts sooner than re-reads were measured, so that its cost alone cannot justify it.
-	Early           bool `json:"early,omitempty"`
+	Early bool `json:"early,omitempty"`
+	// Harms names the models on which an agent's setting costs more or adds faults. It is then no answer.
+	Harms           []string `json:"harms,omitempty"`
 	metrics.Metrics `json:"-"`
 }
 

@@ -1,15 +1,18 @@
 package tune
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"sync"
 
 	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/pool"
 	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/internal/stats"
 	"github.com/ctxbench/ctxbench/policies"
@@ -27,29 +30,43 @@ type search struct {
 	*space
 	table      *table
 	bench      *bench.Bench
+	players    []player
 	references []*row
 	// replayed has a row for each policy so far, by its canonical spec.
 	replayed map[string]*row
+	// standIns, if not nil, has for some sessions a score that every row gets in place of its own.
+	standIns []*score
 	// windows has the window of each session, and window is the one that most calls had.
 	windows []int
 	window  int
 	// held is the upkeep that every setting on the grid has.
-	held     settings
+	held settings
+	// upkept is the untuned policy with that upkeep.
+	upkept *row
+	// try replays a row with each of some further settings, and returns those that change anything.
+	try      func(ctx context.Context, base *row, options []settings) ([]*row, error)
 	progress func(share float64)
 }
 
-func (s *search) run(ctx context.Context) error {
-	s.replayed = map[string]*row{}
-	rows, err := s.score(ctx, append([]replay.Contender{{Policy: s.policy, Spec: s.untuned.String()}}, s.checkedOptions.references...))
-	if err != nil {
+type score = replay.SessionScore
+
+// A picker gives the setup for a session. It is called from several goroutines.
+type picker func(session int) (*setup, error)
+
+func always(s *setup) picker { return func(int) (*setup, error) { return s, nil } }
+
+func newSearch(o *checkedOptions, b *bench.Bench, progress func(share float64)) *search {
+	return &search{checkedOptions: o, bench: b, players: newPlayers(b), replayed: map[string]*row{}, progress: progress}
+}
+
+func (s *search) run(ctx context.Context) (err error) {
+	if err := s.start(ctx, always(newSetup(replay.Contender{Policy: s.policy, Spec: s.untuned.String()}, false))); err != nil {
 		return err
 	}
-	s.table.untuned = rows[0]
-	s.references = rows[1:]
-	if s.space, err = s.newSpace(s.window, s.table.untuned.Trigger); err != nil {
+	if s.space, err = s.newSpace(s.window); err != nil {
 		return err
 	}
-	s.table.axes = s.space.axes
+	s.table.axes, s.try = s.space.axes, s.vary
 	if err := s.chooseUpkeep(ctx); err != nil {
 		return err
 	}
@@ -62,6 +79,42 @@ func (s *search) run(ctx context.Context) error {
 	return s.tryExtras(ctx)
 }
 
+// start replays the untuned policy, whose totals show what the input can support, and then the references.
+func (s *search) start(ctx context.Context, untuned picker) error {
+	scores, err := s.playAll(ctx, untuned)
+	if err != nil {
+		return err
+	}
+	var total metrics.Metrics
+	for _, score := range scores {
+		total.Add(&score.Metrics)
+	}
+	basis := judge.BasisOf(&total)
+	s.table = &table{byCell: map[int]int{}, require: s.require, basis: basis, lossUnknown: math.IsNaN(basis.Score(&total).Loss)}
+	s.windows, s.window = s.bench.Windows(), s.bench.Info().Models[0].ConfiguredWindow
+	rows, err := s.replay(ctx, untuned)
+	if err != nil {
+		return err
+	}
+	s.table.untuned = rows[0]
+	s.table.untuned.Policy = s.untuned.String()
+	s.replayed[s.policy.String()] = s.table.untuned
+	s.references, err = s.score(ctx, s.checkedOptions.references)
+	return err
+}
+
+// playAll gives each session's whole score, which the players keep.
+func (s *search) playAll(ctx context.Context, pick picker) ([]*score, error) {
+	scores := make([]*score, len(s.players))
+	return scores, pool.Run(ctx, len(scores), func(i int) error {
+		setup, err := pick(i)
+		if err == nil {
+			scores[i], err = s.players[i].play(ctx, setup, true)
+		}
+		return err
+	})
+}
+
 // score gives each contender a row of its own. It replays no policy twice, however its spec is written.
 func (s *search) score(ctx context.Context, contenders []replay.Contender) ([]*row, error) {
 	identity := func(c *replay.Contender) string {
@@ -71,13 +124,15 @@ func (s *search) score(ctx context.Context, contenders []replay.Contender) ([]*r
 		return c.Policy.String()
 	}
 	var fresh []replay.Contender
+	var pickers []picker
 	for i := range contenders {
 		if _, known := s.replayed[identity(&contenders[i])]; !known {
 			s.replayed[identity(&contenders[i])] = nil
 			fresh = append(fresh, contenders[i])
+			pickers = append(pickers, always(newSetup(contenders[i], false)))
 		}
 	}
-	played, err := s.replay(ctx, fresh)
+	played, err := s.replay(ctx, pickers...)
 	if err != nil {
 		return nil, err
 	}
@@ -93,26 +148,39 @@ func (s *search) score(ctx context.Context, contenders []replay.Contender) ([]*r
 	return rows, nil
 }
 
-// replay plays contenders, and keeps of each session only what a choice needs.
-func (s *search) replay(ctx context.Context, contenders []replay.Contender) ([]*row, error) {
-	rows := make([]*row, len(contenders))
-	for i, c := range contenders {
-		rows[i] = &row{
-			Candidate: Candidate{Policy: c.Spec}, cell: offGrid,
-			scores: make([]judge.Score, len(s.windows)), triggers: make([]int32, len(s.windows)),
+// replay makes a row for each picker, and keeps of each session only what a choice needs.
+func (s *search) replay(ctx context.Context, pickers ...picker) ([]*row, error) {
+	rows, n := make([]*row, len(pickers)), len(s.players)
+	for i := range rows {
+		rows[i] = &row{cell: offGrid, scores: make([]judge.Score, n), triggers: make([]int32, n)}
+		if rows[i].actual = rows[i].scores; s.standIns != nil {
+			rows[i].actual = make([]judge.Score, n)
 		}
 	}
 	var totals sync.Mutex
-	err := s.bench.Score(ctx, contenders, nil, func(contender, session int, score *replay.SessionScore) {
-		r := rows[contender]
-		r.scores[session] = s.table.basis.Score(&score.Metrics)
-		r.triggers[session] = int32(score.Trigger)
-		if s.table.lossUnknown {
-			r.scores[session].Loss = float64(score.DroppedTokens)
+	err := pool.Run(ctx, n, func(session int) error {
+		for i, r := range rows {
+			setup, err := pickers[i](session)
+			if err != nil {
+				return err
+			}
+			// An agent's blocks often read alike for a model, so its scores are worth keeping.
+			score, err := s.players[session].play(ctx, setup, s.agent != nil)
+			if err != nil {
+				return err
+			}
+			r.actual[session] = s.table.reduce(&score.Metrics)
+			if s.standIns != nil {
+				score = cmp.Or(s.standIns[session], score)
+				r.scores[session] = s.table.reduce(&score.Metrics)
+				r.scores[session].Acted = r.scores[session].Acted && s.standIns[session] == nil
+			}
+			r.triggers[session] = int32(score.Trigger)
+			totals.Lock()
+			r.Add(&score.Metrics)
+			totals.Unlock()
 		}
-		totals.Lock()
-		defer totals.Unlock()
-		r.Add(&score.Metrics)
+		return nil
 	})
 	for _, r := range rows {
 		r.Round() // sums of floats depend on the order in which the sessions finished
@@ -162,21 +230,21 @@ func (s *search) earliness(r *row) float64 {
 // chooseUpkeep picks the cache upkeep that saves most, for the whole grid to use.
 // An option that sets more keys must also save enough over the simpler ones.
 func (s *search) chooseUpkeep(ctx context.Context) error {
-	rows, err := s.vary(ctx, s.table.untuned, s.upkeep)
+	rows, err := s.try(ctx, s.table.untuned, s.upkeep)
 	if err != nil {
 		return err
 	}
 	best := s.table.untuned
 	for _, r := range rows {
 		c := judge.Pair(s.table.untuned.scores, r.scores)
-		if !c.Cost.WorthChanging || c.Loss.Direction == judge.Worse || r.Cost >= best.Cost {
+		if !c.Cost.WorthChanging || c.Loss.Direction == judge.Worse || len(r.Harms) > 0 || r.Cost >= best.Cost {
 			continue
 		}
 		if len(r.Swept) <= len(best.Swept) || judge.Cost.Difference(best.scores, r.scores).WorthChanging {
 			best = r
 		}
 	}
-	s.held = best.Swept
+	s.held, s.upkept = best.Swept, best
 	// Drop the options that were rejected above. Otherwise the final choice would take one for a negligible saving.
 	s.add(slices.DeleteFunc(rows, func(r *row) bool {
 		return best != s.table.untuned && r.Cost < best.Cost && len(r.Swept) > len(best.Swept)
@@ -275,7 +343,7 @@ func (s *search) tryLimit(ctx context.Context) error {
 	}
 	limited := merge(s.held, settings{"at": strconv.Itoa(judge.LeastTrigger(largest))})
 	all := []settings{limited}
-	for _, tail := range combinations(tails(s.window)) {
+	for _, tail := range combinations(tails(s.window, policyTails...)) {
 		all = append(all, merge(limited, tail))
 	}
 	rows, err := s.vary(ctx, s.table.untuned, all)
@@ -292,7 +360,7 @@ func (s *search) tryExtras(ctx context.Context) error {
 			continue
 		}
 		tried[r] = true
-		rows, err := s.vary(ctx, r, s.extras)
+		rows, err := s.try(ctx, r, s.extras)
 		if err != nil {
 			return err
 		}
@@ -303,8 +371,7 @@ func (s *search) tryExtras(ctx context.Context) error {
 	return nil
 }
 
-// vary replays a row with each of some further settings, and returns those that change anything.
-// It leaves out those that the policy cannot take, and those that would change a setting which the spec states.
+// vary is try for a policy. It leaves out the settings that the policy cannot take, and those that the spec states.
 func (s *search) vary(ctx context.Context, base *row, options []settings) ([]*row, error) {
 	written, err := spec.Split(base.Policy)
 	if err != nil {
@@ -325,4 +392,29 @@ func (s *search) vary(ctx context.Context, base *row, options []settings) ([]*ro
 		return nil, err
 	}
 	return slices.DeleteFunc(rows, func(r *row) bool { return r.Metrics == base.Metrics }), nil
+}
+
+// credit says where a setting's saving comes from: what its cache upkeep saves alone, and what a rule of the policy's own
+// adds to the settings that it is built on. Without that, a rule could take the credit for a longer cache lifetime.
+func (s *search) credit(ctx context.Context, route *Route, chosen *row) ([]judge.Comparison, error) {
+	var parts []judge.Comparison
+	if untuned := s.table.untuned; s.upkept != untuned && chosen != untuned {
+		parts = append(parts, judge.Pair(untuned.scores, s.upkept.scores).
+			Named(judge.ToUpkeep, *route.row(&untuned.Candidate), *route.row(&s.upkept.Candidate)))
+	}
+	preset, _ := policies.Lookup(s.untuned.Name)
+	if s.policy.Rules == nil || preset.Source != "" { // the rules of an agent's preset are not the user's to drop
+		return parts, nil
+	}
+	base, err := policies.Parse(chosen.Policy)
+	if err != nil {
+		return nil, err
+	}
+	base.Rules = nil
+	rows, err := s.replay(ctx, always(&setup{Contender: replay.Contender{Policy: base}}))
+	if err != nil {
+		return nil, err
+	}
+	from := judge.Row{Policy: preset.Base, Route: route.Route, Index: -1}
+	return append(parts, judge.Pair(rows[0].scores, chosen.scores).Named(judge.FromBase, from, *route.row(&chosen.Candidate))), nil
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/agents"
 	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/policies"
@@ -39,7 +40,7 @@ type checkedOptions struct {
 	untuned    spec.Spec
 	policy     *policies.Policy
 	axes       []Axis
-	agent      *agent
+	agent      *agents.Agent
 	references []replay.Contender
 	require    []requirement
 	// calls is the size of the whole input.
@@ -57,6 +58,9 @@ func checkOptions(options Options) (*checkedOptions, error) {
 			return nil, err
 		}
 		options.Policy = o.agent.Preset
+		if present, err := replay.Contenders(options.Against...); err == nil && len(present) > 0 && spec.Name(present[0].Spec) == o.agent.Preset {
+			options.Policy = present[0].Spec // a block is pasted on top of what the user has
+		}
 	}
 	if err := o.readPolicy(cmp.Or(options.Policy, "guard-compaction")); err != nil {
 		return nil, err
@@ -125,13 +129,10 @@ func newAxis(key, list string) (Axis, error) {
 // largestWholeGrid is the most calls, over all settings of a policy's own keys, that are all replayed: a few seconds' work.
 const largestWholeGrid = 250_000
 
-// newSpace is what to search at a window, where the untuned policy has a trigger. A setting that the spec states stays as it is.
-func (o *checkedOptions) newSpace(window, trigger int) (*space, error) {
+// newSpace is what to search at a window. A setting that the spec states stays as it is.
+func (o *checkedOptions) newSpace(window int) (*space, error) {
 	if len(o.axes) > 0 {
 		return &space{base: o.untuned, axes: o.axes}, nil
-	}
-	if o.agent != nil {
-		return o.agent.space(o.untuned, window, trigger), nil
 	}
 	s := &space{base: o.untuned}
 	if !o.policy.Cache.AutoLifetime { // otherwise it looks after the cache itself
@@ -160,9 +161,11 @@ func (o *checkedOptions) newSpace(window, trigger int) (*space, error) {
 	if len(s.axes) == 0 {
 		return nil, fmt.Errorf("policy %s has nothing left to tune: give a setting a range, as in bias=0.9..1.2/0.05", o.untuned)
 	}
-	s.sparse = declared && len(o.require) == 0 && cells(s.axes)*o.calls > largestWholeGrid
+	s.sparse = (declared || s.takesRatio()) && len(o.require) == 0 && cells(s.axes)*o.calls > largestWholeGrid
 	return s, nil
 }
+
+func (s *space) takesRatio() bool { return s.axes[0].Key == "ratio" }
 
 // declaredRanges are those that a policy's own keys offer.
 func declaredRanges(p *policies.Policy) []spec.Setting {
@@ -179,7 +182,7 @@ func declaredRanges(p *policies.Policy) []spec.Setting {
 func mainRanges(p *policies.Policy, window int) []spec.Setting {
 	switch {
 	case p.Trigger != policies.Trigger{}:
-		return []spec.Setting{{Key: "ratio", Value: "0.1..0.95/0.05"}, {Key: "keep", Value: strings.Join(tails(window).Values, "|")}}
+		return []spec.Setting{{Key: "ratio", Value: "0.1..0.95/0.05"}, {Key: "keep", Value: strings.Join(tails(window, policyTails...).Values, "|")}}
 	case p.Clip.When != policies.Off:
 		return []spec.Setting{{Key: "clip_keep_results", Value: "2|5|10|20|40|80"}, {Key: "clip_step", Value: "1|5|10|20|40|80"}}
 	case p.Recovery.Compact:
@@ -193,10 +196,13 @@ func mainRanges(p *policies.Policy, window int) []spec.Setting {
 // usualWindow bounds the tails that are tried: beyond it, what is worth keeping does not grow with the window.
 const usualWindow = 200_000
 
-// tails is the axis of what a compaction keeps: from 2.5% to 40% of the window, in round hundreds of tokens.
-func tails(window int) Axis {
+// policyTails are the tails that are tried on a policy, in thousandths of the window.
+var policyTails = []int{25, 50, 75, 100, 150, 200, 300, 400}
+
+// tails is the axis of what a compaction keeps, in round hundreds of tokens.
+func tails(window int, shares ...int) Axis {
 	axis := Axis{Key: "keep"}
-	for _, thousandths := range []int{25, 50, 75, 100, 150, 200, 300, 400} {
+	for _, thousandths := range shares {
 		hundreds := max(1, min(window, usualWindow)*thousandths/100_000)
 		axis.Values = append(axis.Values, strconv.Itoa(100*hundreds))
 	}
@@ -238,10 +244,15 @@ func (s *space) spec(base spec.Spec, values settings) string {
 			base = base.With(axis.Key, value)
 		}
 	}
+	return with(base, values).String()
+}
+
+// with sets some values in a spec. New keys go last, in the order of their names.
+func with(base spec.Spec, values settings) spec.Spec {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		base = base.With(key, values[key])
 	}
-	return base.String()
+	return base
 }
 
 // requirement is a bound on a metric.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/units"
@@ -61,6 +62,11 @@ func (s *search) defaultCell() int {
 	defaults := settings{}
 	for _, setting := range s.policy.Settings() {
 		defaults[setting.Key] = setting.Value
+	}
+	if s.takesRatio() { // these two may be stated in other terms than their axes
+		keep := s.policy.Fold.Keep
+		defaults["ratio"] = ratioOf(s.table.untuned.Trigger, s.window)
+		defaults["keep"] = strconv.Itoa(max(keep.Min, min(units.Share(keep.Share, s.window), cmp.Or(keep.Max, s.window))))
 	}
 	cell := 0
 	for i, axis := range s.space.axes {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/ctxbench/ctxbench/internal/agents"
 	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
@@ -17,6 +18,14 @@ type row struct {
 	scores   []judge.Score
 	triggers []int32
 	total    judge.Score
+	// actual differs from scores in the sessions that have a stand-in.
+	actual []judge.Score
+
+	// block is set in a search for an agent, and byModel has the triggers that it gives to single models.
+	block   agents.Block
+	byModel map[string]int
+	// mayLoseMore keeps such a row from being recommended, even where its total loss is no higher.
+	mayLoseMore bool
 }
 
 const offGrid = -1
@@ -32,9 +41,20 @@ type table struct {
 	require []requirement
 	// untuned is the policy with none of the searched settings.
 	untuned *row
+	// current is the reference in a search for an agent. Service is then held against that, and not against the best row.
+	current *row
 	basis   judge.Basis
 	// lossUnknown is set when the input cannot show lost context. The scores then have dropped tokens in its place.
 	lossUnknown bool
+}
+
+// reduce is a session's score.
+func (t *table) reduce(m *metrics.Metrics) judge.Score {
+	score := t.basis.Score(m)
+	if t.lossUnknown {
+		score.Loss = float64(m.DroppedTokens)
+	}
+	return score
 }
 
 func (t *table) add(rows ...*row) {
@@ -94,6 +114,9 @@ func (t *table) meets(r *row) bool {
 
 // bestService is the total of the row that serves most calls with the fewest faults.
 func (t *table) bestService() judge.Score {
+	if t.current != nil {
+		return t.current.total
+	}
 	return slices.MinFunc(t.rows, func(a, b *row) int { return judge.CompareService(a.total, b.total) }).total
 }
 
@@ -102,7 +125,7 @@ func (t *table) mark(rows ...*row) {
 	best := t.bestService()
 	for _, r := range rows {
 		r.Comparable = judge.ServesAsWell(r.total, best)
-		r.Safe = judge.Safe(r.total, best, &r.Metrics)
+		r.Safe = judge.Safe(r.total, best, &r.Metrics) && len(r.Harms) == 0
 	}
 }
 
@@ -143,7 +166,7 @@ func (t *table) candidates() []Candidate {
 
 // frontier is the comparable candidates that no other beats on both cost and lost context, cheapest first.
 func frontier(all []Candidate) []Candidate {
-	all = slices.DeleteFunc(slices.Clone(all), func(c Candidate) bool { return !c.Comparable })
+	all = slices.DeleteFunc(slices.Clone(all), func(c Candidate) bool { return !c.Comparable || len(c.Harms) > 0 })
 	slices.SortStableFunc(all, func(a, b Candidate) int {
 		return cmp.Or(cmp.Compare(a.Cost, b.Cost), cmp.Compare(a.LostContext, b.LostContext))
 	})

@@ -1,40 +1,40 @@
-// Package tune searches a policy's settings for each route, trading cost against lost context.
+// Package tune searches settings, trading cost against lost context: those of a shipped agent, or those of a policy.
 //
-// It gives two answers. The recommendation is the cheapest setting that loses no more context than a reference.
-// The cheaper one loses more, and has the lowest total among the settings that compact late enough for that total to be trusted.
+// The recommended answer is the cheapest setting that loses no more context than a reference. The cheaper one loses more,
+// and has the lowest total among the settings that compact late enough for that total to be trusted.
+// For an agent there may be a balanced one between them, and each comes as a block to paste.
 package tune
 
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
-	"math"
 	"slices"
-	"strings"
 
-	"github.com/ctxbench/ctxbench/internal/agents"
 	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay"
-	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
-// Options say what to search. The zero value tunes guard-compaction for each recorded model.
+// Options say what to search. On logs that are mostly from Agents, the zero value tunes each of those agents.
+// On other logs, or with any of Against, Routes, Windows and Reserves, it tunes guard-compaction.
 type Options struct {
 	// Policy is a spec, which may name a policy that was registered. Its ranges and lists are searched.
 	// With none, the ranges that its keys declare are, or else its main settings; and so is cache upkeep.
 	Policy string
-	// For names one of Agents, in place of Policy. Only what that agent's users can set is then searched.
+	// For names one of Agents, in place of Policy. Only what that agent's users can set is then searched, on its own logs.
 	For string
 	// Against are the references, of which the first decides the recommendation. The default is the policy untuned.
 	Against []string
 	// Require bounds metrics, by key. A bound on lost_context or context_misses replaces
 	// the reference's own; under one on total_usd or cost_usd, the least loss is sought.
 	Require map[string]float64
-	// Routes each get every session. With none, each recorded model gets its own.
+	// Routes each get every session. With none, a policy is tuned for each recorded model on its own sessions.
 	Routes []simulator.Spec
 	// Windows and Reserves override those of the routes, as in replay.Options.
 	Windows, Reserves []int
@@ -49,174 +49,233 @@ func (o Options) CountsTokens() (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if _, err := checked.newSpace(usualWindow, 0); err != nil {
+	if _, err := checked.newSpace(usualWindow); err != nil && checked.agent == nil {
 		return false, err
 	}
 	searched, err := replay.Contenders(cmp.Or(o.Policy, checked.untuned.String()))
 	return replay.CountsTokens(slices.Concat(searched, checked.references)), err
 }
 
-// Run searches each route. The result is the same for the same input.
+// Run searches each route, or each agent. The result is the same for the same input.
 func Run(ctx context.Context, sessions []*session.Session, options Options) (*Result, error) {
-	o, err := checkOptions(options)
-	if err != nil {
-		return nil, err
-	}
 	prepared, err := bench.Prepare(ctx, sessions)
 	if err != nil {
 		return nil, err
 	}
-	groups, warnings, err := survey(ctx, prepared, &options)
+	own, most := tunable(byWriter(prepared))
+	plain := options.Policy == "" && len(options.Against)+len(options.Routes)+len(options.Windows)+len(options.Reserves) == 0
+	if options.For != "" || plain && most {
+		return adviseAgents(ctx, prepared, options)
+	}
+	o, err := checkOptions(options)
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Provenance: prepared.Provenance()}
-	result.Warnings = append(result.Warnings, warnings...)
-	if o.agent != nil {
-		result.For = o.agent.Name
-	} else {
-		result.WrittenBy = author(sessions)
+	routes, err := options.routes()
+	if err != nil {
+		return nil, err
 	}
-	for _, g := range groups {
-		o.calls += g.total.Calls
+	var jobs []*job
+	for _, route := range routes {
+		jobs = append(jobs, divide(o, prepared, &route, len(options.Routes) == 0)...)
 	}
-	var done int64
-	for _, g := range groups {
-		route, verdict, err := o.tune(ctx, prepared.Only(g.sessions), g, func(share float64) {
-			if options.Progress != nil {
-				options.Progress(done+int64(share*float64(g.total.Calls)), int64(o.calls))
-			}
-		})
+	result, err := runJobs(ctx, prepared, jobs, options.Progress)
+	if err == nil && most {
+		result.WrittenBy = own[0].writer
+	}
+	return result, err
+}
+
+// Advise gives the Advice of Run for each of Agents that wrote some of the sessions, however few. It is empty if none did.
+func Advise(ctx context.Context, sessions []*session.Session, options Options) ([]AgentAdvice, error) {
+	prepared, err := bench.Prepare(ctx, sessions)
+	if err != nil {
+		return nil, err
+	}
+	result, err := adviseAgents(ctx, prepared, options)
+	if err != nil {
+		return nil, err
+	}
+	return result.Advice, nil
+}
+
+// routes crosses the routes with the windows and reserves.
+func (o *Options) routes() ([]bench.Variant, error) {
+	one, _ := replay.Contenders("none") // a grid wants a contender, and this one always parses
+	return bench.Grid(one, o.Routes, o.Windows, o.Reserves)
+}
+
+// A job is one search: a route, and the sessions to tune on it.
+type job struct {
+	*checkedOptions
+	name string
+	spec simulator.Spec
+	// sessions has the index of each in the input.
+	sessions []int
+	calls    int
+	// byModel is set when they are those of one recorded model, and own when they are an agent's own, on their own routes.
+	byModel, own bool
+}
+
+// adviseAgents searches for the agent that the options name, or else for each that wrote some of the sessions.
+func adviseAgents(ctx context.Context, prepared *bench.Prepared, options Options) (*Result, error) {
+	names := []string{options.For}
+	if options.For == "" {
+		own, _ := tunable(byWriter(prepared))
+		names = nil
+		for _, l := range own {
+			names = append(names, l.writer)
+		}
+	}
+	routes, err := options.routes()
+	if err != nil {
+		return nil, err
+	}
+	var jobs []*job
+	var used []int
+	for _, options.For = range names {
+		o, err := checkOptions(options)
 		if err != nil {
 			return nil, err
 		}
-		result.Routes = append(result.Routes, route)
-		result.Verdicts = append(result.Verdicts, verdict)
-		done += int64(g.total.Calls)
+		sessions, borrowed, err := logsOf(o.agent, prepared, len(options.Routes)+len(options.Windows) > 0)
+		if err != nil {
+			return nil, err
+		}
+		used = append(used, sessions...)
+		for _, route := range routes {
+			j := &job{checkedOptions: o, name: route.Name, spec: route.Spec, sessions: sessions}
+			j.own = !borrowed && route.Spec.Model == "" && route.Spec.Window+route.Spec.InputCap == 0
+			if len(names) > 1 {
+				j.name = o.agent.Name + route.Name[len(route.Spec.Title()):]
+			}
+			jobs = append(jobs, j)
+		}
+	}
+	result, err := runJobs(ctx, prepared, jobs, options.Progress)
+	if err != nil {
+		return nil, err
+	}
+	if len(names) == 1 {
+		result.For = jobs[0].agent.Name
+	}
+	if others := len(prepared.Inputs) - len(used); others > 0 && len(jobs) > 0 {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("left out %s that %s did not write", words.Plural(others, "session"), words.Join(names)))
+		result.Verdicts[0].Cautions = append(result.Verdicts[0].Cautions, judge.Caution{Code: judge.OtherAgents})
 	}
 	return result, nil
 }
 
-// group is one route and the sessions that it is tuned on.
-type group struct {
-	name    string
-	spec    simulator.Spec
-	byModel bool
-	// sessions has the index of each in the input, and total is a plain policy's score on them.
-	sessions []int
-	total    metrics.Metrics
-}
-
-// survey gives each route its groups of sessions, and lists the warnings about the routes.
-func survey(ctx context.Context, prepared *bench.Prepared, options *Options) (groups []*group, warnings []string, err error) {
-	// Any policy that serves the calls shows the prices and what the input supports. This one is quick.
-	quick, _ := replay.Contenders("guard-compaction") // it always parses
-	routes, err := bench.Grid(quick, options.Routes, options.Windows, options.Reserves)
-	if err != nil {
-		return nil, nil, err
-	}
-	assumed := bench.Assumptions{}
-	for _, route := range routes {
-		b, err := prepared.On(ctx, route.Spec)
-		if err != nil {
-			return nil, nil, err
-		}
-		scores := make([]metrics.Metrics, len(b.Sessions))
-		if err := b.Score(ctx, quick, nil, func(_, s int, score *bench.SessionScore) { scores[s] = score.Metrics }); err != nil {
-			return nil, nil, err
-		}
-		assumed.Add(b)
-		groups = append(groups, divide(prepared, &route, scores, len(options.Routes) == 0)...)
-	}
-	return groups, assumed.Warnings(), nil
-}
-
-// divide makes one group of all sessions, or one for each main model, the busiest model first.
-func divide(prepared *bench.Prepared, route *bench.Variant, scores []metrics.Metrics, byModel bool) []*group {
-	groups := map[string]*group{}
+// divide makes one job of all sessions, or one for each main model, the busiest model first.
+func divide(o *checkedOptions, prepared *bench.Prepared, route *bench.Variant, byModel bool) []*job {
+	jobs := map[string]*job{}
+	calls := map[string]int{}
 	for s, input := range prepared.Inputs {
 		name := route.Name
 		if byModel {
 			name = cmp.Or(input.Info.Model, "unnamed-model") + route.Name[len(route.Spec.Title()):]
 		}
-		if groups[name] == nil {
-			groups[name] = &group{name: name, spec: route.Spec, byModel: byModel}
+		if jobs[name] == nil {
+			jobs[name] = &job{checkedOptions: o, name: name, spec: route.Spec, byModel: byModel}
 		}
-		g := groups[name]
-		g.sessions = append(g.sessions, s)
-		g.total.Add(&scores[s])
+		jobs[name].sessions = append(jobs[name].sessions, s)
+		calls[name] += input.Info.Calls
+		o.calls += input.Info.Calls
 	}
-	return slices.SortedFunc(maps.Values(groups), func(a, b *group) int {
-		return cmp.Or(cmp.Compare(b.total.Calls, a.total.Calls), cmp.Compare(a.name, b.name))
+	return slices.SortedFunc(maps.Values(jobs), func(a, b *job) int {
+		return cmp.Or(cmp.Compare(calls[b.name], calls[a.name]), cmp.Compare(a.name, b.name))
 	})
 }
 
-// tune searches one route. prepared holds the group's sessions.
-func (o *checkedOptions) tune(ctx context.Context, prepared *bench.Prepared, g *group, progress func(share float64)) (Route, judge.Verdict, error) {
-	b, err := prepared.On(ctx, g.spec)
-	if err != nil {
-		return Route{}, judge.Verdict{}, err
+// runJobs makes the searches one after another. The result describes only the sessions that they used.
+func runJobs(ctx context.Context, prepared *bench.Prepared, jobs []*job, progress func(done, total int64)) (*Result, error) {
+	var used []int
+	var done, total int64
+	for _, j := range jobs {
+		used = append(used, j.sessions...)
+		for _, s := range j.sessions {
+			j.calls += prepared.Inputs[s].Info.Calls
+		}
+		total += int64(j.calls)
 	}
-	basis := judge.BasisOf(&g.total)
-	route := newRoute(g, b.Info(), basis)
-	s := &search{
-		checkedOptions: o, bench: b, progress: progress, window: route.Info.Models[0].ConfiguredWindow, windows: b.Windows(),
-		table: &table{byCell: map[int]int{}, require: o.require, basis: basis, lossUnknown: math.IsNaN(basis.Score(&g.total).Loss)},
+	result := &Result{Provenance: prepared.Only(slices.Compact(slices.Sorted(slices.Values(used)))).Provenance()}
+	assumed := bench.Assumptions{}
+	for _, j := range jobs {
+		b, err := prepared.Only(j.sessions).On(ctx, j.spec)
+		if err != nil {
+			return nil, err
+		}
+		shown := 0.0
+		s := newSearch(j.checkedOptions, b, func(share float64) {
+			if shown = max(shown, share); progress != nil {
+				progress(done+int64(shown*float64(j.calls)), total)
+			}
+		})
+		if err := j.run(ctx, s, result); err != nil {
+			return nil, err
+		}
+		assumed.Add(b)
+		done += int64(j.calls)
 	}
-	if err := s.run(ctx); err != nil {
-		return Route{}, judge.Verdict{}, err
-	}
-	verdict := s.table.conclude(&route, s.references)
-	route.Held = s.held
-	err = s.advise(&route.Advice, &route.Recommended, &route)
-	if trade := route.Cheaper; trade != nil && err == nil {
-		err = s.advise(&trade.Advice, &trade.Candidate, &route)
-	}
-	return route, verdict, err
+	result.Warnings = append(result.Warnings, assumed.Warnings()...)
+	return result, nil
 }
 
-func newRoute(g *group, info replay.RouteInfo, basis judge.Basis) Route {
-	route := Route{Route: g.name, Info: info, Setting: g.spec, Sessions: len(g.sessions), Currency: "usd"}
-	route.Info.Name = g.name
-	route.Setting.Name = g.name
+// run makes the search, and adds what it found to a result.
+func (j *job) run(ctx context.Context, s *search, result *Result) (err error) {
+	a := &advisor{search: s, route: j.spec}
+	if j.agent != nil {
+		err = a.run(ctx, j.own)
+	} else {
+		err = s.run(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	route := j.newRoute(s.bench.Info(), s.table.basis)
+	verdict, chosen := s.table.conclude(&route, s.references)
+	route.Held = s.held
+	route.Spec = route.spelledOut(&route.Recommended)
+	if route.Cheaper != nil {
+		route.Cheaper.Spec = route.spelledOut(&route.Cheaper.Candidate)
+	}
+	if j.agent != nil {
+		result.Advice = append(result.Advice, a.conclude(&route, &verdict, chosen))
+	} else {
+		parts, err := s.credit(ctx, &route, cmp.Or(chosen.recommended, s.table.untuned))
+		if err != nil {
+			return err
+		}
+		verdict.Differences = append(verdict.Differences, parts...)
+	}
+	result.Routes = append(result.Routes, route)
+	result.Verdicts = append(result.Verdicts, verdict)
+	return nil
+}
+
+func (j *job) newRoute(info replay.RouteInfo, basis judge.Basis) Route {
+	route := Route{Route: j.name, Info: info, Setting: j.spec, Sessions: len(j.sessions), Currency: "usd"}
+	route.Info.Name = j.name
+	route.Setting.Name = j.name
 	if !basis.InDollars() {
 		route.Currency = judge.UncachedTokens
 	}
-	if model := info.Models[0]; g.byModel && model.Model != "" {
+	if model := info.Models[0]; j.byModel && model.Model != "" {
 		route.Setting.Model = model.Model
 		route.Setting.Window = model.Window
 	}
 	return route
 }
 
-// advise fills in how a user would set a candidate: its spec, and any lines for the agent's own file.
-func (s *search) advise(advice *Advice, c *Candidate, route *Route) error {
-	if c.Policy == replay.AsRecorded { // keeping what really happened takes no setting
-		advice.Spec = c.Policy
-		return nil
-	}
+// spelledOut is a candidate's spec with the route's ratio written in, so that it means the same on any route.
+func (route *Route) spelledOut(c *Candidate) string {
 	policy, err := policies.Parse(c.Policy)
-	if err != nil {
-		return err
+	if err != nil { // keeping what really happened takes no setting
+		return c.Policy
 	}
 	if policy.Trigger.RouteRatio {
 		policy.Trigger.Ratio = cmp.Or(route.Setting.CompactRatio, policies.DefaultRatio)
 		policy.Trigger.RouteRatio = false
 	}
-	advice.Spec = policy.String()
-	if s.agent == nil {
-		return nil
-	}
-	main := route.Info.Models[0]
-	resolved, err := route.Setting.Resolve(simulator.Recording{Model: main.Model, Window: main.Window})
-	if err != nil {
-		return err
-	}
-	chosen := agents.Choice{Window: s.window, MaxOutput: cmp.Or(resolved.MaxOutput, resolved.Reserve), Trigger: c.Trigger, Searched: c.Swept}
-	if route.Setting.Model != "" && !strings.HasSuffix(main.Model, "private") { // a private name is not the one that the agent knows
-		chosen.Model = main.Model
-	}
-	advice.Settings = &Settings{File: s.agent.Settings.File}
-	advice.Settings.Text, advice.Settings.Notes = s.agent.Settings.Write(chosen)
-	return nil
+	return policy.String()
 }

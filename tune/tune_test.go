@@ -3,7 +3,6 @@ package tune
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -72,7 +71,7 @@ func TestOnALargeWindowTheCheaperTriggerIsNotEarly(t *testing.T) {
 }
 
 func TestOnMixedWindowsTheCheaperTriggerIsInTokens(t *testing.T) {
-	all := generated(fixtures.Shape{Model: "claude-opus-4-7", Calls: 300, ResultBytes: 3000})[:3]
+	all := generated(fixtures.Shape{Model: "claude-opus-4-7", Calls: 300, ResultBytes: 3000})
 	all = append(all, fixtures.Generate(9, fixtures.Shape{Model: "claude-haiku-4-5", Calls: 300, ResultBytes: 3000}))
 	route := tuned(t, all, Options{Policy: "guard-compaction:keep=20000", Routes: []simulator.Spec{{}}})
 	if route.Cheaper == nil || route.Cheaper.Candidate.Swept["at"] != "150000" {
@@ -91,24 +90,25 @@ func TestAReferenceRowIsNeverTheAdvice(t *testing.T) {
 	}
 }
 
-func TestALongerLifetimeIsAdvisedWherePausesOutlastTheCache(t *testing.T) {
-	// Every call comes 10 minutes after the last, so a 5-minute cache never hits. Nothing comes near the window.
+func TestAPolicyOfOnesOwnGetsNoCreditForTheCache(t *testing.T) {
+	// Every call comes 10 minutes after the last, so a 5-minute cache never hits. Nothing comes near the rule's limit.
 	var all []*session.Session
 	for n := range 6 {
-		s := fixtures.Turns(20+n, 10_000, 1000, 1000)
+		s := fixtures.Turns(10+n, 10_000, 1000, 1000)
 		s.Has.Cache = false
 		for i := range s.Calls {
 			s.Calls[i].At = time.Duration(i) * 10 * time.Minute
 		}
 		all = append(all, s)
 	}
-	route := tuned(t, all, Options{For: "claude-code"})
-	if route.Keep || !maps.Equal(route.Recommended.Swept, settings{"cache_ttl": "1h"}) || !strings.Contains(route.Settings.Text, `"promptCacheTtl": "1h"`) {
-		t.Errorf("%s: %+v", route.Recommended.Policy, route.Settings)
+	result, err := Run(t.Context(), all, Options{Policy: "sized:tail=15000"})
+	if err != nil {
+		t.Fatal(err)
 	}
-	// Each token was written on every call at 1.25 times the input price. Now it is written once at 2, and read at 0.1.
-	if saving := route.Savings[0].CrossValidated; saving < 0.6 {
-		t.Errorf("it saves %v", saving)
+	v := result.Verdicts[0]
+	whole, upkeep, rule := v.Difference(judge.FromCurrent), v.Difference(judge.ToUpkeep), v.Difference(judge.FromBase)
+	if v.Kind != judge.Change || upkeep == nil || rule == nil || upkeep.Cost.Change != whole.Cost.Change || rule.Cost.Change != 0 {
+		t.Errorf("%s: %+v", v.Kind, v.Differences)
 	}
 }
 

@@ -9,8 +9,11 @@ import (
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
+// answers are the rows that a search puts forward. Each may be nil, and only a search for an agent has a balanced one.
+type answers struct{ recommended, balanced, cheaper *row }
+
 // conclude fills in a route from the settings that were replayed, and returns its verdict. The first reference decides that.
-func (t *table) conclude(route *Route, references []*row) judge.Verdict {
+func (t *table) conclude(route *Route, references []*row) (judge.Verdict, answers) {
 	c := newChooser(t, references[0])
 	best := c.recommendation()
 	route.Savings = []Saving{c.saving(best)}
@@ -26,14 +29,18 @@ func (t *table) conclude(route *Route, references []*row) judge.Verdict {
 	route.Active = judge.Affected(c.reference.scores, cmp.Or(best.row, c.reference).scores)
 
 	reason, change := c.decide(best)
-	recommended := c.reference
+	var chosen answers
 	if change {
-		recommended = best.row
+		chosen.recommended = best.row
 	}
+	recommended := cmp.Or(chosen.recommended, c.reference)
 	route.Keep = !change
 	route.Recommended = recommended.Candidate
 	route.FaultRate = judge.FaultRate(recommended.scores)
-	route.Cheaper = c.cheaper(recommended)
+	route.Cheaper, chosen.cheaper = c.cheaper(recommended)
+	if t.current != nil && chosen.cheaper != nil {
+		chosen.balanced = c.knee(recommended, chosen.cheaper)
+	}
 
 	verdict := route.verdict(t.basis)
 	verdict.Reason = reason
@@ -46,7 +53,7 @@ func (t *table) conclude(route *Route, references []*row) judge.Verdict {
 	if safe := c.safest(); !recommended.Safe && safe != nil {
 		verdict.Cautions = append(verdict.Cautions, judge.Caution{Code: judge.SafeButLosesMore, Row: route.row(&safe.Candidate)})
 	}
-	return verdict
+	return verdict, chosen
 }
 
 // verdict is the part of a verdict that follows from the route's own figures.
@@ -97,8 +104,9 @@ func (c *chooser) recommendation() *choice {
 }
 
 // mendsReference reports whether a row serves calls that the reference does not, or avoids its faults.
+// That alone is no answer for an agent, whose own recovery from an overflow is by design.
 func (c *chooser) mendsReference(r *row) bool {
-	return !c.reference.Comparable || !judge.AsReliable(c.reference.total, r.total)
+	return c.current == nil && (!c.reference.Comparable || !judge.AsReliable(c.reference.total, r.total))
 }
 
 // decide says whether a choice should replace the reference, and why. The user's limits come first, then service, then cost.
@@ -153,23 +161,24 @@ func (c *chooser) saving(best *choice) Saving {
 }
 
 // cheaper is the trade with the lowest cost that can be trusted, if it beats the recommendation beyond noise.
-func (c *chooser) cheaper(recommended *row) *Trade {
+// Like any answer, it must also save on sessions that did not choose it.
+func (c *chooser) cheaper(recommended *row) (*Trade, *row) {
 	cheapest := c.crossValidate(c.cheapest)
 	if cheapest.row == nil || judge.Cost.Difference(recommended.scores, cheapest.scores).Direction != judge.Better {
-		return nil
+		return nil, nil
 	}
 	inSample := judge.Pair(c.reference.scores, cheapest.scores)
+	if judge.WeighSearch(inSample.Cost, &cheapest.gain, true) != judge.CostsLess {
+		return nil, nil
+	}
 	trade := &Trade{
 		Candidate: cheapest.Candidate, Advice: Advice{FaultRate: judge.FaultRate(cheapest.scores)},
-		Active: judge.Affected(c.reference.scores, cheapest.scores), Holds: cheapest.gain.Cost.WorthChanging,
+		Active: judge.Affected(c.reference.scores, cheapest.scores), Holds: true,
 		ExtraWait: metrics.Millionths(inSample.Wait.Change), ExtraWaitInterval: inSample.Wait.Interval.Rounded(),
 	}
 	trade.Saving, trade.Low, trade.High = saved(cheapest.gain.Cost)
-	if c.folds < 2 { // one session leaves none to hold out
-		trade.Saving, _, _ = saved(inSample.Cost)
-	}
 	if !c.lossUnknown {
 		trade.ExtraLoss, trade.ExtraLossInterval = new(metrics.Millionths(inSample.Loss.Change)), inSample.Loss.Interval.Rounded()
 	}
-	return trade
+	return trade, cheapest.row
 }

@@ -65,7 +65,7 @@ func (t *table) against(reference sessions) outcome {
 		t.untuned = r
 	}
 	route := Route{Sessions: len(reference)}
-	verdict := t.conclude(&route, []*row{r})
+	verdict, _ := t.conclude(&route, []*row{r})
 	return outcome{route, verdict}
 }
 

@@ -1,6 +1,9 @@
 package agents_test
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -77,7 +80,7 @@ func TestEverySpecOfARecordParses(t *testing.T) {
 		}
 		// A search passes over a setting that the policy cannot take, so a misspelt one would never be tried.
 		if s := a.Settings; s != nil {
-			for _, values := range slices.Concat(s.Upkeep, s.Extras, []agents.Values{s.Fixed, {s.Trigger: "1"}}) {
+			for _, values := range slices.Concat(s.Upkeep, s.Extras, []agents.Values{{s.Trigger: "1"}}) {
 				var pairs []string
 				for key, value := range values {
 					pairs = append(pairs, key+"="+value)
@@ -125,42 +128,97 @@ func settingsOf(name string) *agents.Settings {
 }
 
 // The lines for a trigger of 150,000 and a tail of 30,000 in a window of 200,000, by each agent's own arithmetic.
-func TestLinesToPaste(t *testing.T) {
-	want := map[string]string{
-		"claude-code": `{"modelSettings":{"claude-x":{"autoCompactWindow":183000}}}`,
-		"codex":       `model_auto_compact_token_limit=150000`,
-		"pi":          `{"compaction":{"keepRecentTokens":30000,"reserveTokens":50000}}`,
-		"opencode": `{"compaction":{"preserve_recent_tokens":30000,"reserved":50000},` +
-			`"provider":{"anthropic":{"models":{"claude-x":{"limit":{"context":200000,"input":200000,"output":8000}}}}}}`,
-		"opencode-2": `{"compaction":{"buffer":50000,"keep":{"tokens":30000}}}`,
-		"gemini-cli": `{"model":{"compressionThreshold":0.75}}`,
-		"jan":        `[agent]compaction_ratio=0.75`,
+func TestLinesToPasteAndWhatTheAgentReadsInThem(t *testing.T) {
+	model := agents.Model{Name: "claude-x", ID: "claude-x-20260101", Window: 200_000, MaxOutput: 8000, Trigger: 150_000}
+	other := agents.Model{Name: "claude-y", ID: "claude-y", Window: 1_000_000, MaxOutput: 8000}
+	choice := agents.Choice{Values: agents.Values{"at": "150000", "ratio": "0.75", "keep": "30000"}, Models: []agents.Model{model}}
+	const limit = `"provider":{"anthropic":{"models":{"claude-x-20260101":{"limit":{"context":200000,"input":`
+	for name, want := range map[string]struct{ text, onModel, onOther string }{
+		"claude-code": {`{"modelSettings":{"claude-x":{"autoCompactWindow":183000}}}`, "map[at:150000 buffer:33000]", "map[]"},
+		"codex":       {`model_auto_compact_token_limit=150000`, "map[at:150000]", "map[at:150000]"},
+		"pi": {
+			`{"compaction":{"modelOverrides":{"anthropic/claude-x-20260101":{"keepRecentTokens":30000,"reserveTokens":50000}}}}`,
+			"map[buffer:50000 keep:30000]", "map[]",
+		},
+		"opencode": {
+			`{"compaction":{"preserve_recent_tokens":30000},` + limit + `158000,"output":8000}}}}}}`, "map[at:150000 keep:30000]", "map[keep:30000]",
+		},
+		// 15% of 176,470 is 26,470.
+		"opencode-2": {
+			`{"compaction":{"keep":{"tokens":30000}},` + limit + `176470,"output":8000}}}}}}`, "map[at:150000 keep:30000]", "map[keep:30000]",
+		},
+		"gemini-cli": {`{"model":{"compressionThreshold":0.75}}`, "map[ratio:0.75]", "map[ratio:0.75]"},
+		"jan":        {`[agent]compaction_ratio=0.75`, "map[ratio:0.75]", "map[ratio:0.75]"},
+	} {
+		s := settingsOf(name)
+		block := s.Write(choice)
+		if got := strings.Join(strings.Fields(block.Text), ""); got != want.text || block.File == "" {
+			t.Errorf("%s: got %s for the file %q, want %s", name, got, block.File, want.text)
+		}
+		if own, others := fmt.Sprint(s.Read(block, model)), fmt.Sprint(s.Read(block, other)); own != want.onModel || others != want.onOther {
+			t.Errorf("%s reads %s for the model, and %s for another", name, own, others)
+		}
+		if empty := s.Write(agents.Choice{}); empty.Text != "" || len(s.Read(empty, model)) > 0 {
+			t.Errorf("%s: no change is written as %q", name, empty.Text)
+		}
 	}
-	choice := agents.Choice{Model: "claude-x", Window: 200_000, MaxOutput: 8000, Trigger: 150_000, Searched: agents.Values{"keep": "30000"}}
+}
+
+func TestEveryOptionIsReadBackAsItWasSearched(t *testing.T) {
 	for _, a := range agents.All() {
 		if a.Settings == nil {
 			continue
 		}
-		text, _ := a.Settings.Write(choice)
-		if got := strings.Join(strings.Fields(text), ""); got != want[a.Name] || a.Settings.File == "" {
-			t.Errorf("%s: got %s for the file %q, want %s", a.Name, got, a.Settings.File, want[a.Name])
+		for _, values := range slices.Concat(a.Settings.Upkeep, a.Settings.Extras) {
+			if got := a.Settings.Read(a.Settings.Write(agents.Choice{Values: values}), agents.Model{Name: "claude-x"}); !maps.Equal(got, values) {
+				t.Errorf("%s: %v is read back as %v", a.Name, values, got)
+			}
 		}
 	}
 }
 
-func TestASearchedRatioIsPastedAsItWasReplayed(t *testing.T) {
-	text, _ := settingsOf("gemini-cli").Write(agents.Choice{Window: 1_048_576, Trigger: 157_287, Searched: agents.Values{"ratio": "0.15"}})
-	if !strings.Contains(text, ": 0.15\n") {
-		t.Error(text)
+// Claude Code swaps a long output for a preview, and OpenCode never cuts what read returns. Gemini CLI cuts only some tools.
+func TestACapIsOfferedOnlyAsTheAgentAppliesIt(t *testing.T) {
+	for name, want := range map[string]string{"claude-code": "", "opencode": "", "opencode-2": "", "gemini-cli": "shell", "codex": "all"} {
+		s, got := settingsOf(name), ""
+		if read := s.Read(s.Write(agents.Choice{Values: agents.Values{"cap": "8000"}}), agents.Model{}); read["cap"] != "" {
+			got = cmp.Or(read["cap_kind"], "all")
+		}
+		if got != want || (len(s.Extras) > 0) != (want != "") {
+			t.Errorf("%s caps %q, and is offered %v", name, got, s.Extras)
+		}
+	}
+}
+
+func TestALongCacheHoldsOnlyWhereTheAgentAsksForIt(t *testing.T) {
+	for _, c := range []struct {
+		agent string
+		model agents.Model
+		want  string
+	}{
+		{"pi", agents.Model{Name: "claude-opus-4-8"}, "1h"},
+		{"pi", agents.Model{Name: "gpt-5.6-sol"}, ""},
+		{"claude-code", agents.Model{Name: "claude-opus-4-8"}, "1h"},
+		{"claude-code", agents.Model{Name: "claude-opus-4-8", Subagent: true}, ""},
+	} {
+		s := settingsOf(c.agent)
+		if got := s.Read(s.Write(agents.Choice{Values: agents.Values{"cache_ttl": "1h"}}), c.model)["cache_ttl"]; got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestJanIsToldThatItsRatioNeedsAWindow(t *testing.T) {
+	if notes := settingsOf("jan").Write(agents.Choice{Values: agents.Values{"ratio": "0.6"}}).Notes; !strings.Contains(fmt.Sprint(notes), "context_window") {
+		t.Error(notes)
 	}
 }
 
 // On a window of 200,000, Claude Code's users can set triggers from 67,000 to 167,000.
-func TestATriggerThatUsersCannotSetIsLeftOut(t *testing.T) {
+func TestTheTriggersThatUsersCanSet(t *testing.T) {
 	for trigger, want := range map[int]bool{66_999: false, 67_000: true, 167_000: true, 167_001: false} {
-		text, _ := settingsOf("claude-code").Write(agents.Choice{Window: 200_000, Trigger: trigger})
-		if strings.Contains(text, "autoCompactWindow") != want {
-			t.Errorf("at %d: %s", trigger, text)
+		if settingsOf("claude-code").Allows(trigger, 200_000) != want {
+			t.Errorf("at %d", trigger)
 		}
 	}
 }

@@ -1,6 +1,9 @@
 package agents
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 // ClaudeCodeBuffer is how far below its window Claude Code compacts: room for a summary of 20,000 tokens, and 13,000 more.
 const ClaudeCodeBuffer = 33_000
@@ -16,15 +19,13 @@ func init() {
 			{"2.1.285", "claude-code:buffer=" + strconv.Itoa(ClaudeCodeBuffer) + ",at=0,idle=0"},
 		},
 		Settings: &Settings{
-			File: "~/.claude/settings.json", Trigger: "at", Fixed: Values{"buffer": strconv.Itoa(ClaudeCodeBuffer)},
-			Upkeep: []Values{
-				{"cache_ttl": "5m"}, {"cache_ttl": "1h"}, {"idle": "0"}, {"cache_ttl": "5m", "idle": "0"}, {"cache_ttl": "1h", "idle": "0"},
-			},
-			Extras: []Values{{"cap": "16000", "cap_kind": "shell"}, {"cap": "8000", "cap_kind": "shell"}},
+			// bashOutputMaxChars is left out: it swaps a long output for a short preview, which is a far deeper cut than a cap.
+			File: "~/.claude/settings.json", Trigger: "at", PerModel: true,
+			Upkeep: []Values{{"cache_ttl": "5m"}, {"cache_ttl": "1h"}, {"idle": "0"}, {"cache_ttl": "1h", "idle": "0"}},
 			bounds: func(window int) (int, int) {
 				return claudeCodeLeastWindow - ClaudeCodeBuffer, window - ClaudeCodeBuffer
 			},
-			write: claudeCodeLines,
+			write: writeClaudeCode, read: readClaudeCode,
 		},
 		Driver: &Driver{
 			Model: "claude-sonnet-4-5", Windows: "100k|128k", Spec: "claude-code:cache_ttl=5m,restore=0", TunedModel: "claude-opus-4-8",
@@ -33,24 +34,29 @@ func init() {
 	})
 }
 
-func claudeCodeLines(c Choice) (string, []string) {
+// claudeCodeKey is the canonical name by which modelSettings knows a model, whatever its window.
+func claudeCodeKey(m Model) string { return strings.TrimSuffix(m.Name, "[1m]") }
+
+func writeClaudeCode(c Choice) Block {
 	file := object{}
-	var notes []string
-	switch {
-	case c.Trigger == 0:
-	case c.Model == "":
-		file.set(c.Trigger+ClaudeCodeBuffer, "autoCompactWindow")
-	default:
-		file.set(c.Trigger+ClaudeCodeBuffer, "modelSettings", c.Model, "autoCompactWindow")
+	for _, m := range c.Models {
+		file.set(m.Trigger+ClaudeCodeBuffer, "modelSettings", claudeCodeKey(m), "autoCompactWindow")
 	}
-	if ttl := c.Searched["cache_ttl"]; ttl != "" {
-		file.set(ttl, "promptCacheTtl")
-		file.set(ttl, "subagentPromptCacheTtl")
-		notes = append(notes, "The cache lifetime applies to every model.")
-	}
-	if c.Searched["idle"] == "0" {
+	file.set(c.Values["cache_ttl"], "promptCacheTtl")
+	if c.Values["idle"] == "0" {
 		file.set(false, "idleCompaction")
 	}
-	file.setCount(c.count("cap"), "bashOutputMaxChars")
-	return file.String(), notes
+	return Block{Text: file.text()}
+}
+
+func readClaudeCode(b Block, m Model) Values {
+	window := b.member("modelSettings", claudeCodeKey(m), "autoCompactWindow")
+	values := Values{"at": ifSet(window, count(window)-ClaudeCodeBuffer), "buffer": ifSet(window, ClaudeCodeBuffer)}
+	if !m.Subagent { // subagents have a key of their own, and seldom pause
+		values["cache_ttl"] = b.member("promptCacheTtl")
+	}
+	if b.member("idleCompaction") == "false" {
+		values["idle"] = "0"
+	}
+	return values
 }

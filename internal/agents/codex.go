@@ -9,7 +9,7 @@ func init() {
 		Settings: &Settings{
 			File: "~/.codex/config.toml", Trigger: "at", Extras: []Values{{"cap": "8000"}},
 			bounds: func(window int) (int, int) { return 0, window * 9 / 10 },
-			write:  codexLines,
+			write:  writeCodex, read: readCodex,
 		},
 		Driver: &Driver{
 			Model: "gpt-5.5", Windows: "110k|140k", Spec: "codex", TunedModel: "gpt-5.5",
@@ -19,11 +19,21 @@ func init() {
 	})
 }
 
-func codexLines(c Choice) (string, []string) {
-	text := fmt.Sprintf("model_auto_compact_token_limit = %d\n", c.Trigger)
-	if bytes := c.count("cap"); bytes > 0 {
-		const bytesPerToken = 4 // as Codex reckons
-		text += fmt.Sprintf("tool_output_token_limit = %d\n", bytes/bytesPerToken)
+// codexBytesPerToken is how Codex reckons the size of a tool's output.
+const codexBytesPerToken = 4
+
+func writeCodex(c Choice) Block {
+	text := ""
+	if at := c.Values["at"]; at != "" {
+		text += "model_auto_compact_token_limit = " + at + "\n"
 	}
-	return text, []string{"Put these lines above the first [table] of the file. They apply to every model."}
+	if bytes := count(c.Values["cap"]); bytes > 0 {
+		text += fmt.Sprintf("tool_output_token_limit = %d\n", bytes/codexBytesPerToken)
+	}
+	return Block{Text: text, Notes: []string{"Put the lines above the first [table] of the file. They apply to every model."}}
+}
+
+func readCodex(b Block, _ Model) Values {
+	limit := b.line("tool_output_token_limit")
+	return Values{"at": b.line("model_auto_compact_token_limit"), "cap": ifSet(limit, count(limit)*codexBytesPerToken)}
 }

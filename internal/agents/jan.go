@@ -5,14 +5,19 @@ func init() {
 	register(Agent{
 		Name: "jan", Format: "jan", Preset: "jan",
 		Settings: &Settings{
-			File: "~/.jan/projects/PROJECT/agent.toml", Trigger: "ratio", write: janLines,
+			File: "~/.jan/projects/PROJECT/agent.toml", Trigger: "ratio", write: writeJan,
+			read:   func(b Block, _ Model) Values { return Values{"ratio": b.line("compaction_ratio")} },
 			bounds: func(window int) (int, int) { return window / 10, window * 99 / 100 },
 		},
 	})
 }
 
-func janLines(c Choice) (string, []string) {
-	return "[agent]\ncompaction_ratio = " + c.ratio() + "\n", []string{
-		c.windowNote() + " A compaction_ratio under [provider], or any compaction_reserve_tokens, wins over them.",
+func writeJan(c Choice) Block {
+	if c.Values["ratio"] == "" {
+		return Block{}
 	}
+	return Block{Text: "[agent]\ncompaction_ratio = " + c.Values["ratio"] + "\n", Notes: []string{
+		"The ratio does nothing where Jan does not know the window, as with its local engine, unless [agent] also has context_window.",
+		"A compaction_ratio under [provider], or any compaction_reserve_tokens, wins over it.",
+	}}
 }

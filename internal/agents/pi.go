@@ -1,11 +1,24 @@
 package agents
 
+import (
+	"strings"
+
+	"github.com/ctxbench/ctxbench/internal/units"
+)
+
+// piReserve is how far below the window pi compacts by default.
+const piReserve = 16_384
+
+// piLongCache buys the long cache lifetime on Claude. On GPT-5.6 and later it asks for 30 minutes, which is their default.
+const piLongCache = "PI_CACHE_RETENTION=long"
+
 func init() {
 	register(Agent{
 		Name: "pi", Format: "pi", Preset: "pi",
 		Older: []Release{{"0.84.3", "pi:check=run,estimator=usage"}},
 		Settings: &Settings{
-			File: "~/.pi/agent/settings.json", Trigger: "buffer", Tail: true, write: piLines,
+			File: "~/.pi/agent/settings.json", Trigger: "at", PerModel: true, Tail: true, write: writePi, read: readPi,
+			Buffer: func(int) int { return piReserve },
 			Upkeep: []Values{{"cache_ttl": "1h"}, {"keep_warm": "off"}, {"cache_ttl": "1h", "keep_warm": "off"}},
 		},
 		Driver: &Driver{
@@ -15,16 +28,43 @@ func init() {
 	})
 }
 
-func piLines(c Choice) (string, []string) {
+func overridePath(m Model, key string) []string {
+	return []string{"compaction", "modelOverrides", providerOf(m) + "/" + m.ID, key}
+}
+
+func writePi(c Choice) Block {
 	file := object{}
-	file.set(c.Window-c.Trigger, "compaction", "reserveTokens")
-	file.setCount(c.count("keep"), "compaction", "keepRecentTokens")
-	if c.Searched["keep_warm"] == "off" {
+	for _, m := range c.Models {
+		if m.Trigger > 0 {
+			file.set(m.Window-m.Trigger, overridePath(m, "reserveTokens")...)
+		}
+		file.set(count(c.Values["keep"]), overridePath(m, "keepRecentTokens")...)
+	}
+	if c.Values["keep_warm"] == "off" {
 		file.set("off", "cacheWarming")
 	}
-	notes := []string{c.windowNote() + ` For one model, put the sizes under compaction.modelOverrides["PROVIDER/MODEL"].`}
-	if c.Searched["cache_ttl"] == "1h" {
-		notes = append(notes, "Also set PI_CACHE_RETENTION=long in pi's environment.")
+	block := Block{Text: file.text(), Notes: providerNote(c)}
+	for _, m := range c.Models {
+		if m.Trigger > 0 {
+			block.Notes = append(block.Notes, "The reserve of "+m.ID+" is for a window of "+units.Count(m.Window)+". If pi shows a larger one, add the difference.")
+		}
 	}
-	return file.String(), notes
+	if c.Values["cache_ttl"] == "1h" {
+		block.Environment = piLongCache
+		if block.Text == "" {
+			block.File, block.Text = "~/.profile", "export "+piLongCache+"\n"
+		}
+	}
+	return block
+}
+
+func readPi(b Block, m Model) Values {
+	values := Values{
+		"buffer": b.member(overridePath(m, "reserveTokens")...), "keep": b.member(overridePath(m, "keepRecentTokens")...),
+		"keep_warm": b.member("cacheWarming"),
+	}
+	if b.Environment == piLongCache && strings.Contains(m.Name, "claude") {
+		values["cache_ttl"] = "1h"
+	}
+	return values
 }

@@ -45,7 +45,7 @@ func Title(title string) Block { return Block{Table: Table{Title: title}} }
 
 // Write writes the document as Text or Markdown.
 func (d Document) Write(w io.Writer, f Format) error {
-	if f != Text && f != Markdown {
+	if f != Text && f != Verbose && f != Markdown {
 		return unknownFormat(f)
 	}
 	var b strings.Builder

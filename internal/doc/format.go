@@ -16,7 +16,9 @@ type Format string
 
 // The formats.
 const (
-	Text     Format = "table"
+	Text Format = "table"
+	// Verbose is Text, with the detail that a verb leaves out of that.
+	Verbose  Format = "verbose"
 	Markdown Format = "markdown"
 	CSV      Format = "csv"
 	JSON     Format = "json"

@@ -29,6 +29,16 @@ func addFormat(cmd *cobra.Command) *formatFlag {
 	return f
 }
 
+// addVerbose adds --verbose, for a verb whose table is short by default. Other formats have everything anyway.
+func (f *formatFlag) addVerbose(cmd *cobra.Command) {
+	verbose := cmd.Flags().BoolP("verbose", "v", false, "also show the detail behind the answer")
+	cmd.PreRun = func(*cobra.Command, []string) {
+		if *verbose && f.Format == reports.Text {
+			f.Format = reports.Verbose
+		}
+	}
+}
+
 func (f *formatFlag) String() string { return string(f.Format) }
 func (f *formatFlag) Type() string   { return "FORMAT" }
 

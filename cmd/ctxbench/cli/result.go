@@ -29,10 +29,10 @@ func skippedInput(input *transcript.Input) []session.Skip {
 	return skipped
 }
 
-// showResult shows a result's warnings, saves its report if out names a folder, and writes it to standard output.
+// showResult saves a result's report if out names a folder, and writes it to standard output. Its warnings come after the answer.
 func showResult[T any](cmd *cobra.Command, result T, p *replay.Provenance, format *formatFlag, out string,
 	save func(context.Context, string, T) error, write func(io.Writer, reports.Format, T) error) error {
-	warn(cmd, p.Warnings)
+	defer warn(cmd, p.Warnings)
 	if out != "" {
 		if err := save(cmd.Context(), out, result); err != nil {
 			return err

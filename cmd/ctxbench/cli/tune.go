@@ -16,9 +16,9 @@ import (
 func tuneCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tune [PATH...]",
-		Short: "Find the best setting for each route, on cost against lost context",
-		Example: `  ctxbench tune logs --for claude-code
-  ctxbench tune logs --out tuned
+		Short: "Find what to set in your agent, or in a policy, on cost against lost context",
+		Example: `  ctxbench tune logs
+  ctxbench tune logs --for claude-code --out tuned
   ctxbench tune logs --route recorded --window 200k --policy adaptive --against pi --against codex
   ctxbench tune logs --route gpt-5 --policy guard-compaction:ratio=0.5..0.9/0.1 --require lost_context=50`,
 	}
@@ -26,8 +26,9 @@ func tuneCommand() *cobra.Command {
 	var options tune.Options
 	routes.add(cmd)
 	reader, format := addReader(cmd), addFormat(cmd)
+	format.addVerbose(cmd)
 	out := addOut(cmd, "also write the report, a config file and the specs to `DIR`")
-	specs := cmd.Flags().StringArray("policy", nil, "`SPEC` to tune, with ranges of your own if you like (default guard-compaction)")
+	specs := cmd.Flags().StringArray("policy", nil, "`SPEC` to tune, with ranges of your own if you like (default: the agent that wrote the logs, or else guard-compaction)")
 	cmd.Flags().StringArrayVar(&options.Against, "against", nil,
 		"`SPEC` to beat (default: the policy untuned); repeats, and the first decides")
 	require := cmd.Flags().StringArray("require", nil, "`METRIC=LIMIT` that a setting must meet; repeats")
@@ -67,7 +68,7 @@ func tuneCommand() *cobra.Command {
 			return err
 		}
 		if len(named) == 0 && len(file.Routes) > 0 {
-			tell(cmd, "tuning each recorded model; to tune a route of the config file, pass --route %s", file.Routes[0].Name)
+			tell(cmd, "tuning on the recorded models; to tune a route of the config file, pass --route %s", file.Routes[0].Name)
 		}
 		bar := newProgress(cmd, "tuning")
 		options.Progress = bar.set

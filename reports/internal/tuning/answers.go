@@ -1,7 +1,9 @@
 package tuning
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/doc"
@@ -15,10 +17,10 @@ import (
 )
 
 // answers are the recommendation, and then any cheaper trade, each with what to set.
-// opening turns the headline, which starts in lower case, into the first sentence.
-func (s *search) answers(opening func(headline string) string) doc.Document {
+// opening goes before the first sentence.
+func (s *search) answers(opening string) doc.Document {
 	sentences := s.recommendation()
-	sentences[0] = opening(sentences[0])
+	sentences[0] = opening + sentences[0]
 	d := doc.Document{{Verdict: sentences}}
 	switch {
 	case s.Keep && s.Settings != nil:
@@ -71,12 +73,35 @@ func (s *search) recommendation() []string {
 	if !s.Keep && s.Reference.Comparable {
 		sentences = append(sentences, s.against(row{&s.Recommended}))
 	}
-	sentences = append(sentences, stillWrong(s.Problems)...)
+	sentences = slices.Concat(sentences, s.credit(), stillWrong(s.Problems))
 	switch {
 	case !s.Keep || !s.verdict.Cautions.Has(judge.TooFewSessions):
 		sentences = append(sentences, "The setting matters in "+words.OutOf(s.Active, s.Sessions)+" sessions.")
 	case !s.tested() && s.verdict.Cautions.Has(judge.WindowNotReached) && s.Settings == nil:
 		sentences = append(sentences, "The fullest session reaches "+words.WholePercent(s.Info.PeakFill)+" of the window: try a smaller --window.")
+	}
+	return sentences
+}
+
+// credit says how much of a saving is cache upkeep, and what a policy's own rule adds to its base.
+func (s *search) credit() (sentences []string) {
+	change := func(c *judge.Comparison) string {
+		share, _ := c.Cost.Share()
+		text := "cost by " + words.SignedPercent(share)
+		if i := c.Cost.ShareInterval; i != nil {
+			text += " (95% interval " + words.SignedPercent(i.Low) + " to " + words.SignedPercent(i.High) + ")"
+		}
+		if s.verdict.Cautions.Has(judge.LossUnknown) {
+			return text
+		}
+		return text + " and " + s.loss.Title + " by " + common.FormatChange(s.loss.Unit, c.Loss.Change)
+	}
+	if c := s.verdict.Difference(judge.ToUpkeep); c != nil {
+		sentences = append(sentences, "Setting only "+s.setting(&tune.Candidate{Swept: s.Held})+" changes "+change(c)+".")
+	}
+	if c := s.verdict.Difference(judge.FromBase); c != nil {
+		base := cmp.Or(c.From.Policy, "its base")
+		sentences = append(sentences, "Against "+base+" with the same settings, the policy's own rule changes "+change(c)+".")
 	}
 	return sentences
 }
@@ -119,11 +144,8 @@ func (s *search) trade() []string {
 			common.ChangeWithin(metrics.Expected, *t.ExtraLoss, t.ExtraLossInterval), waiting)
 	}
 	sentences := append([]string{opening + ".", "It saves " + saving + ".", s.against(row{cheaper}), price}, stillWrong(t.Problems)...)
-	if cheaper.Swept["cap"] != "" {
-		sentences = append(sentences, "How often an agent asks again for output that a cap cut off was not measured.")
-	}
 	if !t.Holds {
 		sentences = append(sentences, "It matters in "+words.OutOf(t.Active, s.Sessions)+" sessions: too few, or too unlike, to expect that saving of others.")
 	}
-	return append(sentences, "No replay shows what lost context does to the quality of the work.")
+	return sentences
 }

@@ -1,7 +1,6 @@
 package tuning
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,10 +21,12 @@ import (
 // findings are the tables of a search, and the notes on how low its costs could go.
 func (s *search) findings() doc.Document {
 	var d doc.Document
-	if s.tested() {
+	if s.advice != nil {
+		d = append(d, doc.Block{Table: s.triedTable()})
+	} else if s.tested() {
 		d = append(d, doc.Block{Table: s.frontierTable()})
 	}
-	if s.Active > 0 || len(s.Savings) > 1 {
+	if s.Active > 0 && s.advice == nil || len(s.Savings) > 1 {
 		d = append(d, doc.Block{Table: s.savingsTable()})
 	}
 	var notes []string
@@ -37,7 +38,7 @@ func (s *search) findings() doc.Document {
 		notes = append(notes, fmt.Sprintf("No real policy should expect to pass %s, which knows the future: it costs %s, with %s of %s.",
 			r.Policy, s.cost.Cell(r), s.loss.Title, s.loss.Cell(r)))
 	}
-	return append(d, doc.Block{Bullets: append(notes, common.SupportNotes(&s.Reference.Metrics)...)})
+	return append(d, doc.Block{Bullets: notes})
 }
 
 // longestFrontier is the most settings of a frontier that a table lists.
@@ -46,7 +47,7 @@ const longestFrontier = 10
 func (s *search) frontierTable() doc.Table {
 	others := lists.Filter(plot.Spread(rowsOf(s.Frontier), longestFrontier), func(r row) bool { return s.role(r) == "" })
 	rows := append(others, s.answerRows()...)
-	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.Cost, b.Cost) })
+	slices.SortStableFunc(rows, byCost)
 	table := s.settingsTable(rows, s.Held)
 	table.Title = "The frontier of cost against " + s.loss.Title + ", with the answers, cheapest first"
 	if len(s.Frontier) > longestFrontier {
@@ -63,13 +64,15 @@ func (s *search) role(r row) string {
 		return "recommended"
 	case s.Cheaper != nil && r.Policy == s.Cheaper.Candidate.Policy:
 		return "cheaper"
+	case s.advice != nil && slices.ContainsFunc(s.advice.Answers, func(a tune.Answer) bool { return maps.Equal(a.Values, r.Swept) }):
+		return "balanced"
 	}
 	return ""
 }
 
 func (s *search) fields() []field {
 	faults := field{Title: "faults", Help: "Faults of every kind", Cell: func(r row) string { return units.Count(judge.FaultCount(&r.Metrics)) }}
-	return []field{common.FieldOf[row]("served"), faults, s.loss, common.FieldOf[row]("wait_seconds"), s.cost}
+	return []field{s.cost, s.loss, common.FieldOf[row]("served"), faults, common.FieldOf[row]("wait_seconds")}
 }
 
 // settingsTable lists some settings. To keep their names short, it writes + for the values that the whole grid held.
@@ -91,7 +94,9 @@ func (s *search) settingsTable(rows []row, held map[string]string) doc.Table {
 		if !r.Comparable {
 			footnotes = append(footnotes, doc.UnequalMark+"Served fewer calls than other settings, so these figures cannot be compared.")
 		}
-		if !r.Safe {
+		if len(r.Harms) > 0 {
+			note += ", harms " + words.Plural(len(r.Harms), "model")
+		} else if !r.Safe {
 			note += ", unsafe"
 			footnotes = append(footnotes, "An unsafe setting leaves calls unserved, has faults that others avoid, or thrashes.")
 		}
@@ -108,6 +113,7 @@ func (s *search) settingsTable(rows []row, held map[string]string) doc.Table {
 func (s *search) savingsTable() doc.Table {
 	table := doc.Table{
 		Title: "The best setting against each reference",
+		Notes: []string{"A cross-validated saving scores each session under a setting that was chosen without it."},
 		Columns: append([]doc.Column{doc.Wrapped("reference"), doc.Wrapped("best setting")},
 			doc.Right("in-sample saving", "cross-validated saving", "95% interval", "extra "+s.loss.Title)...),
 	}

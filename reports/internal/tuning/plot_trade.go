@@ -1,6 +1,8 @@
 package tuning
 
 import (
+	"slices"
+
 	"github.com/ctxbench/ctxbench/internal/plot"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
@@ -19,11 +21,11 @@ func (s *search) markedAnswers() []markedRow {
 	mark := func(c *tune.Candidate, label string, shape plot.Shape) {
 		marked = append(marked, markedRow{row{c}, plot.Key{Label: label, Mark: plot.Mark{Shape: shape, Color: plot.Ink, Radius: 6.5, Hollow: true}}})
 	}
-	if !s.Keep {
-		mark(&s.Recommended, "recommended", plot.Dot)
-	}
-	if s.Cheaper != nil {
-		mark(&s.Cheaper.Candidate, "cheaper", plot.Square)
+	shapes := map[string]plot.Shape{"recommended": plot.Dot, "balanced": plot.Diamond, "cheaper": plot.Square}
+	for _, r := range rowsOf(s.Candidates) {
+		if shape, isAnswer := shapes[s.role(r)]; isAnswer {
+			mark(r.Candidate, s.role(r), shape)
+		}
 	}
 	return marked
 }
@@ -33,6 +35,12 @@ const unsafeLabel = "unsafe: faults, unserved calls or thrashing"
 func (r row) safe() bool       { return r.Safe }
 func (r row) unsafe() bool     { return !r.Safe }
 func (r row) comparable() bool { return r.Comparable }
+
+// noted writes a text beside the point of a series, if it has one.
+func noted(s common.Series, text string) common.Series {
+	s.Notes = slices.Repeat([]string{text}, len(s.Points))
+	return s
+}
 
 // frontierFigure plots cost against lost context. It is nil if the input cannot show both.
 func (s *search) frontierFigure() *plot.Figure {
@@ -54,13 +62,13 @@ func (s *search) frontierFigure() *plot.Figure {
 	}
 	for i, r := range plot.Spread(s.references(), plot.MaxCurves) {
 		mark := plot.Mark{Shape: plot.Shape(1 + i%(plot.FilledShapes-1)), Color: plot.Hue(i), Radius: 3.8}
-		trade.Series = append(trade.Series, series(plot.Key{Label: "reference: " + r.Policy, Mark: mark}, r))
+		trade.Series = append(trade.Series, noted(series(plot.Key{Label: "reference: " + r.Policy, Mark: mark}, r), "reference"))
 		if r.isClairvoyant() {
 			trade.Clairvoyant = series(plot.Key{Label: r.Policy}, r)
 		}
 	}
 	for _, m := range s.markedAnswers() {
-		trade.Series = append(trade.Series, series(m.Key, m.row))
+		trade.Series = append(trade.Series, noted(series(m.Key, m.row), m.Label))
 	}
 	return trade.Figure()
 }

@@ -55,6 +55,8 @@ func (s *search) reason() string {
 		return "No setting that is as safe loses as little context."
 	case judge.FewerFaults:
 		return fmt.Sprintf("It has %s where the reference has %s, and it %s.", common.Faults(judge.Faults(&best.Metrics)), common.Faults(judge.Faults(&before.Metrics)), saves)
+	case judge.NoFit:
+		return "The replay misses the recorded bill on too many sessions to advise on them."
 	case judge.NeverActs:
 		return "No session reaches the trigger, so none loses anything now."
 	case judge.FewSessions:
@@ -63,6 +65,9 @@ func (s *search) reason() string {
 	case judge.LosesLess:
 		return fmt.Sprintf("Within the cost required, its lost context is %.0f where the reference's is %.0f.", best.LostContext, before.LostContext)
 	case judge.NoSaving:
+		if saving.InSample < words.LeastShare && s.advice != nil {
+			return "No setting saves beyond noise on these logs, and harms none of their models."
+		}
 		if saving.InSample < words.LeastShare {
 			return "No setting that is as safe and loses as little context is cheaper."
 		}

@@ -65,19 +65,13 @@ func tunedFiles(searches []*search) ([]store.File, error) {
 
 func page(r *tune.Result, searches []*search) *doc.Report {
 	first := searches[0]
-	d := doc.Document{{Heading: "The question", Table: doc.Table{Notes: []string{background}}}, first.glossary(), {Heading: "Verdict"}}
-	findings := doc.Document{{Heading: "What the search found", Table: doc.Table{Notes: []string{savingsMethod}}}}
+	d := append(doc.Document{{Heading: "Verdict"}}, answerFirst(r, searches, common.MaxRoutes)...)
+	d = append(d, doc.Block{Bullets: caveats(r, searches)}, common.Warnings(&r.Provenance))
+	findings := doc.Document{{Heading: "The question", Table: doc.Table{Notes: []string{background}}}, first.glossary(), {Heading: "What the search found"}}
 	var routes []*replay.RouteInfo
 	var specs []string
 	for i, s := range searches[:min(len(searches), common.MaxRoutes)] {
-		answers := s.answers(common.Capital)
-		answers[0].Title = s.title()
-		if len(searches) > fewRoutes {
-			findings = append(findings, answers...)
-		} else {
-			d = append(d, answers...)
-			findings = append(findings, doc.Title(s.title()))
-		}
+		findings = append(findings, doc.Title(s.title()))
 		if (s.tested() || i == 0) && i < maxPlottedRoutes {
 			findings = append(findings, common.Numbered(i, doc.Document{{Figure: s.frontierFigure()}, {Figure: s.settingsFigure()}})...)
 		}
@@ -88,10 +82,7 @@ func page(r *tune.Result, searches []*search) *doc.Report {
 	if len(searches) > maxPlottedRoutes {
 		findings = append(findings, doc.Prose(fmt.Sprintf("Plots are shown for the first %d routes, where a policy had to act.", maxPlottedRoutes)))
 	}
-	if len(searches) > fewRoutes {
-		d = append(d, doc.Block{Table: summary(searches[:min(len(searches), common.MaxRows)], len(r.Sessions))})
-	}
-	d = append(d, doc.Prose(common.LeftOut(len(searches), common.MaxRoutes, "route")...), agentHint(r), common.Warnings(&r.Provenance))
+	findings = append(findings, doc.Prose(common.LeftOut(len(searches), common.MaxRoutes, "route")...))
 	findings = append(findings, common.MetricGlossary(append(first.fields(), common.FieldOf[row]("context_misses"))))
 	title := "When should " + cmp.Or(r.For, "the agent") + " compact, and how much should it keep?"
 	return common.NewReport(title, r.Sessions, slices.Concat(d, findings, common.Appendix(&r.Provenance, routes, specs)))

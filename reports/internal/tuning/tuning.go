@@ -2,6 +2,7 @@
 package tuning
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -20,7 +21,7 @@ import (
 	"github.com/ctxbench/ctxbench/tune"
 )
 
-// Write writes, for each route, what the search found and its two answers.
+// Write writes the answers, and then the caveats. Any format but Text has what the search found between them.
 func Write(w io.Writer, f doc.Format, r *tune.Result) error {
 	r, searches, err := inWords(r)
 	switch {
@@ -31,45 +32,66 @@ func Write(w io.Writer, f doc.Format, r *tune.Result) error {
 	case f == doc.CSV:
 		return rawCandidates(searches).Write(w, f)
 	}
-	d := append(common.Opening(f, &r.Provenance), doc.Prose(savingsMethod))
-	many, folded := len(searches) > fewRoutes, false
-	for i, s := range searches {
-		if many && s.scarce() && i > 0 {
-			folded = true
-			continue
-		}
-		d = append(d, doc.Block{Heading: s.title()})
-		if r.For == "" {
-			d = append(d, s.findings()...)
-		} else {
-			d = append(d, doc.Block{Table: s.settingsTable(s.answerRows(), nil), Bullets: common.SupportNotes(&s.Reference.Metrics)})
-		}
-		d = append(d, s.answers(func(headline string) string { return "Verdict: " + headline })...)
+	shown := len(searches)
+	if f == doc.Text {
+		shown = fewRoutes
 	}
-	if many {
-		table := summary(searches, len(r.Sessions))
-		if folded {
-			table.Notes = append(table.Notes, "--out and --format json have the details of routes with too few sessions.")
+	d := answerFirst(r, searches, shown)
+	for _, s := range searches {
+		if f != doc.Text {
+			d = append(append(d, doc.Block{Heading: s.title()}), s.findings()...)
 		}
-		d = append(d, doc.Block{Heading: "Every route", Table: table})
 	}
-	return append(d, agentHint(r)).Write(w, f)
+	notes := caveats(r, searches)
+	if f == doc.Text {
+		notes = append(notes, "--verbose shows what was tried, and --out writes a report with plots.")
+	}
+	if f == doc.Verbose {
+		f = doc.Text
+	}
+	return slices.Concat(d, doc.Document{{Bullets: notes}}, common.Opening(f, &r.Provenance)).Write(w, f)
 }
 
-const savingsMethod = "Savings are cross-validated: each session is scored under a setting that was chosen without it. " +
-	"Lost context counts the calls that needed something which was removed, and which no summary is likely to cover. " +
-	"Ranges are 95% intervals."
-
-func agentHint(r *tune.Result) doc.Block {
-	if r.WrittenBy == "" {
-		return doc.Block{}
+// answerFirst opens a report. For a policy, it has a line for each route, and the whole answers of so many of them.
+func answerFirst(r *tune.Result, searches []*search, shown int) doc.Document {
+	if len(r.Advice) > 0 {
+		return adviceFirst(r, searches)
 	}
-	return doc.Prose("These logs are mostly from " + r.WrittenBy + ". For lines to paste into its own settings, run again with --for " +
-		r.WrittenBy + ".")
+	if len(searches) == 1 {
+		return searches[0].answers("Verdict: ")
+	}
+	d := doc.Document{{Table: summary(searches[:min(len(searches), common.MaxRows)], len(r.Sessions))}}
+	told := lists.Filter(searches, func(s *search) bool { return !s.scarce() })
+	for _, s := range told[:min(len(told), shown)] {
+		d = append(d, s.answers("Verdict on "+s.Route.Route+": ")...)
+	}
+	return d
 }
 
-// fewRoutes is how many verdicts can be taken in without a table of them.
-const fewRoutes = 3
+// caveats are the limits of the answers, each said once.
+func caveats(r *tune.Result, searches []*search) []string {
+	var notes []string
+	var total metrics.Metrics
+	for _, s := range searches {
+		total.Add(&s.Reference.Metrics)
+		if s.advice != nil {
+			notes = append(notes, s.adviceCaveats(len(searches) == 1)...)
+		}
+	}
+	capped := func(s *search) bool {
+		return s.verdict.Cautions.Has(judge.CapUnproven) || s.Cheaper != nil && s.Cheaper.Candidate.Swept["cap"] != ""
+	}
+	if slices.ContainsFunc(searches, capped) {
+		notes = append(notes, "How often an agent asks again for output that a cap cut off was not measured.")
+	}
+	if r.WrittenBy != "" {
+		notes = append(notes, "These logs are mostly from "+r.WrittenBy+". For lines to paste into its own settings, run again with --for "+r.WrittenBy+".")
+	}
+	return append(notes, common.SupportNotes(&total)...)
+}
+
+// fewRoutes is how many routes' whole answers fit a screen.
+const fewRoutes = 2
 
 // summary has a line for each route.
 func summary(searches []*search, sessions int) doc.Table {
@@ -81,6 +103,8 @@ func summary(searches []*search, sessions int) doc.Table {
 		switch {
 		case s.scarce():
 			verdict = "too few sessions"
+		case s.verdict.Cautions.Has(judge.BestUnusable):
+			verdict = "no setting is enough"
 		case s.Keep:
 			verdict = "keep what you have"
 		case s.Savings[0].Low > 0:
@@ -101,7 +125,9 @@ func summary(searches []*search, sessions int) doc.Table {
 // search is one route with its verdict, and the two sides of its trade.
 type search struct {
 	*tune.Route
-	verdict    *judge.Verdict
+	verdict *judge.Verdict
+	// advice is set in a search for an agent.
+	advice     *tune.AgentAdvice
 	cost, loss field
 }
 
@@ -111,6 +137,8 @@ type row struct{ *tune.Candidate }
 func (r row) Totals() (*metrics.Metrics, bool) { return &r.Metrics, r.Comparable }
 
 type field = common.Field[row]
+
+func byCost(a, b row) int { return cmp.Compare(a.Cost, b.Cost) }
 
 func rowsOf(candidates []tune.Candidate) []row {
 	rows := make([]row, len(candidates))
@@ -122,7 +150,7 @@ func rowsOf(candidates []tune.Candidate) []row {
 
 // inWords checks that the parts of a result agree. It returns a copy that has each verdict's sentences, and that copy's routes.
 func inWords(r *tune.Result) (*tune.Result, []*search, error) {
-	if r == nil || len(r.Routes) == 0 || len(r.Verdicts) != len(r.Routes) {
+	if r == nil || len(r.Routes) == 0 || len(r.Verdicts) != len(r.Routes) || len(r.Advice) > 0 && len(r.Advice) != len(r.Routes) {
 		return nil, nil, errors.New("the tuning has no route to report, or not a verdict for each")
 	}
 	r = new(*r)
@@ -130,9 +158,12 @@ func inWords(r *tune.Result) (*tune.Result, []*search, error) {
 	var searches []*search
 	for i := range r.Routes {
 		s := &search{Route: &r.Routes[i], verdict: &r.Verdicts[i]}
+		if len(r.Advice) > 0 {
+			s.advice = &r.Advice[i]
+		}
 		_, noCost := metrics.Find(s.verdict.Basis.Cost)
 		_, noLoss := metrics.Find(s.verdict.Basis.Loss)
-		if noCost != nil || noLoss != nil || len(s.Savings) == 0 {
+		if noCost != nil || noLoss != nil || len(s.Savings) == 0 || s.advice != nil && !s.Keep && len(s.advice.Answers) == 0 {
 			return nil, nil, fmt.Errorf("the verdict on route %q has no basis or no comparison", s.Route.Route)
 		}
 		s.cost, s.loss = common.CostField[row](s.verdict.Basis), common.FieldOf[row](s.verdict.Basis.Loss)
@@ -145,6 +176,9 @@ func inWords(r *tune.Result) (*tune.Result, []*search, error) {
 }
 
 func (s *search) title() string {
+	if s.advice != nil {
+		return common.AdviceName(s.advice) + ", " + words.Plural(s.Sessions, "session")
+	}
 	return common.RouteTitle(s.Route.Route, &s.Info) + ", " + words.Plural(s.Sessions, "session")
 }
 

@@ -2,6 +2,7 @@ package tuning
 
 import (
 	"io"
+	"strings"
 	"testing"
 
 	"github.com/ctxbench/ctxbench/internal/doc"
@@ -43,8 +44,11 @@ func TestTuning(t *testing.T) {
 	write := func(f doc.Format) string {
 		return reporttest.Output(t, func(w io.Writer) error { return Write(w, f, r) })
 	}
-	reporttest.CheckTerminal(t, write(doc.Text))
-	reporttest.Says(t, write(doc.Text), "ratio=0.5,keep=2000 100 0 20 0s $8.00 recommended", "$9.00 unsafe", "p 100 0 20 0s $10.00 reference",
+	if text := write(doc.Text); !strings.HasPrefix(text, "Verdict: set") || strings.Contains(text, "frontier") {
+		t.Errorf("the answer comes first, and the detail only by a flag:\n%s", text)
+	}
+	reporttest.CheckTerminal(t, write(doc.Verbose))
+	reporttest.Says(t, write(doc.Verbose), "ratio=0.5,keep=2000 $8.00 20 100 0 0s recommended", "$9.00 10 100 0 0s unsafe", "p $10.00 20 100 0 0s reference",
 		"20.0% 15.0% 5.0% to 25.0% -1.0", "Cost floor: $4.00, or 40%",
 		"Verdict: set ratio=0.5,keep=2000. It saves 15.0% on held-out sessions (95% interval 5.0% to 25.0%).", "7 of 9 sessions")
 	rows := reporttest.Records(t, write(doc.CSV))
@@ -56,7 +60,7 @@ func TestTuning(t *testing.T) {
 	route := &r.Routes[0]
 	route.Reference.UncachedTokens, route.Reference.CacheWriteTokens = 4, 6
 	route.Keep, route.Recommended, r.Verdicts[0].Basis.Cost = true, route.Reference, judge.UncachedTokens
-	reporttest.Says(t, write(doc.Text), "Verdict: keep what you have.", "!recommended", "!$", "uncached", "p 100 0 20 0s 10 reference")
+	reporttest.Says(t, write(doc.Verbose), "Verdict: keep what you have.", "!recommended", "!$", "uncached", "p 10 20 100 0 0s reference")
 }
 
 func TestRoutesWithTooFewSessionsGetOneRow(t *testing.T) {
@@ -66,7 +70,7 @@ func TestRoutesWithTooFewSessionsGetOneRow(t *testing.T) {
 	r.Routes = append(r.Routes, scarce, scarce, scarce)
 	few := judge.Verdict{Kind: judge.Keep, Reason: judge.FewSessions, Basis: judge.BasisOf(), Cautions: judge.Cautions{{Code: judge.TooFewSessions}}}
 	r.Verdicts = append(r.Verdicts, few, few, few)
-	reporttest.Says(t, reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) }), "Route r", "!Route rare",
+	reporttest.Says(t, reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) }), "Verdict on r:", "!Verdict on rare",
 		"rare 9 too few sessions")
 }
 
@@ -153,4 +157,37 @@ func TestAStoredSentenceStandsWhereTheVerdictHasNoReason(t *testing.T) {
 	r.Verdicts[0].Reason, r.Verdicts[0].Cautions, r.Routes[0].Reason = "", judge.Cautions{{Code: judge.RivalNotSought}}, "As it was stored."
 	r.Routes[0].Info.Models = []replay.ModelInfo{{}}
 	reporttest.Says(t, reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) }), "As it was stored.", "!Cheaper")
+}
+
+func TestARuleIsCreditedOnlyWithWhatItAdds(t *testing.T) {
+	r := tuned()
+	r.Routes[0].Held = map[string]string{"cache_ttl": "1h"}
+	r.Verdicts[0].Differences = append(r.Verdicts[0].Differences,
+		judge.Comparison{Role: judge.ToUpkeep, Paired: judge.Paired{Cost: judge.Difference{Before: 10, Change: -1.9}}},
+		judge.Comparison{Role: judge.FromBase, From: judge.Row{Policy: "q"}, Paired: judge.Paired{Cost: judge.Difference{Before: 8, Change: -0.08}}})
+	reporttest.Says(t, reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) }),
+		"Setting only cache_ttl=1h changes cost by -19.0%", "Against q with the same settings, the policy's own rule changes cost by -1.0%")
+}
+
+func TestAdviceOpensWithItsAnswersAndEndsWithItsCaveats(t *testing.T) {
+	r := tuned()
+	r.For, r.Routes[0].Keep, r.Routes[0].Axes = "codex", true, nil
+	r.Advice = []tune.AgentAdvice{{
+		Agent: "codex", Sessions: 9, Currency: "usd", RecordedUSD: 320, ReferenceUSD: 318, CurrentUSD: 224, OlderSessions: 8,
+		ReferenceLoss: new(0.5), CurrentLoss: new(1.0), Unfitted: map[string]int{"manual_compaction": 1}, UnfittedUSD: 12,
+		Answers: []tune.Answer{{
+			Name: "cheaper", SavingUSD: 56, Saving: 0.25, Interval: &judge.Interval{Low: 0.2, High: 0.3}, LostContext: new(3.0),
+			Values: map[string]string{"at": "150000"}, Settings: tune.Settings{File: "agent.toml", Text: "limit = 1\n", Environment: "CACHE=long"},
+		}},
+	}}
+	write := func() string { return reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) }) }
+	reporttest.CheckTerminal(t, write())
+	lines := strings.Split(write(), "\n")
+	reporttest.Says(t, strings.Join(lines[:10], "\n"), "bill of 9 sessions is $320.00", "Today's defaults would save $94.00, for a bill of $224.00",
+		"today - 1.0", "cheaper $56.00 (25.0%) 3.0 20.0% to 30.0% compact at 150,000")
+	reporttest.Says(t, strings.Join(lines[10:], "\n"), "merge this into agent.toml: limit = 1 Also set CACHE=long",
+		"Nothing is claimed on 1 of 9 sessions of codex ($12.00)", "1 compacted by the user")
+
+	r.Advice[0].Answers = nil
+	reporttest.Says(t, write(), "Verdict for codex: update the agent.", "!merge this", "!keep what you have")
 }

@@ -1,0 +1,62 @@
+package tune
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/ctxbench/ctxbench/fixtures"
+	"github.com/ctxbench/ctxbench/internal/bench"
+	"github.com/ctxbench/ctxbench/replay"
+	"github.com/ctxbench/ctxbench/simulator"
+	"github.com/ctxbench/ctxbench/transcript/session"
+)
+
+func benchOf(t *testing.T, sessions []*session.Session, route simulator.Spec) *bench.Bench {
+	t.Helper()
+	prepared, err := bench.Prepare(t.Context(), sessions)
+	if err != nil {
+		t.Fatal(err)
+	}
+	b, err := prepared.On(t.Context(), route)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return b
+}
+
+func TestASessionIsSkippedOnlyWhereItsReplayWouldScoreTheSame(t *testing.T) {
+	var sessions []*session.Session
+	for n := range 8 {
+		sessions = append(sessions, fixtures.Generate(uint64(n+1), fixtures.Shape{Calls: 10 + 16*n, ResultBytes: 3000, Pauses: 10}))
+	}
+	b := benchOf(t, sessions, simulator.Spec{Window: 200_000})
+	for _, sweep := range []string{
+		"guard-compaction:ratio=0.1..0.9/0.2,keep=5000|60000", "guard-compaction:at=30k|90k,idle=20000,keep=5000|60000",
+		"claude-code:at=30k..150k/30k", "codex:at=30k..150k/30k", "pi:buffer=20k..180k/40k,keep=5000|60000",
+		"opencode:at=30k..150k/30k", "opencode-2:at=30k..150k/30k", "gemini-cli:ratio=0.1..0.7/0.1", "jan:ratio=0.1..0.9/0.2",
+	} {
+		contenders, err := replay.Contenders(sweep)
+		if err != nil {
+			t.Fatal(err)
+		}
+		skipped := 0
+		for range 2 {
+			slices.Reverse(contenders)
+			for i, p := range newPlayers(b) {
+				for _, c := range contenders {
+					got, _ := p.play(t.Context(), newSetup(c, true), false)
+					want, err := b.Play(t.Context(), &c, i, nil)
+					if err != nil || got.Metrics != want.Metrics {
+						t.Fatalf("%s on session %d: got %+v, want %+v: %v", c.Spec, i, got, want, err)
+					}
+					if got.Trigger == 0 {
+						skipped++
+					}
+				}
+			}
+		}
+		if skipped == 0 {
+			t.Errorf("%s: no replay was skipped", sweep)
+		}
+	}
+}
