@@ -1,91 +1,189 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/fixtures"
 	"github.com/ctxbench/ctxbench/internal/agents"
+	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
+	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript"
 )
 
 const (
-	// stepsToTrigger is how many even calls the session takes to reach the promised trigger.
+	// trigger is where the lines tell each agent to compact, and stepsToTrigger how many even calls a session takes to get there.
+	trigger        = 150_000
 	stepsToTrigger = 100
 	// stepsOff allows for an agent that goes by the usage of the call before, and for the text that agents add.
 	stepsOff = 3
+	// mostSavingOff is how far the share that a cap or a cache saves an agent may be from the share that it saves in a replay.
+	mostSavingOff = 0.05
 )
 
 func trySettings(b *bench, chosen []*agents.Agent) (err error) {
 	printHead("Agent", "Model", "Promised trigger", "Largest prompt before", "Compacted a prompt of")
 	for _, a := range chosen {
 		if a.Driver.TunedModel != "" {
-			err = errors.Join(err, trySetting(b, a))
+			err = errors.Join(err, tryTrigger(b, a))
 		}
 	}
 	return err
 }
 
-// trySetting gives an agent the lines of tune's cheaper answer, and finds its first summary.
-func trySetting(b *bench, a *agents.Agent) error {
-	var tuned struct {
-		Routes []struct {
-			Cheaper struct {
-				Trigger  int
-				Settings struct{ Text string }
-			}
+// paste writes the block for a choice as tune does. It returns the flags that play the agent with it, and the spec that tune would replay.
+func paste(b *bench, a *agents.Agent, values agents.Values) (flags []string, replayed string, err error) {
+	route, err := (&simulator.Spec{Model: a.Driver.TunedModel}).Resolve(simulator.Recording{})
+	if err != nil {
+		return nil, "", err
+	}
+	model := agents.Model{Name: route.Name, ID: route.Name, Window: route.ConfiguredWindow, MaxOutput: route.MaxOutput}
+	choice := agents.Choice{Values: values}
+	if values["at"] != "" {
+		model.Trigger = trigger
+		choice.Models = []agents.Model{model}
+		values["ratio"] = units.Number(math.Round(1000*trigger/float64(model.Window))/1000)
+	}
+	block := a.Settings.Write(choice)
+	written, err := spec.Split(a.Driver.Spec)
+	if err != nil {
+		return nil, "", err
+	}
+	read := a.Settings.Read(block, model)
+	for _, key := range slices.Sorted(maps.Keys(read)) {
+		written = written.With(key, read[key])
+	}
+	flags = agentFlags(a.Name)
+	if block.File == a.Settings.File && block.Text != "" {
+		// Some lines name the provider, which the drivers call ctxbench.
+		path, err := b.write(a.Name+".settings", strings.ReplaceAll(block.Text, `"anthropic`, `"ctxbench`))
+		if err != nil {
+			return nil, "", err
 		}
+		flags = agentFlags(a.Name, path)
 	}
-	if err := b.decode(&tuned, "tune", "--for", a.Name, "--route", a.Driver.TunedModel); err != nil {
-		return err
+	if block.Environment != "" {
+		flags[1] = strings.Replace(flags[1], "=", "=env "+block.Environment+" ", 1)
 	}
-	advice := tuned.Routes[0].Cheaper
-	if advice.Settings.Text == "" {
-		return fmt.Errorf("%s: tune advises no change on %s, so there is nothing to try", a.Name, a.Driver.TunedModel)
-	}
-	// OpenCode's lines name the provider, which the driver calls ctxbench.
-	settings, err := b.write(a.Name+".settings", strings.ReplaceAll(advice.Settings.Text, `"anthropic"`, `"ctxbench"`))
-	if err != nil {
-		return err
-	}
-	step := advice.Trigger / stepsToTrigger
-	session, err := b.writeTrace(evenSession(a.Driver.TunedModel, step))
-	if err != nil {
-		return err
-	}
+	return append(flags, "--route", route.Name), written.String(), nil
+}
 
+// tryTrigger gives an agent the lines for a trigger, and finds its first summary.
+func tryTrigger(b *bench, a *agents.Agent) error {
+	flags, _, err := paste(b, a, agents.Values{"at": strconv.Itoa(trigger)})
+	if err != nil {
+		return err
+	}
+	const step = trigger / stepsToTrigger
+	session, err := b.writeTrace(evenSession(a.Driver.TunedModel, stepsToTrigger+4*stepsOff, step, 300))
+	if err != nil {
+		return err
+	}
 	var played struct {
 		Explanations []struct{ Steps []replay.Step }
 	}
-	if err := b.decode(&played, append([]string{"explain", session, "--route", a.Driver.TunedModel}, agentFlags(a.Name, settings)...)...); err != nil {
+	if err := b.decode(&played, append([]string{"explain", session}, flags...)...); err != nil {
 		return err
 	}
 	steps := played.Explanations[0].Steps
 	first := slices.IndexFunc(steps, func(s replay.Step) bool { return s.SummarizerCalls > 0 })
 	if first < 1 {
-		return fmt.Errorf("%s did not compact at %d", a.Name, advice.Trigger)
+		return fmt.Errorf("%s did not compact at %d", a.Name, trigger)
 	}
 	size := steps[first].Size
-	printRow(a.Name, a.Driver.TunedModel, units.Count(advice.Trigger), units.Count(steps[first-1].Sent), units.Count(size))
-	if max(size-advice.Trigger, advice.Trigger-size) > stepsOff*step {
-		return fmt.Errorf("%s compacted at %d, and not at %d", a.Name, size, advice.Trigger)
+	printRow(a.Name, a.Driver.TunedModel, units.Count(trigger), units.Count(steps[first-1].Sent), units.Count(size))
+	if max(size-trigger, trigger-size) > stepsOff*step {
+		return fmt.Errorf("%s compacted at %d, and not at %d", a.Name, size, trigger)
 	}
 	return nil
 }
 
-// evenSession grows by the same tokens at each call, in four runs. Its results are too short for any agent to cut.
-func evenSession(model string, step int) *transcript.Session {
-	const calls, runCalls, resultTokens = stepsToTrigger + 4*stepsOff, 30, 300
+// tryLines holds each line for a cap or a cache lifetime against its replay.
+// What an agent does in a pause cannot be tried, since recorded time does not reach it.
+func tryLines(b *bench, chosen []*agents.Agent) (err error) {
+	printHead("Agent", "Setting", "Cost changes in the agent by", "In the replay by")
+	for _, a := range chosen {
+		if a.Driver.TunedModel == "" {
+			continue
+		}
+		lines := slices.DeleteFunc(slices.Concat(a.Settings.Upkeep, a.Settings.Extras), func(values agents.Values) bool {
+			return cmp.Or(values["idle"], values["keep_warm"]) != "" || values["cache_ttl"] == "5m" // which is the drivers' default
+		})
+		var before [2]float64
+		for i := 0; len(lines) > 0 && i <= len(lines); i++ {
+			values := append([]agents.Values{{}}, lines...)[i]
+			costs, failed := costsWith(b, a, values)
+			if failed != nil {
+				return errors.Join(err, failed)
+			}
+			if i == 0 {
+				before = costs
+				continue
+			}
+			played, replayed := costs[0]/before[0]-1, costs[1]/before[1]-1
+			printRow(a.Name, fmt.Sprint(values), words.SignedPercent(played), words.SignedPercent(replayed))
+			if math.Abs(played-replayed) > mostSavingOff {
+				err = errors.Join(err, fmt.Errorf("%s does not do with %v what is replayed", a.Name, values))
+			}
+		}
+	}
+	return err
+}
+
+// costsWith plays long shell results and pauses of 10 minutes, and returns what they cost through the agent and in a replay.
+func costsWith(b *bench, a *agents.Agent, values agents.Values) (costs [2]float64, err error) {
+	flags, replayed, err := paste(b, a, values)
+	if err != nil {
+		return costs, err
+	}
+	s := evenSession(a.Driver.TunedModel, 8, 8000, 7800)
+	for i := range s.Calls {
+		s.Calls[i].At = time.Duration(i) * 10 * time.Minute
+	}
+	s.Has.Cache = false
+	session, err := b.writeTrace(s)
+	if err != nil {
+		return costs, err
+	}
+	var played struct {
+		Results []struct {
+			Kind string
+			Cost float64 `json:"cost_usd"`
+		}
+	}
+	if err := b.decode(&played, append([]string{"run", session, "--policy", replayed}, flags...)...); err != nil {
+		return costs, err
+	}
+	for _, r := range played.Results {
+		switch r.Kind {
+		case "agent":
+			costs[0] = r.Cost
+		case "":
+			costs[1] = r.Cost
+		}
+	}
+	return costs, nil
+}
+
+// evenSession grows by the same tokens at each call, in runs of 30. Each result is from the shell.
+func evenSession(model string, calls, step, resultTokens int) *transcript.Session {
+	const runCalls = 30
 	s := fixtures.Turns(calls, step, resultTokens, step-resultTokens)
 	for i := range s.Calls {
 		s.Calls[i].Model = model
 		if i%runCalls > 0 {
-			s.Messages[2*i].Role = estimator.Tool
+			s.Messages[2*i].Role, s.Messages[2*i].Kind = estimator.Tool, estimator.KindShell
 		}
 	}
 	return s

@@ -18,7 +18,7 @@ func tuneCommand() *cobra.Command {
 		Use:   "tune [PATH...]",
 		Short: "Find what to set in your agent, or in a policy, on cost against lost context",
 		Example: `  ctxbench tune logs
-  ctxbench tune logs --for claude-code --out tuned
+  ctxbench tune logs --for pi --out tuned
   ctxbench tune logs --route recorded --window 200k --policy adaptive --against pi --against codex
   ctxbench tune logs --route gpt-5 --policy guard-compaction:ratio=0.5..0.9/0.1 --require lost_context=50`,
 	}
