@@ -53,7 +53,7 @@ func paste(b *bench, a *agents.Agent, values agents.Values) (flags []string, rep
 	if values["at"] != "" {
 		model.Trigger = trigger
 		choice.Models = []agents.Model{model}
-		values["ratio"] = units.Number(math.Round(1000*trigger/float64(model.Window))/1000)
+		values["ratio"] = units.Number(math.Round(1000*trigger/float64(model.Window)) / 1000)
 	}
 	block := a.Settings.Write(choice)
 	written, err := spec.Split(a.Driver.Spec)
