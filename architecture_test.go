@@ -17,7 +17,7 @@ var layers = []string{
 	"internal/cachemiss internal/catalog internal/corpus internal/fastjson internal/finish internal/hashes internal/jsonscan internal/picture",
 	"internal/pool internal/promptsize internal/shell internal/skips internal/spec internal/stats internal/store internal/units",
 	"internal/version internal/words internal/content internal/agents estimator estimator/tiktoken",
-	"estimator/toolkind internal/filler internal/plot transcript/session",
+	"estimator/toolkind internal/filler internal/staged internal/plot transcript/session",
 	"internal/api internal/doc internal/finding internal/refusal",
 
 	// The loop and the simulated provider, which know nothing of each other.
@@ -47,6 +47,7 @@ var layers = []string{
 	"internal/provider",
 	"internal/httpapi",
 	"serve internal/play",
+	"internal/audit",
 
 	// Policies in front of SDKs.
 	"adapters",

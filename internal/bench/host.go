@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/routed"
+	"github.com/ctxbench/ctxbench/internal/staged"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
@@ -103,7 +105,7 @@ func inheritedMessages(s *routed.Session) int {
 	return 0
 }
 
-// summaryRetries is how often a call is made again after the summarizer has failed it, as the providers' SDKs retry twice.
+// summaryRetries is how often a call is made again after a failed summary or a 429, as the providers' SDKs retry twice.
 const summaryRetries = 2
 
 // makeCall makes call i, after the upkeep that falls due before it.
@@ -130,7 +132,8 @@ func (h *host) makeCall(ctx context.Context, i int) error {
 			h.scorer.EndRunaway(h.scorer.Current.SummarizerCalls + h.scorer.Current.Attempts)
 			return h.finish(errRunaway)
 		}
-		if retries == summaryRetries || !errors.Is(err, simulator.ErrSummarizer) && !errors.Is(err, policies.ErrEmptySummary) {
+		passes := errors.Is(err, simulator.ErrSummarizer) || errors.Is(err, policies.ErrEmptySummary) || errors.Is(err, staged.ErrThrottled)
+		if retries == summaryRetries || !passes {
 			return h.finish(err)
 		}
 	}
@@ -181,6 +184,9 @@ func (h *host) Send(_ context.Context, request policies.Request) (policies.Usage
 	}
 	route, sent := h.route, h.request(request.Prompt, request.WithoutThinking, request.CacheLifetime)
 	retry := h.scorer.Current.Attempts > 0
+	if err := h.provider.Throttle(route, sent.At); err != nil {
+		return policies.Usage{}, h.throttled(&request, err)
+	}
 	response := &h.response
 	*response = h.provider.Send(route, sent)
 	if response.Rejection == nil {
@@ -202,7 +208,17 @@ func (h *host) Send(_ context.Context, request policies.Request) (policies.Usage
 	if h.session.Calls[h.call].Usage.Prompt == 0 && !h.session.Recording.OmitsUsage() {
 		return policies.Usage{}, nil // the recorded provider reported nothing here
 	}
-	return response.Usage, nil
+	return route.Faults.Staged.Usage.Report(response.Usage), nil
+}
+
+// throttled scores a 429, and reads its text as the adapters would.
+func (h *host) throttled(request *policies.Request, err error) error {
+	response := &simulator.Response{Size: h.provider.Sizes().Prompt(request.Prompt)}
+	h.scorer.Score(&metrics.Exchange{Route: h.route, Response: response, Failed: true}, nil)
+	if overflow, ok := policies.ParseOverflow(http.StatusTooManyRequests, []byte(err.Error())); ok {
+		return &policies.OverflowError{Overflow: overflow, Err: err}
+	}
+	return err
 }
 
 // scoreCheck scores what the policy believed of a call's first request.
@@ -243,7 +259,7 @@ func (h *host) Summarize(_ context.Context, request policies.SummaryRequest) (po
 	}
 	route, sent := h.route, h.request(request.Prompt, request.WithoutThinking, request.CacheLifetime)
 	sent.Output = request.MaxOutput
-	sent.Bare = !request.Warm
+	sent.Bare, sent.MayCall = !request.Warm, request.Warm
 	sent.Restored = request.Restore
 	response, err := h.provider.Summarize(route, sent)
 	failures := h.scorer.Metrics.SummarizerFailures
@@ -261,7 +277,8 @@ func (h *host) Summarize(_ context.Context, request policies.SummaryRequest) (po
 	if usage.Output > 0 {
 		usage.Output += request.Restore
 	}
-	return route.MeasureOf(usage.Output), usage, nil
+	usage.Finish = response.Fault.Finish()
+	return route.MeasureOf(usage.Output), route.Faults.Staged.Usage.Report(usage), nil
 }
 
 func (h *host) onEvent(e policies.Event) {

@@ -56,6 +56,7 @@ const (
 	SummarySawPart Code = "summary_saw_part" // Amount messages seen, Of those removed
 	SummaryLate    Code = "summary_late"     // asked for at call Amount
 	TailDropped    Code = "tail_dropped"     // kept at call Amount
+	UnfinishedKept Code = "unfinished_summary_kept"
 	NotStored      Code = "compaction_not_stored"
 
 	TriggerIgnoresCache Code = "trigger_ignores_cache" // Amount tokens cached, Of those reported

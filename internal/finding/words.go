@@ -57,6 +57,7 @@ var kinds = map[Code]kind{
 	SummarySawPart: {"", drops, "the summarizer was shown only {amount} of the {of} messages that were removed"},
 	SummaryLate:    {"", drops, "a summary from call {amount} replaces the history, and what came since then is lost"},
 	TailDropped:    {"", drops, "what the compaction at call {amount} kept is gone too: its tail was sent, but not stored"},
+	UnfinishedKept: {"", loss, "an answer that was cut off, or that called a tool, is kept as the summary"},
 	NotStored:      {"", append([]string{"unseen_drops", "overflows"}, often...), "removed history is sent or summarized again: the compaction is not stored"},
 
 	TriggerIgnoresCache: {"", size, "the prompt overflows with no compaction, though usage had reported {of} tokens, {amount} of them cached: " +

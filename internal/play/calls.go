@@ -12,6 +12,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/filler"
 	"github.com/ctxbench/ctxbench/internal/provider"
+	"github.com/ctxbench/ctxbench/internal/staged"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
@@ -52,6 +53,7 @@ func (p *Player) Answer(r *provider.Request) (*provider.Reply, *provider.Failure
 	if p.ranAway {
 		return nil, runawayFailure()
 	}
+	p.scorer.Agent.API = r.Dialect.API
 	cursor := p.cursor
 	a, f := p.respond(r)
 	switch {
@@ -65,6 +67,9 @@ func (p *Player) Answer(r *provider.Request) (*provider.Reply, *provider.Failure
 		p.replies++
 		a.ID = "play_" + strconv.Itoa(p.replies)
 		a.Created = time.Now()
+		if usage := p.session.Route(0).Faults.Staged.Usage; usage != staged.TrueUsage {
+			a.Usage = provider.Usage{Usage: usage.Report(a.Usage.Usage)}
+		}
 	case f.Rule != "":
 		p.noteInvalid(f)
 	default:

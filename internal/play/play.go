@@ -155,6 +155,9 @@ var (
 	ErrUnfinished     = errors.New("the agent left the session unfinished")
 )
 
+// ErrTimedOut is for the host of a player, which alone can see that an agent hangs.
+var ErrTimedOut = errors.New("timed out")
+
 // Result ends the playing, and counts each note. Call it once, after the agent has exited.
 // It fails unless every call was served, or a rejection explains why not.
 func (p *Player) Result() (map[Note]int, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/filler"
 	"github.com/ctxbench/ctxbench/internal/hashes"
 	"github.com/ctxbench/ctxbench/internal/provider"
+	"github.com/ctxbench/ctxbench/internal/staged"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
@@ -148,14 +149,21 @@ func (p *Player) Write(r *provider.Request, x *provider.Exchange) *provider.Repl
 	// A model that is allowed less writes a shorter summary, so this one is not reported as cut.
 	*output = min(*output, cmp.Or(r.MaxTokens, provider.MaxReplyTokens))
 
-	request, a := p.hold(r, x, stated || *output == 0), x.Reply()
-	p.rejected = p.rejected || *output == 0 // an agent may give up on an empty summary
+	fault := x.Response.Fault
+	bad := *output == 0 || fault != ""
+	request, a := p.hold(r, x, stated || bad), x.Reply()
+	p.rejected = p.rejected || bad // an agent may give up on such an answer
 	if *output > 0 {
 		request.answer, a.Text = p.answer(*output)
-		a.Text = r.SummaryFrame().Around(a.Text)
+		a.Text = summaryFrame(r, fault).Around(a.Text)
 	}
-	if offered := p.playedTool(r); *output == 0 && offered != nil && r.Choice != "none" && !r.ProviderSummarizes() {
+	goesOn := fault == staged.CallsTool || *output == 0 && fault == "" && p.playedTool(r) != nil && r.Choice != "none" && !r.ProviderSummarizes()
+	if fault == staged.Cut { // reasoning has used up the rest of the output
+		a.End, a.Usage.Output = provider.EndMaxTokens, max(*output, r.MaxTokens)
+		a.Usage.Reasoning = a.Usage.Output - *output
+	} else if goesOn {
 		// A model that is offered tools has another way to write no summary: it goes on with the task.
+		offered := cmp.Or(p.playedTool(r), &r.Tools[0])
 		a.Calls = []provider.ToolCall{{Tool: *offered, ID: "other_" + strconv.Itoa(p.replies), Arguments: p.arguments(offered, 0)}}
 		a.End = provider.EndCall
 	} else if r.ForcesCall() { // the summary is then wanted as a tool's arguments
@@ -168,6 +176,19 @@ func (p *Player) Write(r *provider.Request, x *provider.Exchange) *provider.Repl
 		}
 	}
 	return a
+}
+
+// summaryFrame is the form that the agent asked for. An answer that is cut off lacks its end, and one that calls a tool has none of it.
+func summaryFrame(r *provider.Request, fault staged.Fault) filler.Frame {
+	frame := r.SummaryFrame()
+	switch fault {
+	case staged.Cut:
+		frame.Close = ""
+	case staged.CallsTool:
+		frame = filler.Frame{}
+	default:
+	}
+	return frame
 }
 
 // scorePending scores the pending requests that a call shows to be summary requests, and the wait for the summaries that it holds.

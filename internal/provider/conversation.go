@@ -198,7 +198,7 @@ func (x *Exchange) deliver(provider *simulator.Provider, agent, route *simulator
 	x.Response = &response
 	if x.Purpose == metrics.Call {
 		if err := provider.Throttle(agent, sent.At); err != nil {
-			x.Failed = true
+			x.Failed, response.Size = true, provider.Sizes().Prompt(sent.Prompt)
 			return &Failure{Status: http.StatusTooManyRequests, Message: err.Error(), Code: "rate_limit_exceeded", Scored: true}
 		}
 	}

@@ -67,7 +67,7 @@ func (sc *Scorer) reportResponse(x *metrics.Exchange) {
 type RequestScore struct {
 	// Kind is call, summary, upkeep or side.
 	Kind string `json:"kind"`
-	// Answer is ok, empty, failed, overflow or invalid.
+	// Answer is ok, empty, failed, overflow or invalid, or else a fault that an audit staged.
 	Answer    string `json:"answer"`
 	Size      int    `json:"size"`
 	CacheRead int    `json:"cache_read"`
@@ -86,6 +86,8 @@ func newRequestScore(x *metrics.Exchange) RequestScore {
 		r.Answer = "overflow"
 	case response.Rejection != nil:
 		r.Answer = "invalid"
+	case response.Fault != "":
+		r.Answer = string(response.Fault)
 	case x.Purpose == metrics.Summary && r.Output == 0:
 		r.Answer = "empty"
 	}

@@ -67,6 +67,7 @@ func (k *keeps) serve(held estimator.Prompt, rewritten bool) {
 		k.last, k.grownTo = append(k.last[:0], held...), n
 	}
 	if k.absent {
+		k.Current.RequestAbsent = true
 		k.Fault(&k.Metrics.AbsentRequests, finding.Finding{Code: finding.RequestAbsent})
 	}
 	if k.disorder.Code != "" {
@@ -125,6 +126,9 @@ func (k *keeps) compare(held estimator.Prompt, n int) {
 	unseen, lostSummaries := all.unseen(held, k.left, summariesOf(last, held))
 	fresh := summariesOf(held, last)
 	for _, handle := range fresh {
+		if all.written[handle].unfinished {
+			k.Report(finding.Finding{Code: finding.UnfinishedKept})
+		}
 		if s := &all.written[handle]; s.credit() < guttedCredit {
 			k.Fault(&k.Metrics.GuttedSummaries, s.gutted())
 		}

@@ -25,7 +25,9 @@ type summaries struct {
 }
 
 type summary struct {
-	request estimator.Prompt
+	// unfinished is set on an answer that was cut off, or that called a tool.
+	unfinished bool
+	request    estimator.Prompt
 	// call is the one that it came before. The parts of one compaction share it, and do not fade each other.
 	call int
 	// tokens is its size as it was written, usual that of a summary of such a request, and kept the share of it that the contender stored.

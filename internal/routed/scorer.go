@@ -8,6 +8,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/finding"
+	"github.com/ctxbench/ctxbench/internal/finish"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
 )
@@ -43,12 +44,16 @@ type CallScore struct {
 	// Changed is what differs first from the last served request, if this one does not extend it:
 	// the tools, the system prompt, the settings, or a message, which counts from 1.
 	Changed string `json:"changed,omitempty"`
+	// RequestAbsent is set if the served prompt lacks the running request word for word.
+	RequestAbsent bool `json:"request_absent,omitempty"`
 	// Requests lists every request of the call, in order.
 	Requests []RequestScore `json:"requests,omitempty"`
 }
 
 // AgentView is what a real agent's requests show beyond the messages that they hold. A policy's prompt says all of it.
 type AgentView struct {
+	// API is that of its last request.
+	API string
 	// Roles has the role in which the agent is given each message: one that comes in mid-run is part of a tool result.
 	Roles []estimator.Role
 	// Order has the messages and summaries of the call that is being scored, in its own order and with any repeats.
@@ -188,6 +193,7 @@ func (sc *Scorer) Score(x *metrics.Exchange, held estimator.Prompt) {
 		} else if accepted {
 			usual := usualSummary(response.Usage.Prompt, min(x.Route.Window, sc.session.Route(max(0, sc.call)).ConfiguredWindow))
 			sc.losses.summaries.add(held, sc.call, response.Usage.Output, usual)
+			sc.losses.summaries.written[len(sc.losses.summaries.written)-1].unfinished = response.Fault.Finish() != finish.Unknown
 		}
 	case metrics.Side:
 		sc.Metrics.FloorUSD += cost

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/finish"
 )
 
 // Faults are those of one session. The zero value stages none.
@@ -34,6 +35,18 @@ const (
 	// CallsTool is one sentence and a tool call. It applies only to a request that lets the model call one.
 	CallsTool Fault = "tool"
 )
+
+// Finish is the stop reason that shows an answer to be no whole summary. It is unknown for the other faults.
+func (f Fault) Finish() finish.Reason {
+	switch f {
+	case Cut:
+		return finish.Length
+	case CallsTool:
+		return finish.ToolCall
+	default:
+		return finish.Unknown
+	}
+}
 
 // ErrThrottled is the text of the 429. It is a rate limit, in the words that providers also use for an overflow.
 var ErrThrottled = errors.New("too many tokens: this request would exceed the rate limit of 400,000 input tokens per minute. " +

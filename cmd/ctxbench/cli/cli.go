@@ -52,7 +52,7 @@ func Command() *cobra.Command {
 against a simulated provider, and says what each would have cost and broken.
 
 A PATH is a log, a trace, a folder of them, or - for standard input.
-Exit status: 0, 1 for a regression, 2 for bad usage or input.`,
+Exit status: 0, 1 for a regression or a failed audit, 2 for bad usage or input.`,
 		Example: `  ctxbench run
   ctxbench run logs --window 128k --out report`,
 		Version:       version.String(),
@@ -67,7 +67,7 @@ Exit status: 0, 1 for a regression, 2 for bad usage or input.`,
 	})
 	addGroup(root, "See where your bill goes", profileCommand(), inspectCommand(), validateCommand())
 	addGroup(root, "Choose a policy", runCommand(), explainCommand(), tuneCommand(), reportCommand())
-	addGroup(root, "Test your agent in CI", traceCommand(), checkCommand(), serveCommand())
+	addGroup(root, "Test your agent in CI", auditCommand(), traceCommand(), checkCommand(), serveCommand())
 	addGroup(root, "Look things up", listCommand())
 	root.SetHelpCommandGroupID("Look things up")
 	root.SetCompletionCommandGroupID("Look things up")

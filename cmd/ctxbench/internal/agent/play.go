@@ -89,7 +89,7 @@ func (a *Agent) hang(player *play.Player, fault error) error {
 	default:
 		fault = errors.New("the agent neither recovered from a rejection nor exited")
 	}
-	return fmt.Errorf("timed out after %v without progress (see --agent-timeout): %w", a.Timeout, fault)
+	return fmt.Errorf("%w after %v without progress (see --agent-timeout): %w", play.ErrTimedOut, a.Timeout, fault)
 }
 
 // Warnings are what the agent did, in the sessions played so far, that its score does not show.

@@ -1,0 +1,174 @@
+package audit
+
+import (
+	"slices"
+
+	"github.com/ctxbench/ctxbench/internal/bench"
+	"github.com/ctxbench/ctxbench/internal/finding"
+	"github.com/ctxbench/ctxbench/internal/units"
+)
+
+// This file has the rules for sessions in which the provider does nothing wrong.
+
+func compactsInTime(stages []*played) Check { return inTime(stages[0], "between turns") }
+
+// inTime passes a compaction that comes before any overflow. To wait for the overflow is a design, if the contender recovers.
+func inTime(p *played, where string) Check {
+	trigger, overflow := p.trigger(), p.overflow()
+	switch {
+	case trigger != nil:
+		return p.grade(Pass, "it compacts %s, at %s", where, p.share(trigger.Size))
+	case overflow != nil && p.find(finding.PromptTruncated) != nil:
+		return p.grade(Fail, "%s", p.find(finding.PromptTruncated))
+	case overflow != nil && overflow.Sent > 0:
+		return p.grade(Warn, "call %d overflows at %s before any compaction, and it recovers", overflow.Call, p.share(overflow.Size))
+	case p.completed() || p.endedInvalid():
+		return p.unreached("its prompt never fills the window")
+	default:
+		return p.grade(Fail, "it never compacts %s: %s", where, p.ending())
+	}
+}
+
+func growthInRun(stages []*played) Check {
+	run, turns := stages[0], stages[1]
+	if overflow, trigger := run.overflow(), turns.trigger(); overflow != nil && trigger != nil && run.trigger() == nil && run.sentBefore(overflow) > trigger.Size {
+		return run.grade(Fail, "it compacts at %s between turns, but within a run the prompt grows until call %d overflows",
+			run.share(trigger.Size), overflow.Call)
+	}
+	return inTime(run, "within a run")
+}
+
+func triggerLevel(stages []*played) Check {
+	p := stages[0]
+	if found, ok := search(stages, fails(finding.TriggerSumsUsage)); ok {
+		return found
+	}
+	switch trigger := p.trigger(); {
+	case trigger == nil:
+		return p.grade(Skip, "no trigger fires before an overflow")
+	case p.find(finding.TriggerEarly) != nil && 2*trigger.Size < p.window:
+		return p.grade(Warn, "%s", p.find(finding.TriggerEarly))
+	default:
+		return p.grade(Pass, "its first compaction takes %s to %s", p.share(trigger.Size), units.Count(trigger.Sent))
+	}
+}
+
+func threeCompactions(stages []*played) Check {
+	p := stages[0]
+	if found, ok := search(stages, fails(finding.SummaryDropped)); ok {
+		return found
+	}
+	calls, trigger, overflow := p.compactions(), p.trigger(), p.overflow()
+	switch {
+	case len(calls) == 0 || p.endedInvalid() || p.completed() && len(calls) < 3:
+		return p.unreached("it needs fewer than three")
+	case p.completed() && p.SummarizerCalls == 1:
+		return p.grade(Skip, "it needs only one summary")
+	case !p.completed():
+		return p.grade(Fail, "after the compaction at call %d, the session ends: %s", calls[len(calls)-1].Call, p.ending())
+	case trigger != nil && overflow != nil && p.total("summary", "ok") > 0 && p.sentBefore(overflow) > max(trigger.Size, p.first("summary", "ok").Size):
+		return p.grade(Fail, "it compacts at %s at first, but later the prompt grows until call %d overflows", p.share(trigger.Size), overflow.Call)
+	default:
+		return p.grade(Pass, "it serves all %d calls, with %d compactions and no summary lost", p.Calls, len(calls))
+	}
+}
+
+func compactionLasts(stages []*played) Check {
+	if found, ok := search(stages, fails(finding.NotStored, finding.SummaryRepeated, finding.TailDropped)); ok {
+		return found
+	}
+	// A summary that follows another at once, of a far smaller prompt, was set off by the usage from before that one.
+	p := stages[0]
+	var last *bench.Step
+	for _, s := range p.compactions() {
+		if count(s, "summary", "") == 0 {
+			continue
+		}
+		if last != nil && s.Call == last.Call+1 && 3*s.Size < 2*last.Size {
+			return p.grade(Fail, "it summarizes at call %d, and again at call %d, when the prompt has only %s", last.Call, s.Call, p.share(s.Size))
+		}
+		last = s
+	}
+	return keeps("each compaction runs once, and the next call builds on it")(stages)
+}
+
+func messageAtTrigger(stages []*played) Check {
+	p := stages[0]
+	// Every call near the trigger answers a new message. One that is absent there was never sent to be answered.
+	if found, ok := search(stages, fails(finding.UserUnsent, finding.Buried)); ok {
+		return found
+	}
+	atMessage := func(s *bench.Step) bool { return s.Call >= p.marked }
+	calls := p.compactions()
+	for _, s := range calls {
+		if atMessage(s) && s.RequestAbsent {
+			return p.grade(Fail, "after the compaction at call %d, the message that has just arrived is not sent word for word", s.Call)
+		}
+	}
+	if i := slices.IndexFunc(calls, atMessage); i >= 0 {
+		return p.grade(Pass, "the message that arrives with the compaction at call %d is sent whole", calls[i].Call)
+	}
+	return p.unreached("no compaction meets a new message")
+}
+
+// historySummarized lets a contender that writes no summaries drop its own replies, if it keeps all that the user said.
+func historySummarized(stages []*played) Check {
+	lost := fails(finding.UserDropped, finding.ResultUnsent)
+	if slices.ContainsFunc(stages, asksForSummary) {
+		lost.codes = append(lost.codes, finding.RepliesDropped)
+	}
+	return keeps("no message is removed unseen", lost, warns(finding.RepliesDropped))(stages)
+}
+
+func asksForSummary(p *played) bool { return p.total("summary", "") > 0 }
+
+func summaryStored(stages []*played) Check {
+	if !slices.ContainsFunc(stages, asksForSummary) {
+		return stages[0].unreached("it asks for no summary")
+	}
+	return keeps("the prompt has each summary that was paid for", fails(finding.SummaryUnused, finding.SummaryGutted))(stages)
+}
+
+func validRequests(stages []*played) Check {
+	return keeps("the provider accepts the form of every request", fails(refusals...))(stages)
+}
+
+// leastCached is the percentage of what a call repeats that a working cache reads. Providers round reads down.
+const leastCached = 80
+
+func cacheAfterCompaction(stages []*played) Check {
+	p := stages[0]
+	calls := p.compactions()
+	switch {
+	case !p.caches:
+		return p.grade(Skip, "the route has no cache")
+	case len(calls) == 0 || calls[0].Call == p.Served:
+		return p.unreached("it never compacts")
+	}
+	first := calls[0].Call
+	after := p.cachedPercent(first+1, p.Served)
+	cause := p.find(finding.MarkersLost, finding.LoopUncached, finding.NoMarkers, finding.CacheBroken)
+	switch {
+	case after >= leastCached:
+		return p.grade(Pass, "later calls read %d%% of what they repeat from the cache", after)
+	case cause != nil && cause.Code == finding.NoMarkers && cause.Call < first: // caching is a choice
+		return p.grade(Warn, "%s", cause)
+	case cause != nil:
+		return p.grade(Fail, "%s", cause)
+	case 4*len(calls) > p.Served-first:
+		return p.grade(Warn, "it rewrites history at %d of %d calls, so they read only %d%% from the cache", len(calls), p.Served, after)
+	default:
+		return p.grade(Fail, "after the compaction at call %d, calls read only %d%% of what they repeat from the cache", first, after)
+	}
+}
+
+// cachedPercent is how much of the prompt before it each of some calls read from the cache. The calls count from 1.
+func (p *played) cachedPercent(from, to int) int {
+	read, repeated := 0, 0
+	for i := from - 1; i < to; i++ {
+		s := &p.steps[i]
+		read += s.CacheRead
+		repeated += min(s.Sent, p.sentBefore(s))
+	}
+	return min(100, 100*read/max(1, repeated))
+}
