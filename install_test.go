@@ -92,10 +92,10 @@ func main() { println(policies.MustParse("Adaptive:context=90k").String()) }
 
 import (
 	"github.com/ctxbench/ctxbench/adapters"
-	ctxopenai "github.com/ctxbench/ctxbench/adapters/openai"
+	"github.com/ctxbench/ctxbench/adapters/httpclient"
 )
 
-func main() { println(ctxopenai.New(adapters.Options{}).Option() != nil) }
+func main() { println(httpclient.New(adapters.Options{}).Transport(nil) != nil) }
 `
 	n.shell(n.dir, "mkdir agent && cd agent && go mod init agent")
 	// A module cache of its own keeps this clone out of the real one, which serves all that it has.

@@ -11,6 +11,9 @@ import (
 	"github.com/ctxbench/ctxbench/transcript/recorder"
 )
 
+// askTimeout bounds a request of the policy's own, which outlasts the context of the agent's call.
+const askTimeout = 10 * time.Minute
+
 // Conversation applies a policy to the requests of one conversation. Unlike a policies.Conversation,
 // it finds its route in the catalog, runs the policy's cache upkeep on a timer, and is safe for concurrent use.
 type Conversation[M any] struct {
@@ -18,113 +21,138 @@ type Conversation[M any] struct {
 	options Options
 	upkeep  upkeep
 
-	mu       sync.Mutex
+	// turn is a lock on the rest. It is a channel, so that a call can give up waiting for it.
+	turn     chan struct{}
 	inner    policies.Conversation[message[M]]
 	recorder *recorder.Recorder
-	// history is that of the last request.
-	history []message[M]
-	// calls counts the calls that have begun. If it has moved on by the time a stream ends, that stream's usage
-	// is ignored: it would otherwise be recorded for the later call.
-	calls int
-	// events wait until mu is released, so that OnEvent may call the conversation's methods.
+	// history is that of the last request, and needsUsage is Send.NeedsUsage for it.
+	history    []message[M]
+	needsUsage bool
+	// events wait until the lock is released, so that OnEvent may call the conversation's methods.
 	events []policies.Event
 }
 
 // New starts a conversation.
 func New[M any](format Format[M], options Options) *Conversation[M] {
-	c := &Conversation[M]{format: format, options: options}
-	c.inner.Policy = options.Policy
-	c.inner.Adapter = adapterOf(format)
-	c.inner.OnEvent = func(e policies.Event) { c.events = append(c.events, e) }
+	c := &Conversation[M]{format: format, options: options, turn: make(chan struct{}, 1)}
+	c.upkeep.saved = make(chan []byte, 1)
+	c.inner = policies.Conversation[message[M]]{
+		Policy: options.Policy, Adapter: adapterOf(format), Concurrent: true, Wait: wait,
+		OnEvent: func(e policies.Event) { c.events = append(c.events, e) },
+	}
 	return c
 }
 
 // Call makes a request whose reply comes whole. It calls send once for each attempt, and the last attempt's reply is the one to use.
 // Its errors are those of policies.Conversation.Call.
 func (c *Conversation[M]) Call(ctx context.Context, request Request[M], send func(context.Context, Send[M]) (policies.Usage, error)) error {
-	c.lockForCall()
+	if err := c.lockForCall(ctx); err != nil {
+		return err
+	}
 	defer c.unlock()
-	history, err := c.prepare(&request)
-	if err != nil {
+	if err := c.prepare(&request); err != nil {
 		return err
 	}
 	c.inner.Send = func(ctx context.Context, messages []message[M]) (message[M], policies.Usage, error) {
 		usage, err := send(ctx, c.sendOf(messages))
 		return message[M]{}, usage, err
 	}
-	if _, err := c.inner.Call(ctx, history, time.Now()); err != nil {
+	if _, err := c.inner.Call(ctx, c.history, time.Now()); err != nil {
 		return err
 	}
-	c.scheduleUpkeep(ctx, history)
+	c.scheduleUpkeep(c.upkeep.untilNextCall(ctx))
 	return nil
 }
 
 // Begin makes a request whose reply is streamed. It calls open once for each attempt, which must wait for the first event with content.
 // Call end when the stream is over, with its usage and any error that broke it off. A second call of end does nothing.
 func (c *Conversation[M]) Begin(ctx context.Context, request Request[M], open func(context.Context, Send[M]) error) (end func(policies.Usage, error), err error) {
-	c.lockForCall()
-	defer c.unlock()
-	history, err := c.prepare(&request)
-	if err != nil {
+	if err := c.lockForCall(ctx); err != nil {
 		return nil, err
 	}
-	err = c.inner.Begin(ctx, history, time.Now(), func(ctx context.Context, messages []message[M]) error {
+	defer c.unlock()
+	if err := c.prepare(&request); err != nil {
+		return nil, err
+	}
+	err = c.inner.Begin(ctx, c.history, time.Now(), func(ctx context.Context, messages []message[M]) error {
 		return open(ctx, c.sendOf(messages))
 	})
 	if err != nil {
 		return nil, err
 	}
-	call := c.calls
+	// A stream that ends after the next call has begun is ignored, or its usage would be recorded for that call.
+	latest := c.upkeep.untilNextCall(ctx)
 	var once sync.Once
 	return func(usage policies.Usage, err error) {
 		once.Do(func() {
-			c.mu.Lock()
-			defer c.unlock()
-			if c.calls == call {
+			if c.lock(latest) == nil {
+				defer c.unlock()
 				c.inner.End(usage, err)
-				c.scheduleUpkeep(ctx, history)
+				c.scheduleUpkeep(latest)
 			}
 		})
 	}, nil
 }
 
 // Save returns the conversation's state, to store beside its history. See policies.Conversation.Save.
+// It waits for a call that is under way, but never for the upkeep of the cache.
 func (c *Conversation[M]) Save() ([]byte, error) {
-	c.mu.Lock()
-	defer c.unlock()
-	return c.inner.Save()
+	select {
+	case c.turn <- struct{}{}:
+		defer c.unlock()
+		return c.inner.Save()
+	case state := <-c.upkeep.saved:
+		c.upkeep.saved <- state
+		return append([]byte{}, state...), nil
+	}
 }
 
 // Restore takes up a saved state. Call it before the first request.
 func (c *Conversation[M]) Restore(state []byte) error {
-	c.mu.Lock()
+	c.turn <- struct{}{}
 	defer c.unlock()
 	return c.inner.Restore(state)
 }
 
-// Close says that the conversation is over, which ends the upkeep of its cache.
+// Close says that the conversation is over, which ends the upkeep of its cache and cancels a summary that is being written.
 // It returns the first error in that upkeep and in writing the trace, neither of which fails a call.
 func (c *Conversation[M]) Close() error {
-	c.lockForCall()
+	_ = c.lockForCall(context.Background()) // only a context that ends gives an error
 	defer c.unlock()
+	c.inner.Close()
 	if c.recorder == nil {
 		return c.upkeep.err
 	}
 	return errors.Join(c.upkeep.err, c.recorder.Err())
 }
 
-// lockForCall cancels any upkeep, so as not to wait for it, and takes the lock. Streams that are still open no longer count.
-func (c *Conversation[M]) lockForCall() {
+// lock takes the lock, unless the context ends first.
+func (c *Conversation[M]) lock(ctx context.Context) error {
+	select {
+	case c.turn <- struct{}{}:
+		if ctx.Err() == nil {
+			return nil
+		}
+		<-c.turn
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+// lockForCall cancels any upkeep, so as not to wait for it, and takes the lock.
+func (c *Conversation[M]) lockForCall(ctx context.Context) error {
 	c.upkeep.cancel()
-	c.mu.Lock()
+	if err := c.lock(ctx); err != nil {
+		return err
+	}
 	c.upkeep.cancel() // the call that held the lock may have scheduled more
-	c.calls++
+	return nil
 }
 
 func (c *Conversation[M]) unlock() {
 	events := c.events
 	c.events = nil
-	c.mu.Unlock()
+	<-c.turn
 	if c.options.OnEvent == nil {
 		return
 	}
@@ -133,38 +161,55 @@ func (c *Conversation[M]) unlock() {
 	}
 }
 
-// prepare tells the inner conversation of a request, and returns its history.
-func (c *Conversation[M]) prepare(request *Request[M]) ([]message[M], error) {
-	route, err := routeFor(&c.options, request)
+// prepare tells the inner conversation of a request.
+func (c *Conversation[M]) prepare(request *Request[M]) error {
+	route, truncates, err := routeFor(&c.options, request)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	c.history = readAll(c.format, request.History, c.history)
 	c.inner.Route = route
 	c.inner.Prefix = estimator.Text(estimator.System, request.Prefix...)
 	c.inner.PrefixContent = request.Prefix
 	if c.options.Trace != nil && c.recorder == nil {
 		c.recorder = recorder.New(c.options.Trace, c.options.ID, c.inner.Prefix)
+		c.recorder.FindNeeds(request.Prefix, func(i int) ([]string, []string) { return c.history[i].content.words() })
 		c.inner.Recorder = c.recorder
 	}
-	c.inner.Summarize = func(ctx context.Context, messages []message[M], summary policies.SummaryRequest) (string, policies.Usage, error) {
-		send := c.sendOf(messages)
-		if !summary.Warm {
-			send = Send[M]{Messages: []M{c.format.User(transcript(messages))}, Bare: true}
-		}
-		send.MaxOutput = summary.MaxOutput
+	c.needsUsage = c.recorder != nil || truncates || c.fills(route.Window/2)
+
+	ask := func(ctx context.Context, send Send[M]) (string, policies.Usage, error) {
+		ctx, cancel := context.WithTimeout(ctx, askTimeout)
+		defer cancel()
+		send.NeedsUsage = true
 		return request.Ask(ctx, send)
+	}
+	// A summary is written in a goroutine of its own, without the lock.
+	c.inner.Summarize = func(ctx context.Context, messages []message[M], summary policies.SummaryRequest) (string, policies.Usage, error) {
+		if summary.Warm {
+			return ask(ctx, Send[M]{Messages: natives(messages), CacheLifetime: summary.CacheLifetime, MaxOutput: summary.MaxOutput})
+		}
+		return ask(ctx, Send[M]{Messages: []M{c.format.User(transcript(messages))}, MaxOutput: summary.MaxOutput, Bare: true})
 	}
 	c.inner.Warm = func(ctx context.Context, messages []message[M]) (policies.Usage, error) {
 		send := c.sendOf(messages)
-		send.MaxOutput = warmingOutput
-		send.Warming = true
-		_, usage, err := request.Ask(ctx, send)
+		send.MaxOutput, send.Warming = policies.RenewalOutput, true
+		_, usage, err := ask(ctx, send)
 		return usage, err
 	}
-	c.history = readAll(c.format, request.History, c.history)
-	return c.history, nil
+	return nil
+}
+
+// fills reports whether the prefix and the history come to some tokens, by a rough count.
+func (c *Conversation[M]) fills(tokens int) bool {
+	const bytesPerToken = 4
+	bytes := c.inner.Prefix.Bytes
+	for _, m := range c.history {
+		bytes += m.measure.Bytes
+	}
+	return bytes/bytesPerToken >= tokens
 }
 
 func (c *Conversation[M]) sendOf(messages []message[M]) Send[M] {
-	return Send[M]{Messages: natives(messages), CacheLifetime: c.inner.CacheLifetime()}
+	return Send[M]{Messages: natives(messages), CacheLifetime: c.inner.CacheLifetime(), NeedsUsage: c.needsUsage}
 }

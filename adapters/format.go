@@ -1,8 +1,7 @@
 package adapters
 
 import (
-	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/estimator/toolkind"
@@ -12,7 +11,8 @@ import (
 // Format reads and writes a framework's messages. No method may change the message that it is given.
 // A policy sees one message for each reply and one for each tool result, as it does in a replay.
 //
-// If messages are slow to read and can never change in place, add a method Equal(a, b M) bool: each is then read once.
+// Some models demand that the user and the model take turns. To serve those, add the methods
+// Join(first, second M) M and Reply(text string) M, which are as in policies.Adapter.
 type Format[M any] interface {
 	Read(m M) Content
 	// User makes a user message.
@@ -25,92 +25,88 @@ type Format[M any] interface {
 	WithoutThinking(m M) M
 }
 
-// Content is what a model reads of one message. It leaves out cache markers and
-// metadata, which move from call to call, since it also tells whether the message was edited.
-type Content struct {
-	Role     estimator.Role
-	Text     []string
-	Thinking []string
-	// Media has the data or the address of each image or file.
-	Media []string
-	// Calls are those of a reply.
-	Calls []ToolCall
-	// CallID names the call that a tool result answers, and Failed marks it as an error.
-	CallID string
-	Failed bool
+// turnTaker is a Format that can make messages take turns.
+type turnTaker[M any] interface {
+	Join(first, second M) M
+	Reply(text string) M
 }
-
-// ToolCall is one call in a reply.
-type ToolCall struct{ ID, Name, Arguments string }
 
 // message is one of the framework's, with what was read from it.
 type message[M any] struct {
 	native  M
 	content Content
+	// measure and digest are set in a message of the history. They are worked out once, and not at every call.
+	measure policies.Measure
+	digest  uint64
+	// own marks a message that the policy wrote, and joined lists those that this one was made of.
+	own    bool
+	joined []message[M]
 }
 
-func read[M any](format Format[M], m M) message[M] { return message[M]{m, format.Read(m)} }
+func read[M any](format Format[M], m M) message[M] {
+	return message[M]{native: m, content: format.Read(m)}
+}
 
-// readAll reads a history. Where the format can tell that a message is that of the last history, it is not read again.
+// readAll reads a history, and takes what it can from the last one.
 func readAll[M any](format Format[M], natives []M, last []message[M]) []message[M] {
-	comparer, compares := format.(interface{ Equal(a, b M) bool })
 	messages := make([]message[M], len(natives))
-	for i, m := range natives {
-		if compares && i < len(last) && comparer.Equal(m, last[i].native) {
-			messages[i] = message[M]{m, last[i].content}
+	for i, native := range natives {
+		m := read(format, native)
+		if i < len(last) && m.content.equal(&last[i].content) {
+			m.measure, m.digest = last[i].measure, last[i].digest
 		} else {
-			messages[i] = read(format, m)
+			m.measure, m.digest = m.content.measure(), m.content.digest()
 		}
+		messages[i] = m
 	}
 	return messages
 }
 
 func natives[M any](messages []message[M]) []M {
 	all := make([]M, len(messages))
-	for i, m := range messages {
-		all[i] = m.native
+	for i := range messages {
+		all[i] = messages[i].native
 	}
 	return all
 }
 
 // adapterOf teaches package policies a format.
 func adapterOf[M any](format Format[M]) policies.Adapter[message[M]] {
-	clipArguments := func(m message[M], limit int) message[M] {
-		each := limit / max(1, len(m.content.Calls))
-		clip := func(arguments string) string { return policies.ClipJSON(arguments, each) }
-		return read(format, format.WithArguments(m.native, clip))
-	}
-	return policies.Adapter[message[M]]{
-		Measure: func(m message[M]) policies.Measure { return m.content.measure() },
-		Content: func(m message[M]) any { return m.content },
-		User:    func(text string) message[M] { return read(format, format.User(text)) },
+	own := func(m M) message[M] { return message[M]{native: m, content: format.Read(m), own: true} }
+	adapter := policies.Adapter[message[M]]{
+		Measure: func(m message[M]) policies.Measure {
+			if m.digest != 0 {
+				return m.measure
+			}
+			return m.content.measure()
+		},
+		Content: func(m message[M]) any { return m.content.former() },
+		User:    func(text string) message[M] { return own(format.User(text)) },
 		Clip: func(m message[M], limit int) message[M] {
 			text := policies.ClipText(m.content.plainText(), limit)
 			if m.content.Role != estimator.Assistant {
 				return read(format, format.WithText(m.native, text))
 			}
 			// Only a cold summary request clips a reply, and that is written out from the content.
-			m.content = Content{Role: estimator.Assistant, Text: []string{text}}
-			return m
+			return message[M]{native: m.native, content: Content{Role: estimator.Assistant, Text: []string{text}}}
 		},
-		ClipArguments: clipArguments,
-		DropThinking:  func(m message[M]) message[M] { return read(format, format.WithoutThinking(m.native)) },
-		Tool:          toolOf[M],
+		ClipArguments: func(m message[M], limit int) message[M] {
+			each := limit / max(1, len(m.content.Calls))
+			return read(format, format.WithArguments(m.native, func(arguments string) string { return policies.ClipJSON(arguments, each) }))
+		},
+		DropThinking: func(m message[M]) message[M] { return read(format, format.WithoutThinking(m.native)) },
+		Tool:         toolOf[M],
+		RefersBack:   refersBack[M],
 	}
-}
-
-func (c Content) measure() policies.Measure {
-	texts := append(append([]string{}, c.Text...), c.Thinking...)
-	arguments := 0
-	for _, call := range c.Calls {
-		texts = append(texts, call.Name, call.Arguments)
-		arguments += toolkind.Of(call.Name, call.Arguments).ArgumentBytes
+	if turns, ok := format.(turnTaker[M]); ok {
+		adapter.Reply = func(text string) message[M] { return own(turns.Reply(text)) }
+		adapter.Join = func(first, second message[M]) message[M] {
+			m := read(format, turns.Join(first.native, second.native))
+			m.joined = []message[M]{first, second}
+			return m
+		}
 	}
-	m := estimator.Text(c.Role, texts...)
-	m.Images = len(c.Media)
-	m.Error = c.Failed
-	m.ArgumentBytes = arguments
-	return m
+	return adapter
 }
 
 // toolOf describes the call that result i answers.
@@ -127,29 +123,22 @@ func toolOf[M any](history []message[M], i int) (estimator.Kind, string) {
 	return estimator.KindUnknown, ""
 }
 
-// plainText is the content as text alone. It is never empty, since providers refuse an empty block.
-func (c Content) plainText() string {
-	lines := append([]string{}, c.Text...)
-	for range c.Media {
-		lines = append(lines, "[attachment removed]")
+// refersBack is how far before message i lies the earliest one whose id it names.
+func refersBack[M any](history []message[M], i int) (distance int) {
+	c := &history[i].content
+	for _, id := range append(slices.Clip(c.RefersTo), c.CallID) {
+		replies := 0
+		for j := i; j >= 0 && id != ""; j-- {
+			if history[j].content.has(id) {
+				if id != c.CallID || replies > 0 { // a policy knows that a result belongs to the reply just before it
+					distance = max(distance, i-j)
+				}
+				break
+			}
+			if history[j].content.Role == estimator.Assistant {
+				replies++
+			}
+		}
 	}
-	for _, call := range c.Calls {
-		lines = append(lines, fmt.Sprintf("%s(%s)", call.Name, call.Arguments))
-	}
-	if text := strings.Join(lines, "\n"); strings.TrimSpace(text) != "" {
-		return text
-	}
-	return "[empty]"
-}
-
-// transcript writes out a cold summary request, whose last message is the instruction. Providers refuse
-// tool calls with no tools on offer, and thinking out of its context, but all accept one message of text.
-func transcript[M any](messages []message[M]) string {
-	var text strings.Builder
-	last := len(messages) - 1
-	for _, m := range messages[:last] {
-		fmt.Fprintf(&text, "[%s]\n%s\n\n", m.content.Role, m.content.plainText())
-	}
-	text.WriteString(messages[last].content.plainText())
-	return text.String()
+	return distance
 }

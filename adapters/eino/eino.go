@@ -15,11 +15,12 @@ import (
 type Conversation struct {
 	*adapters.Conversation[message]
 	*adk.BaseChatModelAgentMiddleware
+	limiter *limiter
 }
 
 // New starts a conversation. eino does not say which model it calls, so set options.Route.Model.
 func New(options adapters.Options) Conversation {
-	return Conversation{adapters.New(format{}, options), &adk.BaseChatModelAgentMiddleware{}}
+	return Conversation{adapters.New(format{}, options), &adk.BaseChatModelAgentMiddleware{}, &limiter{model: options.Route.Model}}
 }
 
 // WrapModel is the hook that a ChatModelAgent calls for each of its Handlers. The agent passes its tools to each call.
@@ -29,5 +30,5 @@ func (c Conversation) WrapModel(_ context.Context, inner model.BaseChatModel, _ 
 
 // Wrap applies the policy to a model that is called without an agent. Pass tools to each call, with model.WithTools.
 func (c Conversation) Wrap(inner model.BaseChatModel) model.BaseChatModel {
-	return &chatModel{conversation: c.Conversation, inner: inner}
+	return &chatModel{conversation: c.Conversation, inner: inner, limiter: c.limiter}
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/ctxbench/ctxbench/adapters/internal/adaptertest"
 )
 
-var subject = adaptertest.Subject{Model: "gpt-4o", New: func(setup adaptertest.Setup) adaptertest.Agent { return &agent{Setup: setup} }}
+var subject = adaptertest.Subject{Model: "gpt-5", New: func(setup adaptertest.Setup) adaptertest.Agent { return &agent{Setup: setup} }}
 
 func TestChatModelAgent(t *testing.T) { adaptertest.Run(t, subject) }
 
@@ -25,7 +25,7 @@ func BenchmarkChatModelAgent(b *testing.B) { adaptertest.Benchmark(b, subject) }
 
 func newModel(ctx context.Context, url, name string) (*openai.ChatModel, error) {
 	return openai.NewChatModel(ctx, &openai.ChatModelConfig{
-		BaseURL: url + "/v1", APIKey: adaptertest.APIKey, Model: name, MaxTokens: new(adaptertest.MaxOutput),
+		BaseURL: url + "/v1", APIKey: adaptertest.APIKey, Model: name, MaxCompletionTokens: new(adaptertest.MaxOutput),
 	})
 }
 

@@ -29,8 +29,10 @@ func (format) Read(m message) adapters.Content {
 		case schema.ChatMessagePartTypeText:
 			c.Text = append(c.Text, text)
 		case schema.ChatMessagePartTypeReasoning: // ReasoningContent has it too
+		case schema.ChatMessagePartTypeToolSearchResult:
+			c.Text, c.Configures = append(c.Text, jsonOf(part)), true
 		default:
-			c.Media = append(c.Media, jsonOf(part))
+			c.Media, c.MediaNames = append(c.Media, jsonOf(part)), append(c.MediaNames, nameOf(part))
 		}
 	}
 	for _, part := range m.UserInputMultiContent {
@@ -55,6 +57,31 @@ func (format) Read(m message) adapters.Content {
 }
 
 func (format) User(text string) message { return schema.UserMessage(text) }
+
+func (format) Reply(text string) message { return schema.AssistantMessage(text, nil) }
+
+func (format) Join(first, second message) message {
+	joined := *second
+	if len(first.UserInputMultiContent)+len(second.UserInputMultiContent)+len(first.MultiContent)+len(second.MultiContent) == 0 {
+		joined.Content = first.Content + "\n\n" + second.Content
+		return &joined
+	}
+	// A model takes content in only one of its three forms.
+	joined.Content, joined.MultiContent, joined.UserInputMultiContent = "", nil, nil
+	older := len(first.MultiContent)+len(second.MultiContent) > 0
+	for _, m := range []message{first, second} {
+		switch {
+		case len(m.MultiContent)+len(m.UserInputMultiContent) > 0:
+			joined.MultiContent = append(joined.MultiContent, m.MultiContent...)
+			joined.UserInputMultiContent = append(joined.UserInputMultiContent, m.UserInputMultiContent...)
+		case older:
+			joined.MultiContent = append(joined.MultiContent, schema.ChatMessagePart{Type: schema.ChatMessagePartTypeText, Text: m.Content})
+		default:
+			joined.UserInputMultiContent = append(joined.UserInputMultiContent, schema.MessageInputPart{Type: schema.ChatMessagePartTypeText, Text: m.Content})
+		}
+	}
+	return &joined
+}
 
 func (format) WithText(m message, text string) message {
 	return &schema.Message{Role: m.Role, Content: text, Name: m.Name, ToolCallID: m.ToolCallID, ToolName: m.ToolName, Extra: m.Extra}
@@ -81,6 +108,13 @@ func (format) WithoutThinking(m message) message {
 		}
 	}
 	return &edited
+}
+
+func nameOf(part any) string {
+	if input, ok := part.(schema.MessageInputPart); ok && input.File != nil {
+		return input.File.Name
+	}
+	return ""
 }
 
 // jsonOf is only for measuring a value and telling it from others, so one that JSON cannot hold may be empty.

@@ -3,7 +3,7 @@ module github.com/ctxbench/ctxbench/adapters/eino
 go 1.26.0
 
 require (
-	github.com/cloudwego/eino v0.9.22
+	github.com/cloudwego/eino v0.9.24
 	github.com/cloudwego/eino-ext/components/model/openai v0.1.7
 	github.com/ctxbench/ctxbench v0.0.0-20270102080659-ecd6a67e3367
 )

@@ -22,11 +22,12 @@ type (
 type chatModel struct {
 	conversation *adapters.Conversation[message]
 	inner        model.BaseChatModel
+	limiter      *limiter
 }
 
 // Generate implements model.BaseChatModel.
 func (m *chatModel) Generate(ctx context.Context, input []message, options ...model.Option) (message, error) {
-	c := m.newCall(input, options, m.inner.Generate)
+	c := m.newCall(input, options, false)
 	var reply message
 	err := m.conversation.Call(ctx, c.request, func(ctx context.Context, s send) (usage policies.Usage, err error) {
 		reply, err = m.inner.Generate(ctx, c.input(s), options...)
@@ -41,7 +42,7 @@ func (m *chatModel) Generate(ctx context.Context, input []message, options ...mo
 
 // Stream implements model.BaseChatModel.
 func (m *chatModel) Stream(ctx context.Context, input []message, options ...model.Option) (reader, error) {
-	c := m.newCall(input, options, m.collect)
+	c := m.newCall(input, options, true)
 	var stream reader
 	end, err := m.conversation.Begin(ctx, c.request, func(ctx context.Context, s send) (err error) {
 		if stream, err = m.inner.Stream(ctx, c.input(s), options...); err == nil {
@@ -66,15 +67,6 @@ func (m *chatModel) Stream(ctx context.Context, input []message, options ...mode
 		return nil, io.EOF
 	}
 	return schema.StreamReaderWithConvert(stream, observe, schema.WithErrWrapper(onError), schema.WithOnEOF(onEOF)), nil
-}
-
-// collect is Generate by way of a stream. The model that an agent hands over for a streamed call can do nothing else.
-func (m *chatModel) collect(ctx context.Context, input []message, options ...model.Option) (message, error) {
-	stream, err := m.inner.Stream(ctx, input, options...)
-	if err != nil {
-		return nil, err
-	}
-	return schema.ConcatMessageStream(stream)
 }
 
 // awaitContent returns the whole stream once its first content has come, or the error that came before that.
@@ -118,12 +110,13 @@ func addUsage(m message, usage *policies.Usage) {
 type call struct {
 	system  []message
 	request adapters.Request[message]
+	options []model.Option
+	// streams is set for a streamed call. The model that an agent hands over can be called only as the agent called it.
+	streams bool
 }
 
-type generateFunc func(context.Context, []message, ...model.Option) (message, error)
-
-func (m *chatModel) newCall(input []message, options []model.Option, generate generateFunc) *call {
-	c := &call{}
+func (m *chatModel) newCall(input []message, options []model.Option, streams bool) *call {
+	c := &call{options: options, streams: streams}
 	for len(input) > 0 && input[0].Role == schema.System {
 		c.system = append(c.system, input[0])
 		c.request.Prefix = append(c.request.Prefix, format{}.Read(input[0]).Text...)
@@ -137,21 +130,9 @@ func (m *chatModel) newCall(input []message, options []model.Option, generate ge
 		parameters, _ := tool.ToJSONSchema() // the model reports a schema that is not valid
 		c.request.Prefix = append(c.request.Prefix, tool.Name, tool.Desc, jsonOf(parameters))
 	}
-	c.request.Ask = func(ctx context.Context, s send) (text string, usage policies.Usage, err error) {
-		own := append(slices.Clone(options), model.WithMaxTokens(s.MaxOutput))
-		if s.Bare {
-			own = append(own, model.WithTools([]*schema.ToolInfo{}))
-		}
-		if common.ToolChoice != nil && *common.ToolChoice == schema.ToolChoiceForced {
-			own = append(own, model.WithToolChoice(schema.ToolChoiceAllowed))
-		}
-		answer, err := generate(ctx, c.input(s), own...)
-		if err != nil {
-			return "", usage, err
-		}
-		addUsage(answer, &usage)
-		return answer.Content, usage, nil
-	}
+	c.request.ColdSummaries = common.ToolChoice != nil && *common.ToolChoice == schema.ToolChoiceForced
+	c.request.NoRenewals = !streams && m.limiter.thinksOnBudget.Load()
+	c.request.Ask = func(ctx context.Context, s send) (string, policies.Usage, error) { return m.ask(ctx, c, s) }
 	return c
 }
 

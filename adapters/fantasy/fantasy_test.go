@@ -13,7 +13,7 @@ import (
 	"github.com/ctxbench/ctxbench/adapters/internal/adaptertest"
 )
 
-var subject = adaptertest.Subject{Model: "gpt-4o", New: func(setup adaptertest.Setup) adaptertest.Agent { return &agent{Setup: setup} }}
+var subject = adaptertest.Subject{Model: "gpt-5", New: func(setup adaptertest.Setup) adaptertest.Agent { return &agent{Setup: setup} }}
 
 func TestAgent(t *testing.T) { adaptertest.Run(t, subject) }
 

@@ -42,7 +42,7 @@ func (format) Read(m message) adapters.Content {
 		} else if reasoning, ok := fantasy.AsMessagePart[fantasy.ReasoningPart](part); ok {
 			c.Thinking = append(c.Thinking, reasoning.Text)
 		} else if file, ok := fantasy.AsMessagePart[fantasy.FilePart](part); ok {
-			c.Media = append(c.Media, string(file.Data))
+			c.Media, c.MediaNames = append(c.Media, string(file.Data)), append(c.MediaNames, file.Filename)
 		} else if call, ok := fantasy.AsMessagePart[fantasy.ToolCallPart](part); ok {
 			c.Calls = append(c.Calls, adapters.ToolCall{ID: call.ToolCallID, Name: call.ToolName, Arguments: call.Input})
 		} else if result, ok := fantasy.AsMessagePart[fantasy.ToolResultPart](part); ok {
@@ -54,6 +54,9 @@ func (format) Read(m message) adapters.Content {
 
 func readResult(result fantasy.ToolResultPart, c *adapters.Content) {
 	c.CallID = result.ToolCallID
+	if result.ProviderExecuted {
+		c.RefersTo = append(c.RefersTo, result.ToolCallID)
+	}
 	if text, ok := fantasy.AsToolResultOutputType[fantasy.ToolResultOutputContentText](result.Output); ok {
 		c.Text = append(c.Text, text.Text)
 	} else if failure, ok := fantasy.AsToolResultOutputType[fantasy.ToolResultOutputContentError](result.Output); ok {
@@ -61,11 +64,20 @@ func readResult(result fantasy.ToolResultPart, c *adapters.Content) {
 		c.Failed = true
 	} else if media, ok := fantasy.AsToolResultOutputType[fantasy.ToolResultOutputContentMedia](result.Output); ok {
 		c.Text = append(c.Text, media.Text)
-		c.Media = append(c.Media, media.Data)
+		c.Media, c.MediaNames = append(c.Media, media.Data), append(c.MediaNames, media.MediaType)
 	}
 }
 
 func (format) User(text string) message { return fantasy.NewUserMessage(text) }
+
+func (format) Reply(text string) message {
+	return message{Role: fantasy.MessageRoleAssistant, Content: []fantasy.MessagePart{fantasy.TextPart{Text: text}}}
+}
+
+func (format) Join(first, second message) message {
+	second.Content = slices.Concat(first.Content, second.Content)
+	return second
+}
 
 func (f format) WithText(m message, text string) message {
 	var replacement fantasy.MessagePart = fantasy.TextPart{Text: text}

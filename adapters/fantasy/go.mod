@@ -3,8 +3,9 @@ module github.com/ctxbench/ctxbench/adapters/fantasy
 go 1.26.6
 
 require (
-	charm.land/fantasy v0.41.2
+	charm.land/fantasy v0.42.0
 	github.com/ctxbench/ctxbench v0.0.0-20270102080659-ecd6a67e3367
+	github.com/tidwall/gjson v1.20.6
 )
 
 require (
@@ -27,7 +28,6 @@ require (
 	github.com/openai/openai-go/v3 v3.50.0 // indirect
 	github.com/pkoukk/tiktoken-go v0.1.8 // indirect
 	github.com/pkoukk/tiktoken-go-loader v0.0.2 // indirect
-	github.com/tidwall/gjson v1.20.6 // indirect
 	github.com/tidwall/match v1.1.1 // indirect
 	github.com/tidwall/pretty v1.3.0 // indirect
 	github.com/tidwall/sjson v1.2.5 // indirect

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"iter"
 	"slices"
-	"strings"
 
 	"charm.land/fantasy"
 
@@ -112,40 +111,14 @@ func (m *languageModel) request(call fantasy.Call) adapters.Request[message] {
 	for _, tool := range call.Tools {
 		request.Prefix = append(request.Prefix, definition(tool)...)
 	}
+	request.ColdSummaries, request.ThinkingBudget = mayRunTool(call), thinkingBudget(call)
+	// fantasy reports usage only at the end, so a renewal with a thinking budget could not be cut short and still be checked.
+	request.NoRenewals = request.ThinkingBudget > 0 || m.Provider() == "anthropic" && !asksForCache(call)
 	for _, later := range call.Prompt[len(system):] {
 		request.History = append(request.History, split(later)...)
 	}
 	request.Ask = func(ctx context.Context, s send) (string, policies.Usage, error) { return m.ask(ctx, call, s) }
 	return request
-}
-
-// ask makes a request of the policy's own. It is streamed, which some providers demand of a long answer.
-func (m *languageModel) ask(ctx context.Context, call fantasy.Call, s send) (string, policies.Usage, error) {
-	call = revise(call, s)
-	call.MaxOutputTokens = new(int64(s.MaxOutput))
-	if s.Bare {
-		call.Tools = nil
-	}
-	if s.Bare || call.ToolChoice != nil && *call.ToolChoice != fantasy.ToolChoiceAuto {
-		call.ToolChoice = nil
-	}
-	var usage policies.Usage
-	parts, err := m.LanguageModel.Stream(ctx, call)
-	if err != nil {
-		return "", usage, explain(err)
-	}
-	var text strings.Builder
-	for part := range parts {
-		switch part.Type {
-		case fantasy.StreamPartTypeTextDelta:
-			text.WriteString(part.Delta)
-		case fantasy.StreamPartTypeFinish:
-			usage = usageOf(part.Usage, part.FinishReason)
-		case fantasy.StreamPartTypeError:
-			return "", usage, explain(part.Error)
-		}
-	}
-	return text.String(), usage, nil
 }
 
 func systemMessages(call fantasy.Call) []message {

@@ -1,3 +1,5 @@
+//go:build !wasm
+
 // Package fastjson decodes JSON several times faster than encoding/json, for logs and for the bodies of requests.
 //
 // It is the only importer of the library that does this, which relies on unsafe and should be replaceable

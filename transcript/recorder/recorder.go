@@ -10,14 +10,15 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
-	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/internal/names"
+	"github.com/ctxbench/ctxbench/transcript/internal/needs"
+	"github.com/ctxbench/ctxbench/transcript/internal/number"
 	"github.com/ctxbench/ctxbench/transcript/internal/tracefile"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
-// Recorder writes the trace of one session as an agent runs. It is never given
-// the text of a message, so it cannot write any. It is a policies.Recorder.
+// Recorder writes the trace of one session as an agent runs. It writes sizes and
+// the numbers of messages, and never any text. It is a policies.Recorder.
 //
 // Each method writes one whole line at once, so the trace can be read at any
 // time and there is nothing to flush. After a failed write, nothing more is
@@ -27,6 +28,7 @@ type Recorder struct {
 	out      *tracefile.Writer
 	start    time.Time
 	messages int
+	needs    *needs.Live
 }
 
 // New starts a trace. The id tells the session from others: a hash of it is
@@ -50,8 +52,21 @@ func New(w io.Writer, id string, prefix estimator.Measure) *Recorder {
 func (r *Recorder) Message(m estimator.Measure) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.out.Write(tracefile.StoredMessage(session.Message{Measure: m}, r.messages))
+	line := tracefile.StoredMessage(session.Message{Measure: m}, r.messages)
+	if r.needs != nil {
+		line.Needs = r.needs.Add(m.Role)
+	}
+	r.out.Write(line)
 	r.messages++
+}
+
+// FindNeeds makes the trace say which earlier messages each reply needed, without which a replay cannot tell what context a policy loses.
+// Call it before the first message, with the text of the system prompt and the tools. As message i of the history
+// is recorded, read is asked for its texts and for the values of its tool arguments.
+func (r *Recorder) FindNeeds(prefix []string, read func(i int) (texts, arguments []string)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.needs = needs.NewLive(prefix, read)
 }
 
 // Call records a request that the provider accepted. Record its reply next, with
@@ -89,8 +104,14 @@ func (r *Recorder) Resume(history []estimator.Measure, lastCall time.Time) {
 	if r.start.IsZero() {
 		r.start = lastCall
 	}
-	r.out.Write(tracefile.Line{Resume: &tracefile.Resume{Messages: input.Count(len(history))}})
+	r.out.Write(tracefile.Line{Resume: &tracefile.Resume{Messages: number.Count(len(history))}})
+	if r.needs != nil {
+		r.needs.Reset()
+	}
 	for i, m := range history {
+		if r.needs != nil {
+			r.needs.Hold(m.Role)
+		}
 		r.out.Write(tracefile.StoredMessage(session.Message{Measure: m}, i))
 	}
 	r.messages = len(history)

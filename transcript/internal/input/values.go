@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ctxbench/ctxbench/transcript/session"
+	"github.com/ctxbench/ctxbench/transcript/internal/number"
 )
 
 // OrZero is the value of a field that a log may leave out.
@@ -47,14 +47,8 @@ func UnixTime(n float64) time.Time {
 	return time.UnixMicro(int64(math.Round(max(0, min(n, year5138)) * 1e6)))
 }
 
-// Count is a number of tokens in a log. Some writers spell it 12.0.
-type Count float64
-
-// Int keeps an absurd count absurd, but safe to add up.
-func (c Count) Int() int {
-	const absurd = 4 * session.MaxTokens
-	return int(max(-absurd, min(c, absurd)))
-}
+// Count is a number of tokens in a log.
+type Count = number.Count
 
 // ParseTime reads an ISO 8601 time, with or without a zone or the T. Anything else is the zero time.
 func ParseTime(text string) time.Time {
@@ -70,9 +64,5 @@ func ParseTime(text string) time.Time {
 	return time.Time{}
 }
 
-// FromMilliseconds converts whole milliseconds apart from the fraction, so that they stay exact.
-func FromMilliseconds(ms float64) time.Duration {
-	const most = float64(math.MaxInt64 / time.Millisecond)
-	whole, fraction := math.Modf(max(-most, min(ms, most)))
-	return time.Duration(whole)*time.Millisecond + time.Duration(math.Round(fraction*1e6))
-}
+// FromMilliseconds reads a duration in a log.
+func FromMilliseconds(ms float64) time.Duration { return number.FromMilliseconds(ms) }

@@ -2,6 +2,7 @@
 package tracefile
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"strings"
@@ -9,8 +10,8 @@ import (
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/catalog"
-	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/internal/names"
+	"github.com/ctxbench/ctxbench/transcript/internal/number"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
@@ -21,30 +22,32 @@ const Version = 1
 // Line is any line of a trace: a header, a message, a call, a side call or a compaction.
 // The stored types are apart from Session, so that a change there cannot change the format.
 type Line struct {
-	Version      input.Count `json:"ctxbench_trace,omitempty"`
-	ID           string      `json:"id,omitempty"`
-	Format       string      `json:"format,omitempty"`
-	AgentVersion string      `json:"agent_version,omitempty"`
-	Subagent     bool        `json:"subagent,omitempty"`
-	Window       input.Count `json:"window,omitempty"`
-	Prefix       *Line       `json:"prefix,omitempty"`
-	Traits       Traits      `json:"traits,omitzero"`
-	Sized        *Sized      `json:"sized,omitempty"`
+	Version      number.Count `json:"ctxbench_trace,omitempty"`
+	ID           string       `json:"id,omitempty"`
+	Format       string       `json:"format,omitempty"`
+	AgentVersion string       `json:"agent_version,omitempty"`
+	Subagent     bool         `json:"subagent,omitempty"`
+	Window       number.Count `json:"window,omitempty"`
+	Prefix       *Line        `json:"prefix,omitempty"`
+	Traits       Traits       `json:"traits,omitzero"`
+	Sized        *Sized       `json:"sized,omitempty"`
 
-	Role      string      `json:"role,omitempty"`
-	Bytes     input.Count `json:"bytes,omitempty"`
-	NonASCII  input.Count `json:"non_ascii,omitempty"`
-	Images    input.Count `json:"images,omitempty"`
-	Tokens    input.Count `json:"tokens,omitempty"`
-	Size      input.Count `json:"size,omitempty"`
-	Reasoning input.Count `json:"reasoning,omitempty"`
+	Role      string       `json:"role,omitempty"`
+	Bytes     number.Count `json:"bytes,omitempty"`
+	NonASCII  number.Count `json:"non_ascii,omitempty"`
+	Images    number.Count `json:"images,omitempty"`
+	Tokens    number.Count `json:"tokens,omitempty"`
+	Size      number.Count `json:"size,omitempty"`
+	Reasoning number.Count `json:"reasoning,omitempty"`
 
 	Kind  string `json:"kind,omitempty"`
 	Error bool   `json:"error,omitempty"`
 	// SameFile is the number of a message, from 0.
-	SameFile      *input.Count `json:"same_file,omitempty"`
-	ArgumentBytes input.Count  `json:"argument_bytes,omitempty"`
-	ThinkingBytes input.Count  `json:"thinking_bytes,omitempty"`
+	SameFile      *number.Count `json:"same_file,omitempty"`
+	ArgumentBytes number.Count  `json:"argument_bytes,omitempty"`
+	ThinkingBytes number.Count  `json:"thinking_bytes,omitempty"`
+	// Needs is set on each reply of a live trace that finds them, since its call was written before the reply was known.
+	Needs [][]int32 `json:"needs,omitzero"`
 
 	Call       *Call       `json:"call,omitempty"`
 	Compaction *Compaction `json:"compaction,omitempty"`
@@ -62,13 +65,13 @@ type Traits struct {
 
 // Resume says that a live session goes on from the history that the next lines restate.
 type Resume struct {
-	Messages input.Count `json:"messages"`
+	Messages number.Count `json:"messages"`
 }
 
 // Sized marks a trace that holds true sizes, as opposed to one written live.
 type Sized struct {
 	// Lines is the number of lines after the header. It shows up a trace that was cut short.
-	Lines input.Count `json:"lines"`
+	Lines number.Count `json:"lines"`
 	Evidence
 }
 
@@ -89,11 +92,11 @@ type Call struct {
 	// Model is left out when it is that of the call before.
 	Model *string `json:"model,omitempty"`
 	Usage
-	MissReason     string      `json:"miss_reason,omitempty"`
-	Failed         bool        `json:"failed,omitempty"`
-	DropsReasoning bool        `json:"drops_reasoning,omitempty"`
-	Shrink         input.Count `json:"shrink,omitempty"`
-	Needs          [][]int32   `json:"needs,omitempty"`
+	MissReason     string       `json:"miss_reason,omitempty"`
+	Failed         bool         `json:"failed,omitempty"`
+	DropsReasoning bool         `json:"drops_reasoning,omitempty"`
+	Shrink         number.Count `json:"shrink,omitempty"`
+	Needs          [][]int32    `json:"needs,omitempty"`
 }
 
 // Side is a billed request that is no call of the conversation.
@@ -106,26 +109,26 @@ type Side struct {
 
 // Usage is a provider's account of a request.
 type Usage struct {
-	Prompt         input.Count  `json:"prompt,omitempty"`
-	CacheRead      *input.Count `json:"cache_read,omitempty"`
-	CacheWrite     input.Count  `json:"cache_write,omitempty"`
-	CacheWriteLong input.Count  `json:"cache_write_long,omitempty"`
-	Output         input.Count  `json:"output,omitempty"`
-	InputUSD       float64      `json:"input_usd,omitempty"`
-	Service        string       `json:"service,omitempty"`
+	Prompt         number.Count  `json:"prompt,omitempty"`
+	CacheRead      *number.Count `json:"cache_read,omitempty"`
+	CacheWrite     number.Count  `json:"cache_write,omitempty"`
+	CacheWriteLong number.Count  `json:"cache_write_long,omitempty"`
+	Output         number.Count  `json:"output,omitempty"`
+	InputUSD       float64       `json:"input_usd,omitempty"`
+	Service        string        `json:"service,omitempty"`
 }
 
 // Compaction is a rewrite of the history.
 type Compaction struct {
-	Kind          string      `json:"kind,omitempty"`
-	Manual        bool        `json:"manual,omitempty"`
-	Automatic     bool        `json:"automatic,omitempty"`
-	TriggerTokens input.Count `json:"trigger_tokens,omitempty"`
-	DurationMS    float64     `json:"duration_ms,omitempty"`
-	SummaryTokens input.Count `json:"summary_tokens,omitempty"`
-	KeptFrom      input.Count `json:"kept_from,omitempty"`
-	Model         string      `json:"model,omitempty"`
-	Summarizer    *Usage      `json:"summarizer,omitempty"`
+	Kind          string       `json:"kind,omitempty"`
+	Manual        bool         `json:"manual,omitempty"`
+	Automatic     bool         `json:"automatic,omitempty"`
+	TriggerTokens number.Count `json:"trigger_tokens,omitempty"`
+	DurationMS    float64      `json:"duration_ms,omitempty"`
+	SummaryTokens number.Count `json:"summary_tokens,omitempty"`
+	KeptFrom      number.Count `json:"kept_from,omitempty"`
+	Model         string       `json:"model,omitempty"`
+	Summarizer    *Usage       `json:"summarizer,omitempty"`
 }
 
 // Writer writes a line with each call to its writer, and keeps the first error.
@@ -165,7 +168,7 @@ func (w *Writer) Side(c session.SideCall) {
 // Loaded is the side call, which comes before the call that has the given number.
 func (c *Side) Loaded(call int) session.SideCall {
 	return session.SideCall{
-		Call: call, Kind: sideKind(c.Kind), At: input.FromMilliseconds(input.OrZero(c.AtMS)), Model: c.Model, Usage: c.Usage.Loaded(),
+		Call: call, Kind: sideKind(c.Kind), At: number.FromMilliseconds(*cmp.Or(c.AtMS, new(0.0))), Model: c.Model, Usage: c.Usage.Loaded(),
 	}
 }
 
@@ -182,8 +185,8 @@ func sideKind(name string) session.SideKind {
 func (w *Writer) Compaction(c session.Compaction) {
 	stored := &Compaction{
 		Kind: string(compactionKind(string(c.Kind))), Manual: c.Manual, Automatic: c.Automatic, Model: w.names.Of(c.Model),
-		TriggerTokens: input.Count(c.TriggerTokens), DurationMS: ToMilliseconds(c.Duration),
-		SummaryTokens: input.Count(c.SummaryTokens), KeptFrom: input.Count(c.KeptFrom),
+		TriggerTokens: number.Count(c.TriggerTokens), DurationMS: ToMilliseconds(c.Duration),
+		SummaryTokens: number.Count(c.SummaryTokens), KeptFrom: number.Count(c.KeptFrom),
 	}
 	if c.Summarizer != (session.Usage{}) {
 		stored.Summarizer = new(StoredUsage(c.Summarizer))
@@ -195,7 +198,7 @@ func (w *Writer) Compaction(c session.Compaction) {
 func (c *Compaction) Loaded(call int) session.Compaction {
 	return session.Compaction{
 		Call: call, Kind: compactionKind(c.Kind), Manual: c.Manual, Automatic: c.Automatic, Model: c.Model,
-		TriggerTokens: c.TriggerTokens.Int(), Duration: input.FromMilliseconds(c.DurationMS),
+		TriggerTokens: c.TriggerTokens.Int(), Duration: number.FromMilliseconds(c.DurationMS),
 		SummaryTokens: c.SummaryTokens.Int(), KeptFrom: c.KeptFrom.Int(), Summarizer: c.Summarizer.Loaded(),
 	}
 }
@@ -209,24 +212,24 @@ func compactionKind(name string) session.CompactionKind {
 	return session.Summary
 }
 
-// StoredMessage is the line of the message that has the given number.
-func StoredMessage(m session.Message, number int) Line {
+// StoredMessage is the line of the message that has the given index.
+func StoredMessage(m session.Message, index int) Line {
 	line := Line{
-		Role: m.Role.String(), Bytes: input.Count(m.Bytes), NonASCII: input.Count(m.NonASCII), Images: input.Count(m.Images),
-		Tokens: input.Count(m.Tokens), Size: input.Count(m.Size), Reasoning: input.Count(m.Reasoning),
-		Error: m.Error, ArgumentBytes: input.Count(m.ArgumentBytes), ThinkingBytes: input.Count(m.ThinkingBytes),
+		Role: m.Role.String(), Bytes: number.Count(m.Bytes), NonASCII: number.Count(m.NonASCII), Images: number.Count(m.Images),
+		Tokens: number.Count(m.Tokens), Size: number.Count(m.Size), Reasoning: number.Count(m.Reasoning),
+		Error: m.Error, ArgumentBytes: number.Count(m.ArgumentBytes), ThinkingBytes: number.Count(m.ThinkingBytes),
 	}
 	if m.Kind != estimator.KindUnknown {
 		line.Kind = m.Kind.String()
 	}
-	if m.SameFile > 0 && m.SameFile <= number {
-		line.SameFile = new(input.Count(number - m.SameFile))
+	if m.SameFile > 0 && m.SameFile <= index {
+		line.SameFile = new(number.Count(index - m.SameFile))
 	}
 	return line
 }
 
-// Message reads the message that has the given number. It reports false if the role is none that is known.
-func (line *Line) Message(number int) (session.Message, bool) {
+// Message reads the message that has the given index. It reports false if the role is none that is known.
+func (line *Line) Message(index int) (session.Message, bool) {
 	m := session.Message{
 		Measure: estimator.Measure{
 			Bytes: line.Bytes.Int(), NonASCII: line.NonASCII.Int(), Images: line.Images.Int(), Tokens: line.Tokens.Int(),
@@ -237,8 +240,8 @@ func (line *Line) Message(number int) (session.Message, bool) {
 	if line.Kind != "" && m.Kind.UnmarshalText([]byte(strings.ToLower(line.Kind))) != nil {
 		m.Kind = estimator.KindOther // a later version may know more kinds
 	}
-	if earlier := line.SameFile; earlier != nil && earlier.Int() >= 0 && earlier.Int() < number {
-		m.SameFile = number - earlier.Int()
+	if earlier := line.SameFile; earlier != nil && earlier.Int() >= 0 && earlier.Int() < index {
+		m.SameFile = index - earlier.Int()
 	}
 	known := m.Role.UnmarshalText([]byte(strings.ToLower(line.Role))) == nil
 	return m, known
@@ -247,11 +250,11 @@ func (line *Line) Message(number int) (session.Message, bool) {
 // StoredUsage is usage as a line holds it.
 func StoredUsage(u session.Usage) Usage {
 	stored := Usage{
-		Prompt: input.Count(u.Prompt), CacheWrite: input.Count(u.CacheWrite), CacheWriteLong: input.Count(u.CacheWriteLong),
-		Output: input.Count(u.Output), InputUSD: u.InputUSD, Service: catalog.Service(u.Service),
+		Prompt: number.Count(u.Prompt), CacheWrite: number.Count(u.CacheWrite), CacheWriteLong: number.Count(u.CacheWriteLong),
+		Output: number.Count(u.Output), InputUSD: u.InputUSD, Service: catalog.Service(u.Service),
 	}
 	if u.CacheRead != 0 {
-		stored.CacheRead = new(input.Count(u.CacheRead))
+		stored.CacheRead = new(number.Count(u.CacheRead))
 	}
 	return stored
 }
@@ -262,7 +265,7 @@ func (u *Usage) Loaded() session.Usage {
 		return session.Usage{}
 	}
 	return session.Usage{
-		Prompt: u.Prompt.Int(), CacheRead: input.OrZero(u.CacheRead).Int(), CacheWrite: u.CacheWrite.Int(),
+		Prompt: u.Prompt.Int(), CacheRead: cmp.Or(u.CacheRead, new(number.Count)).Int(), CacheWrite: u.CacheWrite.Int(),
 		CacheWriteLong: u.CacheWriteLong.Int(), Output: u.Output.Int(), InputUSD: u.InputUSD, Service: catalog.Service(u.Service),
 	}
 }

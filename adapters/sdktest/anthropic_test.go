@@ -1,4 +1,4 @@
-package ctxanthropic_test
+package sdktest_test
 
 import (
 	"context"
@@ -6,45 +6,45 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/anthropics/anthropic-sdk-go"
-	"github.com/anthropics/anthropic-sdk-go/option"
-	"github.com/anthropics/anthropic-sdk-go/toolrunner"
+	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"github.com/anthropics/anthropic-sdk-go/v2/toolrunner"
 
 	"github.com/ctxbench/ctxbench/adapters"
-	ctxanthropic "github.com/ctxbench/ctxbench/adapters/anthropic"
+	"github.com/ctxbench/ctxbench/adapters/httpclient"
 	"github.com/ctxbench/ctxbench/adapters/internal/adaptertest"
 )
 
-var subject = adaptertest.Subject{
+var runnerSubject = adaptertest.Subject{
 	Model: "claude-sonnet-4-6", Thinks: true, RefusesThinking: true, SetsLifetime: true,
 	New: func(setup adaptertest.Setup) adaptertest.Agent {
-		return &agent{Setup: setup, client: newClient(setup.URL)}
+		return &runnerAgent{Setup: setup, client: newAnthropicClient(setup.URL)}
 	},
 }
 
-func TestToolRunner(t *testing.T) { adaptertest.Run(t, subject) }
+func TestToolRunner(t *testing.T) { adaptertest.Run(t, runnerSubject) }
 
-func BenchmarkToolRunner(b *testing.B) { adaptertest.Benchmark(b, subject) }
+func BenchmarkToolRunner(b *testing.B) { adaptertest.Benchmark(b, runnerSubject) }
 
-func newClient(url string) anthropic.Client {
+func newAnthropicClient(url string) anthropic.Client {
 	return anthropic.NewClient(option.WithoutEnvironmentDefaults(), option.WithBaseURL(url), option.WithAPIKey(adaptertest.APIKey))
 }
 
-// agent is the SDK's tool runner.
-type agent struct {
+// runnerAgent is the SDK's tool runner.
+type runnerAgent struct {
 	adaptertest.Setup
 	client  anthropic.Client
 	options []option.RequestOption
 	history []anthropic.BetaMessageParam
 }
 
-func (a *agent) Adopt(options adapters.Options) adaptertest.Conversation {
-	conversation := ctxanthropic.New(options)
-	a.options = []option.RequestOption{conversation.Option()}
+func (a *runnerAgent) Adopt(options adapters.Options) adaptertest.Conversation {
+	conversation := httpclient.New(options)
+	a.options = []option.RequestOption{option.WithMiddleware(conversation.Middleware)}
 	return conversation
 }
 
-func (a *agent) Turn(ctx context.Context, task string) (string, error) {
+func (a *runnerAgent) Turn(ctx context.Context, task string) (string, error) {
 	tool, err := toolrunner.NewBetaToolFromJSONSchema(adaptertest.ToolName, adaptertest.ToolDescription,
 		func(context.Context, adaptertest.ToolInput) (anthropic.BetaToolResultBlockParamContentUnion, error) {
 			return anthropic.BetaToolResultBlockParamContentUnion{OfText: &anthropic.BetaTextBlockParam{Text: a.Tool()}}, nil
@@ -52,7 +52,7 @@ func (a *agent) Turn(ctx context.Context, task string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	params := anthropic.BetaToolRunnerParams{BetaMessageNewParams: anthropic.BetaMessageNewParams{
+	params := anthropic.BetaToolRunnerParams{DisableThread: true, BetaMessageNewParams: anthropic.BetaMessageNewParams{
 		Model: a.Model, MaxTokens: adaptertest.MaxOutput, CacheControl: anthropic.NewBetaCacheControlEphemeralParam(),
 		System:   []anthropic.BetaTextBlockParam{{Text: adaptertest.System}},
 		Messages: append(slices.Clone(a.history), anthropic.NewBetaUserMessage(anthropic.NewBetaTextBlock(task))),
@@ -82,10 +82,10 @@ func (a *agent) Turn(ctx context.Context, task string) (string, error) {
 }
 
 // keep takes a finished turn's history, and returns its answer.
-func (a *agent) keep(history []anthropic.BetaMessageParam) string {
+func (a *runnerAgent) keep(history []anthropic.BetaMessageParam) string {
 	a.history = history
 	var answer strings.Builder
-	for _, block := range history[len(history)-1].Content {
+	for _, block := range history[len(history)-1].OfAssistant.Content {
 		if block.OfText != nil {
 			answer.WriteString(block.OfText.Text)
 		}

@@ -1,4 +1,4 @@
-package wire
+package httpclient
 
 import (
 	"errors"
@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/tidwall/gjson"
 
 	"github.com/ctxbench/ctxbench/adapters"
@@ -42,8 +43,8 @@ func (s *script) next(r *http.Request) (*http.Response, error) {
 
 // post sends one request under a policy, and returns the body that the client gets.
 func (s *script) post(spec, path, body string) (string, error) {
-	c := NewConversation(adapters.Options{Policy: policies.MustParse(spec), Route: routes.Spec{Model: "claude-sonnet-4-5"}})
-	middleware := Middleware(c, Messages, Chat, Responses) //nolint:bodyclose // this makes no request
+	c := New(adapters.Options{Policy: policies.MustParse(spec), Route: routes.Spec{Model: "claude-sonnet-4-5"}})
+	middleware := c.Middleware
 	response, err := middleware(httptest.NewRequest(http.MethodPost, path, strings.NewReader(body)), s.next)
 	if err != nil {
 		return "", err
@@ -114,16 +115,6 @@ func TestCacheTTLReachesEveryMarker(t *testing.T) {
 	}
 }
 
-func TestInputMayBeAString(t *testing.T) {
-	s := &script{answers: []string{`200 {"status":"completed"}`}}
-	if _, err := s.post("guard-compaction", "/responses", `{"input":"a","store":false}`); err != nil {
-		t.Fatal(err)
-	}
-	if want := `{"input":[{"role":"user","content":"a"}],"store":false}`; s.bodies[0] != want {
-		t.Errorf("sent %s, want %s", s.bodies[0], want)
-	}
-}
-
 func TestImagesAreShedAfterA413(t *testing.T) {
 	shot := `{"role":"user","content":[{"type":"text","text":"look"},{"type":"image","source":{"type":"base64","data":"AAAA"}}]}`
 	s := &script{answers: []string{`413 {"error":{"type":"request_too_large"}}`, `200 {"type":"message"}`}}
@@ -131,7 +122,7 @@ func TestImagesAreShedAfterA413(t *testing.T) {
 		t.Fatal(err)
 	}
 	messages := gjson.Get(s.bodies[1], "messages").Array()
-	if old := messages[0].Get("content.#.text").Raw; old != `["look\n[attachment removed]"]` || messages[2].Raw != shot {
+	if old := messages[0].Get("content").Str; old != "look\n[attachment removed]" || messages[2].Raw != shot {
 		t.Errorf("sent %s", s.bodies[1])
 	}
 }
@@ -158,8 +149,8 @@ func TestTheIdempotencyKeyIsNotSentWithTwoBodies(t *testing.T) {
 		`{"role":"user","content":"`+strings.Repeat("old ", 1000)+`"},{"role":"assistant","content":"a"},{"role":"user","content":"new"}]}`))
 	request.Header.Set("Idempotency-Key", "once")
 	bodiesWithKey := map[string]bool{}
-	c := NewConversation(adapters.Options{Policy: policies.MustParse("reactive-only:summary=off,retry_keep=2")})
-	response, err := Middleware(c, Chat)(request, func(r *http.Request) (*http.Response, error) { //nolint:bodyclose // it is closed below
+	c := New(adapters.Options{Policy: policies.MustParse("reactive-only:summary=off,retry_keep=2")})
+	response, err := c.Middleware(request, func(r *http.Request) (*http.Response, error) {
 		response, err := s.next(r)
 		if r.Header.Get("Idempotency-Key") != "" {
 			bodiesWithKey[s.bodies[len(s.bodies)-1]] = true
@@ -182,9 +173,10 @@ func TestOnlyAClientThatAskedGetsTheChunkOfUsage(t *testing.T) {
 	)
 	for options, want := range map[string]string{`{}`: words + done, `{"include_usage":true}`: words + usage + done} {
 		s := &script{answers: []string{"200 " + words + usage + done}}
-		got, err := s.post("none", "/chat/completions", `{"stream":true,"stream_options":`+options+`,"messages":[{"role":"user","content":"a"}]}`)
+		got, err := s.post("none", "/chat/completions", // over half of the window
+			`{"stream":true,"stream_options":`+options+`,"messages":[{"role":"user","content":"`+strings.Repeat("word", 101_000)+`"}]}`)
 		if err != nil || got != want || !gjson.Get(s.bodies[0], "stream_options.include_usage").Bool() {
-			t.Errorf("with %s the client got %q, %v for %s", options, got, err, s.bodies)
+			t.Errorf("with %s the client got %q, %v", options, got, err)
 		}
 	}
 }
@@ -200,28 +192,33 @@ func TestUsualMessagesKeepTheIdentityUnderWhichTheyWereSaved(t *testing.T) {
 	marked := func(block string) string {
 		return strings.TrimSuffix(block, "}") + `,"cache_control":{"type":"ephemeral"}}`
 	}
+	type stored struct{ parts []string }
 	calls := []adapters.ToolCall{{ID: "c", Name: "n", Arguments: arguments}}
 	for _, tc := range []struct {
-		message Message
+		message stored
 		want    adapters.Content
 	}{
-		{Message{Chat, []string{`{"role":"user","content":""}`}}, adapters.Content{Text: []string{""}}},
-		{Message{Chat, []string{fmt.Sprintf(`{"role":"assistant","content":null,"reasoning_content":"r",`+
+		{stored{[]string{`{"role":"user","content":""}`}}, adapters.Content{Text: []string{""}}},
+		{stored{[]string{fmt.Sprintf(`{"role":"assistant","content":null,"reasoning_content":"r",`+
 			`"tool_calls":[{"id":"c","function":{"name":"n","arguments":%q}}]}`, arguments)}},
 			adapters.Content{Role: estimator.Assistant, Thinking: []string{"r"}, Calls: calls}},
-		{Message{Messages, []string{`{"role":"assistant","content":[{"type":"redacted_thinking","data":"d"},{"type":"text","text":"t"},` +
+		{stored{[]string{`{"role":"assistant","content":[{"type":"redacted_thinking","data":"d"},{"type":"text","text":"t"},` +
 			`{"type":"tool_use","id":"c","name":"n","input":` + arguments + `}]}`}},
 			adapters.Content{Role: estimator.Assistant, Thinking: []string{""}, Text: []string{"t"}, Calls: calls}},
-		{Message{Messages, []string{`{"role":"user","content":[{"type":"tool_result","tool_use_id":"c","is_error":true,` +
+		{stored{[]string{`{"role":"user","content":[{"type":"tool_result","tool_use_id":"c","is_error":true,` +
 			`"content":[` + marked(image) + "," + marked(found) + `]}]}`}},
 			adapters.Content{Role: estimator.Tool, CallID: "c", Failed: true, Media: []string{image}, Text: []string{found}}},
-		{Message{Responses, []string{`{"type":"reasoning","id":"rs_1","summary":[{"type":"summary_text","text":"s"}]}`, search,
+		{stored{[]string{`{"type":"reasoning","id":"rs_1","summary":[{"type":"summary_text","text":"s"}]}`, search,
 			fmt.Sprintf(`{"type":"function_call","call_id":"c","name":"n","arguments":%q}`, arguments)}},
 			adapters.Content{Role: estimator.Assistant, Thinking: []string{"rs_1"}, Text: []string{search}, Calls: calls}},
-		{Message{Responses, []string{`{"type":"function_call_output","call_id":"c","output":"o"}`}},
+		{stored{[]string{`{"type":"function_call_output","call_id":"c","output":"o"}`}},
 			adapters.Content{Role: estimator.Tool, CallID: "c", Text: []string{"o"}}},
 	} {
-		if diff := cmp.Diff(tc.want, format{}.Read(tc.message)); diff != "" {
+		var m message
+		for _, json := range tc.message.parts {
+			m = append(m, part{piece: readPiece(json)})
+		}
+		if diff := cmp.Diff(tc.want, format{}.Read(m), cmpopts.EquateEmpty(), cmpopts.IgnoreFields(adapters.Content{}, "MediaNames", "IDs")); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", tc.message.parts, diff)
 		}
 	}
@@ -236,7 +233,7 @@ func BenchmarkCall(b *testing.B) {
 			fmt.Sprintf(`{"role":"user","content":[{"type":"tool_result","tool_use_id":"%d","content":%q}]}`, i, strings.Repeat("some output\n", 2000)))
 	}
 	body := `{"model":"claude-sonnet-4-5","messages":[{"role":"user","content":"task"},` + strings.Join(messages, ",") + `]}`
-	middleware := Middleware(NewConversation(adapters.Options{Policy: policies.MustParse("none")}), Messages) //nolint:bodyclose // this makes no request
+	middleware := New(adapters.Options{Policy: policies.MustParse("none")}).Middleware
 	next := func(*http.Request) (*http.Response, error) {
 		answer := `{"type":"message","stop_reason":"end_turn","usage":{"input_tokens":150000,"output_tokens":10}}`
 		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(answer))}, nil

@@ -1,4 +1,4 @@
-package wire
+package httpclient
 
 import (
 	"bufio"
@@ -14,9 +14,9 @@ import (
 
 // stream is the body of a streamed response. It passes the events on as they come, and notes what they say.
 type stream struct {
-	api   API
-	body  io.ReadCloser
-	lines *bufio.Reader
+	endpoint *endpoint
+	body     io.ReadCloser
+	lines    *bufio.Reader
 	// hideUsage is set when the client did not ask for the chunk that holds usage, and may not expect it.
 	hideUsage bool
 	// unread holds events that the client has yet to read, and readErr what follows them.
@@ -41,10 +41,7 @@ func (s *stream) start() error {
 		case preamble, usageOnly:
 		}
 	}
-	if errors.Is(s.readErr, io.EOF) {
-		return io.ErrUnexpectedEOF
-	}
-	return s.readErr
+	return s.cutShort()
 }
 
 // next reads one event, which ends at a blank line.
@@ -74,7 +71,7 @@ func (s *stream) observe(data []byte) eventKind {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	kind := s.api.observe(event, &s.answer)
+	kind := s.endpoint.observe(event, &s.answer)
 	if kind == failure {
 		s.failure = &policies.ResponseError{Body: data}
 	}
@@ -86,8 +83,16 @@ func (s *stream) drain() error {
 	for s.readErr == nil && s.failure == nil {
 		s.next()
 	}
-	if s.failure != nil || errors.Is(s.readErr, io.EOF) {
+	if s.failure != nil || s.answer.stopped {
 		return s.failure
+	}
+	return s.cutShort()
+}
+
+// cutShort is the error of a stream that ended before its reply did.
+func (s *stream) cutShort() error {
+	if errors.Is(s.readErr, io.EOF) {
+		return io.ErrUnexpectedEOF
 	}
 	return s.readErr
 }

@@ -1,4 +1,4 @@
-package wire
+package httpclient
 
 import (
 	"bytes"
@@ -169,11 +169,11 @@ func TestLogsAndAdaptersReadUsageAlike(t *testing.T) {
 }
 
 // throughAdapter sends a request, and returns the adapter's trace of it and the body of the response.
-func throughAdapter(t *testing.T, path, request string, provider Next) (*session.Session, string) {
+func throughAdapter(t *testing.T, path, request string, provider func(*http.Request) (*http.Response, error)) (*session.Session, string) {
 	t.Helper()
 	var trace bytes.Buffer
-	c := NewConversation(adapters.Options{Trace: &trace, ID: "parity"})
-	middleware := Middleware(c, Messages, Chat, Responses) //nolint:bodyclose // this makes no request
+	c := New(adapters.Options{Trace: &trace, ID: "parity"})
+	middleware := c.Middleware
 	response, err := middleware(httptest.NewRequest(http.MethodPost, "/v1"+path, strings.NewReader(request)), provider)
 	if err != nil {
 		t.Fatal(err)

@@ -1,4 +1,4 @@
-package ctxopenai_test
+package sdktest_test
 
 import (
 	"context"
@@ -7,14 +7,14 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
-	"github.com/openai/openai-go/v3/packages/param"
-	"github.com/openai/openai-go/v3/responses"
+	"github.com/openai/openai-go/v4"
+	"github.com/openai/openai-go/v4/option"
+	"github.com/openai/openai-go/v4/packages/param"
+	"github.com/openai/openai-go/v4/responses"
 
 	"github.com/ctxbench/ctxbench/adapters"
+	"github.com/ctxbench/ctxbench/adapters/httpclient"
 	"github.com/ctxbench/ctxbench/adapters/internal/adaptertest"
-	ctxopenai "github.com/ctxbench/ctxbench/adapters/openai"
 )
 
 var (
@@ -38,8 +38,8 @@ func BenchmarkResponses(b *testing.B) { adaptertest.Benchmark(b, responsesSubjec
 
 var toolSchema = map[string]any{"type": "object", "properties": map[string]any{"path": map[string]any{"type": "string"}}}
 
-func newClient(url string) openai.Client {
-	return openai.NewClient(option.WithBaseURL(url+"/v1"), option.WithAPIKey(adaptertest.APIKey))
+func newOpenAIClient(url string) openai.Client {
+	return openai.NewClient(option.WithBaseURL(url+"/v1"), option.WithAPIKey(adaptertest.APIKey), option.WithUnsafeAllowHTTP())
 }
 
 type agent struct {
@@ -49,12 +49,12 @@ type agent struct {
 }
 
 func newAgent(setup adaptertest.Setup) agent {
-	return agent{Setup: setup, client: newClient(setup.URL)}
+	return agent{Setup: setup, client: newOpenAIClient(setup.URL)}
 }
 
 func (a *agent) Adopt(options adapters.Options) adaptertest.Conversation {
-	conversation := ctxopenai.New(options)
-	a.options = []option.RequestOption{conversation.Option()}
+	conversation := httpclient.New(options)
+	a.options = []option.RequestOption{option.WithMiddleware(conversation.Middleware)}
 	return conversation
 }
 
@@ -148,6 +148,8 @@ func (a *responsesAgent) call(ctx context.Context, history responses.ResponseInp
 	}
 	if a.Thinking {
 		params.Include = []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent}
+	} else {
+		params.Reasoning.Effort = "none"
 	}
 	if !a.Stream {
 		return a.client.Responses.New(ctx, params, a.options...)
