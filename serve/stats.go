@@ -17,7 +17,7 @@ type score struct {
 	metrics.Metrics
 	prefixChanges, unmarked, side int
 	// These belong to no session.
-	invalid, unknownPaths, forgotten int
+	unknownPaths, forgotten int
 }
 
 // scoreOf scores one exchange.
@@ -39,7 +39,7 @@ func (s *score) add(more *score) {
 
 // observed lists the metrics that a provider can see with no recording. It cannot see a stop, an estimate, or what was lost.
 var observed = []string{
-	"sessions", "calls", "served", "overflows", "retries", "unpaired", "stale_thinking",
+	"sessions", "calls", "served", "overflows", "retries", "unpaired", "stale_thinking", "invalid_requests",
 	"summarizer_calls", "summarizer_failures", "upkeep_calls",
 	"planned_breaks", "unplanned_breaks", "expiries", "truncated_replies", "truncated_tokens", "rejected_tokens",
 	"uncached_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "cache_hit_rate", "wait_seconds",
@@ -83,7 +83,6 @@ func (e *engine) stats(name string, reset bool) content.Object {
 		all = append(all, place.Value.(*session))
 	}
 	stats := e.report(e.total, all...)
-	stats["invalid_requests"] = e.total.invalid
 	stats["unknown_paths"] = e.total.unknownPaths
 	stats["forgotten_sessions"] = e.total.forgotten
 	if reset {
@@ -128,7 +127,7 @@ func (e *engine) report(s score, sessions ...*session) content.Object {
 func (e *engine) CountInvalid(*provider.Failure) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.total.invalid++
+	e.total.InvalidRequests++
 }
 
 func (e *engine) CountUnknown(*http.Request) {

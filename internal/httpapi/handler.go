@@ -242,8 +242,8 @@ func Write(w http.ResponseWriter, status int, contentType, body string) {
 func isInvalid(f *provider.Failure) bool {
 	switch f.Status {
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType:
-		return !f.Scored || f.Rule != ""
+		return !f.Scored
 	default:
-		return f.Rule != ""
+		return false
 	}
 }
