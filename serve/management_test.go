@@ -78,11 +78,11 @@ func TestOpenAICompacts(t *testing.T) {
 	a := c.expect(c.post(responsesPath, object{"input": input, "context_management": automatic}), 200,
 		"output.0.type", "compaction", "output.1.type", "reasoning", "output.2.type", "message", "usage.input_tokens", 1000)
 	const reply = 200 - 200/reasoningShare // its reasoning leaves at the next user message
-	next := slices.Concat(input, a.list("output"), []any{user(3, 100)})
+	next := slices.Concat(input, a.output(), []any{user(3, 100)})
 	c.expect(c.post(responsesPath, object{"input": next, "context_management": automatic}), 200, "usage.input_tokens", 1000+reply+100)
 
 	compacted := c.expect(c.post(responsesPath+"/compact", object{"input": input}), 200, "output.2.type", "compaction")
-	c.expect(c.post(responsesPath, object{"input": append(compacted.list("output"), user(4, 100))}), 200, "usage.input_tokens", 3001+1000+100)
+	c.expect(c.post(responsesPath, object{"input": append(compacted.output(), user(4, 100))}), 200, "usage.input_tokens", 3001+1000+100)
 	c.expect(c.post(responsesPath, object{"input": append(input, object{"type": "compaction_trigger"})}), 200,
 		"output.0.type", "compaction", "output.1", nil)
 	c.expectStats("served", 3, "summarizer_calls", 3)

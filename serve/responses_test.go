@@ -24,13 +24,13 @@ func (a answer) events() (events []answer) {
 	return events
 }
 
-func (a answer) list(path string) []any { return content.Blocks(a.get(path)) }
+func (a answer) output() []any { return content.Blocks(a.get("output")) }
 
 func TestResponsesUsageAndBill(t *testing.T) {
 	c := newClient(t, simulator.Spec{Model: "gpt-4o"}, Options{})
 	first := c.expect(c.post(responsesPath, object{"instructions": text("s", 1000), "input": text(1, 1000)}), 200,
 		"status", "completed", "usage.input_tokens", 2000, "usage.output_tokens", 200)
-	input := slices.Concat([]any{user(1, 1000)}, first.list("output"), []any{user(2, 300)})
+	input := slices.Concat([]any{user(1, 1000)}, first.output(), []any{user(2, 300)})
 	c.expect(c.post(responsesPath, object{"instructions": text("s", 1000), "input": input}), 200,
 		"usage.input_tokens", 2500, "usage.input_tokens_details.cached_tokens", 2000/128*128)
 	c.expectStats("sessions", 1, "breaks", 0, "cost_usd", (2580*2.5+1920*1.25+400*10)/1e6)

@@ -144,7 +144,7 @@ func TestARouteCanDemandAlternatingRoles(t *testing.T) {
 
 func TestAReplyNeedsItsReasoningOnlyWhileItKeepsItsID(t *testing.T) {
 	c := newClient(t, simulator.Spec{Model: "gpt-5"}, Options{})
-	output := c.expect(c.post(responsesPath, input(user(1, 5))), 200, "output.0.type", "reasoning").list("output")
+	output := c.expect(c.post(responsesPath, input(user(1, 5))), 200, "output.0.type", "reasoning").output()
 	reasoning, message := object(output[0].(map[string]any)), object(output[1].(map[string]any))
 	c.expect(c.post(responsesPath, and(input(user(1, 5), reasoning, message, user(2, 5)), "store", false)), 200)
 	c.expect(c.post(responsesPath, input(user(1, 5), message, user(2, 5))), 400)

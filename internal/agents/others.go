@@ -14,7 +14,7 @@ func init() {
 		Driver: &Driver{Model: "gpt-5", Command: "qwen", LogFolder: ".qwen/projects", LogWindow: "80k"},
 	})
 	register(Agent{Name: "ai-sdk", Format: "ai-sdk", Driver: &Driver{Model: "gpt-4o", Windows: "128k"}})
-	register(Agent{Name: "cline", Format: "cline", Driver: &Driver{Model: "claude-sonnet-4-5", Windows: "128k"}})
+	register(Agent{Name: "cline", Format: "cline", Driver: &Driver{Model: "claude-sonnet-4-5"}}) // under its driver it never compacts
 	register(Agent{Name: "strands", Driver: &Driver{Model: "claude-sonnet-4-5", Windows: "128k"}})
 	register(Agent{Name: "mastra", Driver: &Driver{Model: "claude-sonnet-4-5", Windows: "128k"}})
 	register(Agent{Name: "openai-agents", Driver: &Driver{Model: "gpt-5", Windows: "128k"}})

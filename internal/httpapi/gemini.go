@@ -69,9 +69,10 @@ func (geminiAPI) counted(r *request, _ int) object { return object{"totalTokens"
 
 func (geminiAPI) envelope(f *provider.Failure, _ *simulator.Route) object {
 	status := pick(f, "INTERNAL", "INVALID_ARGUMENT", "INVALID_ARGUMENT")
-	if f.Status == http.StatusNotFound {
+	switch f.Status {
+	case http.StatusNotFound:
 		status = "NOT_FOUND"
-	} else if f.Status == http.StatusTooManyRequests {
+	case http.StatusTooManyRequests:
 		status = "RESOURCE_EXHAUSTED"
 	}
 	return object{"error": object{"code": f.Status, "message": f.Message, "status": status}}

@@ -153,9 +153,10 @@ func (messagesAPI) counted(r *request, original int) object {
 
 func (messagesAPI) envelope(f *provider.Failure, _ *simulator.Route) object {
 	kind := pick(f, "api_error", badRequest, badRequest)
-	if f.Status == http.StatusRequestEntityTooLarge {
+	switch f.Status {
+	case http.StatusRequestEntityTooLarge:
 		kind = "request_too_large"
-	} else if f.Status == http.StatusTooManyRequests {
+	case http.StatusTooManyRequests:
 		kind = "rate_limit_error"
 	}
 	return object{"type": "error", "error": object{"type": kind, "message": f.Message}}
