@@ -76,7 +76,7 @@ func readSession(src *build.Source) error {
 	stem := filepath.Join(filepath.Dir(src.Path), name)
 	src.Link(name)
 	for f := range input.LineRecords[sessionFile](src.File) {
-		if f.Covers != nil {
+		if f.Covers != nil || strings.Contains(filepath.Base(src.Path), ".compaction.") {
 			src.Hold(f.compaction(stem))
 			src.Ignore()
 		} else {
@@ -87,7 +87,7 @@ func readSession(src *build.Source) error {
 }
 
 func (f *sessionFile) compaction(stem string) *heldSession {
-	h := &heldSession{stem: stem, covers: f.Covers.Int(), compaction: &build.Compaction{Kind: session.Pruning}}
+	h := &heldSession{stem: stem, covers: input.OrZero(f.Covers).Int(), compaction: &build.Compaction{Kind: session.Pruning}}
 	if i := slices.IndexFunc(f.Messages, func(m message) bool { return m.isSummary() }); i >= 0 {
 		h.compaction = &build.Compaction{SummaryBytes: len(content.FirstText(f.Messages[i].Content))}
 		if i+1 < len(f.Messages) {

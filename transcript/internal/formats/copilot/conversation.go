@@ -132,7 +132,7 @@ func (c *conversation) addUsage(u *usage, logged time.Time) {
 		if c.reply != nil && c.reply.Call.ID == u.CallID && c.reply.Call.Usage == u.usage() {
 			return
 		}
-		if c.reply == nil || c.reply.Call.ID != u.CallID || c.reply.Call.Usage.Prompt > 0 {
+		if c.reply == nil || c.reply.Call.Usage.Prompt > 0 {
 			c.startCall(u.CallID, u.Input.Int(), logged)
 		}
 		bill(c.reply, u)
@@ -151,11 +151,15 @@ func bill(reply *build.Entry, u *usage) {
 }
 
 func (c *conversation) addReply(d *data, logged time.Time) {
-	if c.reply == nil || c.reply.Call.ID != d.CallID && d.CallID != "" && c.reply.Call.ID != "" {
+	if d.OutputTokens > 0 && d.InputTokens == 0 {
+		c.Src.Ignore() // that count only finds the call's row in the store
+	}
+	if c.reply == nil || !c.reply.Unsent && c.reply.Call.ID != d.CallID && d.CallID != "" {
 		c.startCall(d.CallID, 0, logged)
 	}
 	if c.reply.Unsent {
 		c.reply.Unsent = false
+		c.reply.Call.ID = cmp.Or(strings.Clone(d.CallID), c.reply.Call.ID)
 		c.replies = append(c.replies, loggedReply{Entry: c.reply, at: logged})
 	}
 	last := &c.replies[len(c.replies)-1]

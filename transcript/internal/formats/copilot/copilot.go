@@ -4,6 +4,7 @@
 //   - Input includes what was read from the cache and what was written to it.
 //   - Usage is an event of its own, which names its reply by apiCallId. A reply may be split into several messages.
 //   - Releases up to at least 1.0.78 log only the output of a call. The rest is in the store, whose rows name no reply.
+//     Without the store such a log is estimated, with the size of the tools that session.shutdown states.
 //   - session.shutdown holds sums, which go on over resumes and leave out summaries. They are never read as calls.
 //   - The usage of a summary is in session.compaction_complete. It is written in the background, so a call may pass it.
 //   - The system prompt is logged again for each turn, and at times after the user's message.
@@ -70,6 +71,7 @@ type data struct {
 
 	Model        string      `json:"model"`
 	CallID       string      `json:"apiCallId"`
+	InputTokens  input.Count `json:"inputTokens"`
 	OutputTokens input.Count `json:"outputTokens"`
 	Reasoning    string      `json:"reasoningText"`
 	Opaque       string      `json:"reasoningOpaque"`
@@ -133,6 +135,7 @@ func read(src *build.Source) error {
 		}
 		seen[key] = true
 		if l == nil || e.Type == "session.start" {
+			l.end()
 			l = &log{src: src, id: strings.Clone(e.Data.SessionID), byAgent: map[string]*conversation{}}
 			l.conversation("").Midway = e.Type != "session.start"
 			src.Hold(l)
@@ -140,7 +143,17 @@ func read(src *build.Source) error {
 		}
 		l.add(e)
 	}
+	l.end()
 	return nil
+}
+
+// end places what was waiting for the next event. There may be no log yet.
+func (l *log) end() {
+	if l != nil {
+		for _, c := range l.conversations {
+			c.endCall()
+		}
+	}
 }
 
 func (l *log) conversation(agent string) *conversation {

@@ -87,7 +87,14 @@ func TestOlderReleasesHaveTheirUsageInTheStore(t *testing.T) {
 	logtest.WantSame(t, "summaries", len(sessions[0].Compactions), 1)
 	logtest.WantSame(t, "a session whose log is gone", logtest.RecordedPrompts(sessions[1]), []int{400})
 
-	alone := logtest.OnlySession(t, e)
+	alone := logtest.OnlySession(t, newEvents(true).call(0, 10).add("session.shutdown", shutdown))
 	logtest.WantSame(t, "without the store, sizes are recorded", alone.Has.Usage, false)
 	logtest.WantSame(t, "the prefix holds the tools", alone.Prefix.Size >= 7000, true)
+}
+
+func TestUsagePairsWithItsReplyByOrder(t *testing.T) {
+	sample := logtest.Sample(t, "copilot-cli.jsonl")
+	renamed := strings.ReplaceAll(sample, `","model":"claude-sonnet-4.5","content"`, `-other","model":"claude-sonnet-4.5","content"`)
+	logtest.WantSame(t, "the ids were changed", renamed != sample, true)
+	logtest.WantSame(t, "prompts", logtest.RecordedPrompts(logtest.SessionIn(t, renamed)), []int{1200, 1500, 1650, 1720})
 }

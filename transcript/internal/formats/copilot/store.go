@@ -91,7 +91,6 @@ func join(sources []*build.Source) {
 func (l *log) finish(rows []ledgerRow) {
 	var replies []loggedReply
 	for _, c := range l.conversations {
-		c.endCall()
 		replies = append(replies, c.replies...)
 	}
 	main := l.conversations[0]
