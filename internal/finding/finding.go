@@ -88,9 +88,11 @@ func (c Code) Metric() string { return kinds[c].metric }
 // IsCause reports whether a finding of this kind is inferred, and not counted.
 func (c Code) IsCause() bool { return c.Metric() == "" && c != Ended && c != PrefixGrew }
 
-// IsOfTrigger reports whether a finding of this kind is a guess at how a contender decides to compact.
-func (c Code) IsOfTrigger() bool {
-	return c == TriggerIgnoresCache || c == TriggerSumsUsage || c == TriggerEarly
+// HoldsIn reports whether a finding of this kind is to be believed, if it shows in so many of some sessions.
+// A guess at the trigger needs a third of them, since one odd session can make any trigger look wrong.
+func (c Code) HoldsIn(sessions, of int) bool {
+	guess := c == TriggerIgnoresCache || c == TriggerSumsUsage || c == TriggerEarly
+	return sessions > 0 && (!guess || 3*sessions >= of)
 }
 
 // Explains reports whether a finding of this kind may be why a metric got worse.

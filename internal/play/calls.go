@@ -255,7 +255,11 @@ func (p *Player) Reject(r *provider.Request, x *provider.Exchange) {
 		p.hold(r, x, r.Kind == provider.SummaryKind)
 		return
 	}
-	if rejection := x.Response.Rejection; rejection != nil && rejection.Overflowed() && p.scorer.Current.Compactions == 0 && !p.retry {
+	switch rejection := x.Response.Rejection; {
+	case rejection == nil:
+	case !rejection.Overflowed(): // it was refused before it got as far as Call
+		p.noteHistory(r.Prompt, r.Size(), &p.steps[p.cursor])
+	case p.scorer.Current.Compactions == 0 && !p.retry:
 		p.causes.overflow(p.nextCall, x.Route.MaxPrompt(r.MaxTokens))
 	}
 	x.Retry = p.retry

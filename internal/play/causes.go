@@ -1,8 +1,6 @@
 package play
 
 import (
-	"slices"
-
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/finding"
@@ -13,11 +11,13 @@ import (
 
 // causes infers how an agent's trigger and cache markers go wrong. Most of that shows only over a whole session.
 type causes struct {
-	// last is the usage of the last served call. sinceFold sums that of the calls since the last fold, and total that of all.
-	last             estimator.Usage
-	sinceFold, total int
+	// last is the usage of the last served call. calls counts those since the last compaction, and sum adds up their usage, as total does for all.
+	last              estimator.Usage
+	calls, sum, total int
 	// folds counts the summaries that came with no rejection. countsCache is set if one came while the prompt was mostly cached.
-	folds       int
+	folds int
+	// foldsAtOnce is set if one came at the call after another, with a prompt that a sum would not have taken for large.
+	foldsAtOnce bool
 	countsCache bool
 	// suspects holds what some call suggested, and may not be true of the session.
 	suspects finding.List
@@ -30,6 +30,8 @@ type causes struct {
 const (
 	// nearlyFull is the share of the largest prompt by which a trigger that works has fired.
 	nearlyFull = 0.85
+	// Most triggers lie above usualTrigger of the window, and hardly any below lowestTrigger.
+	usualTrigger, lowestTrigger = 0.75, 0.3
 	// leastResent is the share of a session's input that must be sent again past the last marker, for that to be a fault.
 	leastResent = 0.05
 	// leastBroken is the share of a prompt that a break must lose. A note at its end that changes with each call loses less.
@@ -50,10 +52,17 @@ func (c *causes) fold(call, size, window int) {
 	c.countsCache = c.countsCache || mostlyCached(c.last)
 	if size < judge.LeastTrigger(window) {
 		c.suspect(finding.TriggerEarly, call, size, window)
-		// A sum of usage passes a trigger within a few calls, where a prompt would need many.
-		if 2*c.total > window && c.sinceFold-c.last.Prompt-c.last.Output <= window {
-			c.suspect(finding.TriggerSumsUsage, call, size, c.sinceFold)
-		}
+	}
+	// A sum that starts again at each compaction passes a trigger within a few calls, where a prompt would need many.
+	// One that never starts again fires at every call. So does a trigger that lies below what a compaction leaves.
+	switch fill := float64(size) / float64(window); {
+	case fill >= usualTrigger:
+	case c.calls > 1 && 2*c.sum > window && c.sum-c.last.Prompt-c.last.Output <= window:
+		c.suspect(finding.TriggerSumsUsage, call, size, c.sum)
+	case c.calls == 1 && fill < lowestTrigger && 2*c.total > window:
+		c.suspect(finding.TriggerSumsUsage, call, size, c.total)
+	case c.calls == 1:
+		c.foldsAtOnce = true
 	}
 }
 
@@ -75,10 +84,11 @@ func (c *causes) serve(scorer *routed.Scorer, r *provider.Request, x *provider.E
 		c.followMarkers(scorer.Current.Call-1, r, x)
 	}
 	if compacted {
-		c.sinceFold = 0
+		c.calls, c.sum = 0, 0
 	}
 	c.last = usage
-	c.sinceFold += usage.Prompt + usage.Output
+	c.calls++
+	c.sum += usage.Prompt + usage.Output
 	c.total += usage.Prompt + usage.Output
 }
 
@@ -108,14 +118,9 @@ func (c *causes) followMarkers(call int, r *provider.Request, x *provider.Exchan
 
 // report gives the scorer the suspects that the whole session bears out.
 func (c *causes) report(scorer *routed.Scorer) {
-	count := func(code finding.Code) int {
-		if f := c.suspects.Find(code); f != nil {
-			return f.Count
-		}
-		return 0
-	}
 	stored := scorer.Findings.Find(finding.NotStored) == nil
-	sums := stored && count(finding.TriggerSumsUsage) > 1 && 2*count(finding.TriggerSumsUsage) > c.folds
+	summed := c.suspects.Find(finding.TriggerSumsUsage)
+	sums := stored && !c.foldsAtOnce && summed != nil && summed.Count > 1 && 3*summed.Count > c.folds
 	m := &scorer.Metrics
 	resent := float64(c.resent) / float64(max(1, m.UncachedTokens+m.CacheReadTokens+m.CacheWriteTokens))
 	for _, f := range c.suspects {
@@ -126,12 +131,13 @@ func (c *causes) report(scorer *routed.Scorer) {
 		case finding.TriggerSumsUsage:
 			holds = sums
 		case finding.TriggerEarly:
-			holds = stored && !sums && f.Count == c.folds
+			holds = stored && !sums
 		default:
 			holds, f.Amount = resent > leastResent, int(100*resent+0.5)
-			// It shows in the first call that could have read the compacted history.
-			if slices.ContainsFunc(scorer.Cuts, func(cut finding.Cut) bool { return cut.Call == f.Call-1 }) {
-				f.Compaction = f.Call - 1
+			for _, cut := range scorer.Cuts { // it shows in the first call that repeats some of the compacted history
+				if cut.Call == f.Call || cut.Call == f.Call-1 {
+					f.Compaction = cut.Call
+				}
 			}
 		}
 		if holds {

@@ -191,7 +191,8 @@ func (sc *Scorer) Score(x *metrics.Exchange, held estimator.Prompt) {
 		if accepted && sc.recorded {
 			sc.losses.summaries.add(held, sc.call, 0, 0)
 		} else if accepted {
-			usual := usualSummary(response.Usage.Prompt, min(x.Route.Window, sc.session.Route(max(0, sc.call)).ConfiguredWindow))
+			route := sc.session.Route(max(0, sc.call))
+			usual := usualSummary(response.Usage.Prompt, min(route.Capacity(), route.ConfiguredWindow))
 			sc.losses.summaries.add(held, sc.call, response.Usage.Output, usual)
 			sc.losses.summaries.written[len(sc.losses.summaries.written)-1].unfinished = response.Fault.Finish() != finish.Unknown
 		}

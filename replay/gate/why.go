@@ -43,6 +43,11 @@ func gather(sessions []evidence, pick func(evidence) []finding.Finding) []regres
 			all[i].Sessions++
 		}
 	}
+	acted := 0
+	for _, e := range sessions {
+		acted += e.now.Acted
+	}
+	all = slices.DeleteFunc(all, func(f regression.Finding) bool { return !f.Code.HoldsIn(f.Sessions, acted) })
 	slices.SortStableFunc(all, func(a, b regression.Finding) int { return cmp.Compare(b.Sessions, a.Sessions) })
 	return all
 }

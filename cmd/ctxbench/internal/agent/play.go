@@ -97,9 +97,7 @@ func (a *Agent) Warnings() (warnings []string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, code := range warnedOf {
-		seen := a.causes[code]
-		// One odd session can make any trigger look wrong.
-		if seen.sessions > 0 && (!code.IsOfTrigger() || 2*seen.sessions >= a.compacting) {
+		if seen := a.causes[code]; code.HoldsIn(seen.sessions, a.compacting) {
 			warnings = append(warnings, fmt.Sprintf("Under %s, in session %s, %s. That shows in %s.",
 				a.Name, seen.session, seen.Finding, words.Plural(seen.sessions, "session")))
 		}
