@@ -63,7 +63,7 @@ func TestRulesHoldOnTheModelsThatHaveThem(t *testing.T) {
 		{"system first", opus, messagesPath, history(note, a, u), refusal.SystemPlace},
 		{"system after a reply", opus, messagesPath, history(u, a, note), refusal.SystemPlace},
 		{"system before the user", opus, messagesPath, history(u, note, u), refusal.SystemPlace},
-		{"system on Sonnet 5", "claude-sonnet-5", messagesPath, history(u, note), refusal.SystemRole},
+		{"system before 4.8", "claude-opus-4-7", messagesPath, history(u, note), refusal.SystemRole},
 		{"system by a gateway", sonnet, chatPath, history(u, note, u), ""},
 
 		{"no message", sonnet, messagesPath, object{"messages": []object{}}, refusal.EmptyContent},

@@ -47,7 +47,7 @@ func RulesOf(name string) Rules {
 		if version, ok := versionIn(n.key, "claude-"+line); ok {
 			// Bedrock serves a plain id of a later model on another endpoint, which takes the marker.
 			onNewEndpoint := version > 4.6 && strings.HasPrefix(n.path[strings.LastIndexByte(n.path, '/')+1:], "anthropic.")
-			takesSystem := version >= 4.8 && (line != "sonnet" || version > 5)
+			takesSystem := version >= 4.8 // the documentation leaves out Sonnet 5, but Claude Code sends them to it
 			return Rules{
 				Claude: true, NoPrefill: version >= 4.6, NoSystemTurns: !takesSystem, PlacedSystemTurns: takesSystem,
 				NoForcedTools:    version >= 5.5 && (line == "opus" || line == "sonnet"),
