@@ -26,6 +26,7 @@ var layers = []string{
 	"policies/routes internal/policytest replay/metrics fixtures",
 
 	// Reading logs, and writing traces.
+	"transcript/internal/number",
 	"transcript/internal/input transcript/internal/names transcript/internal/needs",
 	"transcript/internal/build transcript/internal/tracefile",
 	"transcript/internal/chat transcript/internal/sqlite transcript/recorder",
@@ -51,7 +52,7 @@ var layers = []string{
 
 	// Policies in front of SDKs.
 	"adapters",
-	"adapters/internal/*",
+	"adapters/httpclient adapters/internal/*",
 
 	// Reports.
 	"reports/internal/lists reports/internal/reporttest",
@@ -68,7 +69,7 @@ var layers = []string{
 
 // forbiddenLinks are dependencies, direct or not, that the order of the layers would allow.
 var forbiddenLinks = []struct{ packages, mustNotLink, why string }{
-	{"./serve ./replay ./replay/gate ./tune ./profile ./reports ./fixtures ./adapters ./transcript/recorder", "transcript/internal/build",
+	{"./serve ./replay ./replay/gate ./tune ./profile ./reports ./fixtures ./adapters/httpclient ./transcript/recorder", "transcript/internal/build",
 		"the log readers bring SQLite, which is slow to compile"},
 	{"./internal/judge", "policies", "the judge is a leaf: it sees scores, and nothing of how they came about"},
 	{"./internal/judge", "transcript/session", "the judge is a leaf: it sees scores, and nothing of how they came about"},
@@ -118,6 +119,17 @@ func TestPoliciesLinkOnlyTheStandardLibrary(t *testing.T) {
 	for _, pkg := range goList(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", "./policies", "./policies/routes") {
 		if pkg != "" && !strings.HasPrefix(pkg, module) {
 			t.Errorf("an agent that imports policies links %s", pkg)
+		}
+	}
+}
+
+func TestTheMiddlewareStaysSmallInWebAssembly(t *testing.T) {
+	t.Setenv("GOOS", "js")
+	t.Setenv("GOARCH", "wasm")
+	allowed := []string{module, "github.com/tidwall/", "github.com/cespare/xxhash/"}
+	for _, pkg := range goList(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", "./adapters/httpclient") {
+		if pkg != "" && !slices.ContainsFunc(allowed, func(prefix string) bool { return strings.HasPrefix(pkg, prefix) }) {
+			t.Errorf("the middleware links %s", pkg)
 		}
 	}
 }
