@@ -61,7 +61,7 @@ var kinds = map[Code]kind{
 	NotStored:      {"", append([]string{"unseen_drops", "overflows"}, often...), "removed history is sent or summarized again: the compaction is not stored"},
 
 	TriggerIgnoresCache: {"", size, "the prompt overflows with no compaction, though usage had reported {of} tokens, {amount} of them cached: " +
-		"the trigger ignores cached tokens, or there is none"},
+		"the trigger ignores cached tokens, lies too high, or is missing"},
 	TriggerSumsUsage: {"", often, "it compacts a prompt of only {amount} tokens, when the calls' usage adds up to {of}: the trigger seems to sum usage"},
 	TriggerEarly: {"", often, "it compacts a prompt of only {amount} tokens, in a window of {of}: " +
 		"the trigger is low, or counts what the model never reads, such as deferred tools"},
@@ -74,7 +74,7 @@ var kinds = map[Code]kind{
 
 	PrefixGrew: {"", nil, "the agent's own system prompt and tools have {amount} tokens, and had {of} in the baseline"},
 	CompactsEarlier: {"", nil, "it compacts at {amount} tokens, and the baseline did at {of}: " +
-		"the trigger is lower, or counts what the model never reads, such as deferred tools"},
+		"the trigger is lower, sums usage, or counts what the model never reads, such as deferred tools"},
 	CompactsLater: {"", nil, "the prompt grows to {amount} tokens, and the baseline compacted at {of}: the trigger is higher, or does not fire"},
 	KeepsLess:     {"", nil, "the compaction leaves {amount} tokens, and the baseline's left {of}"},
 	KeepsMore:     {"", nil, "the compaction leaves {amount} tokens, and the baseline's left only {of}"},

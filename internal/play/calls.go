@@ -197,7 +197,7 @@ func (p *Player) noteHistory(prompt provider.Prompt, size int, st *step) {
 			folded = folded || bytes > 0 && !p.held.has(id)
 		}
 	}
-	p.scorePending(held, shrank || folded)
+	p.scorePending(held)
 	cut, cutTokens := false, 0
 	for _, id := range st.lead {
 		if text := &p.texts[id]; (held[id] < text.length || text.length == 0) && !p.retry && p.session.Messages[id].Role == estimator.Tool {

@@ -182,8 +182,8 @@ func TestARequestThatIsSentTwiceIsABilledRetry(t *testing.T) {
 	}
 }
 
-func TestNobodyWaitsForASummaryThatIsReadyInTime(t *testing.T) {
-	// A summary takes under 40 seconds, and is asked for minutes ahead. What is left is filling the cache again.
+func TestNobodyWaitsForASummaryInTheBackground(t *testing.T) {
+	// A summary takes over 30 seconds. What is left without that is filling the cache again, which takes under one.
 	blocking, ahead := scoreOf(t, ""), scoreOf(t, "summarizes ahead")
 	if ahead.SummarizerCalls <= ahead.Compactions || ahead.WaitSeconds > float64(ahead.Compactions) || blocking.WaitSeconds < 4*30 {
 		t.Errorf("%.0f seconds for %d summaries, of which %d are used; the blocking agent waits %.0f",

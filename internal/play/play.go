@@ -72,9 +72,11 @@ type Player struct {
 	handles   map[int]int
 	// orders holds the orders of the requests whose answers came back as summaries.
 	orders map[uint64]bool
-	// unawaited are the summaries that the agent has gone on without, and usesBackground is set once one of those has come back.
-	unawaited      []unawaitedSummary
-	usesBackground bool
+	// unawaited lists the answers that the agent has gone on without, which took unawaitedSeconds.
+	// usesBackground is set once one of those has come back.
+	unawaited        []int
+	unawaitedSeconds float64
+	usesBackground   bool
 
 	// lastCall is the last served call and lastReply its answer. deferred is the request of the conversation's pending call.
 	lastCall, deferred *provider.Request

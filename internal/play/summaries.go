@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/filler"
@@ -26,22 +25,16 @@ type pendingRequest struct {
 	// order is equal for requests that ask for the same thing, and standing lists the standing messages that it shows.
 	order    uint64
 	standing []*standingMessage
-	// call is the one that was next when it was sent, and at its time.
-	call int
-	at   time.Duration
-}
-
-// unawaitedSummary is one that is written in the background, and is ready at some recorded time.
-type unawaitedSummary struct {
-	answer      int
-	took, ready time.Duration
+	// call is the one that was next when it was sent, and cameBack is set once its answer has.
+	call     int
+	cameBack bool
 }
 
 // hold keeps a request back from the score. It has no answer yet.
 func (p *Player) hold(r *provider.Request, x *provider.Exchange, isSummary bool) *pendingRequest {
 	request := &pendingRequest{
 		exchange: &x.Exchange, answer: noAnswer, held: p.keptBytes(x.Seen), isSummary: isSummary,
-		order: p.orderIn(r), standing: p.standingIn(r), call: p.nextCall, at: p.deliveryNow(r, x.Purpose).At,
+		order: p.orderIn(r), standing: p.standingIn(r), call: p.nextCall,
 	}
 	p.pending = append(p.pending, request)
 	return request
@@ -191,50 +184,44 @@ func summaryFrame(r *provider.Request, fault staged.Fault) filler.Frame {
 	return frame
 }
 
-// scorePending scores the pending requests that a call shows to be summary requests, and the wait for the summaries that it holds.
-// The others stay, since a summary may be written in the background.
-func (p *Player) scorePending(held keptBytes, compacted bool) {
+// scorePending scores the pending requests that a call shows to be summary requests. The others stay, since a summary may be
+// written in the background. Nobody waits for one that a call went out without.
+func (p *Player) scorePending(held keptBytes) {
 	for i, a := range slices.Backward(p.pending) {
 		// The answer may also have come back in a later summary request, as a draft or a part.
 		if held.has(a.answer) ||
 			slices.ContainsFunc(p.pending[i+1:], func(later *pendingRequest) bool { return later.isSummary && later.held.has(a.answer) }) {
-			a.isSummary, p.orders[a.order] = true, true
+			a.isSummary, a.cameBack, p.orders[a.order] = true, true, true
 		}
 	}
 	p.pending = slices.DeleteFunc(p.pending, func(a *pendingRequest) bool {
-		if !a.isSummary && (!p.orders[a.order] || a.exchange.Purpose != metrics.Summary) {
+		x := a.exchange
+		if !a.isSummary && (!p.orders[a.order] || x.Purpose != metrics.Summary) {
 			return false
 		}
-		if x := a.exchange; a.answer != noAnswer && (a.call < p.nextCall || !compacted) { // a call went out without it
+		if a.answer != noAnswer && (!a.cameBack || a.call < p.nextCall) {
 			x.Idle = true
-			took := time.Duration(x.Route.Latency.SummarySeconds(x.Response.Usage) * float64(time.Second))
-			p.unawaited = append(p.unawaited, unawaitedSummary{a.answer, took, a.at + took})
+			p.unawaited = append(p.unawaited, a.answer)
+			p.unawaitedSeconds += x.Route.Latency.SummarySeconds(x.Response.Usage)
 		}
 		p.scoreSummary(a)
 		return true
 	})
-	p.unawaited = slices.DeleteFunc(p.unawaited, func(s unawaitedSummary) bool {
-		if held.has(s.answer) {
-			p.usesBackground = true
-			p.scorer.Metrics.WaitSeconds += max(0, s.ready-p.session.Calls[p.nextCall].At).Seconds()
-		}
-		return held.has(s.answer)
-	})
+	p.usesBackground = p.usesBackground || slices.ContainsFunc(p.unawaited, held.has)
 }
 
-// scoreRest scores what is pending at the end. What is not known for a summary request by now is a side request, unless it ran away.
+// scoreRest scores what is pending at the end. What is not known for a summary request by now is a side request,
+// unless it came with a call that failed or ran away.
 func (p *Player) scoreRest() {
 	for _, a := range p.pending {
-		a.isSummary = a.isSummary || p.ranAway && a.call == p.nextCall && a.exchange.Purpose == metrics.Summary
+		a.isSummary = a.isSummary || (p.ranAway || p.retry) && a.call == p.nextCall && a.exchange.Purpose == metrics.Summary
 	}
-	p.scorePending(nil, false)
+	p.scorePending(nil)
 	for _, a := range p.pending {
 		p.scoreSide(a)
 	}
-	for _, s := range p.unawaited {
-		if !p.usesBackground { // so the agent waited for it, and threw it away
-			p.scorer.Metrics.WaitSeconds += s.took.Seconds()
-		}
+	if !p.usesBackground { // so the agent did wait for those summaries, and threw them away
+		p.scorer.Metrics.WaitSeconds += p.unawaitedSeconds
 	}
 }
 
