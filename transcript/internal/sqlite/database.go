@@ -109,7 +109,7 @@ func stateOf(path string) string {
 	if err != nil {
 		return "gone"
 	}
-	return fmt.Sprint(info.Size(), info.ModTime().UnixNano(), headerOf(path+"-wal"))
+	return fmt.Sprintf("%d %d %x", info.Size(), info.ModTime().UnixNano(), headerOf(path+"-wal"))
 }
 
 // close reports a change that may have torn what was read.

@@ -13,6 +13,7 @@ package opencode
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
@@ -119,6 +120,9 @@ func (c *conversation) add(src *build.Source) {
 	first := &c.Messages[0]
 	l.MayCopy = max(first.Info.Time.Created, first.Time.Created) < c.Info.Time.Created
 	if first.Type == "" {
+		if !strings.HasPrefix(l.AgentVersion, "0.") && !strings.HasPrefix(l.AgentVersion, "1.") {
+			l.AgentVersion = "" // Kilo's own version would pass for a release of OpenCode 2
+		}
 		l.addV1(c.Messages)
 	} else {
 		l.addV2(c)

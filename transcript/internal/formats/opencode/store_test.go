@@ -257,3 +257,14 @@ func TestTheFilesOfOlderReleases(t *testing.T) {
 	w.quit()
 	logtest.WantSame(t, "beside the store that copied them", logtest.InputOf(t, append(files, "opencode.db", logtest.FileText(t, w.path))...).Sessions, want)
 }
+
+func TestKilosStoreIsReadWithoutItsVersion(t *testing.T) {
+	for version, want := range map[string]string{"7.7.9": "", "1.19.5": "1.19.5"} {
+		w := newStore(t)
+		w.store(storeV1, logtest.Sample(t, "opencode.json"))
+		w.run("UPDATE session SET version = " + sqlite3.Quote(version))
+		w.quit()
+		in := logtest.InputOf(t, "kilo.db", logtest.FileText(t, w.path))
+		logtest.WantSame(t, "version", in.Sessions[0].AgentVersion, want)
+	}
+}
