@@ -100,6 +100,10 @@ func (p *Provider) useCache(route *Route, request *Request, response *Response) 
 		response.Miss = cachemiss.First
 	case !used:
 		response.Miss = cachemiss.Model
+		// Caches are kept for each model, but the sessions that left the prefix in one also use the provider's others.
+		if first := p.caches[0]; !request.NotAgentCall && first.rules.Kind == c.rules.Kind && first.rules.Lifetime == c.rules.Lifetime {
+			c.common = max(c.common, first.common)
+		}
 	default:
 		usage.CacheRead, response.Miss = p.read(c, &route.Cache, request)
 		if response.Miss == cachemiss.Rewrite && usage.Prompt < response.Size {

@@ -20,6 +20,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
+	"github.com/ctxbench/ctxbench/transcript/internal/names"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
@@ -57,7 +58,11 @@ type Input struct {
 // It is an error if a path does not exist, if a file that is named directly
 // cannot be read as a transcript, or if there is no session at all.
 func Read(ctx context.Context, paths []string, opts Options) (*Input, error) {
-	return readInterruptibly(ctx, paths, opts, nil)
+	in, err := readInterruptibly(ctx, paths, opts, nil)
+	if err == nil {
+		names.KeepApart(in.Sessions)
+	}
+	return in, err
 }
 
 func readInterruptibly(ctx context.Context, paths []string, opts Options, index *traceIndex) (*Input, error) {
@@ -200,11 +205,11 @@ func noSession(paths []string, skipped []session.Skip, opts *Options, unselected
 }
 
 func formatNames() string {
-	var names []string
+	var list []string
 	for _, f := range Formats() {
-		names = append(names, f.Name)
+		list = append(list, f.Name)
 	}
-	return strings.Join(names, ", ")
+	return strings.Join(list, ", ")
 }
 
 // Whole returns an error if a file could not be read at all. A gate must not pass on what is left.

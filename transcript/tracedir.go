@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sync/errgroup"
@@ -24,7 +25,7 @@ type TraceDir struct {
 	// Path is the folder. It is made if need be.
 	Path string
 	// Index names a file in which to remember the logs that were read, so that the next Update reads only what is new or
-	// changed. It is optional, and may be deleted at any time. It holds the paths of logs, so keep it out of Path.
+	// changed. It is optional, and may be deleted at any time. It holds the paths of logs and the names of models, so keep it out of Path.
 	Index string
 }
 
@@ -51,7 +52,9 @@ func (d TraceDir) Update(ctx context.Context, paths []string, opts Options) (*Up
 	if err != nil {
 		return nil, err
 	}
+	names.Tag(in.Sessions, index.ModelTags)
 	u := &updater{dir: d.Path, sessions: in.Sessions}
+	u.findRenamed(ctx)
 	outcomes := make([]outcome, len(in.Sessions))
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(traceWriters)
@@ -91,6 +94,8 @@ func (d TraceDir) Update(ctx context.Context, paths []string, opts Options) (*Up
 type updater struct {
 	dir      string
 	sessions []*Session
+	// storedAs has the sessions whose trace is in the folder under another id, and that id.
+	storedAs map[*Session]string
 }
 
 // outcome is what became of one session, whose trace is the named file.
@@ -101,8 +106,12 @@ type outcome struct {
 }
 
 func (u *updater) update(s *Session) outcome {
+	former := u.storedAs[s]
 	if u.hasFormerTrace(s) {
-		if o, isOther := u.updateAs(s, s.FormerID); !isOther {
+		former = s.FormerID
+	}
+	if former != "" {
+		if o, isOther := u.updateAs(s, former); !isOther {
 			return o
 		}
 	}
@@ -136,12 +145,15 @@ func (u *updater) updateAs(s *Session, id string) (o outcome, isOther bool) {
 		return o, false
 	default:
 		old, err := onlyTrace(path, stored)
+		if errors.Is(err, errDamaged) && bytes.Count(stored, []byte(`{"call"`)) <= len(s.Calls) {
+			break
+		}
 		if err != nil {
 			o.err = err
 			return o, false
 		}
 		switch lost := u.lost(old, s); {
-		case lost == 0:
+		case lost == 0, isRevised(old, s):
 		case lacking(s, old) == 0:
 			o.kept = true
 			return o, false
@@ -164,10 +176,69 @@ func onlyTrace(path string, stored []byte) (*Session, error) {
 		return nil, err
 	}
 	in, err := read(context.Background(), []string{"-"}, Options{Stdin: bytes.NewReader(stored), Strict: true}, nil)
-	if err != nil || len(in.Sessions) != 1 {
+	switch {
+	case err != nil && bytes.Count(stored, []byte(`"ctxbench_trace"`)) == 1:
+		return nil, fmt.Errorf("%s is %w and may have calls that its log lacks, so it is left alone: move it away", skips.Printable(path), errDamaged)
+	case err != nil || len(in.Sessions) != 1:
 		return nil, fmt.Errorf("%s is damaged or holds several sessions, so it is left alone: move it away", skips.Printable(path))
 	}
 	return in.Sessions[0], nil
+}
+
+var errDamaged = errors.New("damaged")
+
+// isRevised reports whether a session has every call of a stored trace, at the same time and place, and most with the same prompt.
+// The others were then edited, in the log or in the trace, and the log is right.
+func isRevised(old, s *Session) bool {
+	return s.Has.Times && len(old.Calls) <= len(s.Calls) && 2*lacking(old, s) <= len(old.Calls) &&
+		slices.EqualFunc(old.Calls, s.Calls[:len(old.Calls)], func(a, b session.Call) bool { return a.At == b.At && a.Messages == b.Messages })
+}
+
+// findRenamed finds the traces of forks that were written with another part of their history, as when the parent's log was not given.
+// An id that does not come from the session's name comes from how it opens, so such a trace has another.
+func (u *updater) findRenamed(ctx context.Context) {
+	taken := map[string]bool{}
+	var unstored []*Session
+	for _, s := range u.sessions {
+		taken[s.ID], taken[s.FormerID] = true, true
+		_, err := os.Stat(filepath.Join(u.dir, tracefile.FileName(s.ID)))
+		if err != nil && s.FormerID != "" && s.Has.Text && s.Has.Times && s.Has.Usage {
+			unstored = append(unstored, s)
+		}
+	}
+	if len(unstored) == 0 {
+		return
+	}
+	stored, err := read(ctx, []string{u.dir}, Options{}, nil)
+	if err != nil {
+		return // there is no trace yet
+	}
+	type place struct {
+		trace *Session
+		call  int
+	}
+	byUsage := map[session.Usage][]place{}
+	for _, old := range stored.Sessions {
+		for i, c := range old.Calls {
+			if !taken[old.ID] && c.Usage.Prompt > 0 {
+				byUsage[c.Usage] = append(byUsage[c.Usage], place{old, i})
+			}
+		}
+	}
+	u.storedAs = map[*Session]string{}
+	for _, s := range unstored {
+		for _, p := range byUsage[s.Calls[0].Usage] {
+			calls := p.trace.Calls[p.call:]
+			n := min(len(calls), len(s.Calls))
+			isSame := func(a, b session.Call) bool { return a.Usage == b.Usage && a.At-calls[0].At == b.At }
+			opensOtherwise := p.call > 0 || !slices.EqualFunc(p.trace.Messages[:calls[0].Messages], s.Messages[:s.Calls[0].Messages],
+				func(a, b session.Message) bool { return a.Bytes == b.Bytes })
+			if opensOtherwise && !taken[p.trace.ID] && p.trace.Format == s.Format && slices.EqualFunc(calls[:n], s.Calls[:n], isSame) {
+				u.storedAs[s], taken[p.trace.ID] = p.trace.ID, true
+				break
+			}
+		}
+	}
 }
 
 // lost counts the calls of a stored trace that no new one holds. After a rewind some are in a branch of

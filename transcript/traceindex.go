@@ -29,6 +29,8 @@ type traceIndex struct {
 	Program string
 	// Logs is keyed by absolute path.
 	Logs map[string]*indexedLog
+	// ModelTags has the tag of each private model, by its name in the logs. It outlasts a change of program.
+	ModelTags map[string]string
 
 	// fresh has the logs of this update by their paths as given, and freshBytes their size.
 	fresh        map[string]*indexedLog
@@ -64,7 +66,10 @@ func loadIndex(dir TraceDir, opts Options) *traceIndex {
 	}
 	stored, err := os.ReadFile(dir.Index)
 	if err != nil || gob.NewDecoder(bytes.NewReader(stored)).Decode(x) != nil || x.Program != program || x.Logs == nil {
-		x = &traceIndex{Program: program, Logs: map[string]*indexedLog{}}
+		x = &traceIndex{Program: program, Logs: map[string]*indexedLog{}, ModelTags: x.ModelTags}
+	}
+	if x.ModelTags == nil {
+		x.ModelTags = map[string]string{}
 	}
 	x.dir = dir
 	x.opts = opts
@@ -167,7 +172,7 @@ func (x *traceIndex) noteTrace(s *Session, o outcome) {
 // save writes the index if it is worth having. A failure only makes the next update read everything.
 func (x *traceIndex) save() {
 	const readInAnInstant = 1 << 20
-	if x.dir.Index == "" || len(x.fresh) == 0 || len(x.Logs) == 0 && x.freshBytes < readInAnInstant {
+	if x.dir.Index == "" || len(x.ModelTags) == 0 && (len(x.fresh) == 0 || len(x.Logs) == 0 && x.freshBytes < readInAnInstant) {
 		return
 	}
 	for path, log := range x.fresh {

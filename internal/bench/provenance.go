@@ -75,7 +75,7 @@ func (p *Prepared) Provenance() Provenance {
 	}
 	fit := &result.Fit
 	fit.Finish()
-	warnings := []string{p.truncationWarning(), matchWarning(fit), p.costWarning(fit), priceWarning(fit)}
+	warnings := []string{p.truncationWarning(), p.outputWarning(), matchWarning(fit), p.costWarning(fit), priceWarning(fit)}
 	result.Warnings = slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" })
 	if len(result.Warnings) == 0 {
 		result.Warnings = nil
@@ -123,6 +123,27 @@ func priceWarning(fit *Fit) string {
 	}
 	return fmt.Sprintf("the catalog's input prices differ by %+.1f%% from those that the logs state: a route in the config file can state yours",
 		100**fit.PriceGap)
+}
+
+// outputWarning says so if much of the output is not what the logs state, as when they have placeholders for it.
+func (p *Prepared) outputWarning() string {
+	var logged, estimated, replies int
+	for _, input := range p.Inputs {
+		r := input.Recording
+		for i := range r.Calls {
+			c := &r.Calls[i]
+			logged += c.Usage.Output
+			if size := r.Output(i); r.Has.Usage && r.Has.Text && size > 2*c.Usage.Output {
+				estimated += size - c.Usage.Output
+				replies++
+			}
+		}
+	}
+	if estimated <= logged/4 {
+		return ""
+	}
+	return fmt.Sprintf("output is estimated for %s whose logged count is too small for its text: %s tokens beside the %s that are logged",
+		english.Plural(replies, "reply", "replies"), units.Count(estimated), units.Count(logged))
 }
 
 func (p *Prepared) truncationWarning() string {

@@ -61,11 +61,7 @@ func (p *recordedPlayer) send(request RecordedRequest) {
 // before sends the side calls and the summary requests that came before call i.
 func (p *recordedPlayer) before(i int, prompts *recordedPrompts) {
 	for ; len(p.side) > 0 && p.side[0].Call <= i; p.side = p.side[1:] {
-		side, purpose := &p.side[0], metrics.Side
-		if side.Kind == session.Warming {
-			purpose = metrics.Upkeep
-		}
-		p.send(RecordedRequest{Exchange: p.session.loggedExchange(purpose, side.Call, side.Model, &side.Usage), Call: side.Call})
+		p.send(RecordedRequest{Exchange: p.session.sideExchange(&p.side[0]), Call: p.side[0].Call})
 	}
 	for _, summary := range prompts.summarized {
 		p.send(RecordedRequest{Exchange: p.summaryExchange(summary.compaction), Call: i, Held: summary.request})
@@ -75,11 +71,8 @@ func (p *recordedPlayer) before(i int, prompts *recordedPrompts) {
 func (p *recordedPlayer) call(now *step) {
 	r, i, prompts := p.recording, now.call, &now.prompts
 	p.before(i, prompts)
-	call, usage := &r.Calls[i], r.billedUsage(now)
-	usage.Output = call.Usage.Output
-	if call.Replied {
-		usage.Output = r.output(i, call.Usage.Output, r.Messages[call.Messages].Size)
-	}
+	usage := r.billedUsage(now)
+	usage.Output = r.Output(i)
 	p.response = simulator.Response{
 		Size: usage.Prompt, Usage: usage, Miss: p.miss(i, usage, &now.predicted), Rewritten: prompts.compacted() && i > 0,
 	}

@@ -241,6 +241,15 @@ func (r *Recording) output(i, logged, message int) int {
 	return max(logged, message)
 }
 
+// Output is the size of the reply to call i, as it is billed.
+func (r *Recording) Output(i int) int {
+	call := &r.Calls[i]
+	if !call.Replied {
+		return call.Usage.Output
+	}
+	return r.output(i, call.Usage.Output, r.Messages[call.Messages].Size)
+}
+
 // writesLong reports whether most of what a request wrote to the cache has the long lifetime.
 func writesLong(usage *session.Usage) bool { return usage.CacheWriteLong*2 > usage.CacheWrite }
 

@@ -17,6 +17,19 @@ func (s *Session) loggedExchange(purpose metrics.Purpose, call int, model string
 	}
 }
 
+// searchUSD is the fee for one web search, at Anthropic and at OpenAI.
+const searchUSD = 0.01
+
+func (s *Session) sideExchange(side *session.SideCall) metrics.Exchange {
+	purpose := metrics.Side
+	if side.Kind == session.Warming {
+		purpose = metrics.Upkeep
+	}
+	x := s.loggedExchange(purpose, side.Call, side.Model, &side.Usage)
+	x.FeeUSD = float64(side.Searches) * searchUSD
+	return x
+}
+
 // atStatedPrices returns a recorded model. If the route of a call is that model and overrides its prices or latency, those are used.
 func (s *Session) atStatedPrices(recorded *simulator.Route, call int) *simulator.Route {
 	stated, own := s.Route(call), s.Recording.model(call).unlimited
@@ -34,7 +47,7 @@ func (sc *Scorer) scoreSide() {
 	s := sc.session
 	for ; sc.side < len(s.Recording.Side) && s.Recording.Side[sc.side].Call <= sc.call+1; sc.side++ {
 		if side := &s.Recording.Side[sc.side]; side.Kind != session.Warming {
-			x := s.loggedExchange(metrics.Side, side.Call, side.Model, &side.Usage)
+			x := s.sideExchange(side)
 			sc.Score(&x, nil)
 		}
 	}

@@ -131,11 +131,9 @@ func resume(r *routed.Recording, first, end int) *session.Session {
 	s.Compactions, s.Calls, s.Has.Needs = nil, slices.Clone(r.Calls[first:end]), false
 	offset := 0
 	if first > 0 {
-		kept := max(0, s.Calls[0].Usage.Prompt-s.Prefix.Size)
-		offset = s.Calls[0].Messages - 1
-		s.Messages = slices.Concat(
-			[]session.Message{{Measure: estimator.Measure{Role: estimator.Assistant, Bytes: 4 * kept}, Size: kept}},
-			r.Messages[offset+1:min(len(r.Messages), s.Calls[len(s.Calls)-1].Messages+1)])
+		opening := resumedHistory(r, first)
+		offset = s.Calls[0].Messages - len(opening)
+		s.Messages = slices.Concat(opening, r.Messages[s.Calls[0].Messages:min(len(r.Messages), s.Calls[len(s.Calls)-1].Messages+1)])
 		s.Calls[0].Shrink = 0
 	}
 	for i := range s.Calls {
@@ -143,4 +141,30 @@ func resume(r *routed.Recording, first, end int) *session.Session {
 		call.Messages, call.At, call.Needs = call.Messages-offset, call.At-r.Calls[first].At, nil
 	}
 	return &s
+}
+
+// resumedHistory stands for the recorded prompt of the first call after a compaction. What the agent keeps through
+// a summary stays apart, as far as the prompt has room, since its preset keeps that again: the instructions that
+// open the session, and then the user's messages, newest first. The rest is one block.
+func resumedHistory(r *routed.Recording, call int) []session.Message {
+	left := max(0, r.Calls[call].Usage.Prompt-r.Prefix.Size)
+	var opening, users []session.Message
+	keep := func(kept *[]session.Message, m session.Message) {
+		if r.Traits.SummaryKeepsUsers && m.Size <= left {
+			*kept = append(*kept, m)
+			left -= m.Size
+		}
+	}
+	history := r.Messages[:r.Calls[call].Messages]
+	for i := 0; i < len(history) && history[i].Role == estimator.System; i++ {
+		keep(&opening, history[i])
+	}
+	for _, m := range slices.Backward(history) {
+		if m.Role == estimator.User {
+			keep(&users, m)
+		}
+	}
+	slices.Reverse(users)
+	rest := session.Message{Measure: estimator.Measure{Role: estimator.Assistant, Bytes: 4 * left}, Size: left}
+	return append(slices.Concat(opening, users), rest)
 }

@@ -34,6 +34,8 @@ type Exchange struct {
 	LongLife bool
 	// LongWrites is the part of the cache writes that has the long lifetime, where a log states a mix. LongLife is then not set.
 	LongWrites int
+	// FeeUSD is what the provider charges beside tokens, as for its web searches. It counts as the cost of output.
+	FeeUSD float64
 	// Failed is set on a request that ended in a server's error, and so was not billed.
 	Failed bool
 	// Retry is set when a request for the same call has already been rejected.
@@ -48,6 +50,7 @@ type Exchange struct {
 func (x *Exchange) Bill() simulator.Bill {
 	usage := &x.Response.Usage
 	bill := x.Route.Bill(*usage, x.LongLife)
+	bill.Output += x.FeeUSD
 	if x.LongWrites > 0 {
 		premium := x.Route.TokenPrices(usage.Prompt, true).CacheWrite - x.Route.TokenPrices(usage.Prompt, false).CacheWrite
 		bill.CacheWrite += float64(float64(x.LongWrites) * premium)

@@ -30,6 +30,9 @@ type Session struct {
 	// PrivateModels maps each hidden name of a model, such as "private", to the one in the log.
 	// It tells which route is a model's own, and must never be written to a file.
 	PrivateModels map[string]string
+	// ModelTags tells apart the private models of different traces: it maps a hidden name to a mark
+	// that is the same in all traces of that model in a folder, and that owes nothing to the model's name.
+	ModelTags map[string]string
 	// Format names the format of the original log, also when read from a trace.
 	Format string
 	// AgentVersion is the numbers of the version that the log states, such as "2.1.39", or empty.
@@ -162,6 +165,8 @@ type SideCall struct {
 	At    time.Duration
 	Model string
 	Usage Usage
+	// Searches is the number of web searches, for the kind Search.
+	Searches int
 }
 
 // SideKind says what a side call was for.
@@ -176,6 +181,8 @@ const (
 	Advisor SideKind = "advisor"
 	// Iteration is a further pass of the model within a call, as after a search that the provider ran.
 	Iteration SideKind = "iteration"
+	// Search is the fee for the web searches that the provider ran within a call. It has no tokens.
+	Search SideKind = "search"
 	// OtherSide is any other request, such as one for a title.
 	OtherSide SideKind = "aside"
 )

@@ -1,5 +1,11 @@
 package session
 
+import (
+	"cmp"
+
+	"github.com/ctxbench/ctxbench/estimator"
+)
+
 // Totals sums up what a log recorded. A recorded summary request counts as a call, and so does a side call
 // that the agent sent. The passes that a provider made within a call add only their tokens.
 // For a session with no usage, the tokens are estimates.
@@ -23,7 +29,7 @@ func (s *Session) Totals() Totals {
 	var t Totals
 	var estimates []int
 	if !s.Has.Usage {
-		estimates = s.Prompts()
+		estimates = s.sentPrompts()
 	}
 	for i, c := range s.Calls {
 		if !s.Has.Usage {
@@ -52,6 +58,9 @@ func (s *Session) Totals() Totals {
 	// A side call is no prompt of the conversation, so it sets no peak.
 	peak := t.PeakPromptTokens
 	for _, c := range s.Side {
+		if c.Kind == Search {
+			continue
+		}
 		t.add(c.Usage)
 		t.SideCalls++
 		if c.Kind == Advisor || c.Kind == Iteration {
@@ -60,6 +69,31 @@ func (s *Session) Totals() Totals {
 	}
 	t.PeakPromptTokens = peak
 	return t
+}
+
+// sentPrompts estimates the prompts that were sent, in a session with no usage. [Session.Prompts] undoes its summaries.
+func (s *Session) sentPrompts() []int {
+	prompts := s.Prompts()
+	removed, next := 0, s.Compactions
+	for i := range prompts {
+		for ; len(next) > 0 && next[0].Call <= i; next = next[1:] {
+			if c := &next[0]; c.Summarizes() && c.Call > 0 {
+				removed = s.foldedBy(c) - c.SummaryTokens
+			}
+		}
+		prompts[i] -= removed
+	}
+	return prompts
+}
+
+// foldedBy is the size of the messages that a summary replaced. Unless the log says what it kept, that is all that had been answered.
+func (s *Session) foldedBy(c *Compaction) (tokens int) {
+	for _, m := range s.Messages[:min(cmp.Or(c.KeptFrom, s.Calls[c.Call-1].End()), s.Calls[c.Call].Messages)] {
+		if m.Role != estimator.User || !s.Traits.SummaryKeepsUsers {
+			tokens += m.Size
+		}
+	}
+	return tokens
 }
 
 // Add takes in the totals of another session.

@@ -58,7 +58,7 @@ func (s *Session) Validate() error {
 		if c.Call < last || c.Call > len(s.Calls) || c.At < 0 {
 			return fmt.Errorf("side call %d: it is out of order or out of range", i)
 		}
-		if !c.Usage.Possible() {
+		if !c.Usage.Possible() || !inRange(c.Searches) {
 			return fmt.Errorf("side call %d: impossible token counts", i)
 		}
 		last = c.Call

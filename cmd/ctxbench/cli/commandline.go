@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +18,7 @@ import (
 func commandLine(cmd *cobra.Command, paths []string) string {
 	words := strings.Fields(cmd.CommandPath())
 	for _, path := range paths {
-		words = append(words, shell.Path(path))
+		words = append(words, withoutFolder(path))
 	}
 	cmd.Flags().Visit(func(f *pflag.Flag) {
 		if slices.Contains([]string{"format", "out", "baseline", "update"}, f.Name) {
@@ -33,6 +35,14 @@ func commandLine(cmd *cobra.Command, paths []string) string {
 	return strings.Join(words, " ")
 }
 
+// withoutFolder is a path as a result may hold it. The names of folders tell of users and their projects.
+func withoutFolder(path string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return "FOLDER"
+	}
+	return shell.Word(filepath.Base(path))
+}
+
 // typedValues are a flag's values as a shell takes them, one for each time that it is given.
 func typedValues(f *pflag.Flag) []string {
 	var values []string
@@ -43,7 +53,7 @@ func typedValues(f *pflag.Flag) []string {
 		}
 		return []string{shell.Word(strings.Join(values, "|"))}
 	case pathFlag:
-		return []string{shell.Path(value.String())}
+		return []string{withoutFolder(value.String())}
 	case pflag.SliceValue:
 		for _, item := range value.GetSlice() {
 			if name, _, ok := strings.Cut(item, "="); ok && f.Name == "agent" {

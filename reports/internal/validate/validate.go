@@ -197,7 +197,6 @@ func presetTable(presets []validation.PresetFit) doc.Table {
 		Columns: append([]doc.Column{doc.Wrapped("session"), doc.Wrapped("preset")},
 			doc.Right("window", "recorded call", "preset's call", "calls late", "recorded next prompt", "preset's next prompt")...),
 		Notes: []string{"Each preset starts from the recorded prompt after the compaction before, so errors do not add up.",
-			"That prompt is one block to it, so from a session's second compaction on, its next prompt lacks the user messages that it would keep.",
 			"It has the settings of the version that wrote the log. ? marks a log that states none, which is held against the closest release."},
 	}
 	for _, p := range presets {

@@ -78,7 +78,9 @@ type Call struct {
 	// as the provider's id of the response. It may be empty.
 	ID string
 	// At is the start of the request, as best the log tells.
-	At    time.Time
+	At time.Time
+	// Ended is when the reply was complete, if the log says.
+	Ended time.Time
 	Model string
 	Usage session.Usage
 	// Reasoning is the part of usage.Output that was reasoning, where the log says.
@@ -89,6 +91,8 @@ type Call struct {
 	Summed bool
 	// SumsTurn is set when the log says that Usage adds up this call and those with no usage just before it.
 	SumsTurn bool
+	// Searches counts the web searches that the provider ran, each of which has a fee.
+	Searches int
 	// ClearedResults is how many tool results the provider has cleared from the prompt, in all.
 	ClearedResults int
 	// MissReason is the provider's word for why the cache missed.

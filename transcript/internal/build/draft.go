@@ -45,8 +45,9 @@ type draft struct {
 
 type draftCall struct {
 	session.Call
-	at        time.Time
+	at, ended time.Time
 	reasoning int
+	searches  int
 	side      []Side
 	// summed is set when the usage is not that of one prompt. It then moves to sum.
 	summed   bool
@@ -175,7 +176,7 @@ func (b *Builder) layOut(path []*Entry, abandoned bool) *draft {
 			dc := draftCall{
 				Call: session.Call{Messages: len(d.messages), Replied: !e.Unsent, Model: c.Model, Usage: c.Usage, MissReason: names.PlainWord(c.MissReason)},
 				side: c.Side, summed: c.Summed, sumsTurn: c.SumsTurn,
-				at: c.At, reasoning: max(0, c.Reasoning), key: xxhash.Sum64String(c.ID),
+				at: c.At, ended: c.Ended, searches: min(c.Searches, session.MaxTokens), reasoning: max(0, c.Reasoning), key: xxhash.Sum64String(c.ID),
 			}
 			if c.ID == "" {
 				dc.key = hashes.Mix(history, uint64(c.At.UnixMilli()))

@@ -348,7 +348,9 @@ func (sz *sizer) sizeStep(s step, drops bool) {
 		// The new messages keep their size, as far as there is history to take the loss from.
 		tokens = max(0, min(usual, growth+available))
 	}
-	for i, size := range share(tokens, added, sz.rate) {
+	sizes, unexplained := sz.shareWithinBound(s, tokens, added)
+	hidden += unexplained
+	for i, size := range sizes {
 		if drops {
 			sz.appendWith(size+leaving[i], leaving[i])
 		} else {
@@ -401,6 +403,9 @@ func (sz *sizer) finish() {
 	for i, c := range sz.calls[sz.sharedCalls:] {
 		sz.dateService(&s.Calls[i].Usage, c.Model, s.Calls[i].At)
 		sz.addSides(i, c.side, start)
+		if c.searches > 0 {
+			s.Side = append(s.Side, session.SideCall{Call: i + 1, Kind: session.Search, At: s.Calls[i].At, Model: c.Model, Searches: c.searches})
+		}
 	}
 	for _, c := range sz.compactions[sz.sharedCompactions:] {
 		c.Call -= sz.sharedCalls

@@ -61,6 +61,11 @@ func (r *Response) Call() build.Call {
 	c.Summed = c.Summed || slices.ContainsFunc(r.Output, func(item api.Item) bool {
 		return item.Type == "web_search_call" || item.Type == "file_search_call"
 	})
+	for _, item := range r.Output {
+		if item.Type == "web_search_call" {
+			c.Searches++
+		}
+	}
 	r.AddTo(&c)
 	return c
 }

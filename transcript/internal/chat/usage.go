@@ -16,7 +16,7 @@ func Call(u *api.Usage) build.Call {
 	if u == nil {
 		return build.Call{}
 	}
-	c := build.Call{Usage: u.Tokens(), Reasoning: u.Reasoning(), Summed: u.RanServerTools()}
+	c := build.Call{Usage: u.Tokens(), Reasoning: u.Reasoning(), Summed: u.RanServerTools(), Searches: input.Count(u.ServerTool.Searches).Int()}
 	c.Usage.Service = strings.Clone(catalog.Service(u.ServiceTier, u.Speed, u.Region))
 	if len(u.Iterations) > 1 || len(u.Iterations) == 1 && !u.Iterations[0].IsMessage() {
 		splitIterations(u, &c)

@@ -4,7 +4,6 @@ package names
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"regexp"
 	"strings"
 	"sync"
@@ -42,15 +41,7 @@ func PlainVersion(version string) string {
 // HideModels gives every model of a session its public name, since results and reports show those.
 func HideModels(s *session.Session) {
 	var models Models
-	for i := range s.Calls {
-		s.Calls[i].Model = models.Of(s.Calls[i].Model)
-	}
-	for i := range s.Side {
-		s.Side[i].Model = models.Of(s.Side[i].Model)
-	}
-	for i := range s.Compactions {
-		s.Compactions[i].Model = models.Of(s.Compactions[i].Model)
-	}
+	eachModel(s, func(name *string) { *name = models.Of(*name) })
 	for logged, hidden := range models.given {
 		if hidden == logged {
 			continue
@@ -81,9 +72,7 @@ func (p *Models) Of(model string) string {
 	public := strings.Clone(catalog.PublicName(model))
 	name := public
 	for n := len(p.given) + 1; p.taken[name]; n++ {
-		// The catalog reads only the first and the last part of a name.
-		last := strings.LastIndexByte(public, '/') + 1
-		name = fmt.Sprintf("%s%d/%s", public[:last], n, public[last:])
+		name = numbered(public, n)
 	}
 	p.given[model] = name
 	p.taken[name] = true

@@ -434,6 +434,8 @@ func (f *file) addAssistant(r *record, n *node) {
 		c.Rewrite = billed.Rewrite
 		c.RewriteFollows = billed.RewriteFollows
 	}
+	c.Ended = n.at
+	c.Searches = max(c.Searches, billed.Searches)
 	m.AddTo(c)
 }
 
