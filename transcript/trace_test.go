@@ -58,6 +58,7 @@ func fullSession() *transcript.Session {
 	s.Messages[1].ThinkingBytes = 80
 	result := &s.Messages[2]
 	result.Kind, result.Error, result.SameFile = estimator.KindRead, true, 2
+	result.Standing, result.Configures, result.RefersBack = true, true, 1
 	s.Calls[1].MissReason = "tools_changed"
 	s.Calls[1].Usage.Service = "fast+regional"
 	usage := s.Calls[1].Usage
@@ -65,7 +66,8 @@ func fullSession() *transcript.Session {
 		Call: 3, Kind: session.ServerSummary, Automatic: true, TriggerTokens: 500, Duration: time.Second,
 		SummaryTokens: 60, KeptFrom: 1, Summarizer: usage, Model: "gpt-5-mini",
 	}
-	s.Side = []session.SideCall{{Call: 2, Kind: session.Warming, At: time.Second, Model: "gpt-5", Usage: usage}}
+	s.Side = []session.SideCall{{Call: 2, Kind: session.Warming, At: time.Second, Model: "gpt-5", Usage: usage}, {Call: 2, Kind: session.Search, Searches: 8}}
+	s.ModelTags = map[string]string{"private": "7c1f"}
 	return s
 }
 
@@ -91,7 +93,7 @@ func TestTraceHoldsEveryField(t *testing.T) {
 	s := fullSession()
 	walk("Session", reflect.ValueOf(*s))
 	// No trace holds the first four, and a prefix is neither a result nor a reply.
-	leftOut := regexp.MustCompile(`\.(FormerID|PrivateModels|Start|Tool|Prefix\.Measure\.(Kind|Error|SameFile|ArgumentBytes|ThinkingBytes))$`)
+	leftOut := regexp.MustCompile(`\.(FormerID|PrivateModels|Start|Tool|Prefix\.Measure\.(Kind|Error|SameFile|ArgumentBytes|ThinkingBytes|Standing|Configures|RefersBack))$`)
 	for path, isSet := range set {
 		if !isSet && !leftOut.MatchString(path) {
 			t.Errorf("set %s in fullSession, and store it in traces", path)

@@ -190,7 +190,7 @@ var errDamaged = errors.New("damaged")
 // isRevised reports whether a session has every call of a stored trace, at the same time and place, and most with the same prompt.
 // The others were then edited, in the log or in the trace, and the log is right.
 func isRevised(old, s *Session) bool {
-	return s.Has.Times && len(old.Calls) <= len(s.Calls) && 2*lacking(old, s) <= len(old.Calls) &&
+	return s.Has.Times && s.Has.Text && len(old.Calls) <= len(s.Calls) && 2*lacking(old, s) <= len(old.Calls) &&
 		slices.EqualFunc(old.Calls, s.Calls[:len(old.Calls)], func(a, b session.Call) bool { return a.At == b.At && a.Messages == b.Messages })
 }
 
@@ -229,11 +229,13 @@ func (u *updater) findRenamed(ctx context.Context) {
 	for _, s := range unstored {
 		for _, p := range byUsage[s.Calls[0].Usage] {
 			calls := p.trace.Calls[p.call:]
-			n := min(len(calls), len(s.Calls))
+			if len(calls) > len(s.Calls) {
+				continue
+			}
 			isSame := func(a, b session.Call) bool { return a.Usage == b.Usage && a.At-calls[0].At == b.At }
 			opensOtherwise := p.call > 0 || !slices.EqualFunc(p.trace.Messages[:calls[0].Messages], s.Messages[:s.Calls[0].Messages],
 				func(a, b session.Message) bool { return a.Bytes == b.Bytes })
-			if opensOtherwise && !taken[p.trace.ID] && p.trace.Format == s.Format && slices.EqualFunc(calls[:n], s.Calls[:n], isSame) {
+			if opensOtherwise && !taken[p.trace.ID] && p.trace.Format == s.Format && slices.EqualFunc(calls, s.Calls[:len(calls)], isSame) {
 				u.storedAs[s], taken[p.trace.ID] = p.trace.ID, true
 				break
 			}

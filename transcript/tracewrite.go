@@ -22,7 +22,7 @@ func WriteTrace(w io.Writer, s *Session) error {
 	out := tracefile.NewWriter(buffered)
 	out.Write(tracefile.Line{
 		Version: tracefile.Version, ID: tracefile.PlainID(s.ID), Format: tracefile.PlainFormat(s.Format), Subagent: s.Subagent,
-		AgentVersion: names.PlainVersion(s.AgentVersion), Traits: tracefile.Traits(s.Traits),
+		AgentVersion: names.PlainVersion(s.AgentVersion), Traits: tracefile.Traits(s.Traits), ModelTags: names.PlainTags(s.ModelTags),
 		Window: input.Count(s.Window), Prefix: new(tracefile.StoredMessage(s.Prefix, 0)),
 		Sized: &tracefile.Sized{
 			Lines:    input.Count(len(s.Messages) + len(s.Calls) + len(s.Compactions) + len(s.Side)),

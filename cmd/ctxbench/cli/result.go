@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/reports"
 	"github.com/ctxbench/ctxbench/transcript"
@@ -20,11 +21,14 @@ func recordSource(cmd *cobra.Command, paths []string, input *transcript.Input, p
 	p.Skipped = skippedInput(input)
 }
 
-// skippedInput is what was left out, with no folder in any name.
+// skippedInput is what was left out, with no folder in any name. A file that is no log could be anything, and is not named.
 func skippedInput(input *transcript.Input) []session.Skip {
 	skipped := slices.Clone(input.Skipped)
 	for i := range skipped {
 		skipped[i].File = filepath.Base(skipped[i].File)
+		if skipped[i].Kind == skips.NotTranscript {
+			skipped[i].File = "(another file)"
+		}
 	}
 	return skipped
 }

@@ -22,15 +22,16 @@ const Version = 1
 // Line is any line of a trace: a header, a message, a call, a side call or a compaction.
 // The stored types are apart from Session, so that a change there cannot change the format.
 type Line struct {
-	Version      number.Count `json:"ctxbench_trace,omitempty"`
-	ID           string       `json:"id,omitempty"`
-	Format       string       `json:"format,omitempty"`
-	AgentVersion string       `json:"agent_version,omitempty"`
-	Subagent     bool         `json:"subagent,omitempty"`
-	Window       number.Count `json:"window,omitempty"`
-	Prefix       *Line        `json:"prefix,omitempty"`
-	Traits       Traits       `json:"traits,omitzero"`
-	Sized        *Sized       `json:"sized,omitempty"`
+	Version      number.Count      `json:"ctxbench_trace,omitempty"`
+	ID           string            `json:"id,omitempty"`
+	Format       string            `json:"format,omitempty"`
+	AgentVersion string            `json:"agent_version,omitempty"`
+	Subagent     bool              `json:"subagent,omitempty"`
+	Window       number.Count      `json:"window,omitempty"`
+	Prefix       *Line             `json:"prefix,omitempty"`
+	Traits       Traits            `json:"traits,omitzero"`
+	ModelTags    map[string]string `json:"model_tags,omitempty"`
+	Sized        *Sized            `json:"sized,omitempty"`
 
 	Role      string       `json:"role,omitempty"`
 	Bytes     number.Count `json:"bytes,omitempty"`
@@ -46,6 +47,10 @@ type Line struct {
 	SameFile      *number.Count `json:"same_file,omitempty"`
 	ArgumentBytes number.Count  `json:"argument_bytes,omitempty"`
 	ThinkingBytes number.Count  `json:"thinking_bytes,omitempty"`
+
+	Standing   bool         `json:"standing,omitempty"`
+	Configures bool         `json:"configures,omitempty"`
+	RefersBack number.Count `json:"refers_back,omitempty"`
 	// Needs is set on each reply of a live trace that finds them, since its call was written before the reply was known.
 	Needs [][]int32 `json:"needs,omitzero"`
 
@@ -105,6 +110,7 @@ type Side struct {
 	AtMS  *float64 `json:"at_ms,omitempty"`
 	Model string   `json:"model,omitempty"`
 	Usage
+	Searches number.Count `json:"searches,omitempty"`
 }
 
 // Usage is a provider's account of a request.
@@ -162,6 +168,7 @@ func (w *Writer) Call(model string, c *Call) {
 // Side writes a side call.
 func (w *Writer) Side(c session.SideCall) {
 	stored := &Side{Kind: string(sideKind(string(c.Kind))), AtMS: new(ToMilliseconds(c.At)), Model: w.names.Of(c.Model), Usage: StoredUsage(c.Usage)}
+	stored.Searches = number.Count(c.Searches)
 	w.Write(Line{Side: stored})
 }
 
@@ -169,13 +176,14 @@ func (w *Writer) Side(c session.SideCall) {
 func (c *Side) Loaded(call int) session.SideCall {
 	return session.SideCall{
 		Call: call, Kind: sideKind(c.Kind), At: number.FromMilliseconds(*cmp.Or(c.AtMS, new(0.0))), Model: c.Model, Usage: c.Usage.Loaded(),
+		Searches: c.Searches.Int(),
 	}
 }
 
 // sideKind reads the kind of a side call. One that only a later version knows becomes OtherSide.
 func sideKind(name string) session.SideKind {
 	switch kind := session.SideKind(name); kind {
-	case session.Warming, session.Advisor, session.Iteration:
+	case session.Warming, session.Advisor, session.Iteration, session.Search:
 		return kind
 	}
 	return session.OtherSide
@@ -218,6 +226,7 @@ func StoredMessage(m session.Message, index int) Line {
 		Role: m.Role.String(), Bytes: number.Count(m.Bytes), NonASCII: number.Count(m.NonASCII), Images: number.Count(m.Images),
 		Tokens: number.Count(m.Tokens), Size: number.Count(m.Size), Reasoning: number.Count(m.Reasoning),
 		Error: m.Error, ArgumentBytes: number.Count(m.ArgumentBytes), ThinkingBytes: number.Count(m.ThinkingBytes),
+		Standing: m.Standing, Configures: m.Configures, RefersBack: number.Count(m.RefersBack),
 	}
 	if m.Kind != estimator.KindUnknown {
 		line.Kind = m.Kind.String()
@@ -234,6 +243,7 @@ func (line *Line) Message(index int) (session.Message, bool) {
 		Measure: estimator.Measure{
 			Bytes: line.Bytes.Int(), NonASCII: line.NonASCII.Int(), Images: line.Images.Int(), Tokens: line.Tokens.Int(),
 			Error: line.Error, ArgumentBytes: line.ArgumentBytes.Int(), ThinkingBytes: line.ThinkingBytes.Int(),
+			Standing: line.Standing, Configures: line.Configures, RefersBack: max(0, min(line.RefersBack.Int(), index)),
 		},
 		Size: line.Size.Int(), Reasoning: line.Reasoning.Int(),
 	}

@@ -93,7 +93,7 @@ func newSizedTrace(src *build.Source, header *tracefile.Line) *sizedTrace {
 	s := &session.Session{
 		ID: tracefile.PlainID(header.ID), Format: tracefile.PlainFormat(header.Format), Subagent: header.Subagent, Window: header.Window.Int(),
 		AgentVersion: names.PlainVersion(header.AgentVersion), Traits: session.Traits(header.Traits),
-		Has: session.Evidence(header.Sized.Evidence),
+		Has: session.Evidence(header.Sized.Evidence), ModelTags: names.PlainTags(header.ModelTags),
 	}
 	if header.Prefix != nil {
 		s.Prefix, _ = header.Prefix.Message(0)
