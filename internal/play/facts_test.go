@@ -34,3 +34,12 @@ func TestADriverLearnsTheTimeAndEachResultsKindAndFile(t *testing.T) {
 			object{"role": "tool", "tool_call_id": reply.get("choices.0.message.tool_calls.0.id"), "content": result.Body.String()})
 	}
 }
+
+func TestASummaryThatIsAllowedTooLittleStopsForItsLimit(t *testing.T) {
+	p := play(t, recording("UAUA"), Options{})
+	history := append(p.turns(nil, 1), say("user", "Summarize the conversation above."))
+	p.expect(p.post(chatPath, object{"messages": history, "max_tokens": 399}), http.StatusOK,
+		"choices.0.finish_reason", "length", "usage.completion_tokens", 399)
+	p.expect(p.post(chatPath, object{"messages": history, "max_tokens": 400}), http.StatusOK,
+		"choices.0.finish_reason", "stop", "usage.completion_tokens", 400)
+}

@@ -139,19 +139,22 @@ func (p *Player) Write(r *provider.Request, x *provider.Exchange) *provider.Repl
 	default:
 		return p.answerBriefly(r, x)
 	}
-	// A model that is allowed less writes a shorter summary, so this one is not reported as cut.
-	*output = min(*output, cmp.Or(r.MaxTokens, provider.MaxReplyTokens))
-
-	fault := x.Response.Fault
+	fault, limit := x.Response.Fault, cmp.Or(r.MaxTokens, provider.MaxReplyTokens)
 	bad := *output == 0 || fault != ""
+	// A request that may only be for a title gets a shorter answer, and no cut one.
+	if stated && !bad && !r.ProviderSummarizes() && *output > limit {
+		fault = staged.Cut
+	}
+	*output = min(*output, limit)
+
 	request, a := p.hold(r, x, stated || bad), x.Reply()
-	p.rejected = p.rejected || bad // an agent may give up on such an answer
+	p.rejected = p.rejected || *output == 0 || fault != "" // an agent may give up on such an answer
 	if *output > 0 {
 		request.answer, a.Text = p.answer(*output)
 		a.Text = summaryFrame(r, fault).Around(a.Text)
 	}
 	goesOn := fault == staged.CallsTool || *output == 0 && fault == "" && p.playedTool(r) != nil && r.Choice != "none" && !r.ProviderSummarizes()
-	if fault == staged.Cut { // reasoning has used up the rest of the output
+	if fault == staged.Cut { // reasoning has used up what the summary left of the output
 		a.End, a.Usage.Output = provider.EndMaxTokens, max(*output, r.MaxTokens)
 		a.Usage.Reasoning = a.Usage.Output - *output
 	} else if goesOn {
