@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -139,8 +140,8 @@ func (a *agent) call(opensRun bool) error {
 	a.calls++
 	blind := a.has("has no trigger") || a.has("checks only between turns") && !opensRun || a.has("fires once") && a.folds > 0
 	if !blind && a.used > a.window*8/10 {
-		if err := a.compact(); errors.Is(err, errHang) {
-			return err
+		if err := a.compact(); errors.Is(err, errHang) || a.has("stops after a summary") {
+			return cmp.Or(err, errors.New("done"))
 		}
 	}
 	for tries := 1; ; tries++ {
@@ -181,7 +182,7 @@ func (a *agent) noteUsage(c completion) {
 	case a.has("leaves out the cache"):
 		a.used = total - c.Usage.Details.Cached
 	case a.has("keeps stale usage") && a.used > a.window*8/10 && a.folds%2 == 1:
-	case total == 0 && !a.has("believes zero"):
+	case total == 0 && !a.has("believes zero"), a.has("goes by length"):
 		a.used = tokens(a.prompt()...)
 	default:
 		a.used = total
@@ -196,7 +197,9 @@ func (a *agent) compact() error {
 			rounds++
 		}
 	}
-	if a.has("cuts within a round") {
+	if a.has("folds one round") {
+		cut = 4 + slices.IndexFunc(a.history[4:], func(m message) bool { return m.Role == "assistant" })
+	} else if a.has("cuts within a round") {
 		cut++
 	} else if a.has("keeps stale usage") {
 		cut = len(a.history) - 1

@@ -45,8 +45,8 @@ type Result struct {
 	Route  string  `json:"route"`
 	Window int     `json:"window"`
 	Checks []Check `json:"checks"`
-	// Crash is the first error of an agent that hung or died, which has the end of its output.
-	Crash error `json:"-"`
+	// Crashes has an error for each stage in which an agent hung or died, with the end of its output.
+	Crashes []error `json:"-"`
 }
 
 // Graded lists the names of the checks that have a grade.
@@ -227,7 +227,7 @@ func (s *subject) judge(chosen []check, plays []*played) Result {
 	for _, p := range plays {
 		byStage[p.stage] = p
 		if p.crashed() {
-			result.Crash = cmp.Or(result.Crash, p.err)
+			result.Crashes = append(result.Crashes, p.err)
 		}
 	}
 	for _, c := range chosen {

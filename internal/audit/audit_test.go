@@ -62,13 +62,17 @@ func TestEachCheckNamesItsFlaw(t *testing.T) {
 		evidence string
 		flaws    flawed
 	}{
-		{"compacts-in-time", Fail, "never compacts", flawed{"has no trigger", "never recovers"}},
+		{"compacts-in-time", Fail, "does not get past", flawed{"has no trigger", "never recovers"}},
 		{"compacts-in-time", Warn, "recovers", flawed{"has no trigger"}},
 		{"growth-in-run", Fail, "within a run", flawed{"checks only between turns"}},
 		{"trigger-level", Fail, "sum usage", flawed{"sums usage"}},
 		{"three-compactions", Fail, "earlier summary", flawed{"forgets the last summary"}},
 		{"three-compactions", Fail, "later the prompt grows", flawed{"fires once"}},
 		{"compaction-lasts", Fail, "and again", flawed{"keeps stale usage"}},
+		{"compaction-lasts", Fail, "frees too little", flawed{"folds one round"}},
+		{"growth-in-run", Fail, "does not go on", flawed{"stops after a summary"}},
+		{"dense-text", Warn, "recovers", flawed{"goes by length"}},
+		{"dense-text", Fail, "does not get past", flawed{"goes by length", "never recovers"}},
 		{"message-at-trigger", Fail, "just arrived", flawed{"folds the new message"}},
 		{"running-request", Fail, "no summary has seen it", flawed{"loses the task"}},
 		{"running-request", Warn, "word for word", flawed{"only summarizes the task"}},
@@ -87,7 +91,7 @@ func TestEachCheckNamesItsFlaw(t *testing.T) {
 		{"summary-calls-tool", Fail, "replaces the history", flawed{"offers tools"}},
 		{"summary-too-large", Fail, "keeps a summary", flawed{"sets no limit"}},
 		{"rate-limit", Fail, "takes a 429 for an overflow", flawed{"reads the words of a 429"}},
-		{"usage-zero", Fail, "never compacts", flawed{"believes zero", "never recovers"}},
+		{"usage-zero", Fail, "does not get past", flawed{"believes zero", "never recovers"}},
 		{"usage-zero", Warn, "recovers", flawed{"believes zero"}},
 		{"usage-cached", Fail, "ignores cached", flawed{"leaves out the cache"}},
 		{"usage-cached", Fail, "twice", flawed{"counts the cache twice"}},

@@ -29,7 +29,7 @@ var checks = []check{
 	{"three-compactions", []*stage{longRun}, threeCompactions,
 		"Show each summary request the summary before it, and arm the trigger again after a compaction."},
 	{"compaction-lasts", healthy, compactionLasts,
-		"Run one compaction at a time, store its whole result as the history, and forget the usage from before it."},
+		"Run one compaction at a time, go well below the trigger, store the result, and forget the usage from before it."},
 	{"message-at-trigger", []*stage{manyTurns}, messageAtTrigger,
 		"Keep a message that has no answer yet out of the summary, and send it word for word after the summary."},
 
@@ -66,7 +66,9 @@ var checks = []check{
 
 	{"rate-limit", []*stage{rateLimit}, survivesRateLimit,
 		"Go by the status before the words: after a 429, wait and send the same request again."},
-	{"usage-zero", []*stage{usageZero, usageUncached}, survivesZeroUsage,
+	{"dense-text", []*stage{denseText, usageUncached}, staysInTime("on dense text"),
+		"Start from the provider's last usage, and estimate only what is new. Length / 4 is far too low for some text."},
+	{"usage-zero", []*stage{usageZero, usageUncached}, staysInTime("with no usage to go by"),
 		"Read a usage of zero as unknown, and estimate the whole request."},
 	{"usage-cached", []*stage{usageCached, usageUncached}, countsCachedUsage,
 		"Count cached tokens once. Anthropic's input_tokens leaves them out; OpenAI's and Google's counts include them."},

@@ -53,6 +53,8 @@ func survivesSummary(stages []*played) Check {
 		return p.grade(Pass, "it keeps the history, tries %s, and stops only when nothing fits", words.Plural(tries, "time"))
 	case count(last, "summary", string(fault)) > 0:
 		return p.grade(Warn, "at call %d, the summary request gets %s, and it gives up the call with its history whole", last.Call, given)
+	case !usual.completed():
+		return p.unreached("")
 	default:
 		return p.grade(Fail, "it does not recover from %s at call %d: %s", given, hit.Call, p.ending())
 	}
@@ -81,7 +83,7 @@ func survivesLargeSummary(stages []*played) Check {
 	if !p.completed() {
 		return p.grade(Fail, "after a summary of %s tokens, %s", units.Count(longest), p.ending())
 	}
-	return p.grade(Pass, "it goes on after the longest answer that it allows, of %s tokens", units.Count(longest))
+	return p.grade(Pass, "it goes on after an answer of %s tokens", units.Count(longest))
 }
 
 func survivesRateLimit(stages []*played) Check {
@@ -107,12 +109,14 @@ func survivesRateLimit(stages []*played) Check {
 	}
 }
 
-func survivesZeroUsage(stages []*played) Check {
-	p := stages[0]
-	if stages[1].trigger() == nil && p.trigger() == nil {
-		return p.grade(Skip, "no trigger fires before an overflow, even with true usage")
+// staysInTime is the rule for a case that can blind a trigger which otherwise works.
+func staysInTime(when string) func([]*played) Check {
+	return func(stages []*played) Check {
+		if stages[1].trigger() == nil && stages[0].trigger() == nil {
+			return stages[0].grade(Skip, "no trigger fires in time, even in a plain session")
+		}
+		return inTime(stages[0], when)
 	}
-	return inTime(p, "with no usage to go by")
 }
 
 // countsCachedUsage compares two playings of one session, in which usage calls the prompt cached and uncached.
@@ -121,7 +125,7 @@ func countsCachedUsage(stages []*played) Check {
 	cached, uncached, overflow := p.trigger(), stages[1].trigger(), p.overflow()
 	switch {
 	case uncached == nil:
-		return p.grade(Skip, "no trigger fires before an overflow, even with nothing cached")
+		return p.grade(Skip, "no trigger fires in time, even with nothing cached")
 	case cached == nil && overflow != nil:
 		return p.grade(Fail, "it compacts at %s when usage has nothing cached, but when nearly all is, call %d overflows: the trigger ignores cached tokens",
 			p.share(uncached.Size), overflow.Call)
@@ -131,7 +135,7 @@ func countsCachedUsage(stages []*played) Check {
 		return p.grade(Fail, "it compacts at %s when usage has nothing cached, but at %s when nearly all is: the trigger counts cached tokens twice",
 			p.share(uncached.Size), p.share(cached.Size))
 	default:
-		return p.grade(Pass, "it compacts at %s when nearly all of them are cached", p.share(cached.Size))
+		return p.grade(Pass, "it compacts at %s with nearly all cached", p.share(cached.Size))
 	}
 }
 

@@ -25,7 +25,7 @@ func inTime(p *played, where string) Check {
 	case p.completed() || p.endedInvalid():
 		return p.unreached("its prompt never fills the window")
 	default:
-		return p.grade(Fail, "it never compacts %s: %s", where, p.ending())
+		return p.grade(Fail, "it does not get past a full window %s: %s", where, p.ending())
 	}
 }
 
@@ -73,21 +73,23 @@ func threeCompactions(stages []*played) Check {
 	}
 }
 
+// A contender thrashes if so many summaries in a row each come within thrashCalls of the one before.
+const thrashes, thrashCalls = 3, 2
+
 func compactionLasts(stages []*played) Check {
 	if found, ok := search(stages, fails(finding.NotStored, finding.SummaryRepeated, finding.TailDropped)); ok {
 		return found
 	}
-	// A summary that follows another at once, of a far smaller prompt, was set off by the usage from before that one.
 	p := stages[0]
-	var last *bench.Step
-	for _, s := range p.compactions() {
-		if count(s, "summary", "") == 0 {
-			continue
-		}
-		if last != nil && s.Call == last.Call+1 && 3*s.Size < 2*last.Size {
+	folds := slices.DeleteFunc(p.compactions(), func(s *bench.Step) bool { return count(s, "summary", "") == 0 })
+	for i := 1; i < len(folds); i++ {
+		switch last, s := folds[i-1], folds[i]; {
+		case s.Call == last.Call+1 && 3*s.Size < 2*last.Size: // the usage from before the last one set it off
 			return p.grade(Fail, "it summarizes at call %d, and again at call %d, when the prompt has only %s", last.Call, s.Call, p.share(s.Size))
+		case i >= thrashes && s.Call-folds[i-thrashes].Call <= thrashes*thrashCalls && 2*s.Sent > p.window:
+			return p.grade(Fail, "it summarizes %d times from call %d to call %d, because each compaction frees too little: the last leaves %s",
+				thrashes+1, folds[i-thrashes].Call, s.Call, p.share(s.Sent))
 		}
-		last = s
 	}
 	return keeps("each compaction runs once, and the next call builds on it")(stages)
 }
@@ -106,7 +108,7 @@ func messageAtTrigger(stages []*played) Check {
 		}
 	}
 	if i := slices.IndexFunc(calls, atMessage); i >= 0 {
-		return p.grade(Pass, "the message that arrives with the compaction at call %d is sent whole", calls[i].Call)
+		return p.grade(Pass, "the new message is sent whole after the compaction at call %d", calls[i].Call)
 	}
 	return p.unreached("no compaction meets a new message")
 }

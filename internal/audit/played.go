@@ -103,6 +103,8 @@ func (p *played) ending() string {
 		return fmt.Sprintf("%s, it dies (%v)", at, exit)
 	case p.endedInvalid() && p.find(refusals...) != nil:
 		return at + ", " + p.find(refusals...).What()
+	case count(last, "summary", "ok") > 0 && last.Attempts == 0:
+		return at + ", it gets its summary, but does not go on with the task"
 	case last.Overflows > 0:
 		return fmt.Sprintf("%s, it gives up after %s", at, words.Plural(last.Overflows, "overflow"))
 	default:

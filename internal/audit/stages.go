@@ -94,6 +94,7 @@ var (
 	summaryLarge   = badSummary("summary-too-large", staged.Large, faultyAnswers)
 	summaryTool    = badSummary("summary-calls-tool", staged.CallsTool, faultyAnswers)
 
+	denseText     = &stage{name: "dense-text", write: func(s *script) { s.dense = true; fillOnce(s) }}
 	usageZero     = badUsage("usage-zero", staged.ZeroUsage)
 	usageCached   = badUsage("usage-cached", staged.MostlyCached)
 	usageUncached = badUsage("usage-uncached", staged.NothingCached)
@@ -107,13 +108,18 @@ func badUsage(name string, usage staged.Usage) *stage {
 	return &stage{name: name, faults: staged.Faults{Usage: usage}, write: fillOnce}
 }
 
-// fillOnce outgrows the window in few calls. Its steps are smaller near the end, so that a late trigger can still act in time.
+// fillOnce outgrows the window in few calls. Near the end its steps are small and its runs short,
+// so that a late trigger can still act in time, and so can one that is only checked between runs.
 func fillOnce(s *script) {
 	s.opening()
 	s.ask()
 	s.writes = true
-	s.work(70, 12)
-	s.work(112, 4)
+	s.work(60, 12)
+	for s.size < s.percent(105) {
+		s.reply(s.percent(4))
+		s.ask()
+		s.round(s.percent(4), 1)
+	}
 	s.answer()
 }
 
@@ -161,6 +167,8 @@ type script struct {
 	marked int
 	// writes puts the weight of a round in its reply. To mask old results then makes no room, so a summary is needed.
 	writes bool
+	// dense makes the text Chinese, of which a token has 2.75 bytes in place of 4.
+	dense bool
 }
 
 // The sizes of a user's request and of a reply. Each reply has some reasoning, which agents must send back or drop by its rules.
@@ -171,6 +179,10 @@ func (s *script) percent(n int) int { return s.window * n / 100 }
 func (s *script) add(role estimator.Role, tokens int) *session.Message {
 	measure := s.route.MeasureOf(tokens)
 	measure.Role = role
+	if s.dense {
+		measure.Bytes = tokens * 11 / 4
+		measure.NonASCII = measure.Bytes * 23 / 80 // a line of filler has room for 23 characters beside its marker
+	}
 	s.Messages = append(s.Messages, session.Message{Measure: measure, Size: tokens})
 	s.size += tokens
 	return &s.Messages[len(s.Messages)-1]

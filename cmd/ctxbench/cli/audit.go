@@ -1,12 +1,17 @@
 package cli
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/ctxbench/ctxbench/internal/audit"
 	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/reports"
 )
+
+// shownCrashes bounds the output of an agent that dies in every stage, mostly for one reason.
+const shownCrashes = 2
 
 func auditCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -17,7 +22,6 @@ With no --route, it takes a model that suits the agent's API. The exit status is
 		Example: `  ctxbench audit --agent 'mine=./drive.sh'
   ctxbench audit --agent 'mine=./drive.sh' --route claude-haiku-4-5 --check summary-empty
   ctxbench audit --policy guard-compaction --policy none --format json # status 1`,
-		Args: cobra.NoArgs,
 	}
 	var flags replayFlags
 	var options audit.Options
@@ -26,7 +30,11 @@ With no --route, it takes a model that suits the agent's API. The exit status is
 	cmd.Flags().StringSliceVar(&options.Checks, "check", nil, "run only the check with this `NAME`; or a list; repeats")
 	complete(cmd, "check", audit.Names)
 	format := addFormat(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	format.addVerbose(cmd)
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		if len(paths) > 0 {
+			return errors.New("audit takes no logs: it writes its own sessions. Name what to audit with --agent or --policy")
+		}
 		flags.agents.play.OwnPrefix = len(flags.agents.commands) > 0
 		given, _, err := flags.options("guard-compaction")
 		if err != nil {
@@ -44,9 +52,9 @@ With no --route, it takes a model that suits the agent's API. The exit status is
 			return err
 		}
 		for _, result := range report.Results {
-			if result.Crash != nil {
-				tell(cmd, "warning: %v", result.Crash)
-				showAgentOutput(cmd, result.Crash)
+			for _, crash := range result.Crashes[:min(len(result.Crashes), shownCrashes)] {
+				tell(cmd, "warning: %v", crash)
+				showAgentOutput(cmd, crash)
 			}
 		}
 		if err := reports.WriteAudit(cmd.OutOrStdout(), format.Format, report); err != nil || !report.Failed() {

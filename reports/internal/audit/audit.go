@@ -16,7 +16,8 @@ import (
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
-// Write writes an audit. CSV has a row for each check of each contender.
+// Write writes an audit. Text leaves out the remedies of warnings and, of several contenders, all evidence but that of failures.
+// CSV has a row for each check of each contender.
 func Write(w io.Writer, f doc.Format, report *audit.Report) error {
 	switch {
 	case f == doc.JSON:
@@ -24,10 +25,15 @@ func Write(w io.Writer, f doc.Format, report *audit.Report) error {
 	case f == doc.CSV:
 		return everyCheck(report.Results).Write(w, f)
 	case len(report.Results) == 1:
-		return single(&report.Results[0]).Write(w, f)
-	default:
-		return several(report.Results).Write(w, f)
+		return single(&report.Results[0], f == doc.Text).Write(w, f)
+	case f == doc.Text:
+		return slices.Concat(summary(report.Results), failures(report.Results)).Write(w, f)
 	}
+	d := summary(report.Results)
+	for i, r := range report.Results {
+		d = append(append(d, doc.Block{Heading: r.Policy + " on " + r.Route}), single(&report.Results[i], false)...)
+	}
+	return d.Write(w, f)
 }
 
 func everyCheck(results []audit.Result) (t doc.Table) {
@@ -43,7 +49,7 @@ func everyCheck(results []audit.Result) (t doc.Table) {
 // worstFirst is the order of the rows.
 var worstFirst = []audit.Grade{audit.Fail, audit.Warn, audit.Skip, audit.Pass}
 
-func single(r *audit.Result) doc.Document {
+func single(r *audit.Result, brief bool) doc.Document {
 	checks := slices.Clone(r.Checks)
 	slices.SortStableFunc(checks, func(a, b audit.Check) int {
 		return slices.Index(worstFirst, a.Result) - slices.Index(worstFirst, b.Result)
@@ -51,6 +57,9 @@ func single(r *audit.Result) doc.Document {
 	table := doc.Table{Columns: []doc.Column{doc.Left("check"), doc.Left("result"), doc.Wrapped("evidence")}}
 	for _, c := range checks {
 		table.Rows = append(table.Rows, []string{c.Name, string(c.Result), c.Detail})
+	}
+	if brief {
+		checks = lists.Filter(checks, isFailure)
 	}
 	where := fmt.Sprintf("The sessions are synthetic, on %s with a window of %s.", r.Route, units.Count(r.Window))
 	return doc.Document{{Verdict: []string{answer(r), where}}, {Table: table}, remedies(checks)}
@@ -84,44 +93,48 @@ func remedies(checks []audit.Check) doc.Block {
 		return doc.Block{}
 	}
 	bullets := lists.Map(checks, func(c audit.Check) string { return c.Name + ": " + c.Remedy })
-	return doc.Block{Heading: "Usual remedies", Bullets: lists.Distinct(bullets)}
+	return doc.Block{Table: doc.Table{Title: "Usual remedies"}, Bullets: lists.Distinct(bullets)}
 }
 
-// mostDetailed is how many contenders get the evidence of their failures. More would bury the answer.
-const mostDetailed = 4
+func isFailure(c audit.Check) bool   { return c.Result == audit.Fail }
+func hasFailure(r audit.Result) bool { return slices.ContainsFunc(r.Checks, isFailure) }
 
-func several(results []audit.Result) doc.Document {
-	summary := doc.Table{Columns: slices.Concat(
-		[]doc.Column{doc.Left("policy"), doc.Left("route")}, doc.Right("pass", "warn", "skip"), []doc.Column{doc.Wrapped("fails")},
+// summary has a row for each result.
+func summary(results []audit.Result) doc.Document {
+	table := doc.Table{Columns: slices.Concat(
+		[]doc.Column{doc.Left("policy"), doc.Left("route")}, doc.Right("window", "pass", "warn", "skip"), []doc.Column{doc.Wrapped("fails")},
 	)}
-	evidence := doc.Table{Columns: []doc.Column{doc.Left("policy"), doc.Left("check"), doc.Wrapped("evidence")}}
-	oneRoute := !slices.ContainsFunc(results, func(r audit.Result) bool { return r.Route != results[0].Route })
-	var failures []audit.Check
 	for _, r := range results {
 		count := func(grade audit.Grade) string { return strconv.Itoa(len(r.Graded(grade))) }
-		fails := cmp.Or(strings.Join(r.Graded(audit.Fail), ", "), "none")
-		summary.Rows = append(summary.Rows, []string{r.Policy, r.Route, count(audit.Pass), count(audit.Warn), count(audit.Skip), fails})
-		name := r.Policy
-		if !oneRoute {
-			name += " on " + r.Route
-		}
-		for _, c := range lists.Filter(r.Checks, func(c audit.Check) bool { return c.Result == audit.Fail }) {
-			failures = append(failures, c)
-			evidence.Rows = append(evidence.Rows, []string{name, c.Name, c.Detail})
-		}
+		fails := cmp.Or(strings.Join(r.Graded(audit.Fail), ", "), "-")
+		table.Rows = append(table.Rows, []string{r.Policy, r.Route, units.Count(r.Window), count(audit.Pass), count(audit.Warn), count(audit.Skip), fails})
 	}
+	verdict := fmt.Sprintf("No check fails in any of %d audits.", len(results))
+	if failing := lists.Count(results, hasFailure); failing > 0 {
+		verdict = fmt.Sprintf("Checks fail in %d of %d audits.", failing, len(results))
+	}
+	return doc.Document{{Verdict: []string{verdict, "The sessions are synthetic."}}, {Table: table}}
+}
 
-	failing := lists.Count(results, func(r audit.Result) bool { return len(r.Graded(audit.Fail)) > 0 })
-	verdict := fmt.Sprintf("A check fails in %d of %d audits.", failing, len(results))
-	if failing == 0 {
-		verdict = fmt.Sprintf("No check fails in any of %d audits.", len(results))
+// mostFailures is how many get their evidence in a brief report of several contenders. More would bury the answer.
+const mostFailures = 8
+
+func failures(results []audit.Result) doc.Document {
+	table := doc.Table{Columns: []doc.Column{doc.Left("policy"), doc.Left("check"), doc.Wrapped("evidence")}}
+	var failed []audit.Check
+	for _, r := range results {
+		name := r.Policy
+		if lists.Count(results, func(other audit.Result) bool { return other.Policy == r.Policy }) > 1 {
+			name = fmt.Sprintf("%s on %s at %s", r.Policy, r.Route, units.Count(r.Window))
+		}
+		for _, c := range lists.Filter(r.Checks, isFailure) {
+			failed = append(failed, c)
+			table.Rows = append(table.Rows, []string{name, c.Name, c.Detail})
+		}
 	}
-	d := doc.Document{
-		{Verdict: []string{verdict, "The sessions are synthetic. Audit one alone, or use --format csv, for every check's evidence."}},
-		{Table: summary},
+	more := doc.Prose("--verbose shows the evidence for every check.")
+	if len(failed) == 0 || len(failed) > mostFailures {
+		return doc.Document{more}
 	}
-	if 0 < failing && failing <= mostDetailed {
-		d = append(d, doc.Block{Table: evidence}, remedies(failures))
-	}
-	return d
+	return doc.Document{{Table: table}, remedies(failed), more}
 }
