@@ -34,7 +34,7 @@ func (p *Provider) spoilSummary(route *Route, request *Request, response *Respon
 	case p.takeFault(route, at, staged.Cut):
 		*output = route.SummaryTokens / cutShare
 	case p.takeFault(route, at, staged.Large):
-		*output = min(response.Size, cmp.Or(request.Output, response.Size))
+		*output = min(response.Size, cmp.Or(request.Output, route.SummaryRoute().MaxOutput, response.Size))
 	case request.MayCall && p.takeFault(route, at, staged.CallsTool):
 		*output = sentenceTokens
 	default:

@@ -250,6 +250,9 @@ func (a *agent) summarize(folded []message) (string, error) {
 	if a.has("offers tools") {
 		request["tools"] = stepTool
 	}
+	if a.has("resumes a summary") {
+		return a.resume(folded)
+	}
 	for tries := 0; tries < 2 || a.has("retries for ever") && tries < 100; tries++ {
 		c, err := a.post(request)
 		if err != nil {
@@ -265,4 +268,20 @@ func (a *agent) summarize(folded []message) (string, error) {
 		}
 	}
 	return "", errors.New("no summary")
+}
+
+// resume asks for a summary as a call would, and for the rest of it for as long as it is cut off.
+func (a *agent) resume(folded []message) (summary string, err error) {
+	messages := append(a.prompt()[:1], append(folded, message{Role: "user", Content: "Summarize the conversation."})...)
+	for {
+		c, err := a.post(map[string]any{"messages": messages, "tools": stepTool})
+		if err != nil {
+			return "", err
+		}
+		answer := c.Choices[0]
+		if summary += answer.Message.Content; answer.Finish != "length" {
+			return summary, nil
+		}
+		messages = append(messages, answer.Message, message{Role: "user", Content: "Go on."})
+	}
 }

@@ -29,8 +29,8 @@ func policy(t *testing.T, spec string) bench.Contender {
 	return bench.Contender{Policy: p, Spec: spec}
 }
 
-// small keeps the requests of a real agent short.
-var small = simulator.Spec{Window: 64_000}
+// small keeps the requests of a real agent short. Its model can write a summary of any length.
+var small = simulator.Spec{Window: 64_000, MaxOutput: 64_000}
 
 func wantAllPassed(t *testing.T, r *Result) {
 	t.Helper()
@@ -52,6 +52,10 @@ func TestASoundAgentPassesEveryCheck(t *testing.T) {
 
 func TestAnAgentThatCapsResultsStillFillsItsWindow(t *testing.T) {
 	wantAllPassed(t, run(t, bench.RealAgent("capped", flawed{"caps results"}), small, "growth-in-run", "summary-empty"))
+}
+
+func TestAskingForTheRestOfACutSummaryPasses(t *testing.T) {
+	wantAllPassed(t, run(t, bench.RealAgent("resuming", flawed{"resumes a summary"}), small, "summary-cut-off"))
 }
 
 func TestEachCheckNamesItsFlaw(t *testing.T) {

@@ -95,7 +95,9 @@ func (p *Player) respond(r *provider.Request) (*provider.Reply, *provider.Failur
 		p.begin()
 	}
 	p.weighRequest(r)
-	if r.Kind == "" {
+	if r.Kind == "" && p.resumesSummary(r) {
+		r.Kind = provider.SummaryKind
+	} else if r.Kind == "" {
 		r.Kind = p.clues(r, offersTool).Kind()
 	}
 	p.withoutTool = nil

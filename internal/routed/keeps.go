@@ -126,7 +126,8 @@ func (k *keeps) compare(held estimator.Prompt, n int) {
 	unseen, lostSummaries := all.unseen(held, k.left, summariesOf(last, held))
 	fresh := summariesOf(held, last)
 	for _, handle := range fresh {
-		if all.written[handle].unfinished {
+		resumes := func(other int) bool { return slices.Contains(summariesOf(all.written[other].request, nil), handle) }
+		if all.written[handle].unfinished && !slices.ContainsFunc(fresh, resumes) {
 			k.Report(finding.Finding{Code: finding.UnfinishedKept})
 		}
 		if s := &all.written[handle]; s.credit() < guttedCredit {

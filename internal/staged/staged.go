@@ -30,7 +30,7 @@ const (
 	Empty     Fault = "empty"
 	// Cut ends for lack of output, after a small part of the summary.
 	Cut Fault = "cut"
-	// Large is as long as its input, or as the request allows.
+	// Large is as long as its input, or as the request and the model allow.
 	Large Fault = "large"
 	// CallsTool is one sentence and a tool call. It applies only to a request that lets the model call one.
 	CallsTool Fault = "tool"
