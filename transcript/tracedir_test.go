@@ -1,9 +1,13 @@
 package transcript_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -123,4 +127,65 @@ func TestSelectingByDate(t *testing.T) {
 	}
 	logtest.WantSame(t, "prompts", logtest.PromptsOf(in), [][]int{{24_000, 25_000}})
 	logtest.WantSame(t, "skips", logtest.SkipsOf(in), []string{"1:0 unselected", "3:0 unselected", "trace:0 unselected"})
+}
+
+func updateWith(t *testing.T, dir transcript.TraceDir, paths ...string) transcript.Updated {
+	t.Helper()
+	done, err := dir.Update(t.Context(), paths, transcript.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return *done
+}
+
+func TestTraceIsWrittenAgainAfterDamageOrAnEdit(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("only the time of modification tells of a change there")
+	}
+	logs := logtest.FolderOf(t, "log", logtest.NewPiScript("s").Turns(1, 150).String())
+	dir := transcript.TraceDir{Path: t.TempDir(), Index: filepath.Join(t.TempDir(), "index")}
+	updateWith(t, dir, logs)
+	trace := sessionsAt(t, dir.Path)[0].File
+	for _, edit := range [][3]string{
+		{trace, `{"role":"user"`, `{"role";"user"`},
+		{trace, `"prompt":4000`, `"prompt":4001`},
+		{filepath.Join(logs, "log"), `"output":1000`, `"output":1001`},
+	} {
+		path := edit[0]
+		info, _ := os.Stat(path)
+		text := strings.Replace(logtest.FileText(t, path), edit[1], edit[2], 1)
+		if err := errors.Join(os.WriteFile(path, []byte(text), 0o600), os.Chtimes(path, info.ModTime(), info.ModTime())); err != nil {
+			t.Fatal(err)
+		}
+		logtest.WantSame(t, edit[2], updateWith(t, dir, logs), transcript.Updated{Written: 1})
+	}
+}
+
+func TestForkKeepsOneTraceWhenItsParentIsAdded(t *testing.T) {
+	parent := logtest.NewPiScript("parent").Turns(1, 3)
+	logs := logtest.FolderOf(t, "parent", parent.String(), "fork", parent.Fork("fork").Turns(4, 5).String())
+	dir := transcript.TraceDir{Path: t.TempDir()}
+	updateWith(t, dir, filepath.Join(logs, "fork"))
+	updateWith(t, dir, logs)
+	logtest.WantSame(t, "calls", logtest.SumTotals(sessionsAt(t, dir.Path)).Calls, 3+2)
+}
+
+func TestPrivateModelsStayApart(t *testing.T) {
+	dir := transcript.TraceDir{Path: t.TempDir(), Index: filepath.Join(t.TempDir(), "index")}
+	var files []string
+	for i, model := range []string{"wombatcorp-big", "wombatcorp-small", "wombatcorp-big"} {
+		log := strings.ReplaceAll(export(fmt.Sprint("chat-", i), 10*i+1, 10*i+3), "gpt-4.1", model)
+		files = append(files, strconv.Itoa(i), log)
+		updateWith(t, dir, logtest.FolderOf(t, "log", log))
+	}
+	for _, path := range []string{logtest.FolderOf(t, files...), dir.Path} {
+		byFirstPrompt := map[int]string{}
+		for _, s := range sessionsAt(t, path) {
+			byFirstPrompt[s.Calls[0].Usage.Prompt] = s.Calls[0].Model
+			logtest.WantSame(t, "a trace names the model", strings.Contains(logtest.TraceOf(t, s), "wombat"), false)
+		}
+		big, small := byFirstPrompt[1000], byFirstPrompt[11_000]
+		logtest.WantSame(t, "names", slices.Sorted(slices.Values([]string{big, small})), []string{"1/private", "2/private"})
+		logtest.WantSame(t, "the same model has the same name", byFirstPrompt[21_000], big)
+	}
 }
