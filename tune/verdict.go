@@ -136,6 +136,9 @@ func (c *chooser) decide(best *choice) (reason judge.Reason, change bool) {
 		return judge.LosesLess, true
 	}
 	reason = judge.WeighSearch(judge.Cost.Difference(reference.scores, best.scores), &best.gain, c.statesTrade())
+	if reason == judge.CostsLess && c.current != nil && !judge.HoldsOnHalves(&best.gain.Cost) {
+		reason = judge.WithinNoise
+	}
 	return reason, reason == judge.CostsLess
 }
 

@@ -22,7 +22,10 @@ func writeGemini(c Choice) Block {
 	file.set(count(c.Values["cap"]), "tools", "truncateToolOutputThreshold")
 	block := Block{Text: file.text()}
 	if c.Values["cap"] != "" {
-		block.Notes = []string{"The cap also cuts the results of MCP tools, which the replay leaves whole."}
+		block.Notes = []string{
+			"The cap also cuts MCP results, and files that the shell prints, which the replay leaves whole.",
+			"It has no effect where an editor drives Gemini CLI over ACP.",
+		}
 	}
 	return block
 }

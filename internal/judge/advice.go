@@ -60,6 +60,13 @@ func LosesNoMore(before, after []Score) bool {
 	return true
 }
 
+// HoldsOnHalves reports whether a saving would be beyond noise on half as many sessions, whose interval is wider by the root of 2.
+// One that is not would come and go from one month's logs to the next.
+func HoldsOnHalves(cost *Difference) bool {
+	i := cost.ShareInterval
+	return i != nil && (i.High+i.Low)/2+math.Sqrt2*(i.High-i.Low)/2 < 0
+}
+
 // Knee picks, of some totals, the one that has most of the saving from safe to cheapest for the least of the further loss.
 // It is -1 if the trade between those two is about straight.
 func Knee(safe, cheapest Score, totals []Score) int {

@@ -110,7 +110,8 @@ func tryTrigger(b *bench, a *agents.Agent) error {
 }
 
 // tryLines holds each line for a cap or a cache lifetime against its replay.
-// What an agent does in a pause cannot be tried, since recorded time does not reach it.
+// What an agent does in a pause cannot be tried, since recorded time does not reach it. Nor can a cap on one kind of tool:
+// the drivers play every result through a tool of their own.
 func tryLines(b *bench, chosen []*agents.Agent) (err error) {
 	printHead("Agent", "Setting", "Cost changes in the agent by", "In the replay by")
 	for _, a := range chosen {
@@ -118,7 +119,7 @@ func tryLines(b *bench, chosen []*agents.Agent) (err error) {
 			continue
 		}
 		lines := slices.DeleteFunc(slices.Concat(a.Settings.Upkeep, a.Settings.Extras), func(values agents.Values) bool {
-			return cmp.Or(values["idle"], values["keep_warm"]) != "" || values["cache_ttl"] == "5m" // which is the drivers' default
+			return cmp.Or(values["idle"], values["keep_warm"], values["cap_kind"]) != "" || values["cache_ttl"] == "5m" // which is the drivers' default
 		})
 		var before [2]float64
 		for i := 0; len(lines) > 0 && i <= len(lines); i++ {
@@ -141,7 +142,7 @@ func tryLines(b *bench, chosen []*agents.Agent) (err error) {
 	return err
 }
 
-// costsWith plays long shell results and pauses of 10 minutes, and returns what they cost through the agent and in a replay.
+// costsWith plays long results and pauses of 10 minutes, and returns what they cost through the agent and in a replay.
 func costsWith(b *bench, a *agents.Agent, values agents.Values) (costs [2]float64, err error) {
 	flags, replayed, err := paste(b, a, values)
 	if err != nil {
@@ -176,14 +177,14 @@ func costsWith(b *bench, a *agents.Agent, values agents.Values) (costs [2]float6
 	return costs, nil
 }
 
-// evenSession grows by the same tokens at each call, in runs of 30. Each result is from the shell.
+// evenSession grows by the same tokens at each call, in runs of 30.
 func evenSession(model string, calls, step, resultTokens int) *transcript.Session {
 	const runCalls = 30
 	s := fixtures.Turns(calls, step, resultTokens, step-resultTokens)
 	for i := range s.Calls {
 		s.Calls[i].Model = model
 		if i%runCalls > 0 {
-			s.Messages[2*i].Role, s.Messages[2*i].Kind = estimator.Tool, estimator.KindShell
+			s.Messages[2*i].Role = estimator.Tool
 		}
 	}
 	return s

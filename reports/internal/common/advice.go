@@ -24,7 +24,7 @@ func AnswersTable(advice []tune.AgentAdvice) doc.Table {
 		if len(advice) > 1 {
 			today = AdviceName(&a) + " today"
 		}
-		t.Columns = slices.Concat([]doc.Column{doc.Left("answer")}, doc.Right("saves", "lost context", "95% interval"), []doc.Column{doc.Wrapped("change")})
+		t.Columns = slices.Concat([]doc.Column{doc.Left("answer")}, doc.Right("saves", "lost context", "saving's 95% interval"), []doc.Column{doc.Wrapped("change")})
 		t.Notes = []string{"Lost context is for 100 calls: how many needed something that a compaction had removed."}
 		t.Rows = append(t.Rows, []string{today, "-", lossRate(a.CurrentLoss), "-", "none"})
 		for _, answer := range a.Answers {

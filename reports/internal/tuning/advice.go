@@ -32,19 +32,17 @@ func adviceFirst(r *tune.Result, searches []*search) doc.Document {
 
 // adviceVerdict says what to do, and what the saving is a share of. alone is set if no other agent shares the report.
 func (s *search) adviceVerdict(alone bool) []string {
-	a, verdict := s.advice, "keep what you have"
+	a, verdict, trade := s.advice, "keep what you have", ", or lose more context to save up to "
 	if len(common.ReleaseGap(a)) > 0 && a.CurrentUSD < a.ReferenceUSD {
-		verdict = "update the agent"
+		verdict, trade = "update the agent", ". Losing more context would save a further "
 	}
-	if len(a.Answers) > 0 {
-		last := &a.Answers[len(a.Answers)-1]
-		verdict += ", or lose more context to save up to " + common.Saves(a, last)
-		if first := &a.Answers[0]; !s.Keep {
-			verdict = common.Changes(first) + ", which saves " + common.Saves(a, first) + " and loses no more context"
-		}
-	}
-	if s.boundByLimits() {
+	switch {
+	case s.boundByLimits():
 		verdict = common.Changes(&a.Answers[0]) + ", which meets the requirements"
+	case !s.Keep:
+		verdict = common.Changes(&a.Answers[0]) + ", which saves " + common.Saves(a, &a.Answers[0]) + " and loses no more context"
+	case len(a.Answers) > 0:
+		verdict += trade + common.Saves(a, &a.Answers[len(a.Answers)-1])
 	}
 	if !alone {
 		return []string{common.AdviceName(a) + ": " + verdict + "."}

@@ -96,7 +96,7 @@ func (s *search) credit() (sentences []string) {
 		}
 		return text + " and " + s.loss.Title + " by " + common.FormatChange(s.loss.Unit, c.Loss.Change)
 	}
-	if c := s.verdict.Difference(judge.ToUpkeep); c != nil {
+	if c := s.verdict.Difference(judge.ToUpkeep); c != nil && c.To.Policy != s.Recommended.Policy {
 		sentences = append(sentences, "Setting only "+s.setting(&tune.Candidate{Swept: s.Held})+" changes "+change(c)+".")
 	}
 	if c := s.verdict.Difference(judge.FromBase); c != nil {

@@ -1,7 +1,9 @@
 package tuning
 
 import (
+	"math"
 	"slices"
+	"strconv"
 
 	"github.com/ctxbench/ctxbench/internal/plot"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
@@ -30,7 +32,7 @@ func (s *search) markedAnswers() []markedRow {
 	return marked
 }
 
-const unsafeLabel = "unsafe: faults, unserved calls or thrashing"
+const unsafeLabel = "unsafe, or harms a model"
 
 func (r row) safe() bool       { return r.Safe }
 func (r row) unsafe() bool     { return !r.Safe }
@@ -42,6 +44,23 @@ func noted(s common.Series, text string) common.Series {
 	return s
 }
 
+// triggerNotes writes the trigger beside those settings of the frontier that are far enough from any other text.
+func (s *search) triggerNotes() (notes common.Series) {
+	place := func(rows ...row) []plot.XY { return common.SeriesOf(s.verdict.Basis, plot.Key{}, rows...).Points }
+	taken := place(append(lists.Map(s.markedAnswers(), func(m markedRow) row { return m.row }), s.references()...)...)
+	losses := lists.Map(append(place(rowsOf(s.Candidates)...), plot.XY{}), func(p plot.XY) float64 { return p.X })
+	room := slices.Max(losses) / 9
+	for _, r := range rowsOf(s.Frontier) {
+		for _, at := range place(r) {
+			if r.Trigger > 0 && !slices.ContainsFunc(taken, func(other plot.XY) bool { return math.Abs(other.X-at.X) <= room }) {
+				taken = append(taken, at)
+				notes.Points, notes.Notes = append(notes.Points, at), append(notes.Notes, strconv.Itoa(r.Trigger))
+			}
+		}
+	}
+	return notes
+}
+
 // frontierFigure plots cost against lost context. It is nil if the input cannot show both.
 func (s *search) frontierFigure() *plot.Figure {
 	series := func(key plot.Key, rows ...row) common.Series { return common.SeriesOf(s.verdict.Basis, key, rows...) }
@@ -49,15 +68,17 @@ func (s *search) frontierFigure() *plot.Figure {
 	trade := common.Trade{
 		Name: "frontier", Subtitle: s.title(), Basis: s.verdict.Basis,
 		Caption: "Each mark is a setting, and lower left is better. No setting beats those on the frontier on both counts. " +
+			"A number is the size at which a setting compacts. " +
 			"A setting below a reference and not to its right saves money without losing more context. " +
 			"Settings and references that served fewer calls are left out.",
 		Series: []common.Series{
 			series(plot.Key{Label: "frontier", Line: plot.Solid(plot.Blue.Pale(), 1.5)}, rowsOf(s.Frontier)...),
+			s.triggerNotes(),
 			series(plot.Key{Label: "safe setting", Mark: plot.Mark{Color: plot.Blue, Radius: 2.2}}, lists.Filter(all, row.safe)...),
 			series(plot.Key{Label: unsafeLabel, Mark: plot.Mark{Shape: plot.Cross, Color: plot.Muted, Radius: 2}}, lists.Filter(all, row.unsafe)...),
 		},
 	}
-	if s.Reference.Comparable {
+	if s.Reference.Comparable && s.advice == nil { // far below all that an agent's user can set, it would squash the marks
 		trade.Floor = s.Floor
 	}
 	for i, r := range plot.Spread(s.references(), plot.MaxCurves) {

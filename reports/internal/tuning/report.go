@@ -65,7 +65,7 @@ func tunedFiles(searches []*search) ([]store.File, error) {
 
 func page(r *tune.Result, searches []*search) *doc.Report {
 	first := searches[0]
-	d := append(doc.Document{{Heading: "Verdict"}}, answerFirst(r, searches, common.MaxRoutes)...)
+	d := append(doc.Document{{Heading: "Verdict"}}, answerFirst(r, searches, false)...)
 	d = append(d, doc.Block{Bullets: caveats(r, searches)}, common.Warnings(&r.Provenance))
 	findings := doc.Document{{Heading: "The question", Table: doc.Table{Notes: []string{background}}}, first.glossary(), {Heading: "What the search found"}}
 	var routes []*replay.RouteInfo

@@ -32,11 +32,7 @@ func Write(w io.Writer, f doc.Format, r *tune.Result) error {
 	case f == doc.CSV:
 		return rawCandidates(searches).Write(w, f)
 	}
-	shown := len(searches)
-	if f == doc.Text {
-		shown = fewRoutes
-	}
-	d := answerFirst(r, searches, shown)
+	d := answerFirst(r, searches, f == doc.Text)
 	for _, s := range searches {
 		if f != doc.Text {
 			d = append(append(d, doc.Block{Heading: s.title()}), s.findings()...)
@@ -52,18 +48,33 @@ func Write(w io.Writer, f doc.Format, r *tune.Result) error {
 	return slices.Concat(d, doc.Document{{Bullets: notes}}, common.Opening(f, &r.Provenance)).Write(w, f)
 }
 
-// answerFirst opens a report. For a policy, it has a line for each route, and the whole answers of so many of them.
-func answerFirst(r *tune.Result, searches []*search, shown int) doc.Document {
+// answerFirst opens a report. For a policy on several routes, it has a table of them, and then
+// each one's whole answers, unless the report is brief and those would not fit a screen.
+func answerFirst(r *tune.Result, searches []*search, brief bool) doc.Document {
 	if len(r.Advice) > 0 {
 		return adviceFirst(r, searches)
 	}
 	if len(searches) == 1 {
 		return searches[0].answers("Verdict: ")
 	}
-	d := doc.Document{{Table: summary(searches[:min(len(searches), common.MaxRows)], len(r.Sessions))}}
 	told := lists.Filter(searches, func(s *search) bool { return !s.scarce() })
-	for _, s := range told[:min(len(told), shown)] {
-		d = append(d, s.answers("Verdict on "+s.Route.Route+": ")...)
+	changes := lists.Count(searches, func(s *search) bool { return !s.Keep })
+	verdict := "Verdict: keep what you have, if no more context may be lost."
+	if changes > 0 {
+		verdict = "Verdict: change the setting on " + words.OutOf(changes, len(searches)) + " routes."
+	}
+	d := doc.Document{{Verdict: []string{verdict}}, {Table: summary(told[:min(len(told), common.MaxRows)])}}
+	if scarce := lists.Filter(searches, (*search).scarce); len(scarce) > 0 {
+		names := lists.Map(scarce, func(s *search) string { return s.Route.Route })
+		d[1].Notes = []string{"Too few sessions reach a trigger on " + words.Some(names, 3) + "."}
+		if searches[0].Sessions < len(r.Sessions) {
+			d[1].Notes = append(d[1].Notes, "Each recorded model was tuned on its own sessions. To pool them, pass --route recorded.")
+		}
+	}
+	for i, s := range told {
+		if i < common.MaxRoutes && (!brief || len(told) <= fewRoutes) {
+			d = append(d, s.answers("On "+s.Route.Route+": ")...)
+		}
 	}
 	return d
 }
@@ -94,30 +105,25 @@ func caveats(r *tune.Result, searches []*search) []string {
 const fewRoutes = 2
 
 // summary has a line for each route.
-func summary(searches []*search, sessions int) doc.Table {
-	table := doc.Table{Columns: []doc.Column{
-		doc.Left("route"), doc.Right("sessions")[0], doc.Wrapped("losing no more context"), doc.Wrapped("cheaper, losing more"),
-	}}
+func summary(searches []*search) (table doc.Table) {
 	for _, s := range searches {
+		table.Columns = []doc.Column{
+			doc.Wrapped("route"), doc.Wrapped("losing no more context"), doc.Wrapped("cheaper, losing more"), doc.Right("sessions")[0],
+		}
 		verdict := s.setting(&s.Recommended)
 		switch {
-		case s.scarce():
-			verdict = "too few sessions"
 		case s.verdict.Cautions.Has(judge.BestUnusable):
 			verdict = "no setting is enough"
 		case s.Keep:
 			verdict = "keep what you have"
 		case s.Savings[0].Low > 0:
-			verdict += " saves " + words.Percent(s.Savings[0].CrossValidated)
+			verdict = "saves " + words.Percent(s.Savings[0].CrossValidated) + ": " + verdict
 		}
 		cheaper := "-"
 		if s.Cheaper != nil && s.Cheaper.Holds {
-			cheaper = s.setting(&s.Cheaper.Candidate) + " saves " + words.Percent(s.Cheaper.Saving)
+			cheaper = "saves " + words.Percent(s.Cheaper.Saving) + ": " + s.setting(&s.Cheaper.Candidate)
 		}
-		table.Rows = append(table.Rows, []string{s.Route.Route, units.Count(s.Sessions), verdict, cheaper})
-	}
-	if lists.Count(searches, (*search).scarce) > 1 && searches[0].Sessions < sessions {
-		table.Notes = []string{"Each recorded model was tuned on its own sessions. To tune on all of them together, pass --route recorded."}
+		table.Rows = append(table.Rows, []string{s.Route.Route, verdict, cheaper, units.Count(s.Sessions)})
 	}
 	return table
 }

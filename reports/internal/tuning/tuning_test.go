@@ -70,8 +70,8 @@ func TestRoutesWithTooFewSessionsGetOneRow(t *testing.T) {
 	r.Routes = append(r.Routes, scarce, scarce, scarce)
 	few := judge.Verdict{Kind: judge.Keep, Reason: judge.FewSessions, Basis: judge.BasisOf(), Cautions: judge.Cautions{{Code: judge.TooFewSessions}}}
 	r.Verdicts = append(r.Verdicts, few, few, few)
-	reporttest.Says(t, reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) }), "Verdict on r:", "!Verdict on rare",
-		"rare 9 too few sessions")
+	reporttest.Says(t, reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) }), "on 1 of 4 routes", "On r: set", "!On rare",
+		"Too few sessions reach a trigger on rare")
 }
 
 func TestTuningPlots(t *testing.T) {
