@@ -21,7 +21,11 @@ func (s *search) searchSparsely(ctx context.Context) error {
 	// A few settings along the whole line show the reader what the trade looks like.
 	line := lineThrough(s.space.axes, s.defaultCell())
 	last := len(line) - 1
-	if err := s.addCells(ctx, []int{s.defaultCell(), line[0], line[last/4], line[last*3/4], line[last]}); err != nil {
+	shown := []int{s.defaultCell(), line[last*3/4], line[last]}
+	if !s.takesRatio() { // the lowest ratios are the slowest to replay, and too early to be an answer
+		shown = append(shown, line[0], line[last/4])
+	}
+	if err := s.addCells(ctx, shown); err != nil {
 		return err
 	}
 	var recommended *row

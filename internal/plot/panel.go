@@ -84,7 +84,7 @@ func shortValue(value string) string {
 	if n, err := strconv.Atoi(value); err == nil && n >= 1000 {
 		return words.Compact(math.Round(float64(n)/100) * 100)
 	}
-	return words.Clip(words.Line(words.Clip(value, 10)), 10)
+	return words.Clip(words.Line(words.Clip(value, 11)), 11)
 }
 
 func (s Scale) apply(axis *plot.Axis) {

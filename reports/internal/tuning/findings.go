@@ -105,10 +105,15 @@ func (s *search) settingsTable(rows []row, held map[string]string) doc.Table {
 			footnotes = append(footnotes, "An early setting compacts sooner than re-reads were measured, so its cost may be understated.")
 		}
 		table.Rows[i] = append(table.Rows[i], strings.TrimPrefix(note, ", "))
+		table.Rows[i] = tradeFirst(table.Rows[i])
 	}
+	table.Columns = tradeFirst(table.Columns)
 	table.Notes = lists.Distinct(footnotes)
 	return table
 }
+
+// tradeFirst moves cost and lost context in front of the setting, whose long name would push them off a phone's screen.
+func tradeFirst[T any](cells []T) []T { return slices.Concat(cells[1:3], cells[:1], cells[3:]) }
 
 func (s *search) savingsTable() doc.Table {
 	table := doc.Table{

@@ -12,7 +12,6 @@ import (
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/spec"
-	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
@@ -104,26 +103,28 @@ func caveats(r *tune.Result, searches []*search) []string {
 // fewRoutes is how many routes' whole answers fit a screen.
 const fewRoutes = 2
 
-// summary has a line for each route.
+// summary has a row for each route's reference, and one under it for each answer.
 func summary(searches []*search) (table doc.Table) {
 	for _, s := range searches {
-		table.Columns = []doc.Column{
-			doc.Wrapped("route"), doc.Wrapped("losing no more context"), doc.Wrapped("cheaper, losing more"), doc.Right("sessions")[0],
+		table.Columns = slices.Concat([]doc.Column{doc.Left("route")}, doc.Right("saves", s.loss.Title), []doc.Column{doc.Wrapped("setting")})
+		present := "as it is, on " + words.Plural(s.Sessions, "session")
+		if s.verdict.Cautions.Has(judge.BestUnusable) {
+			present += ", where no setting is enough"
 		}
-		verdict := s.setting(&s.Recommended)
-		switch {
-		case s.verdict.Cautions.Has(judge.BestUnusable):
-			verdict = "no setting is enough"
-		case s.Keep:
-			verdict = "keep what you have"
-		case s.Savings[0].Low > 0:
-			verdict = "saves " + words.Percent(s.Savings[0].CrossValidated) + ": " + verdict
+		table.Rows = append(table.Rows, []string{s.Route.Route, "-", s.loss.Cell(row{&s.Reference}), present})
+		add := func(name string, c *tune.Candidate, saving, low float64) {
+			saves := "-" // it was chosen for its service, or for a requirement
+			if low > 0 {
+				saves = words.Percent(saving)
+			}
+			table.Rows = append(table.Rows, []string{name, saves, s.loss.Cell(row{c}), s.setting(c)})
 		}
-		cheaper := "-"
-		if s.Cheaper != nil && s.Cheaper.Holds {
-			cheaper = "saves " + words.Percent(s.Cheaper.Saving) + ": " + s.setting(&s.Cheaper.Candidate)
+		if !s.Keep {
+			add("- recommended", &s.Recommended, s.Savings[0].CrossValidated, s.Savings[0].Low)
 		}
-		table.Rows = append(table.Rows, []string{s.Route.Route, verdict, cheaper, units.Count(s.Sessions)})
+		if s.Cheaper != nil {
+			add("- cheaper", &s.Cheaper.Candidate, s.Cheaper.Saving, s.Cheaper.Low)
+		}
 	}
 	return table
 }

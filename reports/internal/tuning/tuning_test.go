@@ -48,7 +48,7 @@ func TestTuning(t *testing.T) {
 		t.Errorf("the answer comes first, and the detail only by a flag:\n%s", text)
 	}
 	reporttest.CheckTerminal(t, write(doc.Verbose))
-	reporttest.Says(t, write(doc.Verbose), "ratio=0.5,keep=2000 $8.00 20 100 0 0s recommended", "$9.00 10 100 0 0s unsafe", "p $10.00 20 100 0 0s reference",
+	reporttest.Says(t, write(doc.Verbose), "$8.00 20 ratio=0.5,keep=2000 100 0 0s recommended", "100 0 0s unsafe", "$10.00 20 p 100 0 0s reference",
 		"20.0% 15.0% 5.0% to 25.0% -1.0", "Cost floor: $4.00, or 40%",
 		"Verdict: set ratio=0.5,keep=2000. It saves 15.0% on held-out sessions (95% interval 5.0% to 25.0%).", "7 of 9 sessions")
 	rows := reporttest.Records(t, write(doc.CSV))
@@ -60,7 +60,7 @@ func TestTuning(t *testing.T) {
 	route := &r.Routes[0]
 	route.Reference.UncachedTokens, route.Reference.CacheWriteTokens = 4, 6
 	route.Keep, route.Recommended, r.Verdicts[0].Basis.Cost = true, route.Reference, judge.UncachedTokens
-	reporttest.Says(t, write(doc.Verbose), "Verdict: keep what you have.", "!recommended", "!$", "uncached", "p 10 20 100 0 0s reference")
+	reporttest.Says(t, write(doc.Verbose), "Verdict: keep what you have.", "!recommended", "!$", "uncached", "10 20 p 100 0 0s reference")
 }
 
 func TestRoutesWithTooFewSessionsGetOneRow(t *testing.T) {
@@ -70,7 +70,7 @@ func TestRoutesWithTooFewSessionsGetOneRow(t *testing.T) {
 	r.Routes = append(r.Routes, scarce, scarce, scarce)
 	few := judge.Verdict{Kind: judge.Keep, Reason: judge.FewSessions, Basis: judge.BasisOf(), Cautions: judge.Cautions{{Code: judge.TooFewSessions}}}
 	r.Verdicts = append(r.Verdicts, few, few, few)
-	reporttest.Says(t, reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) }), "on 1 of 4 routes", "On r: set", "!On rare",
+	reporttest.Says(t, reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) }), "on 1 of 4 routes", "- recommended 15.0% 20 ratio=0.5,keep=2000", "On r: set", "!On rare",
 		"Too few sessions reach a trigger on rare")
 }
 
