@@ -19,6 +19,8 @@ const (
 	Summary
 	// ClippedArguments is every message, with the tool arguments of each reply cut to the span's Limit.
 	ClippedArguments
+	// SystemOnly is the system messages alone.
+	SystemOnly
 )
 
 const (
@@ -47,7 +49,7 @@ type Span struct {
 func (s Span) Cuts(m Measure) bool {
 	switch s.Form {
 	case Clipped:
-		return m.Role == Tool && m.length() > s.Limit
+		return m.Role == Tool && m.length() > s.Limit && !m.Configures
 	case Shortened:
 		return m.length() > s.Limit
 	case ClippedArguments:
@@ -58,11 +60,11 @@ func (s Span) Cuts(m Measure) bool {
 }
 
 // Complete reports whether the span has every message of its range, cut or not.
-func (s Span) Complete() bool { return s.Form != Summary && s.Form != UsersOnly }
+func (s Span) Complete() bool { return s.Form != Summary && s.Form != UsersOnly && s.Form != SystemOnly }
 
 // Omits reports whether m, though in the span's range, is left out of it.
 func (s Span) Omits(m Measure) bool {
-	return s.Form == Summary || s.Form == UsersOnly && m.Role != User
+	return s.Form == Summary || s.Form == UsersOnly && m.Role != User || s.Form == SystemOnly && m.Role != System
 }
 
 // Prompt is a request's messages, after the fixed prefix, as a short list of spans.

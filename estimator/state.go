@@ -57,7 +57,7 @@ func (v *savedGauge) plausible() bool {
 		measures = append(slices.Clip(measures), *v.PrefixMeasure)
 	}
 	for _, m := range measures {
-		sizes = append(sizes, m.Bytes, m.NonASCII, m.Images, m.Tokens, m.ArgumentBytes, m.ThinkingBytes)
+		sizes = append(sizes, m.Bytes, m.NonASCII, m.Images, m.Tokens, m.ArgumentBytes, m.ThinkingBytes, m.RefersBack)
 	}
 	return slices.Min(sizes) >= 0 && slices.Max(sizes) <= math.MaxInt32
 }
@@ -65,7 +65,7 @@ func (v *savedGauge) plausible() bool {
 // Covers reports whether every span of the prompt names messages and summaries that the gauge has.
 func (g *Gauge) Covers(p Prompt) bool {
 	return !slices.ContainsFunc(p, func(s Span) bool {
-		return s.From < 0 || s.From > s.To || s.To > g.Len() || s.Form > ClippedArguments || s.Limit < 0 ||
+		return s.From < 0 || s.From > s.To || s.To > g.Len() || s.Form > SystemOnly || s.Limit < 0 ||
 			s.Form == Summary && (s.Handle < 0 || s.Handle >= len(g.believed.summaries))
 	})
 }

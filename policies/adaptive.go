@@ -11,7 +11,7 @@ func adaptivePreset() Preset {
 	return Preset{
 		Name: "adaptive", About: "Keeps each message while its likely use outweighs its price, and rewrites when that pays",
 		Settings: "context=120000,retain=0.6,check=call,estimator=calibrated,fit=true,guard=true,learn=true," +
-			"fold_last=true,min_gain=2%:max4000,keep_users=5%:max20000,summary=warm,cache_ttl=auto,keep_warm=10m," + reactive,
+			"fold_last=true,min_gain=2%:max4000,keep_users=5%:max20000,summary=warm,cache_ttl=auto,keep_warm=10m," + reactive + "," + keeping,
 		New: func() Rules { return &adaptive{model: &need.Fitted} },
 	}
 }
@@ -150,7 +150,7 @@ func (a *adaptive) ceiling(view View) int {
 	const roundsInWindow = 32
 	route := view.Route()
 	window := cmp.Or(view.Window(), Never)
-	ceiling := window - max(route.Reserve, view.SummaryRoom()) - window/roundsInWindow
+	ceiling := window - max(view.Reserve(), view.SummaryRoom()) - window/roundsInWindow
 	// A tier reprices the whole request. Only who asks for so much more context than that should pay for it.
 	if tier := route.Prices.TierAbove; float64(tier)*route.Prices.TierFactor > float64(a.context) {
 		ceiling = min(ceiling, tier-tier/roundsInWindow)

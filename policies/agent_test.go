@@ -10,6 +10,7 @@ import (
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/policies"
+	"github.com/ctxbench/ctxbench/policies/internal/answer"
 )
 
 // message is a synthetic message: sizes stand in for its text.
@@ -48,8 +49,11 @@ var adapter = policies.Adapter[message]{
 	},
 }
 
-// summaryOf is text that weighs the given tokens with the 38 bytes that a Conversation puts before it.
-func summaryOf(tokens int) string { return strings.Repeat("s", max(1, 4*tokens-38)) }
+// recordBytes is what a Conversation puts around a summary.
+var recordBytes = len(answer.AsRecord(""))
+
+// summaryOf is text that weighs the given tokens as a record.
+func summaryOf(tokens int) string { return strings.Repeat("s", max(1, 4*tokens-recordBytes)) }
 
 // agent is a host of a Conversation together with its provider, which shares no code with the simulator.
 type agent struct {
@@ -144,14 +148,14 @@ func (a *agent) summary(_ context.Context, messages []message, request policies.
 	if err == nil && a.summarize != nil {
 		text, err = a.summarize(request, size)
 	}
-	usage.Output = adapter.User(text).tokens + 9 // with the heading
+	usage.Output = adapter.User(answer.AsRecord(text)).tokens
 	usage.Finish = policies.FinishOf("stop")
 	return text, usage, err
 }
 
 func (a *agent) warm(_ context.Context, messages []message) (policies.Usage, error) {
 	a.warmed = append(a.warmed, a.now)
-	return policies.Usage{Prompt: a.prefix + weight(messages)}, nil
+	return policies.Usage{Prompt: a.prefix + weight(messages), CacheRead: a.prefix + weight(messages)}, nil
 }
 
 // sellsTwoLifetimes gives the route Claude's ratios: 5 minutes at 1.25 times the input price, and an hour at twice.
@@ -191,6 +195,7 @@ func (a *agent) call(ctx context.Context, reply int) error {
 	a.now = a.now.Add(time.Second)
 	a.reply = message{id: len(a.log), role: estimator.Assistant, bytes: 4 * reply, tokens: reply}
 	m, err := a.Call(ctx, a.log, a.now)
+	a.CollectBackground()
 	if err == nil {
 		a.log = append(a.log, m)
 	}

@@ -91,9 +91,9 @@ func statusOf(err error) int {
 	return 0
 }
 
-// field is the named field of an error that is a struct, if it has one and that is set.
-func field(err error, name string) reflect.Value {
-	v := reflect.Indirect(reflect.ValueOf(err))
+// field is the named field of a struct, if it has one and that is set.
+func field(of any, name string) reflect.Value {
+	v := reflect.Indirect(reflect.ValueOf(of))
 	if v.Kind() != reflect.Struct {
 		return reflect.Value{}
 	}
@@ -103,6 +103,40 @@ func field(err error, name string) reflect.Value {
 		}
 	}
 	return reflect.Value{}
+}
+
+// isBusy reports whether an error is a rate limit or an overload, which says nothing against the request.
+func isBusy(err error) bool {
+	status, _ := response(err)
+	return status == 429 || status == 503 || status == 529 || retryAfter(err) > 0
+}
+
+// retryAfter is the pause that an error asks for, or 0. The errors of the official SDKs hold the response with its header.
+func retryAfter(err error) time.Duration {
+	const longest = time.Hour // a header that asks for more must not end all compaction
+	if own, ok := errors.AsType[*ResponseError](err); ok {
+		return min(own.RetryAfter, longest)
+	}
+	for ; err != nil; err = errors.Unwrap(err) {
+		header, ok := headerOf(err)
+		if !ok {
+			continue
+		}
+		if pause, err := time.ParseDuration(header.Get("Retry-After") + "s"); err == nil {
+			return max(0, min(pause, longest))
+		}
+	}
+	return 0
+}
+
+// headerOf finds err.Response.Header, without linking package net/http.
+func headerOf(err error) (header interface{ Get(string) string }, ok bool) {
+	if response := field(err, "Response"); response.IsValid() {
+		if value := field(response.Interface(), "Header"); value.IsValid() {
+			header, ok = value.Interface().(interface{ Get(string) string })
+		}
+	}
+	return header, ok
 }
 
 // asOverflow returns the overflow that a host's error reports, or nil.

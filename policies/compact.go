@@ -97,7 +97,7 @@ func (l *Loop) choose(current rewrite.Candidate, base estimator.Prompt, plan *Pl
 	tooLarge := current.Size > w.MaxPrompt
 	mustFit := p.Fit && tooLarge
 	urgent := mustFit || p.Guard && tooLarge
-	if !urgent && current.Size < l.state.RetryAt {
+	if !urgent && current.Size < l.state.RetryAt && !l.state.Draft.ready() {
 		l.call.reason = reasonBackingOff
 		return current
 	}
@@ -113,7 +113,7 @@ func (l *Loop) choose(current rewrite.Candidate, base estimator.Prompt, plan *Pl
 		return current
 	}
 	if mustFit {
-		keep = rewrite.LastRoundOnly
+		keep = l.view().shortest()
 	}
 	c := w.Fold(base, keep)
 	if gain := current.Size - c.Size; gain < w.MinGain || !w.Frees(gain) {
@@ -127,6 +127,9 @@ func (l *Loop) choose(current rewrite.Candidate, base estimator.Prompt, plan *Pl
 // policy that must make the request fit goes on, keeping what it can of keep, while that helps.
 func (l *Loop) compact(ctx context.Context, c rewrite.Candidate, plan Plan, keep rewrite.Keep) (changed bool, err error) {
 	l.call.lastMode = plan.Summary
+	if c, err = l.adoptDraft(ctx, c, &plan); err != nil {
+		return false, err
+	}
 	changed, err = l.commit(ctx, c, &plan)
 	plan.Refold = false // any further fold must free something
 	again := changed
@@ -154,7 +157,7 @@ func (l *Loop) commit(ctx context.Context, c rewrite.Candidate, plan *Plan) (cha
 		}
 	}
 	clipped := l.gauge.Weigh(l.prompt...) - l.gauge.Weigh(c.Base...)
-	if clipped == 0 {
+	if l.gauge.Estimate(c.Base) >= before {
 		return false, nil
 	}
 	l.setPrompt(c.Base)
@@ -171,12 +174,14 @@ func (l *Loop) fold(ctx context.Context, c rewrite.Candidate, plan *Plan) (bool,
 	read := estimator.Range{From: w.Head, To: c.Cut}
 	var summary estimator.Prompt
 	if plan.Summary != NoSummary {
-		written, err := l.summarize(ctx, plan, folded, c.Cut)
+		written, err := l.summarize(ctx, plan, folded, c)
 		if err == nil && !w.Frees(l.gauge.Estimate(c.Base)-l.gauge.Estimate(slices.Concat(kept, estimator.Prompt{written.span}, after))) {
 			err = errLargeSummary
+			l.dropDraft()
 			l.emit(Event{Kind: SummaryFailed, Err: err})
 		}
-		if err != nil && (ctx.Err() != nil || !l.policy.Summary.DropOnFailure || rewrite.CountMessages(folded) == 0) {
+		drops := l.policy.Summary.DropOnFailure && !isBusy(err) && rewrite.CountMessages(folded) > 0
+		if err != nil && (ctx.Err() != nil || !drops) {
 			l.call.summaryErr = err
 			return false, ctx.Err()
 		}
@@ -191,6 +196,7 @@ func (l *Loop) fold(ctx context.Context, c rewrite.Candidate, plan *Plan) (bool,
 	l.setPrompt(slices.Concat(kept, summary, after))
 	st.Cut, st.Compacted = c.Cut, l.gauge.Estimate(l.prompt)
 	st.RetryAt = 0
+	l.dropDraft()
 	st.ForeignSummary = false
 	st.Limit.CountFold()
 	st.Folds.add(pastFold{l.prompt.Slice(0, c.Cut), c.Cut, w.Head, read})

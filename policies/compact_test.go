@@ -134,7 +134,7 @@ func TestASummaryIsBoughtWhereClippingWouldLeaveNoRoom(t *testing.T) {
 	a.add(estimator.Assistant, 100)
 	a.add(estimator.Tool, 2000) // 50,600 in all
 	check(t, "error", a.call(t.Context(), 100), nil)
-	check(t, "prompt", layout(a.lastSent()), "S 7 8")
+	check(t, "prompt", layout(a.lastSent()), "6 S 7 8")
 }
 
 func TestRecoveryHalvesTheTail(t *testing.T) {
@@ -187,15 +187,15 @@ func TestBuildingBlocks(t *testing.T) {
 		{"cold=11000,keep=50%history", "S 5 6 7 8 9", "0 1 2 3 4"},
 		{"at=1,keep=0", "S", whole},
 		{"at=1,keep_messages=7", "S 4 5 6 7 8 9", "0 1 2 3"},
-		{"at=1,keep=1,head=2", "0 1 2 3 S 8 9", "4 5 6 7"},
+		{"at=1,keep=1,head=2", "0 1 2 3 S 8 9", "S 4 5 6 7"},
 		{"gemini-cli:at=1,keep=1,summary_review=false", "S 5 6 7 8 9", "0 1 2 3 4"},
 		{"at=1,keep=1,keep_users=1500", "5 S 8 9", "0 1 2 3 4 5 6 7"},
 		{"at=1,keep=1,keep_users=2000", "0 5 S 8 9", "0 1 2 3 4 5 6 7"},
 		{"at=1,keep=4000,min_gain=5900", "S 6 7 8 9", "0 1 2 3 4 5"},
 		{"at=1,keep=4000,min_gain=5901", whole, ""},
-		{"at=1,keep=1,summary=off", "8 9", ""},
+		{"at=1,keep=1,summary=off", "S 8 9", ""},
 		{"at=1,keep=1,summary=warm", "S 8 9", whole},
-		{"at=1,keep=1,summary_input=4000", "S 8 9", "4 5 6 7"},
+		{"at=1,keep=1,summary_input=4000", "S 8 9", "S 4 5 6 7"},
 		{"at=1,keep=1,summary_clip=100", "S 8 9", "0 1 2~ 3~ 4 5 6 7~"},
 		{"pi:at=1,keep=1,summary_clip=0", "S 8 9", "0 1 2 3 4; S 5 6 7"},
 		{"at=1,keep=5000,summary_review=true", "S 5 6 7 8 9", "0 1 2 3 4; 0 1 2 3 4 S"},

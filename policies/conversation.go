@@ -40,6 +40,8 @@ type Adapter[M any] struct {
 	// Content returns the part of m that tells whether it was edited. By default that is all of m, but for
 	// times and pointers to other messages. Leave out what changes and is not content, such as a cache marker.
 	Content func(m M) any
+	// FormerContent is what Content was when a state was saved, if it has changed since. It is used once after Restore.
+	FormerContent func(m M) any
 }
 
 // Conversation applies a policy to one conversation of the host's own messages. Fill in its fields,
@@ -63,6 +65,7 @@ type Conversation[M any] struct {
 
 	// Concurrent says that Summarize may run in a goroutine of its own, beside Send and after Call has returned.
 	// A summary then outlasts the context of its call, so Summarize needs a time limit of its own. Call Close at the end.
+	// A policy with background runs Summarize that way whatever this says.
 	Concurrent bool
 	// Wait, if set, waits for some time or until the context ends. A summarizer that asks for a pause is then tried again after it.
 	Wait func(ctx context.Context, pause time.Duration) error
@@ -201,6 +204,7 @@ func (c *Conversation[M]) Upkeep(ctx context.Context, history []M, now time.Time
 func (c *Conversation[M]) Close() {
 	if c.loop != nil {
 		c.loop.cancelUpkeep()
+		c.loop.stopDraft()
 	}
 }
 
@@ -234,7 +238,7 @@ func (c *Conversation[M]) configure() error {
 	c.route = c.Route
 	c.loop.configure(p, &c.route, Options{
 		OnEvent: c.OnEvent, Recorder: c.Recorder,
-		wholeArguments: c.Adapter.ClipArguments == nil, wholeThinking: c.Adapter.DropThinking == nil,
+		wholeArguments: c.Adapter.ClipArguments == nil, wholeThinking: c.Adapter.DropThinking == nil, detaches: c.Concurrent, wait: c.Wait,
 	})
 	if prefixHash := c.prefixHash(); prefixHash != c.state.PrefixHash {
 		c.state.PrefixHash = prefixHash
@@ -273,6 +277,9 @@ func (c *Conversation[M]) dropUnusedSummaries() {
 				used[span.Handle] = c.state.Summaries[span.Handle]
 			}
 		}
+	}
+	if d := c.loop.state.Draft; d != nil && d.Written {
+		used[d.Handle] = c.state.Summaries[d.Handle]
 	}
 	c.state.Summaries = used
 }

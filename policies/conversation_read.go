@@ -17,10 +17,10 @@ func (c *Conversation[M]) read(history []M) {
 	hashed := make(hashes, len(history))
 	for i := range history {
 		hashed[i] = c.hash(history, i)
-		if i < r.length && hashed[i] != c.state.Hashes[i] {
+		if i < r.length && hashed[i] != c.state.Hashes[i] && !c.wasSavedAs(history[i], c.state.Hashes[i]) {
 			c.files = c.files[:min(len(c.files), i)]
 			m := c.measure(history, i)
-			if m.Role != view.Message(i).Role {
+			if !samePlace(m, view.Message(i)) {
 				r.length = i
 				continue
 			}
@@ -40,6 +40,16 @@ func (c *Conversation[M]) read(history []M) {
 	c.loop.revise(r)
 	c.keepNeededImages(history)
 	c.restored = false
+}
+
+// samePlace reports whether two messages are alike in all that decides where history is cut, and what a fold spares.
+func samePlace(a, b Measure) bool {
+	return a.Role == b.Role && a.Standing == b.Standing && a.Configures == b.Configures && a.RefersBack == b.RefersBack
+}
+
+// wasSavedAs reports whether a hash that has just been restored is that of m under Adapter.FormerContent.
+func (c *Conversation[M]) wasSavedAs(m M, hash uint64) bool {
+	return c.restored && c.Adapter.FormerContent != nil && c.hasher.Of(c.Adapter.FormerContent(m)) == hash
 }
 
 func (c *Conversation[M]) hash(history []M, i int) uint64 {
@@ -68,6 +78,9 @@ func (c *Conversation[M]) measure(history []M, i int) Measure {
 	}
 	if m.Role == estimator.Assistant && m.ThinkingBytes == 0 && a.DropThinking != nil {
 		m.ThinkingBytes = max(0, m.Bytes-a.Measure(a.DropThinking(history[i])).Bytes)
+	}
+	if a.RefersBack != nil {
+		m.RefersBack = max(m.RefersBack, a.RefersBack(history, i))
 	}
 	if m.Role == estimator.Tool && a.Tool != nil {
 		var file string

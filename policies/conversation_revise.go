@@ -41,6 +41,7 @@ func (l *Loop) configure(p *Policy, route *Route, options Options) {
 		l.admitted = 0
 	}
 	l.policy, l.options, l.call = p, options, call{route: route}
+	l.settled = nil
 	l.gauge.SetEstimator(p.Estimator)
 }
 
@@ -97,8 +98,12 @@ func (l *Loop) revise(r revision) {
 		l.history.Reopen()
 	}
 	head := view.head()
+	if d := st.Draft; d != nil && r.firstChange(d.Read.From) < d.Read.To {
+		l.dropDraft()
+	}
 	voided := slices.IndexFunc(st.Folds, func(f pastFold) bool {
-		return r.firstChange(f.Read.From) < f.Read.To || f.Head < head || orphansResult(view, f.Cut) || changed && f.Cut > l.history.PendingCut()
+		return r.firstChange(f.Read.From) < f.Read.To || f.Head < head || l.history.Backward(f.Cut) < f.Cut ||
+			changed && (f.Cut > l.history.PendingCut() || shortened && l.foldedRequest(f))
 	})
 	if voided >= 0 {
 		l.undoFolds(voided)
@@ -145,14 +150,14 @@ func (l *Loop) remeasure(measures map[int]Measure) {
 	}
 }
 
-// orphansResult reports whether a tool result follows a cut, with no reply in between.
-func orphansResult(view View, cut int) bool {
-	for i := cut; i < view.Len(); i++ {
-		if role := view.Message(i).Role; role == estimator.Tool || role == estimator.Assistant {
-			return role == estimator.Tool
-		}
+// foldedRequest reports whether a fold took the message that is now the running request, which the policy would have kept.
+func (l *Loop) foldedRequest(f pastFold) bool {
+	run := l.history.Run()
+	if !l.policy.Fold.KeepRequest || run >= min(f.Cut, l.history.Len()) {
+		return false
 	}
-	return false
+	m := l.gauge.Measure(run)
+	return m.Role == estimator.User && !f.Kept.Holds(run, m)
 }
 
 // undoFolds undoes all but the first n of the remembered folds.
@@ -168,5 +173,6 @@ func (l *Loop) undoFolds(n int) {
 	st.Clipped = min(st.Clipped, last.Cut)
 	st.Stop = nil
 	l.admitted = 0
+	l.dropDraft()
 	l.emit(event)
 }

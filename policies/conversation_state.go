@@ -1,6 +1,7 @@
 package policies
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
@@ -54,9 +55,13 @@ func (l *Loop) restore(saved savedLoop) {
 
 // Save returns the conversation's state, so that its compactions and what it has learned survive a restart.
 // It holds the text of the latest summaries and a hash of each message, but no message: store the history yourself.
+// A summary that is still being written is not in it.
 func (c *Conversation[M]) Save() ([]byte, error) {
 	if err := c.start(); err != nil {
 		return nil, err
+	}
+	if c.loop.state.Draft.ready() {
+		_ = c.loop.awaitDraft(context.Background()) // it need not wait
 	}
 	saved, err := c.loop.save()
 	if err != nil {
@@ -108,6 +113,10 @@ func (v *savedConversation) sound() bool {
 		return false
 	}
 	if !v.Gauge.Covers(v.Sent) || !v.Gauge.Covers(v.Limit.Rejected) || v.Gauge.Summaries() != v.Handles || v.Summaries == nil {
+		return false
+	}
+	if d := v.Draft; d != nil && (outside(d.Read.From) || outside(d.Read.To) ||
+		d.Written && (v.Summaries[d.Handle] == "" || d.Handle < 0 || d.Handle >= v.Handles)) {
 		return false
 	}
 	lastCut := 0

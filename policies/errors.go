@@ -3,6 +3,7 @@ package policies
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/ctxbench/ctxbench/internal/units"
 )
@@ -17,11 +18,13 @@ var (
 	// ErrSummary matches a *SummaryError.
 	ErrSummary = errors.New("the request needs a summary, and none could be had")
 
-	errLargeSummary   = errors.New("the summary is no smaller than what it replaces")
-	errCutSummary     = errors.New("the summary ran out of room for output")
-	errNoWarmer       = errors.New("keep_warm needs a host that can renew the cache: set Conversation.Warm")
-	errRefusedSummary = errors.New("the summarizer refused")
-	errNoRoom         = errors.New("the summarizer's window has no room for a request")
+	errLargeSummary       = errors.New("the summary is no smaller than what it replaces")
+	errCutSummary         = errors.New("the summary ran out of room for output")
+	errNoWarmer           = errors.New("keep_warm needs a host that can renew the cache: set Conversation.Warm")
+	errRefusedSummary     = errors.New("the summarizer refused")
+	errUnfinishedSummary  = errors.New("the summarizer called a tool, or was interrupted")
+	errImplausibleSummary = errors.New("the answer is no summary: it refuses, asks or announces something")
+	errNoRoom             = errors.New("the summarizer's window has no room for a request")
 )
 
 // OverflowError is a rejection for size that the policy could not recover from.
@@ -54,6 +57,8 @@ type SummaryError struct {
 	Err error
 	// Overflow is the provider's rejection of the request as it stood, or nil if it was not sent.
 	Overflow *OverflowError
+	// RetryAfter is the pause that the summarizer asked for, or 0. It is not asked again before that has passed.
+	RetryAfter time.Duration
 }
 
 func (e *SummaryError) Error() string { return fmt.Sprintf("%v: %v", ErrSummary, e.Err) }

@@ -25,6 +25,8 @@ const (
 	ImagesShed EventKind = "images_shed"
 	// FoldUndone is a summary that was discarded, because a message that it drew on has changed.
 	FoldUndone EventKind = "fold_undone"
+	// RenewalMissed is a renewal that did not read the cache. No more follow in that pause, and none at all after two in a row.
+	RenewalMissed EventKind = "renewal_missed"
 	// Stopped is a request that cannot be made to fit. It is sent once for each such request.
 	Stopped EventKind = "stopped"
 )
@@ -67,6 +69,8 @@ func (e Event) String() string {
 		return fmt.Sprintf("usage was not believed: %v", e.Err)
 	case Truncated:
 		return fmt.Sprintf("a prompt of about %s tokens was truncated: %v", units.Count(e.Before), e.Err)
+	case RenewalMissed:
+		return fmt.Sprintf("a renewal missed the cache, so renewals stop: %v", e.Err)
 	case ImagesShed:
 		return fmt.Sprintf("the request had too many bytes; old images left out: %d", e.Images)
 	case FoldUndone:

@@ -58,7 +58,7 @@ func ExampleConversation() {
 		}
 		history = append(history, reply)
 	}
-	// Output: planned compaction at 80% (ratio): 3,182 -> 484 tokens
+	// Output: planned compaction at 80% (ratio): 3,182 -> 517 tokens
 }
 
 func newConversation() *policies.Conversation[Message] {

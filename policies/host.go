@@ -15,8 +15,20 @@ type Host interface {
 	// Summarize asks for a summary and measures it. Each one that is returned
 	// without an error, even if empty, takes the next estimator.Span.Handle.
 	Summarize(ctx context.Context, request SummaryRequest) (Measure, Usage, error)
+	// Start is Summarize, but returns at once. The request goes on after ctx has ended.
+	Start(ctx context.Context, request SummaryRequest) Job
 	// Warm sends the last request again, asking for as little output as the provider allows.
 	Warm(ctx context.Context, request Request) (Usage, error)
+}
+
+// Job is a summary request that a Host has started.
+type Job interface {
+	// Done reports whether Wait would return at once.
+	Done() bool
+	// Wait returns what Host.Summarize would, or the context's error. In that case it can be called again.
+	Wait(ctx context.Context) (Measure, Usage, error)
+	// Cancel gives the request up, and reports whether it has taken a handle all the same.
+	Cancel() (tookHandle bool)
 }
 
 // Request is one attempt at a call.
@@ -65,6 +77,9 @@ type Options struct {
 
 	// These are set when a Conversation cannot cut the arguments of a tool call, or cannot take thinking out of a reply.
 	wholeArguments, wholeThinking bool
+	// detaches is Conversation.Concurrent, and wait is Conversation.Wait.
+	detaches bool
+	wait     func(ctx context.Context, pause time.Duration) error
 }
 
 // Recorder takes down a session with no text. Package transcript/recorder has one that writes a trace.

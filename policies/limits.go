@@ -3,6 +3,7 @@ package policies
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/ctxbench/ctxbench/internal/finish"
 	"github.com/ctxbench/ctxbench/internal/units"
@@ -20,6 +21,7 @@ func (st *loopState) follow(route *Route) {
 	st.Limit = limit.Window{Model: route.Model, Configured: route.Window}
 	st.UsageCheck = limit.UsageCheck{}
 	st.SummaryOutput, st.RetryAt = 0, 0
+	st.WarmRefused, st.BusyUntil = false, time.Time{}
 }
 
 func (l *Loop) reserve() int {
@@ -27,10 +29,7 @@ func (l *Loop) reserve() int {
 	if own := l.policy.Reserve; own != nil {
 		reserve = l.amount(*own)
 	}
-	if stated := l.state.Limit.Stated; stated > 0 { // the reserve was chosen for a larger window
-		reserve = min(reserve, stated/2)
-	}
-	return reserve
+	return l.state.Limit.Reserve(reserve, l.state.Limit.Stated)
 }
 
 // maxPrompt is the largest estimate that fits.
@@ -51,7 +50,13 @@ func (l *Loop) learnFromRejection(overflow Overflow) {
 	if !l.policy.Recovery.Learn {
 		return
 	}
+	if excess, _ := l.gauge.Outside(l.prompt, overflow.Prompt); excess > 0 { // the new messages cannot explain it, so the old weights are wrong
+		l.gauge.Forget()
+	}
 	l.gauge.Observe(l.prompt, Usage{Prompt: overflow.Prompt})
+	if overflow.Output > 0 || 0 < overflow.Prompt && overflow.Prompt <= overflow.Limit {
+		l.state.Limit.CountsOutput = true
+	}
 	if l.state.Limit.Learn(overflow.Limit) {
 		l.emit(Event{Kind: LimitLearned})
 	}
@@ -63,6 +68,10 @@ func (l *Loop) learnFromRejection(overflow Overflow) {
 // observe has the gauge learn from as much of a call's usage as can be true, and reports whether the prompt's size was.
 func (l *Loop) observe(usage Usage) (believed bool) {
 	const mostOutput = 400_000 // more than any model writes in one reply
+	if usage.Summed {
+		l.gauge.Observe(l.prompt, Usage{})
+		return false
+	}
 	window := l.state.Limit.Known()
 	if usage.Output > min(cmp.Or(l.call.route.MaxOutput, mostOutput), cmp.Or(window, mostOutput)) {
 		l.emit(Event{Kind: UsageDoubted, Err: fmt.Errorf("an output of %s tokens is more than the model can write", units.Count(usage.Output))})

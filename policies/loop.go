@@ -28,7 +28,9 @@ type Loop struct {
 	rulesState []any
 	// admitted is the first message that admit has yet to look at. To look again does no harm, so it is not saved.
 	admitted int
-	call     call
+	// settled is the route that begin has checked and taken up.
+	settled *Route
+	call    call
 }
 
 // loopState is what a Loop carries from call to call, beside the log and the prompt.
@@ -47,6 +49,12 @@ type loopState struct {
 	SummaryOutput int `json:"summary_output,omitempty"`
 	// RetryAt is the estimate below which a failed summarizer is left alone.
 	RetryAt int `json:"retry_at"`
+	// BusyUntil is the end of a pause that the summarizer asked for.
+	BusyUntil time.Time `json:"busy_until,omitzero"`
+	// WarmRefused is set once the route has refused a summary request on the live prompt for its form.
+	WarmRefused bool `json:"warm_refused,omitempty"`
+	// Draft is a summary that was asked for, and is not in the prompt yet.
+	Draft *draft `json:"draft,omitempty"`
 
 	// Usage is that of the last accepted call, and Past lists all such calls.
 	Usage Usage      `json:"usage,omitzero"`
@@ -67,9 +75,11 @@ type loopState struct {
 
 // call is the state of the Send or Upkeep in progress.
 type call struct {
-	host    Host
-	route   *Route
-	now     time.Time
+	host  Host
+	route *Route
+	now   time.Time
+	// waited is the time that the host has since been asked to wait.
+	waited  time.Duration
 	attempt int
 	reason  string
 	// idle is set during upkeep.
@@ -115,7 +125,7 @@ func NewLoop(p *Policy, prefix Measure, options Options) (*Loop, error) {
 func (l *Loop) Append(m Measure) {
 	l.state.Stop = nil
 	n := l.history.Len()
-	l.history.Add(m.Role)
+	l.history.Add(&m)
 	l.gauge.Append(m)
 	if last := len(l.prompt) - 1; last >= 0 && l.prompt[last].Form == estimator.Whole && l.prompt[last].To == n {
 		l.prompt[last].To++
@@ -139,7 +149,7 @@ func (l *Loop) ExpectShrink() { l.state.UsageCheck.MayShrink = true }
 func (l *Loop) Prompt() estimator.Prompt { return slices.Clone(l.prompt) }
 
 // Send makes one call: it compacts if the policy says so, sends, and recovers from overflows.
-// now may be zero if the policy does not look at the cache's age.
+// now may be zero if the policy does not look at the cache's age. A route must not change once it has been used: pass another.
 //
 // It returns nil once the provider accepts the request, a *StopError, an *OverflowError,
 // a *SummaryError, the context's error, or any other error of the host as it is.
@@ -181,6 +191,9 @@ func (l *Loop) send(ctx context.Context, host Host, route *Route, now time.Time)
 		usage, err := host.Send(ctx, request)
 		if err == nil && !l.retriesCutReply(ctx, usage) {
 			l.accept()
+			if l.policy.Summary.Background.set() {
+				l.startDraft(ctx, request.Threshold)
+			}
 			return usage, nil
 		}
 		if err != nil {
@@ -197,18 +210,16 @@ func (l *Loop) begin(host Host, route *Route, now time.Time) error {
 	if p.Estimator.Method == estimator.Tiktoken && !l.gauge.Counted(l.admitted) {
 		return errNoCount
 	}
-	if err := route.Validate(); err != nil {
-		return err
-	}
 	l.call = call{host: host, route: route, now: now, reason: reasonUnchecked, retryKeep: p.Recovery.KeepMessages, lastMode: p.Summary.Mode}
 	l.state.Cache.Cancel()
 	if l.state.Stop != nil && l.state.StoppedOn == conditions(p, route) {
 		return l.state.Stop
 	}
 	l.state.Stop = nil
-	l.state.follow(route)
-	if err := checkReserve(l.reserve(), l.state.Limit.Known()); err != nil {
-		return fmt.Errorf("policy %s: %w", p.Name, err)
+	if route != l.settled {
+		if err := l.settle(route); err != nil {
+			return err
+		}
 	}
 	if route.Reasoning == ReasoningCurrentTurn {
 		l.state.Thinking.dropBefore(l.history.Run(), l.gauge)
@@ -218,6 +229,19 @@ func (l *Loop) begin(host Host, route *Route, now time.Time) error {
 		l.call.cache = l.view().planCache()
 		l.call.offer = route.offer(l.call.cache.Lifetime)
 	}
+	return nil
+}
+
+// settle checks a route that is new to the loop, and takes it up.
+func (l *Loop) settle(route *Route) error {
+	if err := route.Validate(); err != nil {
+		return err
+	}
+	l.state.follow(route)
+	if err := checkReserve(l.reserve(), l.state.Limit.Known()); err != nil {
+		return fmt.Errorf("policy %s: %w", l.policy.Name, err)
+	}
+	l.settled = route
 	return nil
 }
 

@@ -143,6 +143,9 @@ func (v View) planFold(base estimator.Prompt, plan Plan) (estimator.Prompt, Plan
 	return base, plan
 }
 
+// sparedShare bounds standing messages to a quarter of the window, and other system messages to a quarter of the room under the trigger.
+const sparedShare = 4
+
 // weigher weighs the rewrites of a plan, for as long as the prompt stays as it is.
 func (v View) weigher(plan *Plan) rewrite.Weigher {
 	l, p := v.loop, v.Policy()
@@ -150,6 +153,7 @@ func (v View) weigher(plan *Plan) rewrite.Weigher {
 		Gauge: l.gauge, History: &l.history, Head: v.head(), Cut: l.state.Cut,
 		Refold: plan.Refold, ForeignSummary: l.state.ForeignSummary, MinGain: v.Tokens(p.Fold.MinGain), MaxPrompt: l.maxPrompt(),
 		FoldLastRound: p.Fold.LastRound && p.Summary.Mode != NoSummary, WholeArguments: l.options.wholeArguments,
+		Standing: cmp.Or(v.Window(), Never) / sparedShare,
 	}
 	if plan.Summary != NoSummary {
 		w.SummarySize = max(1, l.state.SummarySize, l.gauge.Scale(v.SummaryTokens()+v.Tokens(p.Summary.Restore)))
@@ -159,13 +163,19 @@ func (v View) weigher(plan *Plan) rewrite.Weigher {
 
 // keep is what a plan asks its fold to keep.
 func (v View) keep(plan *Plan) rewrite.Keep {
+	fold := &v.Policy().Fold
 	keep := rewrite.Keep{
 		Tail: rewrite.Tail{Tokens: plan.Keep, Messages: max(0, plan.KeepMessages)},
-		Pins: rewrite.Pins{Summaries: plan.KeepSummaries, Users: v.Tokens(v.Policy().Fold.KeepUsers)},
+		Pins: rewrite.Pins{Summaries: plan.KeepSummaries, Users: v.Tokens(fold.KeepUsers), Request: fold.KeepRequest},
+	}
+	if fold.KeepSystem.set() {
+		trigger, _ := v.lowestTrigger()
+		room := min(trigger, v.loop.maxPrompt()) - v.loop.gauge.Estimate(nil)
+		keep.System = min(v.Tokens(fold.KeepSystem), room/sparedShare)
 	}
 	// With no tail, a fold without a summary would leave nothing to send, and an idle one nothing for the coming reply to follow.
 	if keep.Tail == (rewrite.Tail{}) && (plan.Summary == NoSummary || v.Idle()) {
-		keep.Tail = rewrite.LastRoundOnly.Tail
+		keep.Tail = rewrite.LastRoundOnly
 	}
 	for _, i := range plan.Pinned {
 		if i >= 0 && i < v.Len() {
@@ -175,6 +185,12 @@ func (v View) keep(plan *Plan) rewrite.Keep {
 	slices.Sort(keep.Rounds)
 	keep.Rounds = slices.Compact(keep.Rounds)
 	return keep
+}
+
+// shortest is what a fold keeps when it must keep little: the last round, and what the settings spare for its role.
+func (v View) shortest() rewrite.Keep {
+	spared := v.keep(&Plan{})
+	return rewrite.Keep{Tail: rewrite.LastRoundOnly, Pins: rewrite.Pins{System: spared.System, Request: spared.Request}}
 }
 
 // clip weighs a plan's clips. It leaves them out if together they free less than clip_gain.

@@ -63,6 +63,10 @@ type Policy struct {
 		LastRound bool
 		// KeepUsers keeps this many tokens of the newest folded user messages.
 		KeepUsers Amount
+		// KeepRequest keeps the running request, the user's newest message, unless nothing would fit with it.
+		KeepRequest bool
+		// KeepSystem keeps this many tokens of system messages. Those that are Measure.Standing stay under any policy.
+		KeepSystem Amount
 		// MinGain is the least that a planned compaction must free, unless the request would not fit.
 		// After a failed summary, it is also the growth to wait for before the next try.
 		MinGain Amount
@@ -71,6 +75,8 @@ type Policy struct {
 	// Summary says how folded messages become a summary.
 	Summary struct {
 		Mode SummaryMode
+		// Background, if set, starts the summary this far below the threshold, so that it is ready when that is reached.
+		Background Amount
 		// MaxInput, if set, makes a cold request one chunk of at most this size: older messages go unread.
 		MaxInput Amount
 		// ClipTo, if set, cuts tool results in a cold request to this many bytes.
@@ -164,7 +170,7 @@ const (
 	// ColdSummary sends the folded messages alone, uncached, in chunks that fit.
 	ColdSummary SummaryMode = iota
 	// WarmSummary sends the live prompt and an instruction, to reuse the cache.
-	// It goes cold when it would not fit, follows an overflow, or is for another model.
+	// It goes cold when it would not fit, follows an overflow, is for another model, or fails.
 	WarmSummary
 	// NoSummary drops the folded messages.
 	NoSummary

@@ -64,13 +64,13 @@ func (claudeCodeRules) PlanCache(view View, plan CachePlan) CachePlan {
 	return plan
 }
 
-// PlanRecovery keeps as many more rounds as it takes for the rest to fit in a summary request.
+// PlanRecovery keeps as many more rounds as it takes for the rest and its summary to fit the window.
 func (claudeCodeRules) PlanRecovery(view View, plan Plan, overflow Overflow) Plan {
 	if plan.Keep > 0 || plan.KeepMessages > 0 {
 		return plan
 	}
-	rounds := 1
-	for nthLastReply(view, rounds) > view.Folded() && view.Weigh(nthLastReply(view, rounds), view.Len()) < overflow.Prompt-overflow.Limit {
+	rounds, excess := 1, overflow.Prompt-overflow.Limit+view.SummaryTokens()+instructionTokens
+	for nthLastReply(view, rounds) > view.Folded() && view.Weigh(nthLastReply(view, rounds), view.Len()) < excess {
 		rounds++
 	}
 	return keepFrom(view, plan, nthLastReply(view, rounds))

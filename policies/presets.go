@@ -6,7 +6,8 @@ const (
 	reactive  = resend + ",retry_compact=true,retry_keep=8"
 	retryOnce = "retries=1,retry_compact=true"
 	preflight = "check=call,ratio=route,fit=true,min_gain=5%,keep=20%:max20000," + reactive
-	guarded   = preflight + ",guard=true,learn=true"
+	keeping   = "keep_request=true,keep_system=10%:max20000"
+	guarded   = preflight + ",guard=true,learn=true," + keeping
 )
 
 // builtIn lists ctxbench's own policies, then models, flaws included, of shipped agents, providers and published methods.

@@ -36,7 +36,7 @@ func (l *Loop) makeRoom(ctx context.Context, overflow Overflow) (retries bool, e
 		return l.call.attempt <= r.Retries, nil
 	}
 	c, plan := l.planRecovery(overflow)
-	return l.compact(ctx, c, plan, rewrite.LastRoundOnly)
+	return l.compact(ctx, c, plan, l.view().shortest())
 }
 
 // retriesCutReply treats a reply that the window cut short as an overflow, and reports whether room was made for another.

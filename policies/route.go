@@ -24,6 +24,7 @@ type Route struct {
 	// MaxOutput is the most that the model can write, for presets that size a buffer by it. 0 means Reserve.
 	MaxOutput int
 	// SummaryTokens is the size that a summary is asked to have. 0 means estimator.DefaultSummaryTokens(Window).
+	// It shrinks with a window that proves smaller, and so does Reserve.
 	SummaryTokens int
 	// SummarizerWindow is set when another model writes the summaries.
 	SummarizerWindow int
@@ -67,12 +68,16 @@ func (r *Route) offer(wanted time.Duration) CacheOffer {
 
 // cacheTerms is what upkeep needs to know of the route.
 func (r *Route) cacheTerms() upkeep.Terms {
-	return upkeep.Terms{Model: r.Model, Lifetime: r.CacheLifetime, NoDiscount: r.Prices.Input > 0 && r.Prices.CacheRead >= r.Prices.Input}
+	return upkeep.Terms{Model: r.Model, Lifetime: r.CacheLifetime, NoRenewals: r.NoRenewals || r.Prices.Input > 0 && r.Prices.CacheRead >= r.Prices.Input}
 }
 
 // summaryTokens is the size to ask of a summary, where the window is thought to be of some size.
 func (r *Route) summaryTokens(window int) int {
-	return cmp.Or(r.SummaryTokens, estimator.DefaultSummaryTokens(window))
+	usual := estimator.DefaultSummaryTokens(window)
+	if window < r.Window && r.SummaryTokens > usual { // it was chosen for a larger window
+		return max(usual, r.SummaryTokens*window/r.Window)
+	}
+	return cmp.Or(r.SummaryTokens, usual)
 }
 
 // Reasoning says how long a model's reasoning stays in the prompt. Under the zero value it stays, as far as is known.

@@ -74,12 +74,16 @@ func (p *Policy) keys() []Key {
 		ofTail(keepKey(p).needs(p.Fold.KeepMessages == 0, "keep_messages=0")),
 		ofTail(CountKey("keep_messages", &p.Fold.KeepMessages, "The tail in messages, instead of keep")),
 		amountKey("keep_users", &p.Fold.KeepUsers, "Tokens of the newest folded user messages that stay").needs(p.folds(), compaction),
+		FlagKey("keep_request", &p.Fold.KeepRequest, "Keep the user's newest message word for word").needs(p.folds(), compaction),
+		amountKey("keep_system", &p.Fold.KeepSystem, "Tokens of folded system messages that stay").needs(p.folds(), compaction),
 		FlagKey("fold_last", &p.Fold.LastRound, "Summarize even the last round, if the request cannot fit with it").
 			needs(hasSummary, summary).needs(shrinks, "fit=true"),
 		ChoiceKey("summary", &p.Summary.Mode, "The summary request: cold, warm, prefix (warm, up to the cut); or off to drop",
 			"cold", "warm", "off", "prefix").
 			needs(p.Summary.Mode != WarmSummary || p.plansFolds(), trigger). // after a rejection, every summary is cold
 			needs(p.folds(), compaction),
+		ofSummary(amountKey("background", &p.Summary.Background, "Start the summary this far before the trigger, and go on meanwhile").
+			needs(p.Check != Off && (p.hasTrigger() || p.Fit), trigger)),
 		ofSummary(amountKey("summary_input", &p.Summary.MaxInput, "Send one cold request of at most this size, not chunks")),
 		ofSummary(CountKey("summary_clip", &p.Summary.ClipTo, "Bytes of each tool result in a cold request; 0 is all")),
 		ofSummary(FlagKey("summary_review", &p.Summary.Review, "Have each summary checked by a second request")),

@@ -14,12 +14,16 @@ import (
 func (l *Loop) giveUp(overflow *OverflowError) error {
 	switch {
 	case l.call.summaryErr != nil:
-		return &SummaryError{Err: l.call.summaryErr, Overflow: overflow}
+		return l.summaryError(overflow)
 	case overflow == nil || l.rejectionIsProof():
 		return l.stop()
 	default:
 		return overflow
 	}
+}
+
+func (l *Loop) summaryError(overflow *OverflowError) error {
+	return &SummaryError{Err: l.call.summaryErr, Overflow: overflow, RetryAfter: retryAfter(l.call.summaryErr)}
 }
 
 // needsSecondRejection reports whether a stop would rest on one rejection of a request that fits by every figure.

@@ -185,7 +185,7 @@ func (a *textAgent) summarize(_ context.Context, messages []textMessage, request
 	}
 	direct, summarized := a.labelsIn(messages)
 	a.covered = append(a.covered, append(direct, summarized...))
-	text := padded(fmt.Sprintf("<S%d>", len(a.covered)), 4*request.Tokens-38) // the heading is 38 bytes
+	text := padded(fmt.Sprintf("<S%d>", len(a.covered)), 4*request.Tokens-recordBytes)
 	usage.Output = request.Tokens
 	if a.onSummary != nil {
 		return a.onSummary(request, text, usage)

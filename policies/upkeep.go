@@ -2,9 +2,11 @@ package policies
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/policies/internal/upkeep"
 )
 
@@ -86,10 +88,14 @@ func (l *Loop) Upkeep(ctx context.Context, host Host, now time.Time) error {
 		Prompt: l.prompt, WithoutThinking: l.withoutThinking(), CacheLifetime: cache.Upkeep.Lifetime,
 		Estimate: l.gauge.Reading(l.prompt), Threshold: Never, Reason: reasonIdle,
 	}
-	if _, err := host.Warm(ctx, request); err != nil {
+	usage, err := host.Warm(ctx, request)
+	if err != nil {
 		return err
 	}
-	cache.Upkeep.Renewed = now
+	if !cache.Renew(now, usage) {
+		l.emit(Event{Kind: RenewalMissed, Err: fmt.Errorf("it read %s of %s tokens", units.Count(usage.CacheRead), units.Count(usage.Prompt))})
+		return nil
+	}
 	cache.Schedule(route.cacheTerms(), l.gauge.Estimate(l.prompt))
 	return nil
 }
@@ -107,7 +113,7 @@ func (l *Loop) compactWhileIdle(ctx context.Context) error {
 	}
 	err := l.carryOut(ctx, plan, Never)
 	if err == nil && l.call.summaryErr != nil {
-		err = &SummaryError{Err: l.call.summaryErr}
+		err = l.summaryError(nil)
 	}
 	return err
 }

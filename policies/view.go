@@ -1,6 +1,7 @@
 package policies
 
 import (
+	"cmp"
 	"encoding/json"
 	"math"
 	"reflect"
@@ -34,6 +35,12 @@ func (v View) Route() Route {
 
 // Window is the route's window, or a smaller one that a rejection revealed.
 func (v View) Window() int { return v.loop.state.Limit.Planned() }
+
+// Reserve is the route's output reserve, scaled to Window.
+func (v View) Reserve() int {
+	limit := &v.loop.state.Limit
+	return limit.Reserve(v.loop.call.route.Reserve, cmp.Or(limit.Guessed, limit.Stated))
+}
 
 // Tokens is what an amount comes to now.
 func (v View) Tokens(a Amount) int { return v.loop.amount(a) }

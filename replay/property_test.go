@@ -112,6 +112,9 @@ func TestConversationAndReplayAgree(t *testing.T) {
 		route := plainRoute(policytest.Pick(r, 8192, 20_000), 1000)
 		route.ConfiguredWindow, route.SummaryTokens, route.MaxOutput = route.Window*policytest.Pick(r, 1, 1, 4), 400, 2000
 		spec := policytest.Spec(r)
+		if strings.Contains(spec, "background=") { // the provider below counts each request at the call that waits for it
+			continue
+		}
 
 		var want []string
 		for _, step := range explained(t, recorded, spec, route).Steps {
@@ -153,7 +156,9 @@ func converse(t *testing.T, recorded *transcript.Session, spec string, route sim
 				if strings.HasPrefix(text, policies.DefaultInstruction[:20]) {
 					tokens = simulator.InstructionTokens
 				}
-				_, _ = fmt.Sscanf(text, "Summary of the earlier conversation:\n\n%d", &tokens)
+				if _, summary, found := strings.Cut(text, "<summary>\n"); found {
+					_, _ = fmt.Sscan(summary, &tokens)
+				}
 				m := sized(estimator.User, tokens)
 				m.Tokens = int(float64(tokens)/1.18 + 0.5) // o200k's count of what Claude wrote
 				return m

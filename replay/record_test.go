@@ -39,7 +39,9 @@ func TestReplayingARecordedTraceGivesTheLiveDecisions(t *testing.T) {
 		OnEvent:  func(policies.Event) { live = append(live, call) },
 		Adapter: policies.Adapter[liveMessage]{
 			Measure: func(m liveMessage) policies.Measure { return estimator.Text(m.role, m.text) },
-			User:    func(text string) liveMessage { return liveMessage{estimator.User, text} },
+			User: func(words string) liveMessage { // a replay's summary includes the words around it
+				return liveMessage{estimator.User, words[:min(len(words), summaryTokens*bytesPerToken)]}
+			},
 			Clip: func(m liveMessage, limit int) liveMessage {
 				return liveMessage{m.role, policies.ClipText(m.text, limit)}
 			},

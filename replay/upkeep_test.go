@@ -43,7 +43,7 @@ func TestALongLifetimeOutlastsAPauseAtItsOwnPrice(t *testing.T) {
 func TestWarmingIsChargedAfterTheLastCallToo(t *testing.T) {
 	// A renewal is due every 4.5 minutes: two in the pause, and three in the 15 minutes after the end.
 	paused(10*time.Minute).play(t, "none:keep_warm=15m", sonnet()).has(scores{
-		"expiries": 0, "upkeep_calls": 5, "upkeep_usd": (2*0.1+3*0.102)*0.3 + 5*15e-6, "cache_write_tokens": 102_000, "served": 2, "wait_seconds": 0,
+		"expiries": 0, "upkeep_calls": 5, "upkeep_usd": (2*0.1+3*0.102)*0.3 + 5*16*15e-6, "cache_write_tokens": 102_000, "served": 2, "wait_seconds": 0,
 	})
 	paused(time.Hour).play(t, "none:keep_warm=15m", sonnet()).has(scores{"expiries": 1, "upkeep_calls": 6})
 }

@@ -30,30 +30,38 @@ func (p *Provider) checkOrder(route *Route, request *Request) *Rejection {
 }
 
 // turns lists a prompt's messages as policies.Conversation sends them, and may end them with an instruction.
-// That puts a note from the user before a reply that would come first, and joins user messages that follow each other.
-// It also finds a legal place for each system message, so those are left out here.
+// Where a fold has made two messages neighbours, that joins those of the user, and adds the turn that is missing
+// between others. It also finds a legal place for each system message, so those are left out here.
 func (p *Provider) turns(prompt estimator.Prompt, instructs bool) iter.Seq[refusal.Turn] {
-	user := refusal.Turn{Role: estimator.User}
+	user, reply := refusal.Turn{Role: estimator.User}, refusal.Turn{Role: estimator.Assistant}
 	return func(yield func(refusal.Turn) bool) {
 		last, more := user, yield(user)
-		add := func(turn refusal.Turn) {
+		add := func(turn refusal.Turn, atSeam bool) {
+			switch {
+			case atSeam && turn == user && last.Role == estimator.Tool:
+				more = more && yield(reply)
+			case atSeam && turn.Role == estimator.Assistant && last == reply:
+				more = more && yield(user)
+			}
 			if more && (turn != user || last != user) {
 				last, more = turn, yield(turn)
 			}
 		}
+		next := 0
 		for _, span := range prompt {
 			if span.Form == estimator.Summary {
-				add(user)
+				add(user, true)
 				continue
 			}
 			for i := span.From; i < span.To; i++ {
 				if m := p.sizes.Measure(i); m.Role != estimator.System && !span.Omits(m) {
-					add(refusal.Turn{Role: m.Role, Calls: m.Role == estimator.Assistant && p.awaitsResult(i+1)})
+					add(refusal.Turn{Role: m.Role, Calls: m.Role == estimator.Assistant && p.awaitsResult(i+1)}, i != next)
+					next = i + 1
 				}
 			}
 		}
 		if instructs {
-			add(user)
+			add(user, true)
 		}
 	}
 }

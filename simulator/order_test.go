@@ -22,8 +22,8 @@ func TestARewriteMustKeepTheRulesOnOrder(t *testing.T) {
 		{"a system message is placed anew", "usau", opus, Request{Prompt: estimator.Prompt{{To: 2}, {From: 3, To: 4}}}, ""},
 		{"the log has it so", "uauatu", alternating, Request{Prompt: estimator.Prompt{summary, {From: 3, To: 6}}}, ""},
 		{"a summary joins the user's message", "uauau", alternating, Request{Prompt: estimator.Prompt{summary, {From: 2, To: 5}}}, ""},
-		{"two replies", "uauau", alternating, Request{Prompt: estimator.Prompt{{To: 2}, {From: 3, To: 5}}}, refusal.Alternation},
-		{"an instruction after a result", "uat", alternating, Request{Prompt: estimator.Prompt{{To: 3}}, Extra: 9}, refusal.Alternation},
+		{"a note parts two replies", "uauau", alternating, Request{Prompt: estimator.Prompt{{To: 2}, {From: 3, To: 5}}}, ""},
+		{"a reply parts a result from an instruction", "uat", alternating, Request{Prompt: estimator.Prompt{{To: 3}}, Extra: 9}, ""},
 	} {
 		route, err := test.spec.Resolve(Recording{})
 		if err != nil {

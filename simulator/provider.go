@@ -240,7 +240,7 @@ func (p *Provider) paired(prompt estimator.Prompt, extends bool) bool {
 	next := 0
 	for i := range prompt {
 		span := &prompt[i]
-		if span.Form == estimator.Summary || span.Form == estimator.UsersOnly {
+		if !span.Complete() {
 			continue
 		}
 		if span.From != next && (p.awaitsResult(next) || p.awaitsResult(span.From)) {

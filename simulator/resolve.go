@@ -71,7 +71,7 @@ func (s *Spec) resolve(recording Recording) (*Route, error) {
 	}
 	s.size(r, recording)
 	switch window := min(r.Capacity(), r.ConfiguredWindow); {
-	case r.Reserve >= window:
+	case r.Reserve >= window && (s.OutputReserve != nil || r.MaxPrompt(r.Reserve) <= 0):
 		return nil, fmt.Errorf("the output reserve of %d swallows the window of %d: choose a reserve from 0 to %d",
 			r.Reserve, window, window-1)
 	case s.SummaryTokens >= window:
@@ -149,9 +149,10 @@ func (s *Spec) size(r *Route, recording Recording) {
 	}
 	r.Window, r.MaxOutput = capacity, cmp.Or(s.MaxOutput, r.MaxOutput)
 	r.ConfiguredWindow = cmp.Or(s.ConfiguredWindow, capacity)
-	smaller := min(capacity, r.ConfiguredWindow)
-	r.Reserve = valueOr(s.OutputReserve, min(defaultReserve, smaller/8))
-	r.SummaryTokens = cmp.Or(s.SummaryTokens, estimator.DefaultSummaryTokens(smaller))
+	// An agent chooses its reserve by the window that it believes in.
+	r.Reserve = valueOr(s.OutputReserve, min(defaultReserve, r.ConfiguredWindow/8))
+	r.SummaryTokens = cmp.Or(s.SummaryTokens, estimator.DefaultSummaryTokens(min(capacity, r.ConfiguredWindow)))
+	r.StatesSummary = s.SummaryTokens > 0
 	if r.Limit == catalog.LimitInputCap {
 		r.InputCap, r.Window = capacity, capacity+max(r.MaxOutput, r.Reserve)
 		if s.InputCap > 0 && s.Window > 0 {

@@ -31,7 +31,7 @@ func TestResolveSettlesTheWindowAndItsDefaults(t *testing.T) {
 		"an input cap":           {spec{Model: "gpt-5"}, recording{}, "272000 272000 8192 3550 false"},
 		"a window sets that cap": {spec{Model: "gpt-5", Window: 64_000}, recording{}, "64000 64000 8000 3550 false"},
 		"told too much": {spec{Model: sonnet, Window: 16_000, ConfiguredWindow: 64_000}, recording{},
-			"16000 64000 2000 1000 false"},
+			"16000 64000 8000 1000 false"},
 		"no reserve": {spec{Model: sonnet, OutputReserve: new(0), SummaryTokens: 99}, recording{}, "200000 200000 0 99 false"},
 	} {
 		r, err := c.spec.Resolve(c.recording)

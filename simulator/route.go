@@ -20,8 +20,10 @@ type Route struct {
 	// Reserve is the output that each request asks for.
 	Reserve int
 	// CompactRatio is the route's ratio, or 0 if it states none.
-	CompactRatio  float64
+	CompactRatio float64
+	// SummaryTokens is the size of a summary, and StatesSummary is set unless that is a default. A policy is told only a stated one.
 	SummaryTokens int
+	StatesSummary bool
 	// Summarizer is the model that writes summaries, or nil if it is this one.
 	Summarizer *Route
 	Faults     Faults

@@ -261,6 +261,11 @@ func (h *host) Summarize(_ context.Context, request policies.SummaryRequest) (po
 	sent.Output = request.MaxOutput
 	sent.Bare, sent.MayCall = !request.Warm, request.Warm
 	sent.Restored = request.Restore
+	if request.Tokens != route.SummaryTokens { // the summarizer writes what it is asked for, by a policy that may be wrong about the window
+		asked := *route
+		asked.SummaryTokens = request.Tokens
+		route = &asked
+	}
 	response, err := h.provider.Summarize(route, sent)
 	failures := h.scorer.Metrics.SummarizerFailures
 	h.scorer.Score(&metrics.Exchange{

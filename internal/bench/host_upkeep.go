@@ -14,10 +14,6 @@ import (
 // never is when the call after a session's last comes. A policy cannot know that, so it keeps the cache up as it would in any pause.
 const never = time.Duration(math.MaxInt64)
 
-// warmingOutput is the modelled reply to a request that only renews the cache. Some APIs make
-// a request allow 16 tokens, as the adapters do, so a real reply can be up to 15 tokens longer.
-const warmingOutput = 1
-
 // keepUp lets the policy look after the cache, from the call that it has just made until the next is sent.
 func (h *host) keepUp(ctx context.Context, next time.Duration) error {
 	for {
@@ -37,11 +33,11 @@ func (h *host) keepUp(ctx context.Context, next time.Duration) error {
 // Warm sends the last request again.
 func (h *host) Warm(_ context.Context, request policies.Request) (policies.Usage, error) {
 	route, sent := h.route, h.request(request.Prompt, request.WithoutThinking, request.CacheLifetime)
-	sent.Output = warmingOutput
+	sent.Output = policies.RenewalOutput
 	sent.NotAgentCall = true
 	response := h.provider.Send(route, sent)
 	if response.Rejection == nil {
-		response.Usage.Output = warmingOutput
+		response.Usage.Output = policies.RenewalOutput
 	}
 	h.scorer.Score(&metrics.Exchange{Purpose: metrics.Upkeep, Route: route, Response: &response, LongLife: sent.LongLife, Idle: true}, nil)
 	if response.Rejection != nil {

@@ -30,8 +30,11 @@ func For(spec Spec) (policies.Route, error) {
 func Of(route *simulator.Route, longLife bool) policies.Route {
 	told := policies.Route{
 		Model: route.Name, Window: route.ConfiguredWindow, Reserve: route.Reserve, Ratio: route.CompactRatio,
-		MaxOutput: route.MaxOutput, SummaryTokens: route.SummaryTokens, CacheLifetime: route.Lifetime(longLife),
+		MaxOutput: route.MaxOutput, CacheLifetime: route.Lifetime(longLife),
 		Alternating: route.Rules.Alternating,
+	}
+	if route.StatesSummary { // the simulator's own default goes by the true window
+		told.SummaryTokens = route.SummaryTokens
 	}
 	if route.Summarizer != nil {
 		told.SummarizerWindow = route.Summarizer.Capacity()

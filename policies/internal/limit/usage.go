@@ -50,6 +50,7 @@ const smallestWindow = 2000
 //   - 24,000 is believed.
 //   - 90,000 is doubted. If the next call adds 2,000 more and is reported as 92,000, that is
 //     believed: the two agree, so something has grown that the host does not measure.
+//     98,000 is not: it has grown four times as fast as the prompt, as a sum over four passes would.
 //   - 20,000 misses 1,000 tokens, which is little, and is believed. Three such calls in which the prompt does not grow are Truncated.
 //   - 10,000 misses more than it holds, and is Truncated at once.
 //   - 3,000 is under half of the largest prompt so far, to which no server truncates. It is doubted.
@@ -57,7 +58,7 @@ func (u *UsageCheck) Judge(g *estimator.Gauge, p estimator.Prompt, r Report) Ver
 	excess, missing := g.Outside(p, r.Size)
 	switch {
 	case excess > 0:
-		if u.agreesWithDoubted(r) && (r.Window == 0 || r.Size <= r.Window) {
+		if u.agreesWithDoubted(r) && !u.multiplies(r) && (r.Window == 0 || r.Size <= r.Window) {
 			return Believed
 		}
 	case missing == 0 || u.MayShrink || u.agreesWithDoubted(r) && r.Size >= smallestWindow:
@@ -90,6 +91,13 @@ func (u *UsageCheck) agreesWithDoubted(r Report) bool {
 	const slack = 1000 // tokens of reminders and framing that one round can add unseen
 	grown, expected := r.Size-u.Reported, r.Estimate-u.Estimate
 	return u.Reported > 0 && expected > 0 && grown >= expected/2 && grown <= 4*expected+slack
+}
+
+// multiplies reports whether a size has grown more like a multiple of the prompt than like the prompt itself.
+func (u *UsageCheck) multiplies(r Report) bool {
+	const fewestPasses = 1.8 // two, less what the estimate may be off by
+	factor := float64(u.Reported) / float64(max(1, u.Estimate))
+	return u.Peak > 0 && factor >= fewestPasses && float64(r.Size-u.Reported) > float64(r.Estimate-u.Estimate)*(1+factor)/2
 }
 
 // truncates takes in that a report misses some of what was sent, and says whether the provider is cutting prompts short.

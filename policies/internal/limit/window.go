@@ -17,6 +17,8 @@ type Window struct {
 	// Guessed stands in for a limit that the provider did not name. It steers
 	// compaction but never the guard, since no session should end on a guess.
 	Guessed int `json:"guessed"`
+	// CountsOutput is set once a rejection has shown that the requested output counts against the window.
+	CountsOutput bool `json:"counts_output,omitempty"`
 	// Accepted is the largest prompt that went through.
 	Accepted int `json:"accepted"`
 
@@ -34,6 +36,20 @@ func (w *Window) Known() int { return cmp.Or(w.Stated, w.Configured) }
 
 // Planned is the window to plan by, which may be a guess, or 0.
 func (w *Window) Planned() int { return cmp.Or(w.Guessed, w.Stated, w.Configured) }
+
+// Reserve is what becomes of an output reserve in a window that was learned, or in none if that is 0.
+// It was chosen for a larger one, so it shrinks in step, down to an eighth of the window. If the provider
+// counts the output that is asked for, the host's requests need all of it, and it is only kept to half.
+func (w *Window) Reserve(reserve, learned int) int {
+	switch {
+	case learned == 0:
+		return reserve
+	case w.CountsOutput || w.Configured == 0:
+		return min(reserve, learned/2)
+	default:
+		return min(reserve, learned/2, max(learned/8, reserve*learned/w.Configured))
+	}
+}
 
 // Learn takes in a window that the provider named, and reports whether that is smaller than the known one.
 func (w *Window) Learn(window int) bool {

@@ -3,7 +3,6 @@
 package rewrite
 
 import (
-	"slices"
 	"sort"
 
 	"github.com/ctxbench/ctxbench/estimator"
@@ -23,6 +22,8 @@ type Weigher struct {
 	ForeignSummary bool
 	// MinGain is the tokens that a summary must free to be worth buying, and MaxPrompt the largest prompt that fits.
 	MinGain, MaxPrompt int
+	// Standing is the tokens of standing messages that every fold keeps.
+	Standing int
 	// FoldLastRound allows a summary of the last round, as a last resort.
 	FoldLastRound bool
 	// WholeArguments is set if the host cannot cut the arguments of a tool call.
@@ -55,12 +56,17 @@ type Pins struct {
 	Rounds []int
 	// Summaries keeps the earlier summaries.
 	Summaries bool
-	// Users is the tokens of folded user messages that stay.
-	Users int
+	// Users is the tokens of folded user messages that stay, and System those of system messages.
+	Users, System int
+	// Request keeps the user's newest message.
+	Request bool
 }
 
-// LastRoundOnly is the least that a fold keeps, short of folding the last round too.
-var LastRoundOnly = Keep{Tail: Tail{Tokens: 1}}
+// least is the pins that give way last.
+func (p Pins) least() Pins { return Pins{Request: p.Request} }
+
+// LastRoundOnly is the shortest tail, short of folding the last round too.
+var LastRoundOnly = Tail{Tokens: 1}
 
 // CutFor is where to cut base to keep the longest tail that is within t.
 func (w Weigher) CutFor(base estimator.Prompt, t Tail) int {
@@ -87,11 +93,11 @@ func (w Weigher) Unfolded(base estimator.Prompt) Candidate {
 
 // Fold weighs folding all of base but what is to be kept.
 func (w Weigher) Fold(base estimator.Prompt, keep Keep) Candidate {
-	return w.foldAt(base, w.CutFor(base, keep.Tail), keep.Pins)
+	return w.FoldAt(base, w.CutFor(base, keep.Tail), keep.Pins)
 }
 
-// foldAt weighs folding base at a cut. If that would free nothing, it returns base unfolded.
-func (w Weigher) foldAt(base estimator.Prompt, cut int, pins Pins) Candidate {
+// FoldAt weighs folding base at a cut. If that would free nothing, it returns base unfolded.
+func (w Weigher) FoldAt(base estimator.Prompt, cut int, pins Pins) Candidate {
 	unfolded := w.Unfolded(base)
 	refolds := w.refolds(base, pins)
 	if cut <= w.Head || cut <= w.Cut && !refolds && CountMessages(base.Slice(w.Head, w.Cut)) == 0 {
@@ -130,58 +136,4 @@ func CountMessages(p estimator.Prompt) int {
 		}
 	}
 	return n
-}
-
-// Split takes a candidate's prompt apart. A summary of folded would go between kept and after.
-// The user messages that Pins.Users spares are in both kept and folded.
-func (w Weigher) Split(c Candidate) (kept, folded, after estimator.Prompt) {
-	kept = c.Base.Slice(0, w.Head)
-	firstUser := w.firstKeptUser(c)
-	fold := func(span estimator.Span, from, to int) {
-		folded = folded.Append(within(span, from, to))
-		kept = kept.Append(estimator.Span{From: max(from, firstUser), To: to, Form: estimator.UsersOnly})
-	}
-	for _, span := range c.Base.Slice(w.Head, c.Cut) {
-		if span.Form == estimator.Summary {
-			if c.Pins.Summaries {
-				kept = append(kept, span)
-			} else {
-				folded = append(folded, span)
-			}
-			continue
-		}
-		next := span.From
-		for _, round := range atOrAfter(c.Pins.Rounds, w.History.Backward(span.From)) {
-			if round >= span.To {
-				break
-			}
-			fold(span, next, round)
-			pinned := within(span, round, w.History.Forward(round+1))
-			kept = kept.Append(pinned)
-			next = pinned.To
-		}
-		fold(span, next, span.To)
-	}
-	return kept, folded, c.Base.Slice(c.Cut, w.History.Len())
-}
-
-// within is the part of a span that lies from one message up to another.
-func within(span estimator.Span, from, to int) estimator.Span {
-	span.From = max(span.From, from)
-	span.To = min(span.To, to)
-	return span
-}
-
-// firstKeptUser is the oldest user message that Pins.Users has room for, or the cut if there is none.
-func (w Weigher) firstKeptUser(c Candidate) int {
-	first, budget := c.Cut, c.Pins.Users
-	beforeCut, _ := slices.BinarySearch(w.History.users, c.Cut)
-	for _, i := range slices.Backward(w.History.users[:beforeCut]) {
-		budget -= max(1, w.Gauge.Weigh(estimator.Span{From: i, To: i + 1}))
-		if budget < 0 || i < w.Head || !c.Base.Holds(i, w.Gauge.Measure(i)) {
-			break
-		}
-		first = i
-	}
-	return first
 }

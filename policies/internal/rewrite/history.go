@@ -11,10 +11,12 @@ type History struct {
 	// Answered counts the messages that an accepted call has seen.
 	Answered int
 
-	// joined[i] is set when a cut in front of message i would part a tool call from a result.
+	// joined[i] is set when a cut in front of message i would part a tool call from a result, or any message from one that it refers to.
 	joined []bool
 	// users and tools list the user messages and the tool results.
 	users, tools []int
+	// system lists the system and standing messages, and fixed the messages that no fold takes.
+	system, fixed []int
 	// round is the first message of the latest reply, and results is the end of its tool results.
 	round, results int
 	// replied counts the messages up to the end of the latest reply.
@@ -26,16 +28,26 @@ type History struct {
 func NewHistory(g *estimator.Gauge) History {
 	h := History{joined: make([]bool, 0, g.Expected()), tools: make([]int, 0, g.Expected()/2)}
 	for i := range g.Len() {
-		h.Add(g.Measure(i).Role)
+		m := g.Measure(i)
+		h.Add(&m)
 	}
 	return h
 }
 
 // Add appends a message.
-func (h *History) Add(role estimator.Role) {
+func (h *History) Add(m *estimator.Measure) {
 	i := len(h.joined)
 	h.joined = append(h.joined, false)
-	switch role {
+	for j := max(0, i-m.RefersBack) + 1; j <= i; j++ {
+		h.joined[j] = true
+	}
+	switch {
+	case m.Configures:
+		h.fixed = append(h.fixed, i)
+	case m.Role == estimator.System || m.Standing && m.Role == estimator.User:
+		h.system = append(h.system, i)
+	}
+	switch m.Role {
 	case estimator.User:
 		h.users = append(h.users, i)
 	case estimator.Assistant:
@@ -52,7 +64,7 @@ func (h *History) Add(role estimator.Role) {
 		h.tools = append(h.tools, i)
 	case estimator.System:
 	}
-	h.last = role
+	h.last = m.Role
 }
 
 // Reopen takes what follows the latest reply as unanswered: the host has not kept any answer that it got.
@@ -111,7 +123,7 @@ func (h *History) PendingCut() int {
 func (h *History) LastRound() int {
 	cut := min(h.PendingCut(), h.Backward(h.Len()-1))
 	if h.results > h.Answered {
-		cut = min(cut, h.round)
+		cut = min(cut, h.Backward(h.round))
 	}
 	return cut
 }

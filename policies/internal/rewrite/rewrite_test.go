@@ -50,11 +50,11 @@ func TestShrinkHalvesTheTailAndDropsTheOlderPins(t *testing.T) {
 func TestTheLastRoundIsFoldedOnlyIfAllowed(t *testing.T) {
 	w, prompt := weigher()
 	w.MaxPrompt = 500 // less than the last reply
-	if _, fits := w.Shrink(prompt, LastRoundOnly, 500); fits {
+	if _, fits := w.Shrink(prompt, Keep{Tail: LastRoundOnly}, 500); fits {
 		t.Error("it fits with the last round")
 	}
 	w.FoldLastRound = true
-	if got, fits := w.Shrink(prompt, LastRoundOnly, 500); !fits || got.Size != 100 {
+	if got, fits := w.Shrink(prompt, Keep{Tail: LastRoundOnly}, 500); !fits || got.Size != 100 {
 		t.Errorf("got %+v, %v, want the summary alone", got, fits)
 	}
 }

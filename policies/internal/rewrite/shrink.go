@@ -16,11 +16,12 @@ import (
 //  2. Otherwise the last round is the obstacle, and its results are clipped. The older messages are folded
 //     too only if clipping cannot fit the request alone, or a summary is both worth buying and needed.
 //  3. If even masked results do not fit the window, it folds the last round, where fold_last allows.
+//  4. Only if nothing else fits the window is the running request left to the summary.
 func (w Weigher) Shrink(base estimator.Prompt, keep Keep, limit int) (c Candidate, fits bool) {
 	c = w.Unfolded(base)
 	folded := w.halve(base, keep, limit)
 	masked := w.clipLastRound(c, 0).Size
-	worth := c.Size-w.foldAt(base, w.History.LastRound(), Pins{Users: keep.Users}).Size >= w.MinGain
+	worth := c.Size-w.FoldAt(base, w.History.LastRound(), Pins{Users: keep.Users, System: keep.System, Request: keep.Request}).Size >= w.MinGain
 	needed := limit-masked < w.MinGain
 	if folded.Size <= limit && (worth || needed) {
 		return folded, true
@@ -37,26 +38,29 @@ func (w Weigher) Shrink(base estimator.Prompt, keep Keep, limit int) (c Candidat
 	}
 
 	if masked > w.MaxPrompt && w.FoldLastRound {
-		folded = w.foldAt(base, w.History.PendingCut(), Pins{})
-		return folded, folded.Size <= limit
+		folded = w.FoldAt(base, w.History.PendingCut(), keep.least())
 	}
-	return folded, false
+	if keep.Request && min(masked, folded.Size) > w.MaxPrompt {
+		keep.Request = false
+		return w.Shrink(base, keep, limit)
+	}
+	return folded, folded.Size <= limit
 }
 
 // halve weighs a fold that keeps all of keep, or as many halvings of it as it takes to get within limit.
 // Each halving shortens the tail and lets the older half of the pinned rounds go. Earlier summaries
-// and the user's folded messages go last, and only if the request would not fit the window even with its newest results masked.
+// and the spared user and system messages go last, and only if the request would not fit the window even with its newest results masked.
 func (w Weigher) halve(base estimator.Prompt, keep Keep, limit int) Candidate {
 	for {
 		cut := w.CutFor(base, keep.Tail)
-		c := w.foldAt(base, cut, keep.Pins)
+		c := w.FoldAt(base, cut, keep.Pins)
 		shortest := cut >= w.History.LastRound() || max(keep.Tokens, keep.Messages) <= 1
 		switch {
 		case c.Size <= limit:
 			return c
 		case shortest && len(keep.Rounds) == 0:
 			if w.clipLastRound(c, 0).Size > w.MaxPrompt {
-				return w.foldAt(base, cut, Pins{})
+				return w.FoldAt(base, cut, keep.least())
 			}
 			return c
 		case shortest: // only the pins are left to halve
@@ -71,13 +75,13 @@ func (w Weigher) halve(base estimator.Prompt, keep Keep, limit int) Candidate {
 
 // clipLastRound is c with the newest tool results cut to a limit in bytes.
 func (w Weigher) clipLastRound(c Candidate, limit int) Candidate {
-	return w.foldAt(w.ClipResults(c.Base, w.History.LastRound(), w.History.Len(), limit), c.Cut, c.Pins)
+	return w.FoldAt(w.ClipResults(c.Base, w.History.LastRound(), w.History.Len(), limit), c.Cut, c.Pins)
 }
 
 // Smallest is the least that base can be made.
 func (w Weigher) Smallest(base estimator.Prompt) Candidate {
 	if w.FoldLastRound {
-		return w.foldAt(base, w.History.PendingCut(), Pins{})
+		return w.FoldAt(base, w.History.PendingCut(), Pins{})
 	}
 	return w.clipLastRound(Candidate{Base: base, Cut: w.History.LastRound()}, 0)
 }

@@ -15,7 +15,9 @@ type Cache struct {
 	SentAt time.Time        `json:"sent_at"`
 	Sent   estimator.Prompt `json:"sent,omitempty"`
 	Calls  int              `json:"calls"`
-	Upkeep Schedule         `json:"cache,omitzero"`
+	// Misses counts the renewals in a row that did not read the cache.
+	Misses int      `json:"renewal_misses,omitempty"`
+	Upkeep Schedule `json:"cache,omitzero"`
 }
 
 // Schedule is the upkeep since the last accepted call.
@@ -41,12 +43,15 @@ type Terms struct {
 	Model string
 	// Lifetime is the host's own, or 0 if it is unknown.
 	Lifetime time.Duration
-	// NoDiscount is set if a cache read costs as much as uncached input, so that a renewal saves nothing.
-	NoDiscount bool
+	// NoRenewals is set if a renewal cannot work, or saves nothing because a cache read costs as much as uncached input.
+	NoRenewals bool
 }
 
 // Accept takes in a call that the provider accepted, which asked for a lifetime and planned the upkeep to follow.
 func (c *Cache) Accept(model string, now time.Time, p estimator.Prompt, plan Plan, lifetime time.Duration) {
+	if model != c.Model {
+		c.Misses = 0
+	}
 	c.Model, c.SentAt, c.Sent = model, now, append(c.Sent[:0], p...)
 	c.Calls++
 	c.Upkeep = Schedule{Plan: plan, Lifetime: lifetime}
@@ -95,10 +100,24 @@ func (c *Cache) Schedule(t Terms, size int) {
 	}
 }
 
+// Renew takes in the usage of a renewal, and reports whether that read the cache. A host that reports none is believed.
+func (c *Cache) Renew(now time.Time, usage estimator.Usage) (read bool) {
+	const largestMinimum = 4096 // a smaller prompt may be too short for any cache, which says nothing of a longer one
+	if 2*usage.CacheRead < usage.Prompt {
+		if usage.Prompt >= largestMinimum {
+			c.Misses++
+		}
+		return false
+	}
+	c.Misses, c.Upkeep.Renewed = 0, now
+	return true
+}
+
 // Cancel leaves no upkeep due.
 func (c *Cache) Cancel() { c.Upkeep.Due = time.Time{} }
 
 // Renews reports whether the upkeep that is due at some time is a renewal. Otherwise it is a compaction.
 func (c *Cache) Renews(t Terms, due time.Time) bool {
-	return !t.NoDiscount && due.Sub(c.SentAt) <= c.Upkeep.Plan.KeepWarm
+	const mostMisses = 2 // one can be an eviction
+	return !t.NoRenewals && c.Misses < mostMisses && due.Sub(c.SentAt) <= c.Upkeep.Plan.KeepWarm
 }
