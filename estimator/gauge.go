@@ -113,6 +113,12 @@ func (g *Gauge) Estimate(p Prompt) int {
 	return g.Scale(max(0, size))
 }
 
+// EstimateWith is Estimate for a prompt that is yet to get a message of some believed size.
+func (g *Gauge) EstimateWith(p Prompt, size int) int {
+	weight := g.sizes.Prompt(p)
+	return g.Estimate(p) + size + g.offset(weight+size) - g.offset(weight)
+}
+
 // Reading is what a trigger sees: Estimate, less the newer messages if the method is blind to them.
 func (g *Gauge) Reading(p Prompt) int {
 	_, reading := g.Sizes(p)

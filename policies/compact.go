@@ -102,8 +102,13 @@ func (l *Loop) choose(current rewrite.Candidate, base estimator.Prompt, plan *Pl
 		return current
 	}
 	if current.Size > target {
-		for _, limit := range []int{target, w.MaxPrompt} {
-			if c, fits := w.Shrink(base, keep, limit); fits && current.Size > limit {
+		// Half of a reserve that yields is used up before a summary is bought that frees next to nothing.
+		canWait := l.reserveYields() && current.Size <= min((w.FitSize+w.MaxPrompt)/2, cmp.Or(l.state.Limit.Guessed, Never))-l.view().margin(l.prompt)
+		for _, limit := range []int{target, w.FitSize, w.MaxPrompt} {
+			if current.Size <= limit {
+				continue
+			}
+			if c, fits := w.Shrink(base, keep, limit); fits && (!canWait || c.Cut == 0 || current.Size-c.Size >= w.MinGain) {
 				return c
 			}
 		}
@@ -112,7 +117,7 @@ func (l *Loop) choose(current rewrite.Candidate, base estimator.Prompt, plan *Pl
 		l.call.reason = reasonHopeless
 		return current
 	}
-	if mustFit {
+	if p.Fit && current.Size > w.FitSize {
 		keep = l.view().shortest()
 	}
 	c := w.Fold(base, keep)

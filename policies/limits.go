@@ -32,17 +32,41 @@ func (l *Loop) reserve() int {
 	return l.state.Limit.Reserve(reserve, l.state.Limit.Stated)
 }
 
-// maxPrompt is the largest estimate that fits.
+// reserveYields reports whether a request that cannot leave the reserve free is sent all the same.
+// A policy that stops only when nothing helps does so where the provider would take it.
+func (l *Loop) reserveYields() bool {
+	p := l.policy
+	return l.call.route.LimitsInput && p.Guard && p.Fit && p.Recovery.Learn && p.Reserve == nil && !l.state.Limit.CountsOutput
+}
+
+// maxPrompt is the largest estimate that is sent.
 func (l *Loop) maxPrompt() int {
+	if l.reserveYields() {
+		return cmp.Or(l.state.Limit.Known(), Never)
+	}
+	return l.fitSize()
+}
+
+// fitSize is the largest estimate that leaves the reserve free.
+func (l *Loop) fitSize() int {
 	if window := l.state.Limit.Known(); window > 0 {
 		return window - l.reserve()
 	}
 	return Never
 }
 
-// targetSize is the largest estimate that Fit aims for: maxPrompt, less whatever is in doubt.
+// targetSize is the largest estimate that Fit aims for: fitSize, less whatever is in doubt.
 func (l *Loop) targetSize() int {
-	return min(l.maxPrompt(), cmp.Or(l.state.Limit.Guessed, Never)) - l.view().margin(l.prompt)
+	return min(l.fitSize(), cmp.Or(l.state.Limit.Guessed, Never)) - l.view().margin(l.prompt)
+}
+
+// exceedsWindow reports whether a guard should stop at a prompt of some estimated size.
+// Where the provider can be left to judge, that takes more than the doubt about new messages.
+func (l *Loop) exceedsWindow(size int) bool {
+	if size > l.maxPrompt() && l.reserveYields() && l.call.attempt == 0 {
+		size -= l.gauge.Margin(l.prompt) / 3
+	}
+	return size > l.maxPrompt()
 }
 
 // learnFromRejection takes the figures of a rejection as true, if the policy learns.

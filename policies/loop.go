@@ -182,7 +182,7 @@ func (l *Loop) send(ctx context.Context, host Host, route *Route, now time.Time)
 		// A resend starts a new run, so a guard looks again.
 		guarded := l.policy.Guard && (request.Checked || l.policy.Check != Off && l.call.attempt > 0)
 		size, reading := l.gauge.Sizes(l.prompt)
-		if guarded && size > l.maxPrompt() {
+		if guarded && l.exceedsWindow(size) {
 			return Usage{}, l.giveUp(nil)
 		}
 		l.call.estimate = reading

@@ -151,7 +151,7 @@ func (v View) weigher(plan *Plan) rewrite.Weigher {
 	l, p := v.loop, v.Policy()
 	w := rewrite.Weigher{
 		Gauge: l.gauge, History: &l.history, Head: v.head(), Cut: l.state.Cut,
-		Refold: plan.Refold, ForeignSummary: l.state.ForeignSummary, MinGain: v.Tokens(p.Fold.MinGain), MaxPrompt: l.maxPrompt(),
+		Refold: plan.Refold, ForeignSummary: l.state.ForeignSummary, MinGain: v.Tokens(p.Fold.MinGain), FitSize: l.fitSize(), MaxPrompt: l.maxPrompt(),
 		FoldLastRound: p.Fold.LastRound && p.Summary.Mode != NoSummary, WholeArguments: l.options.wholeArguments,
 		Standing: cmp.Or(v.Window(), Never) / sparedShare,
 	}
@@ -170,7 +170,7 @@ func (v View) keep(plan *Plan) rewrite.Keep {
 	}
 	if fold.KeepSystem.set() {
 		trigger, _ := v.lowestTrigger()
-		room := min(trigger, v.loop.maxPrompt()) - v.loop.gauge.Estimate(nil)
+		room := min(trigger, v.loop.fitSize()) - v.loop.gauge.Estimate(nil) - v.SummaryTokens()
 		keep.System = min(v.Tokens(fold.KeepSystem), room/sparedShare)
 	}
 	// With no tail, a fold without a summary would leave nothing to send, and an idle one nothing for the coming reply to follow.

@@ -67,7 +67,7 @@ func (l *Loop) planRecovery(overflow Overflow) (rewrite.Candidate, Plan) {
 	if !learns {
 		return w.Fold(base, keep), plan
 	}
-	for _, limit := range []int{l.targetSize(), l.maxPrompt()} {
+	for _, limit := range []int{l.targetSize(), l.fitSize(), l.maxPrompt()} {
 		if c, fits := w.Shrink(base, keep, min(limit, smaller)); fits {
 			return c, plan
 		}

@@ -19,6 +19,9 @@ type Route struct {
 	Window int
 	// Reserve is the output that each request asks for. A request fits when estimate + Reserve <= Window.
 	Reserve int
+	// LimitsInput is set if the provider takes any prompt within the window, whatever output is asked for.
+	// guard-compaction and adaptive then use the reserve up before they stop.
+	LimitsInput bool
 	// Ratio is the fill at which to compact on this route, for a policy that sets none. 0 means DefaultRatio.
 	Ratio float64
 	// MaxOutput is the most that the model can write, for presets that size a buffer by it. 0 means Reserve.

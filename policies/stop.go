@@ -34,7 +34,7 @@ func (l *Loop) needsSecondRejection() bool {
 
 // smallest is the least that the prompt can be made to weigh.
 func (l *Loop) smallest() int {
-	return l.view().weigher(&Plan{Summary: l.call.lastMode}).Smallest(l.prompt).Size
+	return l.view().weigher(&Plan{Summary: l.call.lastMode}).Smallest(l.prompt, l.policy.Fold.KeepRequest).Size
 }
 
 // rejectionIsProof reports whether the last rejection shows that no compaction could get the request accepted.

@@ -33,6 +33,7 @@ func Of(route *simulator.Route, longLife bool) policies.Route {
 		MaxOutput: route.MaxOutput, CacheLifetime: route.Lifetime(longLife),
 		Alternating: route.Rules.Alternating,
 	}
+	told.LimitsInput = route.Limit == catalog.LimitInput || route.Limit == catalog.LimitInputCap
 	if route.StatesSummary { // the simulator's own default goes by the true window
 		told.SummaryTokens = route.SummaryTokens
 	}

@@ -20,8 +20,10 @@ type Weigher struct {
 	Refold bool
 	// ForeignSummary is set if the earlier summary was sized for a larger window, so that a new one would free something.
 	ForeignSummary bool
-	// MinGain is the tokens that a summary must free to be worth buying, and MaxPrompt the largest prompt that fits.
-	MinGain, MaxPrompt int
+	// MinGain is the tokens that a summary must free to be worth buying.
+	MinGain int
+	// FitSize is the largest prompt that leaves the reserve free, and MaxPrompt the largest that may be sent. They are often the same.
+	FitSize, MaxPrompt int
 	// Standing is the tokens of standing messages that every fold keeps.
 	Standing int
 	// FoldLastRound allows a summary of the last round, as a last resort.
@@ -105,7 +107,7 @@ func (w Weigher) FoldAt(base estimator.Prompt, cut int, pins Pins) Candidate {
 	}
 	c := Candidate{Base: base, Cut: max(cut, w.Cut), Pins: pins}
 	kept, folded, after := w.Split(c)
-	c.Size = w.Gauge.Estimate(append(kept, after...)) + w.SummarySize
+	c.Size = w.Gauge.EstimateWith(append(kept, after...), w.SummarySize)
 	if !w.Frees(unfolded.Size-c.Size) || len(folded) == 0 || CountMessages(folded) == 0 && !refolds {
 		return unfolded
 	}

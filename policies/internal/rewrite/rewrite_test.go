@@ -17,7 +17,7 @@ func weigher() (Weigher, estimator.Prompt) {
 		gauge.Append(estimator.Measure{Role: estimator.Role(strings.IndexRune("uat", role)), Bytes: 4000})
 	}
 	history := NewHistory(gauge)
-	return Weigher{Gauge: gauge, History: &history, SummarySize: 100, MaxPrompt: 10_000}, estimator.Prompt{{To: 10}}
+	return Weigher{Gauge: gauge, History: &history, SummarySize: 100, FitSize: 10_000, MaxPrompt: 10_000}, estimator.Prompt{{To: 10}}
 }
 
 func TestAFoldKeepsWholeRounds(t *testing.T) {
@@ -49,7 +49,7 @@ func TestShrinkHalvesTheTailAndDropsTheOlderPins(t *testing.T) {
 
 func TestTheLastRoundIsFoldedOnlyIfAllowed(t *testing.T) {
 	w, prompt := weigher()
-	w.MaxPrompt = 500 // less than the last reply
+	w.FitSize, w.MaxPrompt = 500, 500 // less than the last reply
 	if _, fits := w.Shrink(prompt, Keep{Tail: LastRoundOnly}, 500); fits {
 		t.Error("it fits with the last round")
 	}

@@ -16,7 +16,7 @@ import (
 //  2. Otherwise the last round is the obstacle, and its results are clipped. The older messages are folded
 //     too only if clipping cannot fit the request alone, or a summary is both worth buying and needed.
 //  3. If even masked results do not fit the window, it folds the last round, where fold_last allows.
-//  4. Only if nothing else fits the window is the running request left to the summary.
+//  4. Only if nothing else fits the window is a large running request left to the summary.
 func (w Weigher) Shrink(base estimator.Prompt, keep Keep, limit int) (c Candidate, fits bool) {
 	c = w.Unfolded(base)
 	folded := w.halve(base, keep, limit)
@@ -37,10 +37,10 @@ func (w Weigher) Shrink(base estimator.Prompt, keep Keep, limit int) (c Candidat
 		return w.clipLastRound(c, Largest(func(bytes int) bool { return w.clipLastRound(c, bytes).Size <= target })), true
 	}
 
-	if masked > w.MaxPrompt && w.FoldLastRound {
+	if masked > w.FitSize && w.FoldLastRound {
 		folded = w.FoldAt(base, w.History.PendingCut(), keep.least())
 	}
-	if keep.Request && min(masked, folded.Size) > w.MaxPrompt {
+	if keep.Request && min(masked, folded.Size) > w.MaxPrompt && w.requestIsLarge() {
 		keep.Request = false
 		return w.Shrink(base, keep, limit)
 	}
@@ -59,7 +59,7 @@ func (w Weigher) halve(base estimator.Prompt, keep Keep, limit int) Candidate {
 		case c.Size <= limit:
 			return c
 		case shortest && len(keep.Rounds) == 0:
-			if w.clipLastRound(c, 0).Size > w.MaxPrompt {
+			if w.clipLastRound(c, 0).Size > w.FitSize {
 				return w.FoldAt(base, cut, keep.least())
 			}
 			return c
@@ -78,12 +78,19 @@ func (w Weigher) clipLastRound(c Candidate, limit int) Candidate {
 	return w.FoldAt(w.ClipResults(c.Base, w.History.LastRound(), w.History.Len(), limit), c.Cut, c.Pins)
 }
 
-// Smallest is the least that base can be made.
-func (w Weigher) Smallest(base estimator.Prompt) Candidate {
+// requestIsLarge reports whether the running request outweighs a summary. A smaller one is not what stands in the way.
+func (w Weigher) requestIsLarge() bool {
+	run := w.History.Run()
+	return run < w.History.Len() && w.Gauge.Weigh(estimator.Span{From: run, To: run + 1}) > w.SummarySize
+}
+
+// Smallest is the least that base can be made, by a policy that keeps the running request or by one that does not.
+func (w Weigher) Smallest(base estimator.Prompt, keepRequest bool) Candidate {
+	pins := Pins{Request: keepRequest && !w.requestIsLarge()}
 	if w.FoldLastRound {
-		return w.FoldAt(base, w.History.PendingCut(), Pins{})
+		return w.FoldAt(base, w.History.PendingCut(), pins)
 	}
-	return w.clipLastRound(Candidate{Base: base, Cut: w.History.LastRound()}, 0)
+	return w.clipLastRound(Candidate{Base: base, Cut: w.History.LastRound(), Pins: pins}, 0)
 }
 
 // Largest finds the largest limit in bytes at which something fits, or 0.
