@@ -60,7 +60,9 @@ func (s Span) Cuts(m Measure) bool {
 }
 
 // Complete reports whether the span has every message of its range, cut or not.
-func (s Span) Complete() bool { return s.Form != Summary && s.Form != UsersOnly && s.Form != SystemOnly }
+func (s Span) Complete() bool {
+	return s.Form != Summary && s.Form != UsersOnly && s.Form != SystemOnly
+}
 
 // Omits reports whether m, though in the span's range, is left out of it.
 func (s Span) Omits(m Measure) bool {
