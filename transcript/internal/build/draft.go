@@ -190,7 +190,7 @@ func (b *Builder) layOut(path []*Entry, abandoned bool) *draft {
 				if firstOwn == nil {
 					firstOwn = c
 				}
-				dc.Needs = finder.Needs(&e.identifiers)
+				dc.Needs = append(finder.Needs(&e.identifiers), needs.Within(c.Needs, len(d.messages))...)
 			}
 			d.calls = append(d.calls, dc)
 			lastKey = dc.key

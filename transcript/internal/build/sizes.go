@@ -133,7 +133,7 @@ func (d *draft) size(knownPrefix int) *sizer {
 		Messages: make([]session.Message, 0, len(d.messages)), Calls: make([]session.Call, len(d.calls)),
 		Has: session.Evidence{
 			Usage: first >= 0, Cache: first >= 0 && !d.CacheUnknown,
-			Text: !d.textless, Tokens: d.counted && !d.textless, Needs: !d.textless && !d.Premeasured,
+			Text: !d.textless, Tokens: d.counted && !d.textless, Needs: !d.textless && (!d.Premeasured || d.KnowsNeeds),
 			Triggers: d.textless && d.KnowsTriggers,
 		},
 	}

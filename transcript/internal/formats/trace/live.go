@@ -28,6 +28,8 @@ type liveTrace struct {
 	compaction  *build.Compaction
 	hasMessages bool
 	messages    int
+	// replies counts those that follow a call, and withNeeds those of them that say what they needed.
+	replies, withNeeds int
 
 	// resuming is set while a history is restated. opening is the one that the trace opens with, if any, and openingTip its end.
 	resuming   *resumed
@@ -162,7 +164,10 @@ func (t *liveTrace) addMessage(line *tracefile.Line) error {
 	}
 	var e *build.Entry
 	if t.waiting != nil && m.Role == estimator.Assistant {
-		t.waiting.Reasoning = reasoning
+		t.waiting.Reasoning, t.waiting.Needs = reasoning, line.Needs
+		if t.replies++; line.Needs != nil {
+			t.withNeeds++
+		}
 		e, t.waiting = t.b.Reply(*t.waiting), nil
 	} else {
 		t.endCall()

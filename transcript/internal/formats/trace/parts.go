@@ -115,6 +115,7 @@ func (t *liveTrace) absorb(part *liveTrace) bool {
 	if part.b.Tip != part.openingTip {
 		t.b.Tip = part.b.Tip
 	}
+	t.replies, t.withNeeds = t.replies+part.replies, t.withNeeds+part.withNeeds
 	t.b.Absorb(part.b, nil)
 	return true
 }
@@ -140,5 +141,6 @@ func (t *liveTrace) finishAlone() {
 	if first.Usage.Prompt > 0 && bytes > first.Usage.Prompt*mostBytesPerToken && first.Rewrite == nil {
 		first.Rewrite = &build.Compaction{}
 	}
+	t.b.KnowsNeeds = t.withNeeds > 0 && t.withNeeds == t.replies
 	t.b.Finish()
 }
