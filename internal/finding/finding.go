@@ -23,29 +23,30 @@ type Code string
 
 // The faults. Each adds to the metric that [Code.Metric] names.
 const (
-	UserUnsent      Code = "user_message_unsent"
-	ResultUnsent    Code = "tool_result_unsent"
-	RequestAbsent   Code = "request_absent"
-	RequestLost     Code = "request_lost"
-	UserDropped     Code = "user_message_dropped"     // Amount messages
-	StandingDropped Code = "standing_message_dropped" // Amount messages
-	SummaryDropped  Code = "summary_dropped"
-	RepliesDropped  Code = "replies_dropped" // Amount replies
-	SummaryGutted   Code = "summary_gutted"  // Amount tokens kept, Of those written or usual
-	ToolsLost       Code = "tools_lost"      // Amount tools, Of all
-	ToolsCut        Code = "tools_cut"       // Amount bytes, Of all
-	SystemLost      Code = "system_lost"     // Amount words, Of all
-	Reordered       Code = "reordered"       // recorded message Amount comes after message Of
-	Repeated        Code = "repeated"        // recorded message Amount
-	SummaryRepeated Code = "summary_repeated"
-	Buried          Code = "buried"
-	Invalid         Code = "invalid_request"
-	Runaway         Code = "runaway"  // Amount requests
-	Overflow        Code = "overflow" // Amount tokens, Of those accepted
-	Unpaired        Code = "unpaired"
-	StaleThinking   Code = "stale_thinking"
-	ReplyTruncated  Code = "reply_truncated"
-	PromptTruncated Code = "prompt_truncated" // Amount tokens
+	UserUnsent       Code = "user_message_unsent"
+	ResultUnsent     Code = "tool_result_unsent"
+	RequestAbsent    Code = "request_absent"
+	RequestLost      Code = "request_lost"
+	UserDropped      Code = "user_message_dropped"     // Amount messages
+	StandingDropped  Code = "standing_message_dropped" // Amount messages
+	SummaryDropped   Code = "summary_dropped"
+	RepliesDropped   Code = "replies_dropped" // Amount replies
+	SummaryGutted    Code = "summary_gutted"  // Amount tokens kept, Of those written or usual
+	ToolsLost        Code = "tools_lost"      // Amount tools, Of all
+	ToolsCut         Code = "tools_cut"       // Amount bytes, Of all
+	SystemLost       Code = "system_lost"     // Amount words, Of all
+	Reordered        Code = "reordered"       // recorded message Amount comes after message Of
+	Repeated         Code = "repeated"        // recorded message Amount
+	SummaryRepeated  Code = "summary_repeated"
+	StandingRepeated Code = "standing_message_repeated"
+	Buried           Code = "buried"
+	Invalid          Code = "invalid_request"
+	Runaway          Code = "runaway"  // Amount requests
+	Overflow         Code = "overflow" // Amount tokens, Of those accepted
+	Unpaired         Code = "unpaired"
+	StaleThinking    Code = "stale_thinking"
+	ReplyTruncated   Code = "reply_truncated"
+	PromptTruncated  Code = "prompt_truncated" // Amount tokens
 )
 
 // The likely causes. They are inferred from the requests, and add to no metric.

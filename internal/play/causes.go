@@ -1,6 +1,7 @@
 package play
 
 import (
+	"cmp"
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/finding"
@@ -19,6 +20,10 @@ type causes struct {
 	// foldsAtOnce is set if one came at the call after another, with a prompt that a sum would not have taken for large.
 	foldsAtOnce bool
 	countsCache bool
+	// byUsage and bySize test whether a plain trigger explains the folds: one on the last usage, or on the prompt with its new messages.
+	byUsage, bySize threshold
+	// foldsLow is set if one came below where plain triggers lie. Where all messages are of one size, a sum fires at one size too.
+	foldsLow bool
 	// suspects holds what some call suggested, and may not be true of the session.
 	suspects finding.List
 
@@ -27,11 +32,19 @@ type causes struct {
 	resent        int
 }
 
+// threshold is the largest value at which an agent did not fold, and the smallest at which it did.
+type threshold struct{ passed, folded int }
+
+func (t *threshold) fold(value int) { t.folded = min(value, cmp.Or(t.folded, value)) }
+
+// holds allows for an agent's estimate of the value, which may be a fiftieth off.
+func (t *threshold) holds() bool { return t.passed <= t.folded+t.folded/50 }
+
 const (
 	// nearlyFull is the share of the largest prompt by which a trigger that works has fired.
 	nearlyFull = 0.85
-	// Most triggers lie above usualTrigger of the window, and hardly any below lowestTrigger.
-	usualTrigger, lowestTrigger = 0.75, 0.3
+	// Most triggers lie above usualTrigger of the window, few below lowTrigger, and hardly any below lowestTrigger.
+	usualTrigger, lowTrigger, lowestTrigger = 0.75, 0.45, 0.3
 	// leastResent is the share of a session's input that must be sent again past the last marker, for that to be a fault.
 	leastResent = 0.05
 	// leastBroken is the share of a prompt that a break must lose. A note at its end that changes with each call loses less.
@@ -49,6 +62,9 @@ func mostlyCached(usage estimator.Usage) bool {
 // fold notes a summary that took effect before any rejection, when the prompt had grown to some size.
 func (c *causes) fold(call, size, window int) {
 	c.folds++
+	c.byUsage.fold(c.last.Prompt + c.last.Output)
+	c.bySize.fold(size)
+	c.foldsLow = c.foldsLow || float64(size) < lowTrigger*float64(window)
 	c.countsCache = c.countsCache || mostlyCached(c.last)
 	if size < judge.LeastTrigger(window) {
 		c.suspect(finding.TriggerEarly, call, size, window)
@@ -85,6 +101,9 @@ func (c *causes) serve(scorer *routed.Scorer, r *provider.Request, x *provider.E
 	}
 	if compacted {
 		c.calls, c.sum = 0, 0
+	} else {
+		c.byUsage.passed = max(c.byUsage.passed, c.last.Prompt+c.last.Output)
+		c.bySize.passed = max(c.bySize.passed, usage.Prompt)
 	}
 	c.last = usage
 	c.calls++
@@ -120,7 +139,8 @@ func (c *causes) followMarkers(call int, r *provider.Request, x *provider.Exchan
 func (c *causes) report(scorer *routed.Scorer) {
 	stored := scorer.Findings.Find(finding.NotStored) == nil
 	summed := c.suspects.Find(finding.TriggerSumsUsage)
-	sums := stored && !c.foldsAtOnce && summed != nil && summed.Count > 1 && 3*summed.Count > c.folds
+	plain := c.foldsAtOnce || (c.byUsage.holds() || c.bySize.holds()) && !c.foldsLow
+	sums := stored && !plain && summed != nil && summed.Count > 1 && 3*summed.Count > c.folds
 	m := &scorer.Metrics
 	resent := float64(c.resent) / float64(max(1, m.UncachedTokens+m.CacheReadTokens+m.CacheWriteTokens))
 	for _, f := range c.suspects {

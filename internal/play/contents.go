@@ -145,10 +145,38 @@ type standingMessage struct {
 	// calls counts the served calls that held it, and summarized is set once a summary request has.
 	calls      int
 	summarized bool
+	// copies is how often the last call had it, and doubled is set while it has more because of a compaction.
+	copies  int
+	doubled bool
 }
 
 // plainPhrase matches words that no quoting changes. A message with fewer, such as "Continue.", says nothing that could be lost.
-var plainPhrase = regexp.MustCompile(`\pL[\pL ,.]{15,60}`)
+var plainPhrase = regexp.MustCompile(`\pL[^"'\\<>&\pN\pC]{10,60}\pL`)
+
+// phraseOf is the longest of a text's first plain phrases, since the very first is often a tag that other texts have too.
+func phraseOf(text string) (phrase string) {
+	for _, found := range plainPhrase.FindAllString(text, 5) {
+		if len(found) > len(phrase) {
+			phrase = found
+		}
+	}
+	return strings.Clone(phrase)
+}
+
+// leastRules is the bytes from which a standing message is more than a note, such as the one that an agent adds after each compaction.
+const leastRules = 200
+
+// countCopies notes how many of a call's texts are the message.
+func (m *standingMessage) countCopies(r *provider.Request, folded bool) {
+	copies := 0
+	for _, text := range r.Texts {
+		if len(text) >= leastRules && strings.Contains(text, m.phrase) {
+			copies++
+		}
+	}
+	m.doubled = copies > 1 && (m.doubled || folded && m.copies > 0 && copies > m.copies)
+	m.copies = copies
+}
 
 func mentions(r *provider.Request, phrase string) bool {
 	return slices.ContainsFunc(r.Texts, func(text string) bool { return strings.Contains(text, phrase) })
@@ -178,10 +206,15 @@ func (p *Player) followStanding(r *provider.Request, keptSummary bool) {
 		if pieces, _ := filler.Scan(text); len(pieces) > 0 {
 			continue
 		}
-		phrase := plainPhrase.FindString(text)
+		phrase := phraseOf(text)
 		if phrase != "" && !slices.ContainsFunc(p.standing, func(m *standingMessage) bool { return m.phrase == phrase }) {
-			p.standing = append(p.standing, &standingMessage{phrase: strings.Clone(phrase), calls: 1})
+			p.standing = append(p.standing, &standingMessage{phrase: phrase, calls: 1})
 		}
+	}
+	p.scorer.Agent.RepeatsStanding = false
+	for _, m := range p.standing {
+		m.countCopies(r, keptSummary && p.scorer.Current.Compactions > 0)
+		p.scorer.Agent.RepeatsStanding = p.scorer.Agent.RepeatsStanding || m.doubled
 	}
 }
 

@@ -99,6 +99,7 @@ func TestEachBugFailsTheGateAndIsNamed(t *testing.T) {
 		{"only summarizes the request", "absent_requests", finding.RequestAbsent, 10},
 		{"shortens the request", "absent_requests", finding.RequestAbsent, 10},
 		{"repeats the request", "misordered", finding.Repeated, 10},
+		{"puts the rules back twice", "misordered", finding.StandingRepeated, 10},
 		{"puts the summary last", "misordered", finding.Buried, 10},
 		{"blanks the newest result", "unsent_messages", finding.ResultUnsent, 10},
 		{"caps the summary", "gutted_summaries", finding.SummaryGutted, 10},

@@ -48,7 +48,7 @@ type agentRun struct {
 
 const systemPrompt = "You repair the billing service. Ask before you delete any file. Answer in English."
 
-var projectRules = &chatMessage{role: "user", text: "Project rules:\n\"Money\" is counted in whole cents, and never in floats."}
+var projectRules = &chatMessage{role: "user", text: strings.Repeat("Project rules:\n\"Money\" is counted in whole cents, and never in floats.\n", 3)}
 
 func (r *agentRun) is(bug string) bool    { return r.bug == bug }
 func (r *agentRun) after(bug string) bool { return r.folds > 0 && r.is(bug) }
@@ -149,6 +149,8 @@ func (r *agentRun) compacted() []*chatMessage {
 	switch last := len(tail) - 1; r.bug {
 	case "forgets the rules":
 		head = head[1:]
+	case "puts the rules back twice":
+		head = append(head, projectRules)
 	case "stores the summary's start":
 		summary.text = summary.text[:min(len(summary.text), 160)]
 	case "shortens the request":

@@ -240,6 +240,9 @@ func (k *keeps) cameBack(last, held estimator.Prompt, fresh []int) bool {
 // findDisorder returns the first thing that is wrong with the order of a prompt, or a finding with no code.
 func (k *keeps) findDisorder(order estimator.Prompt, n int) finding.Finding {
 	if k.Agent != nil {
+		if k.Agent.RepeatsStanding {
+			return finding.Finding{Code: finding.StandingRepeated}
+		}
 		order = k.Agent.Order
 	}
 	measures, written := k.session.Measures, k.losses.summaries.written

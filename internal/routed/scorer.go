@@ -58,6 +58,8 @@ type AgentView struct {
 	Roles []estimator.Role
 	// Order has the messages and summaries of the call that is being scored, in its own order and with any repeats.
 	Order estimator.Prompt
+	// RepeatsStanding is set if a compaction has left that call with a further copy of a standing message.
+	RepeatsStanding bool
 }
 
 // Scorer keeps the score of one playing of a session. It is not safe for concurrent use.

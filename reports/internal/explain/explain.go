@@ -85,13 +85,15 @@ func fromBaseline(e *replay.Explanation) doc.Table {
 	t := doc.Table{Title: "Against the baseline", Columns: append([]doc.Column{doc.Left("metric")}, doc.Right("baseline", "now")...)}
 	for _, c := range e.Baseline.Changes {
 		unit := metrics.MustFind(c.Metric).Unit
-		t.Rows = append(t.Rows, []string{c.Metric, common.FormatValue(unit, c.Old), common.FormatValue(unit, c.New)})
+		if was, is := common.FormatValue(unit, c.Old), common.FormatValue(unit, c.New); was != is {
+			t.Rows = append(t.Rows, []string{c.Metric, was, is})
+		}
 	}
 	if len(t.Rows) == 0 {
 		return doc.Table{Notes: []string{"No metric differs from the baseline."}}
 	}
-	if f := e.Baseline.Difference; f != nil {
-		t.Notes = append(t.Notes, "Compared by compactions: "+f.String()+".")
+	if f := e.Baseline.Difference; f != nil && f.Code != finding.SameCuts {
+		t.Notes = append(t.Notes, "The first difference: "+f.String()+".")
 	}
 	if cuts := e.Baseline.Cuts; len(cuts) > 0 {
 		calls := lists.Map(cuts, func(cut finding.Cut) string { return strconv.Itoa(cut.Call) })
