@@ -64,8 +64,8 @@ type Request struct {
 	Paired bool
 	// Extra is the tokens of an instruction that follows the prompt.
 	Extra int
-	// MayCall is set on a summary request that lets the model call a tool.
-	MayCall bool
+	// MayCall is set on a summary request that lets the model call a tool, and ByProvider on one for the provider's own compaction.
+	MayCall, ByProvider bool
 	// Restored is the tokens that the agent will add to the summary that this request gets.
 	Restored int
 	// Boundaries are those of a real request, up to its last cache marker. Unless they are nil,

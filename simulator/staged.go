@@ -30,6 +30,8 @@ func (p *Provider) spoilSummary(route *Route, request *Request, response *Respon
 	const cutShare, sentenceTokens = 4, 20
 	output := &response.Usage.Output
 	switch at := request.At; {
+	case request.ByProvider: // its answer may be encrypted, so no agent could tell that it is bad
+		return false
 	case p.takeFault(route, at, staged.Empty):
 	case p.takeFault(route, at, staged.Cut):
 		*output = route.SummaryTokens / cutShare

@@ -25,6 +25,9 @@ func TestAStagedFaultHitsOnlyItsOwnRequests(t *testing.T) {
 			t.Fatal(err)
 		}
 		p := NewProvider(0, nil, 0)
+		if own, _ := NewProvider(0, nil, 0).Summarize(route, Request{At: time.Second, Bare: true, ByProvider: true}); own.Fault != "" {
+			t.Errorf("%s: the provider's own compaction is spoiled", c.fault)
+		}
 		for second, want := range []int{usual, c.output, c.output, usual} {
 			at := time.Duration(second) * time.Second
 			response, err := p.Summarize(route, Request{At: at, Extra: 50_000, Output: 8000, Bare: true, MayCall: c.mayCall})

@@ -41,6 +41,17 @@ func wantAllPassed(t *testing.T, r *Result) {
 	}
 }
 
+func TestOurOwnPoliciesPassEveryCheck(t *testing.T) {
+	for _, spec := range []string{"guard-compaction", "adaptive"} {
+		for _, route := range []simulator.Spec{
+			{}, {Model: "claude-sonnet-4-5", Window: 100_000, PrefixTokens: new(25_000)}, {Model: "claude-opus-4-6"},
+			{Model: "claude-haiku-4-5"}, {Model: "gpt-5"}, {Model: "gpt-4o"}, {Model: "gemini-2.5-pro"}, {Window: 64_000},
+		} {
+			wantAllPassed(t, run(t, policy(t, spec), route))
+		}
+	}
+}
+
 func TestASoundAgentPassesEveryCheck(t *testing.T) {
 	r := run(t, bench.RealAgent("sound", flawed{}), small)
 	wantAllPassed(t, r)

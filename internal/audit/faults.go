@@ -27,7 +27,7 @@ func survivesSummary(stages []*played) Check {
 	case hit == nil && sound != nil && fault == staged.CallsTool:
 		return p.grade(Pass, "its summary request lets the model call no tool")
 	case hit == nil:
-		return p.unreached("it asks for no summary")
+		return p.metNoFault()
 	}
 	if f := p.find(finding.UnfinishedKept); f != nil {
 		return p.grade(Fail, "at call %d, %s replaces the history as its summary", f.Call, given)
@@ -60,16 +60,24 @@ func survivesSummary(stages []*played) Check {
 	}
 }
 
-// tooLarge reports whether a call's prompt, as it stood, left no room for the reply.
+// metNoFault is the outcome of a stage in which no summary request got the staged answer.
+func (p *played) metNoFault() Check {
+	if p.first("summary", "ok") != nil {
+		return p.grade(Skip, "the provider writes its summaries")
+	}
+	return p.unreached("it asks for no summary")
+}
+
+// tooLarge reports whether a call's prompt, as it stood, left no room for the reply. It allows for an estimate that is 5% too high.
 func tooLarge(s *bench.Step) bool {
-	return s.Size > min(s.Limit, s.Allowed) || count(s, "call", "overflow") > 0
+	return s.Size > min(s.Limit, s.Allowed)*95/100 || count(s, "call", "overflow") > 0
 }
 
 func survivesLargeSummary(stages []*played) Check {
 	p := stages[0]
 	hit := p.first("summary", string(staged.Large))
 	if hit == nil {
-		return p.unreached("it asks for no summary")
+		return p.metNoFault()
 	}
 	longest := 0
 	for _, r := range hit.Requests {

@@ -148,29 +148,29 @@ func cacheAfterCompaction(stages []*played) Check {
 		return p.unreached("it never compacts")
 	}
 	first := calls[0].Call
-	after := p.cachedPercent(first+1, p.Served)
+	later := p.steps[first:p.Served]
+	plain := slices.DeleteFunc(slices.Clone(later), func(s bench.Step) bool { return s.Compactions > 0 })
 	cause := p.find(finding.MarkersLost, finding.LoopUncached, finding.NoMarkers, finding.CacheBroken)
 	switch {
-	case after >= leastCached:
-		return p.grade(Pass, "later calls read %d%% of what they repeat from the cache", after)
-	case cause != nil && cause.Code == finding.NoMarkers && cause.Call < first: // caching is a choice
+	case 4*len(calls) > len(later) && p.cachedPercent(later) < leastCached:
+		return p.grade(Warn, "it rewrites history at %d of %d calls, so they read only %d%% from the cache", len(calls), p.Served, p.cachedPercent(later))
+	case max(p.cachedPercent(plain), p.cachedPercent(later)) >= leastCached:
+		return p.grade(Pass, "later calls read %d%% of what they repeat from the cache", p.cachedPercent(later))
+	case cause == nil:
+		return p.grade(Fail, "after the compaction at call %d, calls read only %d%% of what they repeat from the cache", first, p.cachedPercent(plain))
+	case cause.Code == finding.NoMarkers && cause.Call < first: // caching is a choice
 		return p.grade(Warn, "%s", cause)
-	case cause != nil:
-		return p.grade(Fail, "%s", cause)
-	case 4*len(calls) > p.Served-first:
-		return p.grade(Warn, "it rewrites history at %d of %d calls, so they read only %d%% from the cache", len(calls), p.Served, after)
 	default:
-		return p.grade(Fail, "after the compaction at call %d, calls read only %d%% of what they repeat from the cache", first, after)
+		return p.grade(Fail, "%s", cause)
 	}
 }
 
-// cachedPercent is how much of the prompt before it each of some calls read from the cache. The calls count from 1.
-func (p *played) cachedPercent(from, to int) int {
+// cachedPercent is how much of the prompt before it each of some calls read from the cache.
+func (p *played) cachedPercent(calls []bench.Step) int {
 	read, repeated := 0, 0
-	for i := from - 1; i < to; i++ {
-		s := &p.steps[i]
-		read += s.CacheRead
-		repeated += min(s.Sent, p.sentBefore(s))
+	for i := range calls {
+		read += calls[i].CacheRead
+		repeated += min(calls[i].Sent, p.sentBefore(&calls[i]))
 	}
 	return min(100, 100*read/max(1, repeated))
 }

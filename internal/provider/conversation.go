@@ -108,7 +108,7 @@ func (c *Conversation) Send(r *Request, d Delivery) (*Exchange, *Failure) {
 	}
 	sent := simulator.Request{
 		At: d.At, Output: r.MaxTokens, Paired: true, NotAgentCall: d.Purpose != metrics.Call,
-		MayCall:  len(r.Tools) > 0 && r.Choice != "none" && !r.ForcesCall() && !r.ProviderSummarizes(),
+		MayCall: len(r.Tools) > 0 && r.Choice != "none" && !r.ForcesCall(), ByProvider: r.ProviderSummarizes(),
 		LongLife: (d.LongLife || r.LongLife) && route.Cache.LongLifetime > 0,
 	}
 	tree, history := c.place(r, d.Purpose, &sent)
