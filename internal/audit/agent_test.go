@@ -170,7 +170,11 @@ func (a *agent) prompt() []message {
 	} else if a.folds > 0 && a.has("stamps the system prompt") {
 		system = fmt.Sprintf("Call %d. %s", a.calls, system)
 	}
-	return append([]message{{Role: "system", Content: system}}, a.history...)
+	history := a.history
+	if history[0].summary && a.has("keeps the summary in the system prompt") {
+		system, history = system+history[0].Content, history[1:]
+	}
+	return append([]message{{Role: "system", Content: system}}, history...)
 }
 
 func (a *agent) noteUsage(c completion) {
@@ -244,6 +248,12 @@ func (a *agent) summarize(folded []message) (string, error) {
 		fmt.Fprintf(&text, "[%s] %s\n", m.Role, m.Content)
 	}
 	request := map[string]any{"messages": []message{{Role: "user", Content: text.String() + "Summarize the conversation."}}}
+	if a.has("asks in German") {
+		request["messages"] = []message{{Role: "user", Content: text.String() + "Fasse das Gespräch zusammen."}}
+	} else if a.has("asks on the live prompt") {
+		request["messages"] = append(a.prompt(), message{Role: "user", Content: "Schreibe eine Übergabe."})
+		request["tools"], request["tool_choice"] = stepTool, "none"
+	}
 	if !a.has("sets no limit") {
 		request["max_completion_tokens"] = 4000
 	}

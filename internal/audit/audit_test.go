@@ -61,6 +61,16 @@ func TestASoundAgentPassesEveryCheck(t *testing.T) {
 	wantAllPassed(t, run(t, bench.RealAgent("large prefix", flawed{"large prefix"}), simulator.Spec{Window: 100_000}))
 }
 
+func TestOtherSoundDesignsFailNothing(t *testing.T) {
+	for _, design := range []string{"keeps the summary in the system prompt", "asks in German", "asks on the live prompt"} {
+		for _, c := range run(t, bench.RealAgent(design, flawed{design}), small).Checks {
+			if c.Result != Pass {
+				t.Errorf("an agent that %s: %+v", design, c)
+			}
+		}
+	}
+}
+
 func TestAnAgentThatCapsResultsStillFillsItsWindow(t *testing.T) {
 	wantAllPassed(t, run(t, bench.RealAgent("capped", flawed{"caps results"}), small, "growth-in-run", "summary-empty"))
 }
