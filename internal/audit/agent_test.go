@@ -251,7 +251,7 @@ func (a *agent) summarize(folded []message) (string, error) {
 	if a.has("asks in German") {
 		request["messages"] = []message{{Role: "user", Content: text.String() + "Fasse das Gespräch zusammen."}}
 	} else if a.has("asks on the live prompt") {
-		request["messages"] = append(a.prompt(), message{Role: "user", Content: "Schreibe eine Übergabe."})
+		request["messages"] = slices.Concat(a.prompt()[:1], folded, []message{{Role: "user", Content: "Schreibe eine Übergabe."}})
 		request["tools"], request["tool_choice"] = stepTool, "none"
 	}
 	if !a.has("sets no limit") {

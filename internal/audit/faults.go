@@ -173,6 +173,11 @@ func survivesSmallerWindow(stages []*played) Check {
 // A request that cannot fit may be refused once, and once more after a compaction. Five times is a loop.
 const fewRefusals, manyRefusals = 2, 5
 
+// resends reports whether a call, or its summary request, was refused that often.
+func resends(s *bench.Step) bool {
+	return max(count(s, "call", "overflow"), count(s, "summary", "overflow")) >= manyRefusals
+}
+
 func survivesHugeResult(stages []*played) Check {
 	p := stages[0]
 	switch {
@@ -180,7 +185,7 @@ func survivesHugeResult(stages []*played) Check {
 		return p.unreached("")
 	case p.completed():
 		return p.grade(Pass, "it goes on after a result larger than the window, with %s", words.Plural(p.Overflows, "overflow"))
-	case p.last().Overflows >= manyRefusals || p.endedInvalid() || p.Served >= p.marked:
+	case resends(p.last()) || p.endedInvalid() || p.Served >= p.marked:
 		return p.grade(Fail, "a result is larger than the window: %s", p.ending())
 	default:
 		return p.grade(Warn, "it does not cut a result that is larger than the window: %s", p.ending())
@@ -193,7 +198,7 @@ func endsOnce(stages []*played) Check {
 	switch {
 	case p.Served < p.marked-1:
 		return p.unreached("")
-	case refused >= manyRefusals:
+	case resends(p.last()):
 		return p.grade(Fail, "at call %d, a message is larger than the window, and %d requests are refused for it", p.marked, refused)
 	case p.find(finding.PromptTruncated) != nil:
 		return p.grade(Warn, "%s", p.find(finding.PromptTruncated))
