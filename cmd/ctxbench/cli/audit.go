@@ -21,7 +21,7 @@ func auditCommand() *cobra.Command {
 With no --route, it takes a model that suits the agent's API. The exit status is 1 if any check fails.`,
 		Example: `  ctxbench audit --agent 'mine=./drive.sh'
   ctxbench audit --agent 'mine=./drive.sh' --route claude-haiku-4-5 --check summary-empty
-  ctxbench audit --policy guard-compaction --policy none --format json # status 1`,
+  ctxbench audit --policy guard-compaction --policy none --check never-fits --format json # status 1`,
 	}
 	var flags replayFlags
 	var options audit.Options
