@@ -106,3 +106,9 @@ func TestPlaceholderOutputIsBounded(t *testing.T) {
 		logtest.WantSame(t, "prompts", s.Prompts(), []int{20_000, 33_000})
 	}
 }
+
+func TestOneBadRowRefusesNoFile(t *testing.T) {
+	row := `{"session":"s","prompt_tokens":%s,"cached_tokens":%d,"output_tokens":10}` + "\n"
+	in := logtest.InputOf(t, "log", fmt.Sprintf(row+row+row, "1000", 0, "null", 1000, "1400", 1200))
+	logtest.WantSame(t, "skips", logtest.SkipsOf(in), []string{"log:2 bad-line"})
+}

@@ -94,7 +94,7 @@ func (src *Source) checkCounts() error {
 	var left *input.TokenCount
 	fault := usageElsewhere
 	if src.Evidence.TookUsage {
-		left, fault = indexUsage(src.taken.usage, counts).leftOver(counts, hasGap)
+		left, fault = indexUsage(src.taken.usage, counts).leftOver(counts, hasGap, src.Skips)
 	} else if i := slices.IndexFunc(counts, func(c input.TokenCount) bool { return c.Kind == input.PromptTokens }); i >= 0 {
 		left = &counts[i]
 	} else if i := slices.IndexFunc(counts, func(c input.TokenCount) bool { return !c.Payload }); i >= 0 && hasGap {
@@ -142,7 +142,7 @@ func (src *Source) endChecks() {
 }
 
 // leftOver finds a count that should have been used, and says why. It returns nil if there is none.
-func (x *usageIndex) leftOver(counts []input.TokenCount, hasGap bool) (*input.TokenCount, string) {
+func (x *usageIndex) leftOver(counts []input.TokenCount, hasGap bool, reported []session.Skip) (*input.TokenCount, string) {
 	objects := usageObjects(counts)
 	// A path is where the format keeps usage if a count there was used: billed, if that was as its record came.
 	used, billed, values := map[string]bool{}, map[string]bool{}, map[string]map[int]bool{}
@@ -167,6 +167,7 @@ func (x *usageIndex) leftOver(counts []input.TokenCount, hasGap bool) (*input.To
 			case c.Sum, c.Kind == input.OutputTokens:
 			case isPrompt && hasGap && len(calls) == 0:
 				return &c, usageElsewhere
+			case slices.ContainsFunc(reported, func(s session.Skip) bool { return s.Line == c.Line }): // the loss of its record is known
 			case !c.Billed && billed[c.Path], used[c.Path] && len(values[c.Path]) > len(x.all):
 				return &c, usageDropped
 			}
