@@ -41,7 +41,12 @@ func TestProfileTellsPrivateModelsApart(t *testing.T) {
 		t.Errorf("a private name is in:\n%s", printed)
 	}
 	succeed(t, "trace", "usage.csv", "--out", "traces")
-	if got := ctxbench(t, "profile", "traces"); got.status != exitBadInput || !strings.Contains(got.stderr, "acme-small or acme-big") {
-		t.Errorf("traces cannot tell them apart, yet: %+v", got)
+	// Traces keep the three apart and name none, so no route's price may be taken for any.
+	if got := decode[map[string]any](t, "profile", "traces"); got["unpriced_calls"] != 3.0 {
+		t.Errorf("%v calls of the traces are unpriced, want 3", got["unpriced_calls"])
+	}
+	write(t, "ctxbench.yaml", "routes:\n  one: {model: 1/private, window: 100k, prices: {input: 1, output: 1}}\n")
+	if got := decode[map[string]any](t, "profile", "traces"); got["unpriced_calls"] != 2.0 {
+		t.Errorf("with a price for one, %v calls are unpriced, want 2", got["unpriced_calls"])
 	}
 }

@@ -32,7 +32,7 @@ func TestDatesSelectSessions(t *testing.T) {
 	}
 	for _, verb := range []string{"run", "explain", "validate", "tune", "profile", "inspect", "trace --out t", "check --baseline b.json --update"} {
 		got := ctxbench(t, append(strings.Fields(verb), "rows.csv", "--since", "2026-04-01")...)
-		if got.status == exitOK || !strings.Contains(got.stderr, "4 sessions outside the dates") {
+		if got.status == exitOK || !strings.Contains(got.stderr, "the last of 2026-03-04, outside the dates") {
 			t.Errorf("%s: status %d, %s", verb, got.status, got.stderr)
 		}
 	}

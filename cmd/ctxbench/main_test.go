@@ -329,7 +329,7 @@ c,hosted_vllm//home/alice/mine,1000,10
 `)
 	for _, verb := range []string{"run", "tune", "validate", "inspect"} {
 		got := ctxbench(t, verb, "usage.csv", "--format", "json")
-		if got.status != exitOK || regexp.MustCompile("alice|gguf|mine").MatchString(got.stdout+got.stderr) || !strings.Contains(got.stdout, `"private"`) {
+		if got.status != exitOK || regexp.MustCompile("alice|gguf|mine").MatchString(got.stdout+got.stderr) || !strings.Contains(got.stdout, `/private"`) {
 			t.Errorf("%s: %+v", verb, got)
 		}
 	}
