@@ -57,6 +57,8 @@ type SummaryRequest struct {
 	// Warm is set when Prompt is the live prompt, or its start: send it with the agent's
 	// own system prompt and tools, so that it reads the cache. Otherwise send neither.
 	Warm bool
+	// Write is Summary.Write.
+	Write bool
 	// Tokens is the size to ask for, and MaxOutput the most to allow.
 	Tokens, MaxOutput int
 	// Restore is Summary.Restore, on the request that ends a compaction.

@@ -81,6 +81,9 @@ type Policy struct {
 		MaxInput Amount
 		// ClipTo, if set, cuts tool results in a cold request to this many bytes.
 		ClipTo int
+		// Write has a cold request pay for a write to the cache, on a provider that makes one unless it is asked not to.
+		// A replay bills that. In production it is the host that asks.
+		Write bool
 		// Review sends each request again with its summary, to be checked.
 		Review bool
 		// Stack keeps earlier summaries beside the new one, where they would be folded into it.

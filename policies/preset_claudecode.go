@@ -10,7 +10,7 @@ import (
 func claudeCodePreset() Preset {
 	return Preset{
 		Name: "claude-code", About: "At 367,000 or a buffer of 33,000, and when idle; a cached summary; keeps the last round",
-		Settings: "check=call,at=367000,idle=200000,summary=prefix,restore=4%:max9000," + retryOnce,
+		Settings: "check=call,at=367000,idle=200000,summary=prefix,restore=4%:max9000," + retryOnce + implicitCache,
 		New:      func() Rules { return claudeCodeRules{} },
 		Source:   "Claude Code 2.1.358",
 		Omits:    "restore stands for the files and skills that it adds back. Clearing of old tool output, and its breakers",

@@ -24,7 +24,7 @@ func codexPreset() Preset {
 func localCodexPreset() Preset {
 	return Preset{
 		Name: "codex-local", About: "Codex on any other provider: the summary request is uncached",
-		Settings: codexSettings + ",keep_users=20000,summary_input=100%",
+		Settings: codexSettings + ",keep_users=20000,summary_input=100%" + implicitCache,
 		New:      func() Rules { return codexRules{} },
 		Source:   "Codex 0.177.4, with local compaction",
 		Omits:    "As codex. The system prompt in the summary request, and the rejections by which it trims that request",

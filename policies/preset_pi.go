@@ -19,16 +19,6 @@ func piPreset() Preset {
 	}
 }
 
-func openMAICPreset() Preset {
-	return Preset{
-		Name: "openmaic", About: "OpenMAIC's Director: a buffer and a tail that scale with the window",
-		Settings: "check=call,buffer=20%:min2048:max16384,keep=25%:min2048:max20000," + piSummary,
-		New:      func() Rules { return &piRules{} },
-		Source:   "THU-MAIC/OpenMAIC 7e046fbb",
-		Omits:    "Its answer to a rejection is unknown, so there is none. OpenMAIC Pro is none, and its proposed guard hard-guard",
-	}
-}
-
 // piRules has pi's tail, and its second summary request for the opening of a run that the cut falls in.
 type piRules struct {
 	lengthTail

@@ -9,7 +9,7 @@ import (
 func turnSummaryPreset() Preset {
 	return Preset{
 		Name: "turn-summary", About: "Summarizes 21 rounds at a time, and keeps the last 10",
-		Settings: "check=call,head=1,fold_rounds=21,keep_rounds=10",
+		Settings: "check=call,head=1,fold_rounds=21,keep_rounds=10" + implicitCache,
 		New:      func() Rules { return &turnSummaryRules{} },
 		Source:   "The summary arm of arXiv 2508.21433",
 		Omits:    "It has no limit in tokens, and no answer to a rejection",
@@ -57,7 +57,7 @@ func countReplies(view View, from int) int {
 func openHandsPreset() Preset {
 	return Preset{
 		Name: "openhands", About: "Past 80 events, summarizes down to 40, of which the first 4 stay",
-		Settings: "check=call,head=3,events=80," + retryOnce,
+		Settings: "check=call,head=3,events=80," + retryOnce + implicitCache,
 		New:      func() Rules { return &openHandsRules{} },
 		Source:   "The default condenser of the OpenHands SDK, 2026-08",
 		Omits:    "Its check of tokens against the model's input limit, and its last resort of summarizing everything",

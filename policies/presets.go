@@ -2,12 +2,14 @@ package policies
 
 // The parts that presets share.
 const (
-	resend    = "retries=4"
-	reactive  = resend + ",retry_compact=true,retry_keep=8"
-	retryOnce = "retries=1,retry_compact=true"
-	preflight = "check=call,ratio=route,fit=true,min_gain=5%,keep=20%:max20000," + reactive
-	keeping   = "keep_request=true,keep_system=10%:max20000"
-	guarded   = preflight + ",guard=true,learn=true," + keeping
+	resend   = "retries=4"
+	reactive = resend + ",retry_compact=true,retry_keep=8"
+	// implicitCache is for the agents that send a cold summary request without asking the provider not to cache it.
+	implicitCache = ",summary_write=true"
+	retryOnce     = "retries=1,retry_compact=true"
+	preflight     = "check=call,ratio=route,fit=true,min_gain=5%,keep=20%:max20000," + reactive
+	keeping       = "keep_request=true,keep_system=10%:max20000"
+	guarded       = preflight + ",guard=true,learn=true," + keeping
 )
 
 // builtIn lists ctxbench's own policies, then models, flaws included, of shipped agents, providers and published methods.
@@ -22,13 +24,15 @@ func builtIn() []Preset {
 		janPreset(),
 		reactiveJanPreset(),
 		openMAICPreset(),
+		openMAICProPreset(),
 		piPreset(),
 		{
 			Name: "reasonix", About: "A fitted estimate at 0.8; clips first, then a warm summary; stops at the window",
 			Settings: "check=call,estimator=calibrated,ratio=route,keep=16%,summary=warm,clip=trigger,clip_to=5120," +
-				"guard=true,reserve=256," + retryOnce,
-			Source: "esengine/DeepSeek-Reasonix 1bb2b4e9 and a later copy",
-			Omits:  "Results of 5,120 to 8,192 characters are clipped too. No second summary, and no re-measuring of the tail",
+				"guard=true,reserve=256," + retryOnce + implicitCache,
+			Source: "esengine/DeepSeek-Reasonix 1bb2b4e9 and a later copy: the design of its pull request 8964",
+			Omits: "Results of 5,120 to 8,192 characters are clipped too. No second summary, and no re-measuring of the tail. " +
+				"The runtime at 05c8743f, which compacts at 0.9 and keeps only the running turn, is not modelled",
 		},
 		codexPreset(),
 		localCodexPreset(),

@@ -281,7 +281,9 @@ func TestRestartingAtEveryCallChangesNoDecision(t *testing.T) {
 }
 
 func TestEverySettingHasAnEffect(t *testing.T) {
-	unproven := slices.DeleteFunc(policies.MustParse("custom").Settings(), func(s policies.Setting) bool { return s.Key == "label" })
+	// summary_write changes only the bill, which package replay tests.
+	decidesNothing := func(s policies.Setting) bool { return s.Key == "label" || s.Key == "summary_write" }
+	unproven := slices.DeleteFunc(policies.MustParse("custom").Settings(), decidesNothing)
 	for seed := 0; seed < 400 && len(unproven) > 0; seed++ {
 		spec, random := randomSpec(seed), rand.New(rand.NewPCG(uint64(seed), 3))
 		before := decisions(t, seed, randomAgent(seed, spec), false)

@@ -86,6 +86,7 @@ func (p *Policy) keys() []Key {
 			needs(p.Check != Off && (p.hasTrigger() || p.Fit), trigger)),
 		ofSummary(amountKey("summary_input", &p.Summary.MaxInput, "Send one cold request of at most this size, not chunks")),
 		ofSummary(CountKey("summary_clip", &p.Summary.ClipTo, "Bytes of each tool result in a cold request; 0 is all")),
+		ofSummary(FlagKey("summary_write", &p.Summary.Write, "A cold request pays for a cache write on GPT-5.6 and later; modelled in replay")),
 		ofSummary(FlagKey("summary_review", &p.Summary.Review, "Have each summary checked by a second request")),
 		ofSummary(FlagKey("summary_stack", &p.Summary.Stack, "Keep earlier summaries beside the new one")),
 		ofSummary(amountKey("restore", &p.Summary.Restore, "Tokens that the agent puts back beside a summary; modelled in replay")),

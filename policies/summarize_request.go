@@ -18,7 +18,7 @@ const longestPause = time.Minute
 func (s *summarizer) request(p estimator.Prompt, warm bool) SummaryRequest {
 	l := s.view.loop
 	request := SummaryRequest{
-		Prompt: p, Warm: warm, Tokens: s.view.SummaryTokens(), MaxOutput: s.output, Restore: s.restore,
+		Prompt: p, Warm: warm, Write: l.policy.Summary.Write, Tokens: s.view.SummaryTokens(), MaxOutput: s.output, Restore: s.restore,
 		WithoutThinking: l.withoutThinking(), CacheLifetime: l.call.offer.Lifetime,
 	}
 	if warm {

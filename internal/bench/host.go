@@ -267,6 +267,9 @@ func (h *host) Summarize(_ context.Context, request policies.SummaryRequest) (po
 		route = &asked
 	}
 	response, err := h.provider.Summarize(route, sent)
+	if usage := &response.Usage; sent.Bare && request.Write && route.SummaryRoute().WritesUnasked(usage.Prompt) {
+		usage.CacheWrite = usage.Prompt
+	}
 	failures := h.scorer.Metrics.SummarizerFailures
 	h.scorer.Score(&metrics.Exchange{
 		Purpose: metrics.Summary, Route: route.SummaryRoute(), Response: &response, LongLife: sent.LongLife, Failed: err != nil, Idle: sent.Upkeep,

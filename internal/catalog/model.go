@@ -22,6 +22,17 @@ type Model struct {
 	Prices    Prices
 }
 
+// IsClaude reports a model that Anthropic serves or made.
+func (m *Model) IsClaude() bool {
+	return m.Errors == ErrorsAnthropic || m.Tokenizer == ClaudeOld || m.Tokenizer == ClaudeNew
+}
+
+// WritesUnasked reports whether a prompt of this size pays for a cache write though it has no marker.
+// GPT-5.6 and later put a breakpoint at its end, unless the request asks for the explicit mode.
+func (m *Model) WritesUnasked(prompt int) bool {
+	return m.Cache.Kind == CacheCheckpoints && m.Prices.Write > m.Prices.Input && !m.IsClaude() && prompt >= m.Cache.Minimum
+}
+
 // Limit is the rule by which a request is too large.
 type Limit string
 
