@@ -140,7 +140,7 @@ func Run(ctx context.Context, sessions []*session.Session, options Options) (*Pr
 		return nil, err
 	}
 	p := &Profile{Provenance: prepared.Provenance(), Timelines: timelines(s.parts)}
-	p.Warnings = append(p.Warnings, s.usual.Warnings()...)
+	s.usual.Warn(&p.Provenance)
 	p.sum(s.parts)
 	if err := p.tryChanges(ctx, s); err != nil {
 		return nil, err

@@ -48,7 +48,7 @@ func Run(ctx context.Context, sessions []*session.Session, options Options) (*Re
 		return nil, err
 	}
 	result.Provenance = prepared.Provenance()
-	result.Warnings = append(result.Warnings, assumed.Warnings()...)
+	assumed.Warn(&result.Provenance)
 	return result, result.Judge()
 }
 

@@ -34,6 +34,8 @@ type AgentAdvice struct {
 	CurrentUSD    float64  `json:"current_usd"`
 	CurrentLoss   *float64 `json:"lost_context_per_100_calls"`
 	OlderSessions int      `json:"older_sessions"`
+	// Against is the present setting, if the user stated one. CurrentUSD is then under that.
+	Against string `json:"against,omitempty"`
 	// OwnTriggers has the size at which each model compacted, where that is mostly not the release's own.
 	OwnTriggers map[string]int `json:"own_triggers,omitempty"`
 	// Unfitted counts the sessions whose bill the reference misses by over 10%, by the cause: manual_compaction,
@@ -69,6 +71,9 @@ func (a *advisor) conclude(route *Route, verdict *judge.Verdict, chosen answers)
 	advice := AgentAdvice{
 		Agent: a.agent.Name, Sessions: route.Sessions, Currency: route.Currency, Answers: []Answer{},
 		CurrentUSD: current.TotalUSD, CurrentLoss: a.lossRate(&current.Metrics),
+	}
+	if current.Policy != a.agent.Preset {
+		advice.Against = current.Policy
 	}
 	a.describeFit(&advice)
 	if a.fits == nil {

@@ -172,6 +172,15 @@ func TestTodaysDefaultsAreALineOfTheirOwn(t *testing.T) {
 	}
 }
 
+func TestAStatedSettingIsWhatTheAnswersSaveOn(t *testing.T) {
+	const stated = "claude-code:at=300000"
+	logs := team{format: "claude-code", version: "2.1.358", model: "claude-opus-4-8", sessions: 6, calls: 400}.logs(t)
+	advice, _ := advised(t, logs, Options{For: "claude-code", Against: []string{stated}})
+	if advice.Against != stated || !near(advice.CurrentUSD, costOf(t, logs, stated), 0.001) {
+		t.Errorf("%+v", advice)
+	}
+}
+
 func TestTheKneeLosesLessThanTheCheapest(t *testing.T) {
 	advice, _ := advised(t, team{format: "pi", version: "1.11.0", model: "claude-opus-4-8", sessions: 6, calls: 600}.logs(t), Options{})
 	knee, cheapest := advice.named(t, "balanced"), advice.named(t, "cheaper")

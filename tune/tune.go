@@ -160,7 +160,7 @@ func adviseAgents(ctx context.Context, prepared *bench.Prepared, options Options
 		result.For = jobs[0].agent.Name
 	}
 	if others := len(prepared.Inputs) - len(used); others > 0 && len(jobs) > 0 {
-		result.Warnings = append(result.Warnings, fmt.Sprintf("left out %s that %s did not write", words.Plural(others, "session"), words.Join(names)))
+		result.Warn(string(judge.OtherAgents), fmt.Sprintf("left out %s that %s did not write", words.Plural(others, "session"), words.Join(names)))
 		result.Verdicts[0].Cautions = append(result.Verdicts[0].Cautions, judge.Caution{Code: judge.OtherAgents})
 	}
 	return result, nil
@@ -217,7 +217,7 @@ func runJobs(ctx context.Context, prepared *bench.Prepared, jobs []*job, progres
 		assumed.Add(b)
 		done += int64(j.calls)
 	}
-	result.Warnings = append(result.Warnings, assumed.Warnings()...)
+	assumed.Warn(&result.Provenance)
 	return result, nil
 }
 

@@ -32,6 +32,15 @@ type Provenance struct {
 	Skipped []session.Skip `json:"skipped,omitempty"`
 	// Warnings are reasons to doubt the figures, as plain sentences.
 	Warnings []string `json:"warnings,omitempty"`
+	// WarningCodes names the kind of each warning that was added with Warn, for a script to act on.
+	WarningCodes []string `json:"warning_codes,omitempty"`
+}
+
+// Warn adds a warning with its code, unless the sentence is empty.
+func (p *Provenance) Warn(code, sentence string) {
+	if sentence != "" {
+		p.Warnings, p.WarningCodes = append(p.Warnings, sentence), append(p.WarningCodes, code)
+	}
 }
 
 // SessionInfo describes one input.
@@ -75,11 +84,11 @@ func (p *Prepared) Provenance() Provenance {
 	}
 	fit := &result.Fit
 	fit.Finish()
-	warnings := []string{p.truncationWarning(), p.outputWarning(), matchWarning(fit), p.costWarning(fit), priceWarning(fit)}
-	result.Warnings = slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" })
-	if len(result.Warnings) == 0 {
-		result.Warnings = nil
-	}
+	result.Warn("truncated_prompts", p.truncationWarning())
+	result.Warn("estimated_output", p.outputWarning())
+	result.Warn("poor_cache_fit", matchWarning(fit))
+	result.Warn("poor_cost_fit", p.costWarning(fit))
+	result.Warn("prices_differ", priceWarning(fit))
 	return result
 }
 

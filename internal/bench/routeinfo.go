@@ -70,9 +70,16 @@ func describe(route *simulator.Route) ModelInfo {
 
 // Warnings are the reasons that the route gives to doubt its figures, as plain sentences.
 func (b *Bench) Warnings() []string {
+	var p Provenance
+	b.Warn(&p)
+	return p.Warnings
+}
+
+// Warn adds those warnings to a result, with their codes.
+func (b *Bench) Warn(p *Provenance) {
 	assumed := Assumptions{}
 	assumed.Add(b)
-	return assumed.Warnings()
+	assumed.Warn(p)
 }
 
 // Assumptions collects what had to be assumed of models, so that each kind of assumption makes one warning.
@@ -137,9 +144,16 @@ const (
 	assumedPrice     = "the price of %s is assumed: a route in the config file can state it"
 )
 
-var routeWarnings = []string{
-	unknownModel, unknownWindow, exceededWindow, compactedWindow, truncatedWindow,
-	unlistedModel, overstatedWindow, unknownPrice, assumedPrice,
+var routeWarnings = []struct{ code, format string }{
+	{"unknown_model", unknownModel},
+	{"unknown_window", unknownWindow},
+	{"window_exceeded", exceededWindow},
+	{"window_from_compactions", compactedWindow},
+	{"window_from_truncation", truncatedWindow},
+	{"unlisted_model", unlistedModel},
+	{"window_overstated", overstatedWindow},
+	{"unknown_price", unknownPrice},
+	{"assumed_price", assumedPrice},
 }
 
 func (a Assumptions) note(format string, route *simulator.Route) {
@@ -159,14 +173,11 @@ func (a Assumptions) note(format string, route *simulator.Route) {
 // namedModels is how many models a warning names before it counts the rest.
 const namedModels = 5
 
-// Warnings has a sentence for each kind of assumption.
-func (a Assumptions) Warnings() []string {
-	var all []string
-	for _, format := range routeWarnings {
-		names := slices.Sorted(maps.Keys(a[format]))
-		if len(names) > 0 {
-			all = append(all, fmt.Sprintf(format, words.Some(names, namedModels)))
+// Warn adds a warning for each kind of assumption.
+func (a Assumptions) Warn(p *Provenance) {
+	for _, kind := range routeWarnings {
+		if names := slices.Sorted(maps.Keys(a[kind.format])); len(names) > 0 {
+			p.Warn(kind.code, fmt.Sprintf(kind.format, words.Some(names, namedModels)))
 		}
 	}
-	return all
 }

@@ -110,7 +110,11 @@ func Changes(answer *tune.Answer) string {
 }
 
 // ReleaseGap says what today's release would change on the sessions of older ones, unless that is too little to count.
+// If the user stated a setting, the gap is that setting's, and it says so.
 func ReleaseGap(a *tune.AgentAdvice) []string {
+	if a.Against != "" && a.Currency != judge.UncachedTokens {
+		return []string{"Savings are against " + a.Against + ", which would cost " + words.Dollars(a.CurrentUSD) + "."}
+	}
 	gap := a.ReferenceUSD - a.CurrentUSD
 	if a.OlderSessions == 0 || math.Abs(gap) <= judge.LeastCostChange*a.ReferenceUSD {
 		return nil

@@ -33,7 +33,7 @@ func adviceFirst(r *tune.Result, searches []*search) doc.Document {
 // adviceVerdict says what to do, and what the saving is a share of. alone is set if no other agent shares the report.
 func (s *search) adviceVerdict(alone bool) []string {
 	a, verdict, trade := s.advice, "keep what you have", ", or lose more context to save up to "
-	if len(common.ReleaseGap(a)) > 0 && a.CurrentUSD < a.ReferenceUSD {
+	if a.Against == "" && len(common.ReleaseGap(a)) > 0 && a.CurrentUSD < a.ReferenceUSD {
 		verdict, trade = "update the agent", ". Losing more context would save a further "
 	}
 	switch {

@@ -190,4 +190,7 @@ func TestAdviceOpensWithItsAnswersAndEndsWithItsCaveats(t *testing.T) {
 
 	r.Advice[0].Answers = nil
 	reporttest.Says(t, write(), "Verdict for codex: update the agent.", "!merge this", "!keep what you have")
+
+	r.Advice[0].Against = "codex:at=200000"
+	reporttest.Says(t, write(), "Savings are against codex:at=200000, which would cost $224.00", "!update", "!Older releases")
 }
