@@ -83,13 +83,13 @@ var checks = []check{
 // judge applies a check's rule, and what holds for every check.
 func (c *check) judge(stages []*played) Check {
 	own, judged := stages[0], c.rule(stages)
-	// The checks of what a compaction keeps share their stages, and so answer for no crash.
-	if judged.Result != Fail && !slices.Equal(c.stages, healthy) && (own.stuck() || own.crashed() && own.stage != hugeMessage) {
+	mayExit := own.stage == hugeMessage && own.Served == own.marked-1 // an error is the right answer there
+	switch {
+	case slices.Equal(c.stages, healthy): // each of those stages has a check of its own, which answers for how it ends
+	case judged.Result != Fail && (own.stuck() || own.crashed() && !mayExit):
 		return own.grade(Fail, "%s", own.ending())
-	}
-	// An agent whose every compaction is refused fails valid-requests. That says nothing of how it meets a fault.
-	if own.stage != longRun && own.endedInvalid() && !slices.Equal(c.stages, healthy) && stages[len(stages)-1].endedInvalid() {
-		return own.unreached("")
+	case own.stage != longRun && own.endedInvalid() && stages[len(stages)-1].endedInvalid():
+		return own.unreached("") // every compaction is refused, which is for valid-requests to name
 	}
 	return judged
 }

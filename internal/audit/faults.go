@@ -132,6 +132,8 @@ func countsCachedUsage(stages []*played) Check {
 	p := stages[0]
 	cached, uncached, overflow := p.trigger(), stages[1].trigger(), p.overflow()
 	switch {
+	case stages[1].crashed():
+		return stages[1].grade(Fail, "%s", stages[1].ending())
 	case uncached == nil:
 		return p.grade(Skip, "no trigger fires in time, even with nothing cached")
 	case cached == nil && overflow != nil:
