@@ -127,7 +127,7 @@ func (c *Conversation) Send(r *Request, d Delivery) (*Exchange, *Failure) {
 	if dropped := countMessages(sent.Prompt) - countMessages(x.Response.Seen); dropped > 0 {
 		x.Seen.Entries = r.Entries[dropped:]
 	}
-	if usage := &x.Response.Usage; sent.Bare && r.writesUnasked(route) && usage.Prompt >= route.Cache.Minimum {
+	if usage := &x.Response.Usage; sent.Bare && !r.Breakpoints && route.WritesUnasked(usage.Prompt) {
 		usage.CacheWrite = usage.Prompt
 	}
 	if sent.Boundaries != nil {

@@ -13,11 +13,7 @@ func (r *Request) UsesMarkers(route *simulator.Route) bool {
 	if route.Cache.Kind != catalog.CacheCheckpoints {
 		return false
 	}
-	return r.Breakpoints || isClaude(route) && (r.Dialect.NeedsMarkers || r.Markers > 0)
-}
-
-func isClaude(route *simulator.Route) bool {
-	return route.Errors == catalog.ErrorsAnthropic || route.Tokenizer == catalog.ClaudeOld || route.Tokenizer == catalog.ClaudeNew
+	return r.Breakpoints || route.IsClaude() && (r.Dialect.NeedsMarkers || r.Markers > 0)
 }
 
 // cacheID identifies the start of the prompt to a cache that has no markers.
@@ -27,12 +23,6 @@ func (r *Request) cacheID() PrefixID {
 	return id
 }
 
-// writesUnasked reports whether a request that shares nothing with the conversation still pays for a cache write.
-// GPT-5.6 and later put a breakpoint at its end, unless the request asks for the explicit mode.
-func (r *Request) writesUnasked(route *simulator.Route) bool {
-	return route.Cache.Kind == catalog.CacheCheckpoints && route.ChargesWrites() && !isClaude(route) && !r.Breakpoints
-}
-
 // boundaries lists the ends of a request's entries, up to its last marker. A marker under the route's minimum does nothing.
 func (r *Request) boundaries(route *simulator.Route) []simulator.Boundary {
 	all := make([]simulator.Boundary, 0, len(r.Prefix)+len(r.Entries))
@@ -40,7 +30,7 @@ func (r *Request) boundaries(route *simulator.Route) []simulator.Boundary {
 	marked := 0
 	previous := estimator.System
 	for part, entries := range [][]Entry{r.Prefix, r.Entries} {
-		if isHistory := part == 1; isHistory && isClaude(route) {
+		if isHistory := part == 1; isHistory && route.IsClaude() {
 			b.Key = hashes.Mix(hashes.Mix(b.Key, r.Setting.Choice), r.Setting.Thinking)
 		}
 		for i := range entries {
