@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [browser, install]
+  build-tags: [browser, install, llama]
 
 linters:
   default: standard

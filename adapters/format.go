@@ -80,8 +80,9 @@ func adapterOf[M any](format Format[M]) policies.Adapter[message[M]] {
 			}
 			return m.content.measure()
 		},
-		Content: func(m message[M]) any { return m.content.former() },
-		User:    func(text string) message[M] { return own(format.User(text)) },
+		Content:       func(m message[M]) any { return m.digest },
+		FormerContent: func(m message[M]) any { return m.content.former() },
+		User:          func(text string) message[M] { return own(format.User(text)) },
 		Clip: func(m message[M], limit int) message[M] {
 			text := policies.ClipText(m.content.plainText(), limit)
 			if m.content.Role != estimator.Assistant {

@@ -21,11 +21,13 @@ var subject = adaptertest.Subject{Model: "gpt-5", New: func(setup adaptertest.Se
 
 func TestChatModelAgent(t *testing.T) { adaptertest.Run(t, subject) }
 
+func TestChatModelAgentPassesTheAudit(t *testing.T) { adaptertest.Audit(t, subject) }
+
 func BenchmarkChatModelAgent(b *testing.B) { adaptertest.Benchmark(b, subject) }
 
-func newModel(ctx context.Context, url, name string) (*openai.ChatModel, error) {
+func newModel(ctx context.Context, url, name string, maxOutput int) (*openai.ChatModel, error) {
 	return openai.NewChatModel(ctx, &openai.ChatModelConfig{
-		BaseURL: url + "/v1", APIKey: adaptertest.APIKey, Model: name, MaxCompletionTokens: new(adaptertest.MaxOutput),
+		BaseURL: url + "/v1", APIKey: adaptertest.APIKey, Model: name, MaxCompletionTokens: new(maxOutput),
 	})
 }
 
@@ -43,18 +45,19 @@ func (a *agent) Adopt(options adapters.Options) adaptertest.Conversation {
 }
 
 func (a *agent) runner(ctx context.Context) (*adk.Runner, error) {
-	model, err := newModel(ctx, a.URL, a.Model)
+	model, err := newModel(ctx, a.URL, a.Model, a.MaxOutput)
 	if err != nil {
 		return nil, err
 	}
-	read, err := utils.InferTool(adaptertest.ToolName, adaptertest.ToolDescription,
-		func(context.Context, adaptertest.ToolInput) (string, error) { return a.Tool(), nil })
+	read, err := utils.InferTool(a.ToolName, adaptertest.ToolDescription,
+		func(_ context.Context, input adaptertest.ToolInput) (string, error) { return a.Tool(input), nil })
 	if err != nil {
 		return nil, err
 	}
 	inner, err := adk.NewChatModelAgent(ctx, &adk.ChatModelAgentConfig{
 		Name: "synthetic", Description: "An agent under test.", Instruction: adaptertest.System, Model: model, Handlers: a.handlers,
-		ToolsConfig: adk.ToolsConfig{ToolsNodeConfig: compose.ToolsNodeConfig{Tools: []tool.BaseTool{read}}},
+		MaxIterations: 1000,
+		ToolsConfig:   adk.ToolsConfig{ToolsNodeConfig: compose.ToolsNodeConfig{Tools: []tool.BaseTool{read}}},
 	})
 	if err != nil {
 		return nil, err

@@ -20,7 +20,7 @@ func Example() {
 	url, stop := adaptertest.Serve("gpt-4o") // a simulated provider
 	defer stop()
 	ctx := context.Background()
-	model, err := newModel(ctx, url, "gpt-4o")
+	model, err := newModel(ctx, url, "gpt-4o", 2000)
 	if err != nil {
 		log.Print(err)
 		return

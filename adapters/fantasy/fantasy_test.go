@@ -17,6 +17,8 @@ var subject = adaptertest.Subject{Model: "gpt-5", New: func(setup adaptertest.Se
 
 func TestAgent(t *testing.T) { adaptertest.Run(t, subject) }
 
+func TestAgentPassesTheAudit(t *testing.T) { adaptertest.Audit(t, subject) }
+
 func BenchmarkAgent(b *testing.B) { adaptertest.Benchmark(b, subject) }
 
 func newModel(ctx context.Context, url, name string) (fantasy.LanguageModel, error) {
@@ -48,12 +50,12 @@ func (a *agent) Turn(ctx context.Context, task string) (string, error) {
 	if a.wrap != nil {
 		model = a.wrap(model)
 	}
-	read := fantasy.NewAgentTool(adaptertest.ToolName, adaptertest.ToolDescription,
-		func(context.Context, adaptertest.ToolInput, fantasy.ToolCall) (fantasy.ToolResponse, error) {
-			return fantasy.NewTextResponse(a.Tool()), nil
+	read := fantasy.NewAgentTool(a.ToolName, adaptertest.ToolDescription,
+		func(_ context.Context, input adaptertest.ToolInput, _ fantasy.ToolCall) (fantasy.ToolResponse, error) {
+			return fantasy.NewTextResponse(a.Tool(input)), nil
 		})
 	inner := fantasy.NewAgent(model, fantasy.WithSystemPrompt(adaptertest.System), fantasy.WithTools(read),
-		fantasy.WithMaxOutputTokens(adaptertest.MaxOutput), fantasy.WithMaxRetries(0))
+		fantasy.WithMaxOutputTokens(int64(a.MaxOutput)), fantasy.WithMaxRetries(0))
 	var result *fantasy.AgentResult
 	if a.Stream {
 		result, err = inner.Stream(ctx, fantasy.AgentStreamCall{Prompt: task, Messages: slices.Clone(a.history)})

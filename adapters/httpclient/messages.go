@@ -59,7 +59,7 @@ func ownMessages(x *exchange, s send) string {
 		return set(settings, "stream", true)
 	case s.Bare:
 		settings = without(settings, "stop_sequences", "output_format", "output_config.format", "system", "tools", "tool_choice",
-			"mcp_servers", "container", "thinking", "context_management", cacheControl)
+			"mcp_servers", "container", "thinking", "context_management", "compaction", cacheControl)
 	case !s.Warming:
 		settings = without(settings, "stop_sequences")
 	}

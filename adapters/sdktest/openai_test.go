@@ -32,11 +32,17 @@ func TestChatCompletions(t *testing.T) { adaptertest.Run(t, chatSubject) }
 
 func TestResponses(t *testing.T) { adaptertest.Run(t, responsesSubject) }
 
+func TestChatCompletionsPassesTheAudit(t *testing.T) { adaptertest.Audit(t, chatSubject) }
+
+func TestResponsesPassesTheAudit(t *testing.T) { adaptertest.Audit(t, responsesSubject) }
+
 func BenchmarkChatCompletions(b *testing.B) { adaptertest.Benchmark(b, chatSubject) }
 
 func BenchmarkResponses(b *testing.B) { adaptertest.Benchmark(b, responsesSubject) }
 
-var toolSchema = map[string]any{"type": "object", "properties": map[string]any{"path": map[string]any{"type": "string"}}}
+var text = map[string]any{"type": "string"}
+
+var toolSchema = map[string]any{"type": "object", "properties": map[string]any{"path": text, "id": text}}
 
 func newOpenAIClient(url string) openai.Client {
 	return openai.NewClient(option.WithBaseURL(url+"/v1"), option.WithAPIKey(adaptertest.APIKey), option.WithUnsafeAllowHTTP())
@@ -58,6 +64,14 @@ func (a *agent) Adopt(options adapters.Options) adaptertest.Conversation {
 	return conversation
 }
 
+func (a *agent) run(arguments string) string {
+	var input adaptertest.ToolInput
+	if err := json.Unmarshal([]byte(arguments), &input); err != nil {
+		return err.Error()
+	}
+	return a.Tool(input)
+}
+
 type chatAgent struct {
 	agent
 	history []openai.ChatCompletionMessageParamUnion
@@ -76,17 +90,17 @@ func (a *chatAgent) Turn(ctx context.Context, task string) (string, error) {
 			return reply.Content, nil
 		}
 		for _, call := range reply.ToolCalls {
-			history = append(history, openai.ToolMessage(a.Tool(), call.ID))
+			history = append(history, openai.ToolMessage(a.run(call.Function.Arguments), call.ID))
 		}
 	}
 }
 
 func (a *chatAgent) call(ctx context.Context, history []openai.ChatCompletionMessageParamUnion) (reply openai.ChatCompletionMessage, err error) {
 	params := openai.ChatCompletionNewParams{
-		Model: a.Model, MaxCompletionTokens: openai.Int(adaptertest.MaxOutput),
+		Model: a.Model, MaxCompletionTokens: openai.Int(int64(a.MaxOutput)),
 		Messages: slices.Insert(slices.Clone(history), 0, openai.SystemMessage(adaptertest.System)),
 		Tools: []openai.ChatCompletionToolUnionParam{openai.ChatCompletionFunctionTool(openai.FunctionDefinitionParam{
-			Name: adaptertest.ToolName, Description: openai.String(adaptertest.ToolDescription), Parameters: toolSchema,
+			Name: a.ToolName, Description: openai.String(adaptertest.ToolDescription), Parameters: toolSchema,
 		})},
 	}
 	if !a.Stream {
@@ -126,7 +140,7 @@ func (a *responsesAgent) Turn(ctx context.Context, task string) (string, error) 
 		for _, item := range response.Output {
 			history = append(history, param.Override[responses.ResponseInputItemUnionParam](json.RawMessage(item.RawJSON())))
 			if item.Type == "function_call" {
-				result, _ := json.Marshal(map[string]string{"type": "function_call_output", "call_id": item.CallID, "output": a.Tool()})
+				result, _ := json.Marshal(map[string]string{"type": "function_call_output", "call_id": item.CallID, "output": a.run(item.AsFunctionCall().Arguments)})
 				results = append(results, param.Override[responses.ResponseInputItemUnionParam](json.RawMessage(result)))
 			}
 		}
@@ -140,10 +154,10 @@ func (a *responsesAgent) Turn(ctx context.Context, task string) (string, error) 
 
 func (a *responsesAgent) call(ctx context.Context, history responses.ResponseInputParam) (*responses.Response, error) {
 	params := responses.ResponseNewParams{
-		Model: a.Model, MaxOutputTokens: openai.Int(adaptertest.MaxOutput), Instructions: openai.String(adaptertest.System),
+		Model: a.Model, MaxOutputTokens: openai.Int(int64(a.MaxOutput)), Instructions: openai.String(adaptertest.System),
 		Input: responses.ResponseNewParamsInputUnion{OfInputItemList: history}, Store: openai.Bool(false),
 		Tools: []responses.ToolUnionParam{{OfFunction: &responses.FunctionToolParam{
-			Name: adaptertest.ToolName, Description: openai.String(adaptertest.ToolDescription), Parameters: toolSchema,
+			Name: a.ToolName, Description: openai.String(adaptertest.ToolDescription), Parameters: toolSchema,
 		}}},
 	}
 	if a.Thinking {

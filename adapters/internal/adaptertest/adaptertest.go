@@ -17,11 +17,8 @@ import (
 // What every agent under test has.
 const (
 	System          = "You are a synthetic agent."
-	ToolName        = "read_file"
 	ToolDescription = "Read a file."
-	// MaxOutput is what each of its requests allows.
-	MaxOutput = 2000
-	APIKey    = "dummy"
+	APIKey          = "dummy"
 )
 
 // A turn is a task of 100 tokens, and 3 replies of 100 with 2 results of 1,000 between them: 2,400 tokens in 3 calls.
@@ -29,22 +26,25 @@ const (
 	taskTokens, replyTokens, resultTokens = 100, 100, 1000
 	toolRounds                            = 2
 	callsPerTurn                          = toolRounds + 1
-	// window holds 7 turns beside MaxOutput.
-	window = 20_000
+	// window holds 7 turns beside maxOutput, which each request allows.
+	window, maxOutput = 20_000, 2000
 )
 
-// ToolInput is the tool's arguments.
+// ToolInput is the tool's arguments. The suite gives a path, and an audit an id.
 type ToolInput struct {
-	Path string `json:"path"`
+	Path string `json:"path,omitempty"`
+	ID   string `json:"id,omitempty"`
 }
 
 // Setup says how to build an agent.
 type Setup struct {
 	URL, Model string
+	MaxOutput  int
 	// Stream asks for streamed replies, and Thinking for reasoning that is sent back.
 	Stream, Thinking bool
 	// Tool runs the agent's one tool.
-	Tool func() string
+	Tool     func(ToolInput) string
+	ToolName string
 }
 
 // Conversation is what the conversations of all adapters can do.
@@ -100,7 +100,7 @@ type trial struct {
 }
 
 func (tr trial) route() simulator.Spec {
-	return simulator.Spec{Model: tr.Model, Window: window, InputCap: window, MaxOutput: 2 * MaxOutput, OutputReserve: new(MaxOutput), SummaryTokens: 500}
+	return simulator.Spec{Model: tr.Model, Window: window, InputCap: window, MaxOutput: 2 * maxOutput, OutputReserve: new(maxOutput), SummaryTokens: 500}
 }
 
 // start has a new agent adopt a spec, and tells it the provider's true route.
@@ -115,10 +115,13 @@ func (tr trial) join(t testing.TB, p *provider, name string) *scene {
 	if tr.thinking { // a quarter of the reply is then reasoning
 		s.answerBytes = 3 * replyTokens
 	}
-	s.Agent = tr.New(Setup{URL: p.URL + "/" + name, Model: tr.Model, Stream: tr.stream, Thinking: tr.thinking, Tool: func() string {
+	read := func(ToolInput) string {
 		s.results++
 		return Text(fmt.Sprintf("%s-result-%d.", name, s.results), s.resultSize)
-	}})
+	}
+	s.Agent = tr.New(Setup{
+		URL: p.URL + "/" + name, Model: tr.Model, MaxOutput: maxOutput, Stream: tr.stream, Thinking: tr.thinking, Tool: read, ToolName: "read_file",
+	})
 	return s
 }
 
