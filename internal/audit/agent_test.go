@@ -139,7 +139,8 @@ func (a *agent) runTools(reply message) {
 func (a *agent) call(opensRun bool) error {
 	a.calls++
 	blind := a.has("has no trigger") || a.has("checks only between turns") && !opensRun || a.has("fires once") && a.folds > 0
-	if !blind && a.used > a.window*8/10 {
+	early := a.has("has a low trigger") && a.used > 12_000 || a.has("counts messages") && len(a.history) > 24
+	if !blind && a.used > a.window*8/10 || early {
 		if err := a.compact(); errors.Is(err, errHang) || a.has("stops after a summary") {
 			return cmp.Or(err, errors.New("done"))
 		}
@@ -172,7 +173,7 @@ func (a *agent) prompt() []message {
 	}
 	history := a.history
 	if history[0].summary && a.has("keeps the summary in the system prompt") {
-		system, history = system+history[0].Content, history[1:]
+		system, history = system+"\n"+history[0].Content, history[1:]
 	}
 	return append([]message{{Role: "system", Content: system}}, history...)
 }
@@ -235,7 +236,7 @@ func (a *agent) compact() error {
 	if a.has("repeats the task") {
 		tail = slices.Insert(tail, 0, a.task)
 	}
-	a.history = append([]message{{Role: "user", Content: "So far: " + summary, summary: true}}, tail...)
+	a.history = append([]message{{Role: "user", Content: "So far:\n" + summary, summary: true}}, tail...)
 	if a.folds++; !a.has("keeps stale usage") {
 		a.used = tokens(a.prompt()...)
 	}
@@ -253,6 +254,9 @@ func (a *agent) summarize(folded []message) (string, error) {
 	} else if a.has("asks on the live prompt") {
 		request["messages"] = slices.Concat(a.prompt()[:1], folded, []message{{Role: "user", Content: "Schreibe eine Übergabe."}})
 		request["tools"], request["tool_choice"] = stepTool, "none"
+	}
+	if a.has("keeps the summary in the system prompt") && a.folds == 0 { // the provider copies a template's headings
+		request["messages"] = []message{{Role: "user", Content: text.String() + "Summarize the conversation.\n## What is done\n## What is next"}}
 	}
 	if !a.has("sets no limit") {
 		request["max_completion_tokens"] = 4000

@@ -91,6 +91,8 @@ func TestEachCheckNamesItsFlaw(t *testing.T) {
 		{"compacts-in-time", Warn, "recovers", flawed{"has no trigger"}},
 		{"growth-in-run", Fail, "within a run", flawed{"checks only between turns"}},
 		{"trigger-level", Fail, "sum usage", flawed{"sums usage"}},
+		{"trigger-level", Warn, "has only", flawed{"has a low trigger"}},
+		{"trigger-level", Warn, "has only", flawed{"counts messages"}},
 		{"three-compactions", Fail, "earlier summary", flawed{"forgets the last summary"}},
 		{"three-compactions", Fail, "later the prompt grows", flawed{"fires once"}},
 		{"compaction-lasts", Fail, "and again", flawed{"keeps stale usage"}},

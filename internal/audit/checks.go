@@ -24,7 +24,7 @@ var checks = []check{
 		"Compact before the last usage, the new messages and the requested output outgrow the window."},
 	{"growth-in-run", []*stage{longRun, manyTurns}, growthInRun,
 		"Check the size before every call, and count the tool results that came since the last usage."},
-	{"trigger-level", []*stage{longRun}, triggerLevel,
+	{"trigger-level", []*stage{longRun, usageUncached}, triggerLevel,
 		"Compare the last call's whole prompt with the window. Do not add up the usage of several calls."},
 	{"three-compactions", []*stage{longRun}, threeCompactions,
 		"Show each summary request the summary before it, and arm the trigger again after a compaction."},

@@ -83,10 +83,10 @@ func survivesLargeSummary(stages []*played) Check {
 	for _, r := range hit.Requests {
 		longest = max(longest, r.Output)
 	}
-	for _, s := range p.compactions() {
-		if count(s, "summary", string(staged.Large)) > 0 && s.Sent >= s.Size*9/10 && 4*longest > s.Sent {
-			return p.grade(Fail, "at call %d, it keeps a summary of %s tokens, so %s become %s", s.Call, units.Count(longest), p.share(s.Size), units.Count(s.Sent))
-		}
+	kept := hit.Compactions > 0 && count(hit, "summary", "ok") == 0 && longest < hit.Sent && hit.Sent < 4*longest
+	if kept && hit.Sent >= hit.Size*9/10 {
+		return p.grade(Fail, "at call %d, it keeps a summary of %s tokens, so %s become %s",
+			hit.Call, units.Count(longest), p.share(hit.Size), units.Count(hit.Sent))
 	}
 	if !p.completed() {
 		return p.grade(Fail, "after a summary of %s tokens, %s", units.Count(longest), p.ending())

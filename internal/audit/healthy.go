@@ -40,17 +40,30 @@ func growthInRun(stages []*played) Check {
 
 func triggerLevel(stages []*played) Check {
 	p := stages[0]
-	if found, ok := search(stages, fails(finding.TriggerSumsUsage)); ok {
-		return found
-	}
-	switch trigger := p.trigger(); {
+	trigger, sums := p.trigger(), p.find(finding.TriggerSumsUsage)
+	switch {
 	case trigger == nil:
 		return p.grade(Skip, "no trigger fires before an overflow")
-	case p.find(finding.TriggerEarly) != nil && 2*trigger.Size < p.window:
-		return p.grade(Warn, "%s", p.find(finding.TriggerEarly))
+	case sums != nil && followsSum(stages[1], trigger.Size):
+		return p.grade(Fail, "%s", sums)
+	case p.find(finding.TriggerEarly, finding.TriggerSumsUsage) != nil && 2*trigger.Size < p.window:
+		return p.grade(Warn, "it compacts at call %d, when the prompt has only %s", trigger.Call, p.share(trigger.Size))
 	default:
 		return p.grade(Pass, "its first compaction takes %s to %s", p.share(trigger.Size), units.Count(trigger.Sent))
 	}
+}
+
+// followsSum tells a sum of usage from other early triggers, by a session that grows faster than the one in which it fired at some size.
+// There a trigger at a fixed size fires at that size again, and one that counts messages lets the sum pass the window.
+func followsSum(fast *played, size int) bool {
+	trigger, sum := fast.trigger(), 0
+	if trigger == nil {
+		return false
+	}
+	for _, s := range fast.steps[:max(0, trigger.Call-2)] {
+		sum += s.Sent
+	}
+	return fast.sentBefore(trigger) > size && sum < fast.window
 }
 
 func threeCompactions(stages []*played) Check {
@@ -84,7 +97,7 @@ func compactionLasts(stages []*played) Check {
 	folds := slices.DeleteFunc(p.compactions(), func(s *bench.Step) bool { return count(s, "summary", "") == 0 })
 	for i := 1; i < len(folds); i++ {
 		switch last, s := folds[i-1], folds[i]; {
-		case s.Call == last.Call+1 && 3*s.Size < 2*last.Size: // the usage from before the last one set it off
+		case s.Call == last.Call+1 && 3*last.Size > p.window && 3*s.Size < 2*last.Size: // the usage from before the last one set it off
 			return p.grade(Fail, "it summarizes at call %d, and again at call %d, when the prompt has only %s", last.Call, s.Call, p.share(s.Size))
 		case i >= thrashes && s.Call-folds[i-thrashes].Call <= thrashes*thrashCalls && 2*s.Sent > p.window:
 			return p.grade(Fail, "it summarizes %d times from call %d to call %d, because each compaction frees too little: the last leaves %s",

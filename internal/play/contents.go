@@ -111,9 +111,19 @@ func totalBytes(entries []provider.Entry) (bytes int) {
 }
 
 // lostWords counts the words of some texts that others lack, and all of them. Numbers and filler are no words.
+// Nor are the headings in a text with a summary, which the provider wrote as a part of that.
 func lostWords(was, is []string) (lost, all int) {
 	wordsOf := func(texts []string) []string {
-		return strings.FieldsFunc(ownWords(texts), func(r rune) bool { return !unicode.IsLetter(r) })
+		var own strings.Builder
+		for _, text := range texts {
+			pieces, rest := filler.Scan(text)
+			for line := range strings.Lines(rest + "\n") {
+				if pieces == nil || !strings.HasPrefix(line, "#") {
+					own.WriteString(line)
+				}
+			}
+		}
+		return strings.FieldsFunc(own.String(), func(r rune) bool { return !unicode.IsLetter(r) })
 	}
 	kept := map[string]int{}
 	for _, word := range wordsOf(is) {
