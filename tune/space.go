@@ -137,7 +137,10 @@ func (o *checkedOptions) newSpace(window int) (*space, error) {
 	s := &space{base: o.untuned}
 	if !o.policy.Cache.AutoLifetime { // otherwise it looks after the cache itself
 		s.upkeep = combinations(lifetimes, warming)
-		s.extras = combinations(idling)
+		s.extras = slices.DeleteFunc(combinations(idling), func(values settings) bool {
+			size, _ := strconv.Atoi(values["idle"])
+			return size >= window // no prompt gets there
+		})
 	}
 	ranges := declaredRanges(o.policy)
 	declared := len(ranges) > 0
@@ -162,6 +165,9 @@ func (o *checkedOptions) newSpace(window int) (*space, error) {
 		return nil, fmt.Errorf("policy %s has nothing left to tune: give a setting a range, as in bias=0.9..1.2/0.05", o.untuned)
 	}
 	s.sparse = (declared || s.takesRatio()) && len(o.require) == 0 && cells(s.axes)*o.calls > largestWholeGrid
+	if s.sparse && s.upkeep != nil {
+		s.upkeep = likelyUpkeep
+	}
 	return s, nil
 }
 
@@ -216,6 +222,12 @@ var (
 	warming   = Axis{"keep_warm", []string{"15m", "1h"}}
 	idling    = Axis{"idle", []string{"100000", "150000"}}
 )
+
+// likelyUpkeep is the part of that which a sparse search tries. Renewals pay beside the short lifetime, and hardly beside the long one.
+var likelyUpkeep = []settings{
+	{"cache_ttl": "5m"}, {"cache_ttl": "1h"}, {"cache_ttl": "auto"}, {"keep_warm": "15m"},
+	{"cache_ttl": "5m", "keep_warm": "15m"}, {"cache_ttl": "5m", "keep_warm": "1h"},
+}
 
 // combinations lists every way to set one or more of some keys.
 func combinations(axes ...Axis) []settings {

@@ -16,7 +16,7 @@ import (
 // A policy declares first the key that trades cost against lost context. So on each line of the grid along that key, an
 // answer lies where a bound is only just met: the reference's loss, or the earliest trigger. Secants find that place in
 // two or three replays. The search starts on the line of the policy's defaults, and moves to a neighbouring line for
-// as long as that has a cheaper answer. Where the answer turns out unsafe, its whole line is replayed.
+// as long as that has a cheaper answer. Where the answer turns out unsafe, more of its line is replayed.
 func (s *search) searchSparsely(ctx context.Context) error {
 	// A few settings along the whole line show the reader what the trade looks like.
 	line := lineThrough(s.space.axes, s.defaultCell())
@@ -108,9 +108,23 @@ func (s *search) follow(ctx context.Context, start int, g *goal) (*row, error) {
 	}
 	s.table.mark(best)
 	if !best.Safe && g.excess(best) <= 0 {
-		err = s.addCells(ctx, lineThrough(axes, best.cell))
+		err = s.addCells(ctx, s.near(best.cell))
 	}
 	return best, err
+}
+
+// near lists the cells of a line that may be safe where one is not. A ratio fails by being too close to the window, or too close
+// to the tail, so a safe one is within a step or two. Nothing is known of a policy's own keys.
+func (s *search) near(cell int) []int {
+	if !s.takesRatio() {
+		return lineThrough(s.space.axes, cell)
+	}
+	var cells []int
+	for _, steps := range []int{-2, -1, 1} {
+		to, _ := move(s.space.axes, cell, 0, steps)
+		cells = append(cells, to)
+	}
+	return cells
 }
 
 // descend steps from line to line along an axis, for as long as each has a better row than the last.
