@@ -36,7 +36,7 @@ func runawayFailure() *provider.Failure {
 // isResent reports whether a request is the last served call once more, as after a timeout in the client.
 func (p *Player) isResent(r *provider.Request) bool {
 	return p.lastReply != nil && r.Kind == "" && !r.AsksForNoOutput() && r.Repeats(&p.Accepted) && len(r.Entries) == len(p.Last) &&
-		r.Setting == p.Accepted.Setting
+		r.Setting == p.Setting
 }
 
 // answerAgain bills such a request as a retry, and gives it the same reply.
