@@ -55,8 +55,10 @@ func compare(old *baseline, result *replay.Result, rules Rules) (*Comparison, *b
 	failing := slices.DeleteFunc(slices.Clone(c.Changes), func(change Change) bool { return !change.Fails() })
 	c.Changes = append(failing, slices.DeleteFunc(c.Changes, Change.Fails)...)
 	c.Passed = len(failing) == 0
-	for _, i := range setups.added {
-		c.Accepted = append(c.Accepted, accepted(result, &result.Results[i])...)
+	for i := range result.Results {
+		if old.predatesContents || slices.Contains(setups.added, i) {
+			c.Accepted = append(c.Accepted, accepted(result, &result.Results[i])...)
+		}
 	}
 	return c, now, nil
 }

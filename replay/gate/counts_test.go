@@ -3,6 +3,7 @@ package gate_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -53,6 +54,11 @@ func TestABaselineFromBeforeTheCountsDoesNotGateThem(t *testing.T) {
 	}
 	c, err := gate.Check(path, withCount("absent_requests", 5, 0), gate.Rules{})
 	if err != nil || !c.Passed || len(c.Causes) != 1 || c.Causes[0].Code != regression.PredatesContents {
+		t.Errorf("%+v, %v", c, err)
+	}
+	// So an update must show them, or they would be accepted unseen.
+	c, err = gate.Update(path, withCount("absent_requests", 5, 0), gate.Rules{})
+	if err != nil || !slices.ContainsFunc(c.Accepted, func(c gate.Change) bool { return c.Metric == "absent_requests" && c.New == 100 }) {
 		t.Errorf("%+v, %v", c, err)
 	}
 }

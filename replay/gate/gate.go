@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/regression"
@@ -64,6 +65,7 @@ func Update(path string, result *replay.Result, rules Rules) (*Comparison, error
 		return nil, err
 	}
 	c.Updated = true
+	c.Causes = slices.DeleteFunc(c.Causes, func(cause regression.Cause) bool { return cause.Code == regression.PredatesContents })
 	c.Passed = c.Count(regression.OverLimit) == 0
 	return c, now.save(path)
 }
