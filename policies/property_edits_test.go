@@ -18,6 +18,7 @@ var guardedSpecs = []string{
 	"guard-compaction", "guard-compaction:summary=warm", "guard-compaction:summary=prefix,head=1", "adaptive",
 	"guard-compaction:keep_users=10%,estimator=calibrated", "guard-compaction:clip=call,clip_keep_results=2,cap=2000",
 	"guard-compaction:ratio=0.3,summary_stack=true,keep=1", "guard-compaction:fold_last=true,estimator=usage",
+	"guard-compaction:background=20%", "guard-compaction:summary=warm,background=30%", "adaptive:background=20%",
 }
 
 // turmoil is a conversation in which anything can happen between two calls.
@@ -35,6 +36,8 @@ func newTurmoil(seed int) turmoil {
 		a.Route.Reasoning, a.binds, a.thinking = policies.ReasoningBound, true, 50
 	}
 	a.maxImages = policytest.Pick(random, 0, 2)
+	a.alternating = random.IntN(2) == 0
+	a.Route.Alternating = a.alternating
 	return turmoil{a, random}
 }
 
@@ -43,9 +46,17 @@ func (c turmoil) grow() {
 	add := func(role estimator.Role) {
 		m := c.message(role, 2+int(min(300*math.Exp(1.4*c.random.NormFloat64()), 30_000)))
 		m.Images = max(0, c.random.IntN(12)-10)
+		m.Configures = role == estimator.Tool && len(m.Text) < 400 && c.random.IntN(8) == 0
 		c.history = append(c.history, m)
 	}
 	last := len(c.history) - 1
+	defer func() {
+		if len(c.history) > last+1 && c.random.IntN(6) == 0 {
+			rule := c.message(estimator.System, 10)
+			rule.Standing, rule.Configures = true, c.random.IntN(2) == 0
+			c.history = append(c.history, rule)
+		}
+	}()
 	switch {
 	case last >= 0 && c.history[last].Calls > 0:
 		for range c.history[last].Calls {
@@ -94,6 +105,8 @@ func (c turmoil) disturb(t *testing.T) {
 		c.Route.SummaryTokens = c.limit / 16
 	case 9, 10, 11:
 		c.restart(t)
+	case 12:
+		c.Concurrent = !c.Concurrent
 	}
 }
 
@@ -116,9 +129,11 @@ func (c turmoil) sicken() {
 		}
 	case 3, 4, 5:
 		c.onSummary = func(_ policies.SummaryRequest, _ string, usage policies.Usage) (string, policies.Usage, error) {
-			usage.Finish = policies.FinishOf("length")
+			usage.Finish = policies.FinishOf(policytest.Pick(c.random, "length", "length", "tool_use", "pause_turn"))
 			return policytest.Pick(c.random, "", "The user"), usage, policytest.Pick(c.random, nil, errUnwell)
 		}
+	case 6:
+		c.onSummary = answering("Let me check one more file first.", "end_turn")
 	}
 }
 
@@ -148,7 +163,7 @@ func (c turmoil) step(t *testing.T) {
 	c.disturb(t)
 	c.grow()
 	c.sicken()
-	c.sent, c.asked, c.events = nil, nil, nil
+	c.sent, c.asked, c.events, c.broken = nil, nil, nil, nil
 	history := slices.Clone(c.history)
 	err := c.call(t)
 	if fault := errors.Join(c.checkRequests(history), c.checkError(t, history, err)); fault != nil {
@@ -156,6 +171,9 @@ func (c turmoil) step(t *testing.T) {
 	}
 	if err == nil {
 		c.history[len(history)].Calls = policytest.Pick(c.random, 0, 0, 1, 1, 3)
+		if earlier := len(history) - 1 - c.random.IntN(40); earlier >= max(0, len(history)-6) && history[earlier].Role == estimator.Assistant {
+			c.history[len(history)].Refers = history[earlier].Label
+		}
 	} else if errors.Is(err, policies.ErrContextLimit) && c.random.IntN(3) > 0 {
 		c.history = c.history[:c.roundAt(len(history)-1)]
 	}
@@ -164,6 +182,16 @@ func (c turmoil) step(t *testing.T) {
 func (c turmoil) checkRequests(history []textMessage) error {
 	if c.refusals > 0 {
 		return errors.New("thinking was sent after a history that had changed")
+	}
+	for _, code := range c.broken {
+		if !slices.Contains(c.breaches(history), code) {
+			return fmt.Errorf("a request breaks the rule %s, which the history keeps", code)
+		}
+	}
+	for _, request := range c.sent {
+		if err := c.checkKept(history, request); err != nil {
+			return err
+		}
 	}
 	labels, _ := c.labelsIn(history)
 	for i, request := range slices.Concat(c.sent, c.asked) {
@@ -183,6 +211,26 @@ func (c turmoil) checkRequests(history []textMessage) error {
 		}
 		if err := checkPairs(request); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// checkKept looks for what no fold may take: rules, changes of tools, what a message refers to, and a running request of a usual size.
+func (c turmoil) checkKept(history, request []textMessage) error {
+	has := func(messages []textMessage, label int) bool {
+		return slices.ContainsFunc(messages, func(m textMessage) bool { return m.Label == label })
+	}
+	running := true
+	for i, m := range slices.Backward(history) {
+		isRequest := running && m.Role == estimator.User && m.Images == 0 && len(m.Text) < 2*c.Route.SummaryTokens
+		running = running && m.Role != estimator.User
+		whole := slices.ContainsFunc(request, func(sent textMessage) bool { return sent.Label == m.Label && sent.Text == m.Text })
+		if (m.Standing || m.Configures || isRequest) && !whole {
+			return fmt.Errorf("message %d is not sent word for word", i)
+		}
+		if m.Refers > 0 && has(request, m.Label) && has(history[:i], m.Refers) && !has(request, m.Refers) {
+			return fmt.Errorf("message %d is parted from what it refers to", i)
 		}
 	}
 	return nil

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/catalog"
+	"github.com/ctxbench/ctxbench/internal/refusal"
 	"github.com/ctxbench/ctxbench/policies"
 )
 
@@ -27,12 +29,16 @@ type textMessage struct {
 	// Thinking is a reply's reasoning, and Signature the hash of the request that it was written for.
 	Thinking  string
 	Signature uint64
+	// Refers is the label of a message that it cannot be sent without, and Joined a user message that was joined to it.
+	Refers               int
+	Joined               *textMessage
+	Standing, Configures bool
 }
 
 var textMessages = policies.Adapter[textMessage]{
 	Measure: func(m textMessage) policies.Measure {
 		measure := estimator.Text(m.Role, m.Text, m.Thinking)
-		measure.Images = m.Images
+		measure.Images, measure.Standing, measure.Configures = m.Images, m.Standing, m.Configures
 		return measure
 	},
 	User: func(text string) textMessage { return textMessage{Text: text} },
@@ -44,6 +50,48 @@ var textMessages = policies.Adapter[textMessage]{
 		m.Thinking, m.Signature = "", 0
 		return m
 	},
+	Join:  joinMessages,
+	Reply: func(text string) textMessage { return textMessage{Role: estimator.Assistant, Text: text} },
+	RefersBack: func(history []textMessage, i int) int {
+		if j := slices.IndexFunc(history[:i], func(m textMessage) bool { return m.Label == history[i].Refers }); j >= 0 {
+			return i - j
+		}
+		return 0
+	},
+}
+
+func joinMessages(first, second textMessage) textMessage {
+	if first.Joined != nil {
+		second = joinMessages(*first.Joined, second)
+	}
+	first.Joined = &second
+	return first
+}
+
+// breaches lists the rules on roles that some messages break, of the strictest that providers have.
+func (a *textAgent) breaches(messages []textMessage) (codes []refusal.Code) {
+	rules := catalog.Rules{UserFirst: true, PlacedSystemTurns: true, Alternating: a.alternating}
+	for _, b := range refusal.CheckOrder(rules, func(yield func(refusal.Turn) bool) {
+		for _, m := range messages {
+			if !yield(refusal.Turn{Role: m.Role, Calls: m.Calls > 0}) {
+				return
+			}
+		}
+	}) {
+		codes = append(codes, b.Code)
+	}
+	return codes
+}
+
+// receive notes the rules that a request breaks, and takes its joined messages apart.
+func (a *textAgent) receive(messages []textMessage) (parts []textMessage) {
+	a.broken = append(a.broken, a.breaches(messages)...)
+	for _, m := range messages {
+		for part := &m; part != nil; part = part.Joined {
+			parts = append(parts, *part)
+		}
+	}
+	return parts
 }
 
 // textAgent is a host of text messages together with its provider, which counts 4 bytes a token and 1,200 an image.
@@ -58,6 +106,9 @@ type textAgent struct {
 	// thinking is the tokens of reasoning in a reply. binds refuses it after a change, and drops counts only the current turn's.
 	thinking     int
 	binds, drops bool
+	// alternating is the provider's demand that roles take turns, and broken lists the rules on roles that requests have broken.
+	alternating bool
+	broken      []refusal.Code
 	// These may replace the provider's answers.
 	onSend    func(usage policies.Usage) (policies.Usage, error)
 	onSummary func(request policies.SummaryRequest, text string, usage policies.Usage) (string, policies.Usage, error)
@@ -158,7 +209,8 @@ func (a *textAgent) judge(messages []textMessage, prefix int) (policies.Usage, e
 const replyTokens = 100
 
 func (a *textAgent) send(_ context.Context, messages []textMessage) (textMessage, policies.Usage, error) {
-	a.sent = append(a.sent, slices.Clone(messages))
+	messages = a.receive(messages)
+	a.sent = append(a.sent, messages)
 	usage, err := a.judge(messages, a.Prefix.Bytes/4)
 	if err != nil {
 		return textMessage{}, usage, err
@@ -174,6 +226,7 @@ func (a *textAgent) send(_ context.Context, messages []textMessage) (textMessage
 }
 
 func (a *textAgent) summarize(_ context.Context, messages []textMessage, request policies.SummaryRequest) (string, policies.Usage, error) {
+	messages = a.receive(messages)
 	a.asked = append(a.asked, messages)
 	prefix := 0
 	if request.Warm {
@@ -221,6 +274,7 @@ func (a *textAgent) labelsIn(messages []textMessage) (direct, summarized []int) 
 func (a *textAgent) call(t testing.TB) error {
 	a.now = a.now.Add(time.Second)
 	reply, err := a.Call(t.Context(), a.history, a.now)
+	a.AwaitBackground()
 	if err == nil {
 		a.history = append(a.history, reply)
 	}

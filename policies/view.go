@@ -53,7 +53,8 @@ func (v View) SummaryRoom() int { return v.summaryOutput() + instructionTokens }
 
 // summaryOutput is the most that a summary request may write, unless that proves too little.
 func (v View) summaryOutput() int {
-	return max(outputFactor*v.SummaryTokens(), v.loop.state.SummaryOutput)
+	needed := min(v.loop.state.SummaryOutput, cmp.Or(v.Window(), Never)/4) // the rest is for the messages, or they take many requests
+	return max(outputFactor*v.SummaryTokens(), needed)
 }
 
 // Estimate is the believed size of the request as it stands.
