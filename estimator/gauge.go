@@ -162,6 +162,14 @@ func (g *Gauge) Margin(p Prompt) int {
 	return g.learned.Rates.margin(g.guessed(p))
 }
 
+// Surcharge is the part of Estimate that comes from taking new text to be denser than 4 bytes a token.
+func (g *Gauge) Surcharge(p Prompt) int {
+	if g.estimator.Method != calibrated {
+		return 0
+	}
+	return int(float64(g.guessed(p)) * max(0, 1-1/g.learned.Rates.rate()))
+}
+
 // offset is the share of Offset that goes with a prompt: all of it, unless a rewrite shrank the prompt.
 func (g *Gauge) offset(weight int) int {
 	if weight >= g.learned.Anchor || g.learned.Anchor == 0 {

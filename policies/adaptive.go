@@ -59,6 +59,8 @@ type adaptiveState struct {
 	Rewrote, Folded int
 	// Weighed is the size of history when it last weighed a rewrite.
 	Weighed int
+	// Due is the estimate by which to make a fold that pays, whose summary is being written in the background, or 0.
+	Due int `json:",omitempty"`
 	// chosen is the threshold that Plan set for a fold that pays, or 0. Unlike a trigger, it says nothing of the room.
 	chosen int
 	// messages is room for the next appraisal.
@@ -84,6 +86,9 @@ func (a *adaptive) Plan(view View, plan Plan) Plan {
 	}
 	history := view.History()
 	forced := view.Estimate() >= plan.Threshold
+	if state.Due > 0 && !forced {
+		return a.foldWhenReady(view, plan)
+	}
 	state.Weighed = min(state.Weighed, history)
 	if !forced && !a.cold(view) && history < state.Weighed+state.Weighed/growthStep {
 		return plan
@@ -106,8 +111,22 @@ func (a *adaptive) Plan(view View, plan Plan) Plan {
 		state.Rewrote = now
 		old.addMasks(mask, &plan)
 	case folds && fold.freed > 0:
-		state.chosen = view.Estimate()
-		plan.Threshold, plan.Reason = state.chosen, "a summary pays"
+		state.Due = view.Estimate() + view.Tokens(view.Policy().Summary.Background)
+		return a.foldWhenReady(view, plan)
+	}
+	return plan
+}
+
+// foldWhenReady plans a fold that pays. With background, it waits for the summary while the cache is warm, and until that is due.
+func (a *adaptive) foldWhenReady(view View, plan Plan) Plan {
+	state := State[adaptiveState](view)
+	threshold := min(state.Due, plan.Threshold)
+	if view.Estimate() >= state.Due || view.SummaryReady() || a.cold(view) {
+		threshold, state.Due = view.Estimate(), 0
+	}
+	if threshold < plan.Threshold {
+		state.chosen = threshold
+		plan.Threshold, plan.Reason = threshold, "a summary pays"
 	}
 	return plan
 }
@@ -116,7 +135,7 @@ func (a *adaptive) Plan(view View, plan Plan) Plan {
 func (a *adaptive) PlanFold(view View, plan Plan) Plan {
 	state := State[adaptiveState](view)
 	state.Rewrote = len(view.Calls())
-	state.Folded = state.Rewrote
+	state.Folded, state.Due = state.Rewrote, 0
 	old := a.appraise(view, plan)
 	fold := old.fold()
 	old.addMasks(fold, &plan)

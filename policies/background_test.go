@@ -101,20 +101,20 @@ func TestARestartKeepsAFinishedBackgroundSummaryAndRepeatsNoOther(t *testing.T) 
 	}
 }
 
-// The history is too long for one summary request, and the caller waits for less than two take.
+// A request reads five messages, so the history fits once two have finished. The caller never waits that long.
 func TestSummariesOutlastTheCallersDeadline(t *testing.T) {
 	for concurrent, limit := range map[bool]time.Duration{true: 50 * time.Second, false: 100 * time.Second} {
 		synctest.Test(t, func(t *testing.T) {
 			a := newSlowAgent("guard-compaction", 60_000, 80*time.Second)
 			a.Concurrent = concurrent
-			a.write("uauauauau", 10_000)
+			a.write("uauauauauauau", 10_000)
 			calls := 0
 			for err := context.DeadlineExceeded; errors.Is(err, context.DeadlineExceeded) && calls < 10; calls++ {
 				_, err = a.within(t, limit)
 			}
-			check(t, "calls", calls, map[bool]int{true: 4, false: 2}[concurrent])
+			check(t, "calls", calls, map[bool]int{true: 4, false: 3}[concurrent])
 			check(t, "finished requests", len(a.started)-len(a.cancelled), 2)
-			check(t, "prompt", a.lastSent(), "S1 8")
+			check(t, "prompt", a.lastSent(), "S1 10 11 12")
 		})
 	}
 }

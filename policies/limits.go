@@ -61,10 +61,10 @@ func (l *Loop) targetSize() int {
 }
 
 // exceedsWindow reports whether a guard should stop at a prompt of some estimated size.
-// Where the provider can be left to judge, that takes more than the doubt about new messages.
+// Where the provider can be left to judge, new messages count no more than their length / 4.
 func (l *Loop) exceedsWindow(size int) bool {
 	if size > l.maxPrompt() && l.reserveYields() && l.call.attempt == 0 {
-		size -= l.gauge.Margin(l.prompt) / 3
+		size -= l.gauge.Surcharge(l.prompt)
 	}
 	return size > l.maxPrompt()
 }

@@ -153,7 +153,7 @@ func (v View) weigher(plan *Plan) rewrite.Weigher {
 		Gauge: l.gauge, History: &l.history, Head: v.head(), Cut: l.state.Cut,
 		Refold: plan.Refold, ForeignSummary: l.state.ForeignSummary, MinGain: v.Tokens(p.Fold.MinGain), FitSize: l.fitSize(), MaxPrompt: l.maxPrompt(),
 		FoldLastRound: p.Fold.LastRound && p.Summary.Mode != NoSummary, WholeArguments: l.options.wholeArguments,
-		Standing: cmp.Or(v.Window(), Never) / sparedShare,
+		Standing: cmp.Or(l.state.Limit.Known(), v.Window(), Never) / sparedShare,
 	}
 	if plan.Summary != NoSummary {
 		w.SummarySize = max(1, l.state.SummarySize, l.gauge.Scale(v.SummaryTokens()+v.Tokens(p.Summary.Restore)))

@@ -59,7 +59,7 @@ func TestOnlyAFinishedAndPlausibleSummaryReplacesHistory(t *testing.T) {
 		a.onSummary = onlyWarm(bad, &kinds)
 		a.turns(t, 6, 10_000)
 		check(t, name+": requests", kinds, "wc")
-		check(t, name+": prompt", a.lastSent(), "S2 8 9 10")
+		check(t, name+": prompt", a.lastSent(), "S2 7 8 9 10")
 	}
 }
 
@@ -177,7 +177,8 @@ func TestTheReserveIsUsedUpBeforeAStopWhereOnlyTheInputIsLimited(t *testing.T) {
 		tokens      int
 		stops       bool
 	}{
-		{"guard-compaction", true, 60_000, false}, {"adaptive", true, 60_000, false}, {"guard-compaction", true, 80_000, true},
+		{"guard-compaction", true, 60_000, false}, {"adaptive", true, 60_000, false}, {"guard-compaction", true, 65_000, true},
+		{"adaptive", true, 65_000, true},
 		{"guard-compaction", false, 60_000, true}, {"hard-guard", true, 60_000, true},
 	} {
 		a := newTextAgent(c.spec, 64_000)

@@ -57,6 +57,9 @@ func (v View) summaryOutput() int {
 	return max(outputFactor*v.SummaryTokens(), needed)
 }
 
+// SummaryReady reports whether a summary that was started in the background can be had without waiting.
+func (v View) SummaryReady() bool { return v.loop.state.Draft.ready() }
+
 // Estimate is the believed size of the request as it stands.
 func (v View) Estimate() int { return v.loop.gauge.Reading(v.prompt) }
 
