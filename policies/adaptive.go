@@ -11,7 +11,7 @@ func adaptivePreset() Preset {
 	return Preset{
 		Name: "adaptive", About: "Keeps each message while its likely use outweighs its price, and rewrites when that pays",
 		Settings: "context=120000,retain=0.6,check=call,estimator=calibrated,fit=true,guard=true,learn=true," +
-			"fold_last=true,min_gain=5%:max4000,keep_users=5%:max20000,summary=warm,cache_ttl=auto,keep_warm=10m," + reactive + "," + keeping,
+			"fold_last=true,min_gain=5%:max4000,keep_users=5%:max20000,summary=warm,background=auto,cache_ttl=auto,keep_warm=10m," + reactive + "," + keeping,
 		New: func() Rules { return &adaptive{model: &need.Fitted} },
 	}
 }
@@ -111,7 +111,7 @@ func (a *adaptive) Plan(view View, plan Plan) Plan {
 		state.Rewrote = now
 		old.addMasks(mask, &plan)
 	case folds && fold.freed > 0:
-		state.Due = view.Estimate() + view.Tokens(view.Policy().Summary.Background)
+		state.Due = view.Estimate() + view.Background()
 		return a.foldWhenReady(view, plan)
 	}
 	return plan

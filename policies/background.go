@@ -42,9 +42,9 @@ func (d *draft) serves(head int, pins rewrite.Pins) bool {
 // A request on the live prompt can then read all of that from the cache.
 func (l *Loop) startDraft(ctx context.Context, threshold int) {
 	view, st := l.view(), &l.state
-	lead := view.Tokens(l.policy.Summary.Background)
+	lead := view.Background()
 	size := l.call.estimate
-	if threshold == Never || size < max(threshold-lead, st.RetryAt) || l.summarizerPause() > 0 {
+	if lead == 0 || threshold == Never || size < max(threshold-lead, st.RetryAt) || l.summarizerPause() > 0 {
 		return
 	}
 	// An earlier draft is replaced only when clips have put its fold off for so long that it has missed much.

@@ -31,7 +31,7 @@ func TestBackgroundSummariesSaveWaitingOnHeldOutRepositories(t *testing.T) {
 		windows = []int{200_000, 128_000, 0}
 	}
 	for _, window := range windows {
-		scores := holdOut(t, window).play(nil, "guard-compaction", "guard-compaction:background=15k", "adaptive", "adaptive:background=15k")
+		scores := holdOut(t, window).play(nil, "guard-compaction", "guard-compaction:background=15k", "adaptive:background=0", "adaptive")
 		wait, cost, lost := backgroundEffect(scores[0], scores[1])
 		t.Logf("window %d, guard-compaction: waiting %.1f%%, cost %+.2f%%, lost context %+.1f%%", window, 100*wait, 100*cost-100, 100*lost-100)
 		if window == 200_000 && (wait > 0.30 || cost > 1.015) {

@@ -133,3 +133,17 @@ func TestARequestThatFitsDoesNotWaitTwiceForASummaryThatNeverComes(t *testing.T)
 		})
 	}
 }
+
+// A host that was written before background existed may have a Summarize that is not safe to call beside Send.
+func TestAdaptiveUsesTheBackgroundOnlyWhereTheHostAllowsIt(t *testing.T) {
+	for _, concurrent := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			a := newSlowAgent("adaptive:keep_users=0,context=1000M", 100_000, 20*time.Second)
+			defer a.Close()
+			a.Concurrent = concurrent
+			waited := a.converse(t, 10)
+			check(t, "summaries", len(a.started), 1)
+			check(t, "waited", waited, map[bool]time.Duration{false: 20 * time.Second}[concurrent])
+		})
+	}
+}

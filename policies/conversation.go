@@ -65,7 +65,7 @@ type Conversation[M any] struct {
 
 	// Concurrent says that Summarize may run in a goroutine of its own, beside Send and after Call has returned.
 	// A summary then outlasts the context of its call, so Summarize needs a time limit of its own. Call Close at the end.
-	// A policy with background runs Summarize that way whatever this says.
+	// A policy with a size for background runs Summarize that way whatever this says.
 	Concurrent bool
 	// Wait, if set, waits for some time or until the context ends. A summarizer that asks for a pause is then tried again after it.
 	Wait func(ctx context.Context, pause time.Duration) error
@@ -238,7 +238,8 @@ func (c *Conversation[M]) configure() error {
 	c.route = c.Route
 	c.loop.configure(p, &c.route, Options{
 		OnEvent: c.OnEvent, Recorder: c.Recorder,
-		wholeArguments: c.Adapter.ClipArguments == nil, wholeThinking: c.Adapter.DropThinking == nil, detaches: c.Concurrent, wait: c.Wait,
+		wholeArguments: c.Adapter.ClipArguments == nil, wholeThinking: c.Adapter.DropThinking == nil,
+		detaches: c.Concurrent, serial: !c.Concurrent, wait: c.Wait,
 	})
 	if prefixHash := c.prefixHash(); prefixHash != c.state.PrefixHash {
 		c.state.PrefixHash = prefixHash

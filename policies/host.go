@@ -79,9 +79,9 @@ type Options struct {
 
 	// These are set when a Conversation cannot cut the arguments of a tool call, or cannot take thinking out of a reply.
 	wholeArguments, wholeThinking bool
-	// detaches is Conversation.Concurrent, and wait is Conversation.Wait.
-	detaches bool
-	wait     func(ctx context.Context, pause time.Duration) error
+	// A Conversation sets detaches if it is Concurrent, and serial if not. wait is its Wait.
+	detaches, serial bool
+	wait             func(ctx context.Context, pause time.Duration) error
 }
 
 // Recorder takes down a session with no text. Package transcript/recorder has one that writes a trace.

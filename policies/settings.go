@@ -82,8 +82,7 @@ func (p *Policy) keys() []Key {
 			"cold", "warm", "off", "prefix").
 			needs(p.Summary.Mode != WarmSummary || p.plansFolds(), trigger). // after a rejection, every summary is cold
 			needs(p.folds(), compaction),
-		ofSummary(amountKey("background", &p.Summary.Background, "Start the summary this far before the trigger, and go on meanwhile").
-			needs(p.Check != Off && (p.hasTrigger() || p.Fit), trigger)),
+		ofSummary(backgroundKey(p).needs(p.Check != Off && (p.hasTrigger() || p.Fit), trigger)),
 		ofSummary(amountKey("summary_input", &p.Summary.MaxInput, "Send one cold request of at most this size, not chunks")),
 		ofSummary(CountKey("summary_clip", &p.Summary.ClipTo, "Bytes of each tool result in a cold request; 0 is all")),
 		ofSummary(FlagKey("summary_write", &p.Summary.Write, "A cold request pays for a cache write on GPT-5.6 and later; modelled in replay")),
@@ -170,6 +169,23 @@ func keepKey(p *Policy) Key {
 		p.Fold.KeepMessages = 0
 		return parseAmount(text)
 	}, Amount.String)
+}
+
+func backgroundKey(p *Policy) Key {
+	s := &p.Summary
+	parse := func(text string) (Amount, error) {
+		if s.AutoBackground = text == "auto"; s.AutoBackground {
+			text = "15%:max15000"
+		}
+		return parseAmount(text)
+	}
+	format := func(size Amount) string {
+		if s.AutoBackground {
+			return "auto"
+		}
+		return size.String()
+	}
+	return NewKey("background", &s.Background, "Start the summary this far before the trigger; auto is up to 15k, where the host allows it", parse, format)
 }
 
 // kindKey takes a kind of tool, or all.

@@ -109,13 +109,16 @@ func (s *summarizer) live(cut int) estimator.Prompt {
 	if failed || s.route.ColdSummaries || s.route.SummarizerWindow > 0 || s.route.ThinkingBudget+s.view.SummaryTokens() > s.mostOutput() {
 		return nil
 	}
-	room := s.room - s.route.ThinkingBudget
+	room, margin := s.room-s.route.ThinkingBudget, s.view.margin(s.view.prompt)
+	if s.view.Policy().Recovery.Learn { // it is made near the window, where one dense result would have it rejected
+		margin = s.gauge.Margin(s.view.prompt)
+	}
 	switch whole := s.view.prompt; {
 	case s.plan.Summary == PrefixSummary:
 		if start := whole.Slice(0, cut); s.gauge.Estimate(start) <= room+s.output-s.view.SummaryTokens() {
 			return start
 		}
-	case s.plan.Summary == WarmSummary && s.view.Attempt() == 0 && s.gauge.Estimate(whole)+s.view.margin(whole) <= room:
+	case s.plan.Summary == WarmSummary && s.view.Attempt() == 0 && s.gauge.Estimate(whole)+margin <= room:
 		return whole
 	}
 	return nil
@@ -151,9 +154,10 @@ func (s *summarizer) resume(ctx context.Context, folded estimator.Prompt, end in
 		if err := l.awaitDraft(ctx); err != nil {
 			return nil, 0, err
 		}
-		if next := nextMessage(folded, l.history.Backward(d.Read.To), end); d.Written && next < end {
+		read := l.history.Backward(d.Read.To)
+		if next := nextMessage(folded, read, end); d.Written && next < end {
 			s.earlier = d.Read
-			return estimator.Prompt{{From: d.Head, To: next, Form: estimator.Summary, Handle: d.Handle}}, next, nil
+			return append(estimator.Prompt{{Form: estimator.Summary, Handle: d.Handle}}, folded.Slice(read, next)...), next, nil
 		}
 	}
 	carried = folded.Slice(0, start)

@@ -57,6 +57,15 @@ func (v View) summaryOutput() int {
 	return max(outputFactor*v.SummaryTokens(), needed)
 }
 
+// Background is how far before the threshold a summary is started, or 0.
+func (v View) Background() int {
+	summary := &v.Policy().Summary
+	if summary.AutoBackground && v.loop.options.serial {
+		return 0
+	}
+	return v.Tokens(summary.Background)
+}
+
 // SummaryReady reports whether a summary that was started in the background can be had without waiting.
 func (v View) SummaryReady() bool { return v.loop.state.Draft.ready() }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/fixtures"
 	"github.com/ctxbench/ctxbench/internal/policytest"
+	specs "github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
@@ -112,8 +113,11 @@ func TestConversationAndReplayAgree(t *testing.T) {
 		route := plainRoute(policytest.Pick(r, 8192, 20_000), 1000)
 		route.ConfiguredWindow, route.SummaryTokens, route.MaxOutput = route.Window*policytest.Pick(r, 1, 1, 4), 400, 2000
 		spec := policytest.Spec(r)
-		if strings.Contains(spec, "background=") { // the provider below counts each request at the call that waits for it
-			continue
+		if policies.MustParse(spec).Summary.Background != (policies.Amount{}) { // the provider below counts a request at the call that waits for it
+			split, _ := specs.Split(spec)
+			if spec = split.With("background", "0").String(); !parses(spec) {
+				continue
+			}
 		}
 
 		var want []string
@@ -124,6 +128,11 @@ func TestConversationAndReplayAgree(t *testing.T) {
 			t.Fatalf("seed %d, %s:\n%s", seed, spec, diff)
 		}
 	}
+}
+
+func parses(spec string) bool {
+	_, err := policies.Parse(spec)
+	return err == nil
 }
 
 func converse(t *testing.T, recorded *transcript.Session, spec string, route simulator.Spec) (steps []string) {
