@@ -225,25 +225,32 @@ func TestAdaptiveFigures(t *testing.T) {
 	if !*figures {
 		t.Skip("run with -figures -v")
 	}
+	table := func(window int, name string, settings []string) {
+		t.Run(fmt.Sprint(name, "/", window), func(t *testing.T) {
+			h := holdOut(t, window)
+			pairings := h.pairEach(h.play(nil, rivals...), h.play(nil, specsOf(name, settings, "")...))
+			t.Logf("%d sessions of %d repositories", len(h.repository), h.repositories)
+			for i, rival := range rivals {
+				t.Logf("| `%s` | %d | %s |", rival, pairings[i].sessions, h.describe(pairings[i]))
+			}
+			t.Logf("| Mean | | %s |", h.describe(pairings...))
+			t.Logf("| Mean without `gemini-cli` | | %s |", h.describe(pairings[:6]...))
+		})
+	}
 	for _, window := range []int{200_000, 64_000, 1_000_000} {
-		h := holdOut(t, window)
-		shipped := h.play(nil, rivals...)
-		adaptive := h.pairEach(shipped, h.play(nil, specsOf("adaptive", adaptiveSettings, "")...))
-		clairvoyant := h.pairEach(shipped, h.play(nil, specsOf(replay.Clairvoyant, clairvoyantSettings, "")...))
-		t.Logf("window %d: %d sessions of %d repositories", window, len(h.repository), h.repositories)
-		for i, rival := range rivals {
-			t.Logf("| `%s` | %d | %s | %s |", rival, adaptive[i].sessions, h.describe(adaptive[i]), h.describe(clairvoyant[i]))
-		}
-		t.Logf("| Mean | | %s | %s |", h.describe(adaptive...), h.describe(clairvoyant...))
-		t.Logf("| Mean without `gemini-cli` | | %s | %s |", h.describe(adaptive[:6]...), h.describe(clairvoyant[:6]...))
-
+		table(window, "adaptive", adaptiveSettings)
+		table(window, replay.Clairvoyant, clairvoyantSettings)
+	}
+	t.Run("parts", func(t *testing.T) {
+		h := holdOut(t, 200_000)
+		shipped := h.play(nil, rivals[:6]...)
 		without := func(part string, change func(*policies.Policy), more string) {
-			t.Logf("without %s: %s", part, h.describe(h.pairEach(shipped[:6], h.play(change, specsOf("adaptive", adaptiveSettings, more)...))...))
+			t.Logf("without %s: %s", part, h.describe(h.pairEach(shipped, h.play(change, specsOf("adaptive", adaptiveSettings, more)...))...))
 		}
 		without("warming", nil, ",keep_warm=0")
 		without("any upkeep", nil, ",keep_warm=0,cache_ttl=route")
 		for _, part := range slices.Sorted(maps.Keys(policies.AdaptiveParts)) {
 			without(part, policies.AdaptiveParts[part], "")
 		}
-	}
+	})
 }

@@ -113,7 +113,7 @@ func TestAdaptiveKeepsTheUsersWordsAndTheRecentCalls(t *testing.T) {
 func TestAdaptiveKeepsWhatSuitsALowerTrigger(t *testing.T) {
 	steps := stepsOf(t, "adaptive:context=100M,at=40k,retain=0.25", toolRun(30, estimator.KindRead), simulator.Spec{})
 	first := steps[firstRewrite(steps)-1]
-	if first.Call != 19 || first.Sent > 1000+39_000/4+first.SummarizerCalls*3550 {
+	if first.Call != 19 || first.Sent > 1000+39_000/4+3550 {
 		t.Errorf("call %d was cut to %d tokens", first.Call, first.Sent)
 	}
 }
@@ -133,7 +133,7 @@ func TestAdaptiveIsNoDearerThanGuardCompactionWithoutUsage(t *testing.T) {
 	for i := range s.Calls {
 		s.Calls[i].Usage = session.Usage{}
 	}
-	contenders, err := replay.Contenders("guard-compaction", "adaptive")
+	contenders, err := replay.Contenders("guard-compaction", "adaptive:background=0") // both wait for their summaries
 	if err != nil {
 		t.Fatal(err)
 	}

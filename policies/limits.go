@@ -74,7 +74,8 @@ func (l *Loop) learnFromRejection(overflow Overflow) {
 	if !l.policy.Recovery.Learn {
 		return
 	}
-	if excess, _ := l.gauge.Outside(l.prompt, overflow.Prompt); excess > 0 { // the new messages cannot explain it, so the old weights are wrong
+	// What the rejection shows is put down to the new messages, unless false usage has left the old ones lighter than any text is.
+	if 2*l.gauge.Weigh(l.prompt...) < l.gauge.Length(l.prompt) && overflow.Prompt > 0 {
 		l.gauge.Forget()
 	}
 	l.gauge.Observe(l.prompt, Usage{Prompt: overflow.Prompt})

@@ -76,7 +76,7 @@ type Policy struct {
 	Summary struct {
 		Mode SummaryMode
 		// Background, if set, starts the summary this far below the threshold, so that it is ready when that is reached.
-		// AutoBackground chooses that size, and sets none for a Conversation that is not Concurrent.
+		// AutoBackground turns it off in a window with little room, and for a Conversation that is not Concurrent.
 		Background     Amount
 		AutoBackground bool
 		// MaxInput, if set, makes a cold request one chunk of at most this size: older messages go unread.

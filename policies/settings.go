@@ -175,7 +175,7 @@ func backgroundKey(p *Policy) Key {
 	s := &p.Summary
 	parse := func(text string) (Amount, error) {
 		if s.AutoBackground = text == "auto"; s.AutoBackground {
-			text = "15%:max15000"
+			text = "15000"
 		}
 		return parseAmount(text)
 	}
@@ -185,7 +185,7 @@ func backgroundKey(p *Policy) Key {
 		}
 		return size.String()
 	}
-	return NewKey("background", &s.Background, "Start the summary this far before the trigger; auto is up to 15k, where the host allows it", parse, format)
+	return NewKey("background", &s.Background, "Start the summary this far before the trigger; auto is 15k, given room and a host that allows it", parse, format)
 }
 
 // kindKey takes a kind of tool, or all.

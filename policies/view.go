@@ -59,11 +59,13 @@ func (v View) summaryOutput() int {
 
 // Background is how far before the threshold a summary is started, or 0.
 func (v View) Background() int {
+	const leastRoom = 5 // times the size: with less, what comes meanwhile fills much of the room that a fold makes
 	summary := &v.Policy().Summary
-	if summary.AutoBackground && v.loop.options.serial {
+	size := v.Tokens(summary.Background)
+	if summary.AutoBackground && (v.loop.options.serial || v.Window()-v.loop.gauge.Estimate(nil) < leastRoom*size) {
 		return 0
 	}
-	return v.Tokens(summary.Background)
+	return size
 }
 
 // SummaryReady reports whether a summary that was started in the background can be had without waiting.
