@@ -9,7 +9,7 @@ import (
 )
 
 // Amount is a number of tokens: Share of some base, held between Min and Max.
-// In a spec it is written 20k, 20%, 25%:min2k:max15k, 30%history or 100%output:max32k.
+// In a spec it is written 20k, 20%, 25%:min2k:max15k, 30%history, 100%output:max32k or 100%output:max50%.
 // The zero Amount is 0 tokens, and leaves a threshold unset.
 type Amount struct {
 	Share float64
@@ -17,6 +17,8 @@ type Amount struct {
 	Min   int
 	// Max is no bound when 0.
 	Max int
+	// MaxShare bounds the amount by a share of the window, even below Min. It is no bound when 0.
+	MaxShare float64
 }
 
 // shareBase is what an Amount is a share of.
@@ -52,6 +54,9 @@ func (a Amount) String() string {
 	if a.Max > 0 {
 		text += ":max" + strconv.Itoa(a.Max)
 	}
+	if a.MaxShare > 0 {
+		text += ":max" + units.Number(a.MaxShare*100) + "%"
+	}
 	return text
 }
 
@@ -78,6 +83,8 @@ func parseAmount(text string) (Amount, error) {
 	for _, part := range parts[1:] {
 		if count, ok := strings.CutPrefix(part, "min"); ok {
 			a.Min, err = units.ParseCount(count)
+		} else if share, ok := strings.CutPrefix(part, "max"); ok && strings.HasSuffix(share, "%") {
+			a.MaxShare, err = units.ParseNumber(share)
 		} else if count, ok := strings.CutPrefix(part, "max"); ok {
 			a.Max, err = units.ParseCount(count)
 		} else {

@@ -51,14 +51,18 @@ func (l *Loop) amount(a Amount) int {
 }
 
 func (a Amount) share(l *Loop) int {
+	window := l.state.Limit.Planned()
+	base := window
 	switch a.Of {
 	case ofOutput:
-		return a.of(cmp.Or(l.call.route.MaxOutput, l.call.route.Reserve))
+		base = cmp.Or(l.call.route.MaxOutput, l.call.route.Reserve)
 	case ofHistory:
-		return a.of(l.gauge.Weigh(l.prompt...))
-	default:
-		return a.of(l.state.Limit.Planned())
+		base = l.gauge.Weigh(l.prompt...)
 	}
+	if a.MaxShare > 0 && window > 0 {
+		return min(a.of(base), units.Share(a.MaxShare, window))
+	}
+	return a.of(base)
 }
 
 // basePlan has the settings' tail and summary, with a threshold and the name of its trigger.

@@ -15,7 +15,7 @@ func openMAICPreset() Preset {
 }
 
 func openMAICProPreset() Preset {
-	const room = "100%output:min16384"
+	const room = "100%output:min16384:max50%"
 	return Preset{
 		Name: "openmaic-pro", About: "OpenMAIC Pro: compacts the output limit below the window, and stops at any call that still does not fit",
 		Settings: "check=call,estimator=bytes,buffer=" + room + ",guard=true,reserve=" + room + "," + openMAICTail +
@@ -23,7 +23,7 @@ func openMAICProPreset() Preset {
 		New:    func() Rules { return openMAICProRules{} },
 		Source: "THU-MAIC/OpenMAIC 305e857e",
 		Omits: "It also counts the JSON around messages, and a token for each character outside ASCII. Its least buffer is a fifth of a " +
-			"window under 81,920. It gives up after 8 chunks of a summary. Its answer to a rejection is unknown, so there is none",
+			"window under 81,920. Here the buffer is at most half of the window, which a model's output limit could otherwise fill. It gives up after 8 chunks of a summary. Its answer to a rejection is unknown, so there is none",
 	}
 }
 

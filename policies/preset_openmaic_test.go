@@ -35,3 +35,12 @@ func TestOpenMAICProStopsWithinARunWithoutBuyingASummary(t *testing.T) {
 		check(t, fmt.Sprint(result, ": stopped, and compacted"), fmt.Sprint(stopped, len(a.saw(policies.Compacted)) > 0), fmt.Sprint(stops, !stops))
 	}
 }
+
+func TestOpenMAICProLeavesHalfOfAWindowThatTheOutputLimitWouldFill(t *testing.T) {
+	for rounds, compactions := range map[int]int{6: 0, 7: 1} { // 31,100 and 36,100 tokens, against a target of 32,000
+		a := newAgent("openmaic-pro", 64_000)
+		a.Route.MaxOutput = 64_000
+		oneRun(t, a, rounds, 4900)
+		check(t, fmt.Sprint("compactions after ", rounds, " rounds"), len(a.saw(policies.Compacted)), compactions)
+	}
+}
