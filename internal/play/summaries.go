@@ -77,7 +77,7 @@ func (p *Player) endsInOwnWords(r *provider.Request) bool {
 // Agents send the live prompt with an instruction after it, so that it reads the cache.
 func (p *Player) ordersSummary(r *provider.Request) bool {
 	if !p.endsInOwnWords(r) {
-		return p.quotesHistory(r)
+		return p.quotesHistory(r) || p.appendsOrder(r)
 	}
 	if p.Orders.Match(r) {
 		return true
@@ -104,6 +104,13 @@ func (p *Player) ordersSummary(r *provider.Request) bool {
 	// A call would hold the turn or the results that the agent has just fetched.
 	lead := p.steps[p.cursor].lead
 	return len(lead) > 0 && !slices.ContainsFunc(lead, p.keptBytes(r.Prompt).has)
+}
+
+// appendsOrder reports whether the instruction was put at the end of the user's own message, as it must be where roles alternate.
+func (p *Player) appendsOrder(r *provider.Request) bool {
+	last := r.LastSaid()
+	isSummary := func(piece filler.Piece) bool { return !p.isRecorded(piece.ID) }
+	return p.Served && last.Role == estimator.User && !slices.ContainsFunc(last.Pieces, isSummary) && provider.AsksForSummary(r.Instruction)
 }
 
 // quotesHistory reports whether a request ends in a user message that has replies written out for a summarizer.
