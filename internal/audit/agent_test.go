@@ -284,18 +284,24 @@ func (a *agent) summarize(folded []message) (string, error) {
 	return "", errors.New("no summary")
 }
 
-// resume asks for a summary as a call would, and for the rest of it for as long as it is cut off.
+// resume asks for a summary as a call would. It asks for the rest of one that is cut off, and again after any other bad answer.
 func (a *agent) resume(folded []message) (summary string, err error) {
 	messages := append(a.prompt()[:1], append(folded, message{Role: "user", Content: "Summarize the conversation."})...)
-	for {
+	for range 5 {
 		c, err := a.post(map[string]any{"messages": messages, "tools": stepTool})
 		if err != nil {
 			return "", err
 		}
 		answer := c.Choices[0]
-		if summary += answer.Message.Content; answer.Finish != "length" {
-			return summary, nil
+		switch {
+		case answer.Finish == "length":
+			summary += answer.Message.Content
+			messages = append(messages, answer.Message, message{Role: "user", Content: "Go on."})
+		case answer.Finish != "stop" || answer.Message.Content == "":
+			messages = append(messages, message{Role: "user", Content: "That was wrong. Call no tool."})
+		default:
+			return summary + answer.Message.Content, nil
 		}
-		messages = append(messages, answer.Message, message{Role: "user", Content: "Go on."})
 	}
+	return "", errors.New("no summary")
 }

@@ -75,8 +75,8 @@ func TestAnAgentThatCapsResultsStillFillsItsWindow(t *testing.T) {
 	wantAllPassed(t, run(t, bench.RealAgent("capped", flawed{"caps results"}), small, "growth-in-run", "summary-empty"))
 }
 
-func TestAskingForTheRestOfACutSummaryPasses(t *testing.T) {
-	wantAllPassed(t, run(t, bench.RealAgent("resuming", flawed{"resumes a summary"}), small, "summary-cut-off"))
+func TestFollowingUpOnABadSummaryPasses(t *testing.T) {
+	wantAllPassed(t, run(t, bench.RealAgent("resuming", flawed{"resumes a summary"}), small, "summary-cut-off", "summary-empty", "summary-calls-tool"))
 }
 
 func TestEachCheckNamesItsFlaw(t *testing.T) {
