@@ -43,6 +43,8 @@ type summarizer struct {
 	// output is the most that a request may write, and room the most that its messages may weigh.
 	output, room                      int
 	failures, overflows, enlargements int
+	// leastRoom is what more output must leave of the room, or a long history would take very many requests.
+	leastRoom int
 	// restore goes with the next request.
 	restore int
 	// earlier is what the draft had read that the requests go on from.
@@ -66,6 +68,7 @@ func (l *Loop) newSummarizer(plan *Plan, c rewrite.Candidate) *summarizer {
 	}
 	s := &summarizer{view: view, plan: plan, pins: c.Pins, gauge: l.gauge, route: l.call.route, output: view.summaryOutput()}
 	s.room = cmp.Or(s.route.SummarizerWindow, window, Never) - view.SummaryRoom()
+	s.leastRoom = s.room / 2
 	s.earlier.From = view.head()
 	s.restore = view.Tokens(view.Policy().Summary.Restore)
 	return s

@@ -174,7 +174,7 @@ func (s *summarizer) mostOutput() int {
 // enlarge gives the next request more output, at the cost of its room, and reports whether it could.
 // Reasoning counts as output, and can use up all of it before the summary starts.
 func (s *summarizer) enlarge() bool {
-	output := min(enlargeFactor*s.output, s.mostOutput(), s.output+s.room/2)
+	output := min(enlargeFactor*s.output, s.mostOutput(), s.output+s.room-s.leastRoom)
 	if output <= s.output || s.enlargements >= summaryEnlargements {
 		return false
 	}
