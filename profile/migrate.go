@@ -10,6 +10,7 @@ func (p *Profile) migrate() {
 	if p.Verdict != nil {
 		return
 	}
+	basis, current := judge.Basis{Cost: "total_usd", Loss: "lost_context"}, judge.Row{Policy: "current", Index: -1}
 	for _, c := range p.Changes {
 		// The interval is of a share of the bill, so the bill stands for the cost before the change.
 		paired := judge.Paired{

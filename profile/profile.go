@@ -1,4 +1,4 @@
-// Package profile says where the bill of recorded sessions went, and which changes would save most.
+// Package profile says where the bill of recorded sessions went, what would save most, and what a change did save.
 //
 // It takes the requests as they really were, at the catalog's prices, and charges each to what it carried.
 // So a message costs what every call paid to send it, from the one that first held it to the compaction that removed it.
@@ -8,11 +8,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"math"
 	"slices"
-	"sync/atomic"
+	"strings"
+	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/bench"
@@ -25,12 +27,13 @@ import (
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript/session"
+	"github.com/ctxbench/ctxbench/tune"
 )
 
 // Profile is all that a report needs. It holds no conversation text.
 type Profile struct {
 	replay.Provenance
-	// Verdict says of each change that was tried whether it is worth making. It names the change by its Setting.
+	// Verdict has tune's for each agent of Advice, or else the one of the Comparison.
 	Verdict []replay.Verdict `json:"verdict"`
 	// CostUSD is the cost of every recorded request that has a price. UnpricedCalls of the Calls have none.
 	CostUSD       float64 `json:"cost_usd"`
@@ -43,34 +46,41 @@ type Profile struct {
 	// ByContent adds up to CostUSD. It and every other list has the costliest first.
 	ByContent []Content `json:"by_content"`
 	// ByTool splits the tool results by the names of their tools. Traces have no names, so it may be empty.
-	ByTool      []Content   `json:"by_tool"`
-	CacheMisses []CacheMiss `json:"cache_misses"`
-	Compactions Compactions `json:"compactions"`
-	Heaviest    []Result    `json:"heaviest_results"`
-	// Changes are those that are worth making and save most, and Tried counts all that were replayed.
-	Changes []Change `json:"changes"`
-	Tried   int      `json:"changes_tried"`
-	// Untried counts the sessions that are taken to save nothing, because our model of their agent costs far more than they did.
+	ByTool []Content `json:"by_tool"`
+	// ByFile and ByCommand have the costliest few, and LostContext has examples. They need Options.Names.
+	ByFile      []Content `json:"by_file,omitempty"`
+	ByCommand   []Content `json:"by_command,omitempty"`
+	LostContext []Loss    `json:"lost_context_examples,omitempty"`
+	// Groups split the bill by the key By, and add up to CostUSD. Dates are in their order.
+	By     string  `json:"by,omitempty"`
+	Groups []Group `json:"groups,omitempty"`
+	// Periods and Comparison are the answer to Options.Compare.
+	Periods    []Period         `json:"periods,omitempty"`
+	Comparison *tune.Comparison `json:"comparison,omitempty"`
+	// CacheMisses has an entry for each cause, and SessionMisses the costliest few of one session and one cause.
+	CacheMisses   []CacheMiss `json:"cache_misses"`
+	SessionMisses []CacheMiss `json:"cache_misses_by_session,omitempty"`
+	Culprits      []Culprit   `json:"culprits,omitempty"`
+	Compactions   Compactions `json:"compactions"`
+	Heaviest      []Result    `json:"heaviest_results"`
+	// Advice is what tune gives for each agent that it knows. Changes lists its answers, and Tried counts the settings that were replayed.
+	Advice  []tune.AgentAdvice `json:"advice,omitempty"`
+	Changes []Change           `json:"changes"`
+	Tried   int                `json:"changes_tried"`
+	// Untried counts the sessions on which no saving is claimed: those that a replay misses, and those of other agents.
 	Untried int `json:"untried_sessions"`
 	// Timelines follow the costliest sessions.
 	Timelines []Timeline `json:"timelines"`
+	Stacks    []Stack    `json:"stacks,omitempty"`
 }
 
 // Content is what one kind of content cost to write and to carry.
 type Content struct {
-	// Name is prefix, user, assistant, reasoning, system, summary or tool:KIND. In ByTool it is the name of a tool.
+	// Name is prefix, user, assistant, reasoning, system, summary or tool:KIND. In the other lists it is a tool, a file or a command.
 	Name    string  `json:"name"`
 	CostUSD float64 `json:"cost_usd"`
 	// BilledTokens counts its tokens once for each request that carried them.
 	BilledTokens int `json:"billed_tokens"`
-}
-
-// CacheMiss is what the misses of one cause cost beyond hits. That is part of what ByContent counts.
-type CacheMiss struct {
-	// Cause is "compaction", or one that the simulator gives, such as "expired".
-	Cause   string  `json:"cause"`
-	Calls   int     `json:"calls"`
-	CostUSD float64 `json:"cost_usd"`
 }
 
 // Compactions is what the recorded ones cost.
@@ -90,9 +100,11 @@ type Compactions struct {
 type Result struct {
 	Session string `json:"session"`
 	// Call is the first that carried it, counted from 1, and Calls is how many requests did.
-	Call    int     `json:"call"`
-	Content string  `json:"content"`
-	Tool    string  `json:"tool,omitempty"`
+	Call    int    `json:"call"`
+	Content string `json:"content"`
+	Tool    string `json:"tool,omitempty"`
+	// Subject is its file or command, with Options.Names.
+	Subject string  `json:"subject,omitempty"`
 	Tokens  int     `json:"tokens"`
 	Calls   int     `json:"calls"`
 	CostUSD float64 `json:"cost_usd"`
@@ -105,67 +117,105 @@ type Options struct {
 	Routes []simulator.Spec
 	// Window is the context window at which changes are tried, in place of the one that each log shows.
 	Window int
+	// By is one of Keys, by which to split the bill. "project" needs sessions that were read with transcript.Options.Projects.
+	By string
+	// Compare, if set, holds the sessions that started then or later against the earlier ones, in place of giving advice.
+	Compare time.Time
+	// Names allows the names of folders, projects, files and commands in the profile. Read the sessions with transcript.Options.Names.
+	Names bool
 	// Progress is told of each step of the work. It may be called from several goroutines.
 	Progress func(done, total int64)
 }
 
-// heaviestListed is how many results a profile names.
-const heaviestListed = 10
+// listed is how many results, sessions or names a list of the worst has.
+const listed = 10
 
 // Run profiles sessions.
 func Run(ctx context.Context, sessions []*session.Session, options Options) (*Profile, error) {
 	if slices.Contains(sessions, nil) {
 		return nil, errors.New("a session is nil")
 	}
+	if options.By != "" && !slices.Contains(Keys(), options.By) {
+		return nil, fmt.Errorf("cannot split the bill by %q: choose from %s", options.By, strings.Join(Keys(), ", "))
+	}
 	prepared, err := bench.Prepare(ctx, sessions)
 	if err != nil {
 		return nil, err
 	}
-	s := &study{parts: make([]part, len(prepared.Inputs))}
-	if s.usual, s.shortened, err = options.benches(ctx, prepared); err != nil {
-		return nil, err
-	}
-	var done atomic.Int64
-	s.progress = func() {
-		if options.Progress != nil { // each session is billed, played as it is, and played under each trial
-			options.Progress(done.Add(1), int64(len(s.parts)*(2+len(trials))))
-		}
-	}
-	err = pool.Run(ctx, len(s.parts), func(i int) error {
-		s.parts[i].measure(s.usual.Sessions[i])
-		s.progress()
-		return nil
-	})
+	routes, statesPrices, err := options.routes(prepared)
 	if err != nil {
 		return nil, err
 	}
-	p := &Profile{Provenance: prepared.Provenance(), Timelines: timelines(s.parts)}
-	s.usual.Warn(&p.Provenance)
-	p.sum(s.parts)
-	if err := p.tryChanges(ctx, s); err != nil {
+	b, err := prepared.OnEach(ctx, routes)
+	if err != nil {
 		return nil, err
+	}
+	parts := make([]part, len(b.Sessions))
+	for i, s := range b.Sessions {
+		parts[i].session = s
+	}
+	labelSessions(parts, options.Names)
+	if err := pool.Run(ctx, len(parts), func(i int) error { parts[i].measure(&options); return nil }); err != nil {
+		return nil, err
+	}
+	blameAgents(parts)
+	p := &Profile{Provenance: prepared.Provenance(), Verdict: []replay.Verdict{}, By: options.By, Changes: []Change{}, Timelines: timelines(parts)}
+	b.Warn(&p.Provenance)
+	p.sum(parts)
+	p.sumGroups(parts)
+	if options.Names && len(p.ByFile)+len(p.ByCommand) == 0 {
+		p.Warn("no_names", "the input names no file or command: no trace does, so profile the logs if you have them")
+	}
+	if options.Compare.IsZero() {
+		err = p.advise(ctx, sessions, &options)
+	} else {
+		err = p.compare(ctx, parts, options.Compare)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if statesPrices && len(p.Verdict) > 0 {
+		p.Warn("savings_at_list_prices", "savings are at the catalog's prices, and only the bill is at those that the config file states")
 	}
 	return p, nil
 }
 
 // A part is the profile of one session.
 type part struct {
-	session                   *routed.Session
-	usage                     usage
-	unpricedCalls             int
-	byContent, byTool, misses map[string]usage
-	compactions               Compactions
-	heaviest                  []Result
+	session *routed.Session
+	// labels has its name under each key that holds for the whole session.
+	labels                      map[string]string
+	usage                       usage
+	promptTokens, unpricedCalls int
+	byPlace                     map[place]usage
+	byFile, byCommand, misses   map[string]usage
+	groups                      map[string]*Group
+	losses                      map[string]Loss
+	evictions                   evictions
+	compactions                 Compactions
+	heaviest                    []Result
 }
 
-func (p *part) measure(onRoute *routed.Session) {
-	s := onRoute.Recording
-	*p = part{session: onRoute, byContent: map[string]usage{}, byTool: map[string]usage{}, misses: map[string]usage{}}
+func (p *part) measure(options *Options) {
+	s, agent := p.session.Recording, p.labels["agent"]
+	p.byPlace, p.misses, p.groups, p.losses = map[place]usage{}, map[string]usage{}, map[string]*Group{}, map[string]Loss{}
+	p.byFile, p.byCommand = map[string]usage{}, map[string]usage{}
 	p.countCompactions()
-	bill := billSession(onRoute, func(r *routed.RecordedRequest, _ map[string]int) { p.countRequest(r) })
-	for _, a := range bill.accounts() {
-		p.usage.add(a.usage)
-		addTo(p.byContent, a.content, a.usage)
+	bill := billSession(p.session, func(r *routed.RecordedRequest, _ map[string]int) {
+		p.countRequest(r)
+		if options.By != "" {
+			p.countInGroup(options.By, r)
+		}
+		if options.Names && r.Purpose == metrics.Call {
+			p.noteLosses(r)
+		}
+	})
+	charge := func(at place, u usage) {
+		p.usage.add(u)
+		addTo(p.byPlace, at, u)
+	}
+	for _, a := range []*account{&bill.prefix, &bill.reasoning, &bill.summary, &bill.others, &bill.replies} {
+		charge(place{agent: agent, content: a.content}, a.usage)
 	}
 	call := 0
 	for i := range s.Messages {
@@ -173,14 +223,17 @@ func (p *part) measure(onRoute *routed.Session) {
 			call++
 		}
 		m, a := &s.Messages[i], &bill.messages[i]
-		if m.Role != estimator.Tool || a.requests == 0 {
-			continue
+		at := place{agent: agent, content: a.content, tool: m.Tool}
+		if options.Names {
+			at.subject = m.Subject
 		}
-		if m.Tool != "" {
-			addTo(p.byTool, m.Tool, a.usage)
+		charge(at, a.usage)
+		if m.Role == estimator.Tool && a.requests > 0 {
+			p.countSubject(m.Kind, at.subject, a.usage)
+			p.heaviest = append(p.heaviest, Result{
+				Session: s.ID, Call: call + 1, Content: a.content, Tool: m.Tool, Subject: at.subject, Tokens: m.Size, Calls: int(a.requests), CostUSD: a.usd,
+			})
 		}
-		p.heaviest = append(p.heaviest,
-			Result{Session: s.ID, Call: call + 1, Content: a.content, Tool: m.Tool, Tokens: m.Size, Calls: int(a.requests), CostUSD: a.usd})
 	}
 	p.heaviest = heaviest(p.heaviest)
 }
@@ -203,8 +256,12 @@ func (p *part) countRequest(r *routed.RecordedRequest) {
 	p.compactions.WaitSeconds += score.WaitSeconds
 	p.compactions.SummaryUSD += score.SummarizerUSD
 	p.compactions.RereadUSD += r.RereadUSD
-	if r.Purpose == metrics.Call && r.Route.Prices.Basis == catalog.PriceUnknown {
+	if isUnpriced(r) {
 		p.unpricedCalls++
+	}
+	if r.Purpose == metrics.Call {
+		p.promptTokens += r.Response.Usage.Prompt
+		p.evictions.note(p.session.Recording, r)
 	}
 	switch miss := r.Response.Miss; miss {
 	case "", cachemiss.First:
@@ -216,7 +273,17 @@ func (p *part) countRequest(r *routed.RecordedRequest) {
 	}
 }
 
-func addTo(sums map[string]usage, key string, more usage) {
+func isUnpriced(r *routed.RecordedRequest) bool {
+	return r.Purpose == metrics.Call && r.Route.Prices.Basis == catalog.PriceUnknown
+}
+
+func addAll[K comparable](sums, more map[K]usage) {
+	for key, u := range more {
+		addTo(sums, key, u)
+	}
+}
+
+func addTo[K comparable](sums map[K]usage, key K, more usage) {
 	sum := sums[key]
 	sum.add(more)
 	sums[key] = sum
@@ -226,23 +293,21 @@ func heaviest(results []Result) []Result {
 	slices.SortStableFunc(results, func(a, b Result) int {
 		return cmp.Or(cmp.Compare(b.CostUSD, a.CostUSD), cmp.Compare(b.Tokens*b.Calls, a.Tokens*a.Calls))
 	})
-	return append([]Result{}, results[:min(len(results), heaviestListed)]...)
+	return append([]Result{}, firstFew(results)...)
 }
+
+func firstFew[T any](all []T) []T { return all[:min(len(all), listed)] }
 
 // sum adds the sessions up. Each amount is rounded as it is saved, and each total is a sum of rounded amounts.
 func (p *Profile) sum(parts []part) {
-	byContent, byTool, misses := map[string]usage{}, map[string]usage{}, map[string]usage{}
-	addAll := func(sums, more map[string]usage) {
-		for key, u := range more {
-			addTo(sums, key, u)
-		}
-	}
+	byPlace, byFile, byCommand, misses := map[place]usage{}, map[string]usage{}, map[string]usage{}, map[string]usage{}
 	c := &p.Compactions
 	for i := range parts {
 		one := &parts[i]
 		p.count(one)
-		addAll(byContent, one.byContent)
-		addAll(byTool, one.byTool)
+		addAll(byPlace, one.byPlace)
+		addAll(byFile, one.byFile)
+		addAll(byCommand, one.byCommand)
 		addAll(misses, one.misses)
 		p.Heaviest = append(p.Heaviest, one.heaviest...)
 		c.Summaries += one.compactions.Summaries
@@ -252,13 +317,26 @@ func (p *Profile) sum(parts []part) {
 		c.RereadUSD += one.compactions.RereadUSD
 		c.WaitSeconds += one.compactions.WaitSeconds
 	}
+	byContent, byTool := map[string]usage{}, map[string]usage{}
+	for _, at := range sortedPlaces(byPlace) { // sums of floats depend on their order
+		u := byPlace[at]
+		addTo(byContent, at.content, u)
+		if at.tool != "" {
+			addTo(byTool, at.tool, u)
+		}
+		if u.usd > 0 || u.tokens > 0 {
+			p.Stacks = append(p.Stacks, Stack{at.agent, at.content, at.tool, at.subject, metrics.Millionths(u.usd), int(math.Round(u.tokens))})
+		}
+	}
 	p.ByContent, p.ByTool = contents(byContent), contents(byTool)
+	p.ByFile, p.ByCommand, p.LostContext = firstFew(contents(byFile)), firstFew(contents(byCommand)), worstLosses(parts)
+	p.SessionMisses, p.Culprits = missesBySession(parts), findCulprits(parts)
 	for _, content := range p.ByContent {
 		p.CostUSD += content.CostUSD
 	}
 	p.CacheMisses = []CacheMiss{}
 	for _, cause := range costliestFirst(misses) {
-		p.CacheMisses = append(p.CacheMisses, CacheMiss{cause, int(misses[cause].requests), metrics.Millionths(misses[cause].usd)})
+		p.CacheMisses = append(p.CacheMisses, CacheMiss{Cause: cause, Calls: int(misses[cause].requests), CostUSD: metrics.Millionths(misses[cause].usd)})
 	}
 	p.Heaviest = heaviest(p.Heaviest)
 	for i := range p.Heaviest {

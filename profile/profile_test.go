@@ -86,7 +86,7 @@ func TestEveryCallPaysForWhatItCarries(t *testing.T) {
 	})
 	same(t, p.CostUSD, (11_000+4500+16_000)*write+11_000*read+700*output)
 	same(t, p.ByTool, []Content{{"Read", 4000 * 2 * write, 8000}})
-	same(t, p.CacheMisses, []CacheMiss{{"expired", 1, 15_500 * (write - read)}})
+	same(t, p.CacheMisses, []CacheMiss{{Cause: "expired", Calls: 1, CostUSD: 15_500 * (write - read)}})
 	same(t, p.Heaviest, []Result{{Session: "one", Call: 2, Content: "tool:read", Tool: "Read", Tokens: 4000, Calls: 2, CostUSD: 4000 * 2 * write}})
 	same(t, p.Timelines[0].Points[2], Sample{3, map[string]int{"prefix": 10_000, "user": 1400, "reasoning": 200, "assistant": 400, "tool:read": 4000}})
 }
@@ -101,7 +101,7 @@ func TestACompactionEndsTheCharges(t *testing.T) {
 	same(t, costs(p.ByContent)["tool:read"], 4000*write)
 	same(t, costs(p.ByContent)["summary"], request+1000*write)
 	same(t, p.Compactions.SummaryUSD, request)
-	same(t, p.CacheMisses, []CacheMiss{{"compaction", 1, 1400 * (write - read)}})
+	same(t, p.CacheMisses, []CacheMiss{{Cause: "compaction", Calls: 1, CostUSD: 1400 * (write - read)}})
 	// Of a fold's re-reads, 0.67 calls and 4,500 tokens fall on the next five calls, and one call followed. A reply is 150.
 	rereads := 0.67/5*(11_400*read+150*output) + 4500.0/5*write
 	same(t, p.Compactions.RereadUSD, rereads)

@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
@@ -11,25 +10,19 @@ import (
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
-// benches sets each session on the route on which it is priced and tried, and on the same with a shorter prefix.
-func (o *Options) benches(ctx context.Context, prepared *bench.Prepared) (usual, shortened *bench.Bench, err error) {
-	routes := make([]simulator.Spec, len(prepared.Inputs))
+// routes has the route on which each session is priced. stated is set if any has prices of its own.
+func (o *Options) routes(prepared *bench.Prepared) (routes []simulator.Spec, stated bool, err error) {
+	routes = make([]simulator.Spec, len(prepared.Inputs))
 	for i, input := range prepared.Inputs {
 		if routes[i], err = o.pricedRoute(input.Recording); err != nil {
-			return nil, nil, err
+			return nil, false, err
 		}
+		stated = stated || routes[i].Prices != (simulator.PriceSpec{})
 		if o.Window > 0 {
 			routes[i] = routes[i].WithWindow(o.Window)
 		}
 	}
-	if usual, err = prepared.OnEach(ctx, routes); err != nil {
-		return nil, nil, err
-	}
-	for i, input := range prepared.Inputs {
-		routes[i].PrefixTokens = new(shortenedPrefix(input.Recording))
-	}
-	shortened, err = prepared.OnEach(ctx, routes)
-	return usual, shortened, err
+	return routes, stated, nil
 }
 
 // pricedRoute is the first route with prices that names the session's main model, or else the first that names none.

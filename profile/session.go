@@ -1,8 +1,6 @@
 package profile
 
 import (
-	"slices"
-
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/replay/metrics"
@@ -91,9 +89,4 @@ func (b *sessionBill) reasoningShare(r *routed.RecordedRequest) float64 {
 	}
 	reply := &b.recording.Messages[b.recording.Calls[r.Call].Messages]
 	return min(1, float64(reply.Reasoning)/float64(max(1, r.Response.Usage.Output)))
-}
-
-// accounts are all that were charged.
-func (b *sessionBill) accounts() []account {
-	return slices.Concat([]account{b.prefix, b.reasoning, b.summary, b.others}, b.messages, []account{b.replies})
 }

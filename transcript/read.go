@@ -31,6 +31,9 @@ type Options struct {
 	// CountTokens fills Measure.Tokens of every message and prefix. Without it,
 	// no vocabulary is loaded unless a session has no recorded usage.
 	CountTokens bool
+	// Projects fills Session.Project with a hash, which is enough to tell projects apart.
+	// Names fills it with the path, and fills Message.Subject too. Without them, no such name stays in memory.
+	Projects, Names bool
 	// Strict makes an error of any line that is skipped or repaired, and of
 	// any file that is Unreadable.
 	Strict bool
@@ -90,7 +93,7 @@ func read(ctx context.Context, paths []string, opts Options, index *traceIndex) 
 	if err != nil {
 		return nil, err
 	}
-	reading := &build.Batch{Formats: formats, CountTokens: opts.CountTokens}
+	reading := &build.Batch{Formats: formats, CountTokens: opts.CountTokens, Projects: opts.Projects, Names: opts.Names}
 	sources, err := readFiles(ctx, reading, files, opts, index)
 	if err != nil {
 		return nil, err

@@ -92,8 +92,8 @@ func TestTraceHoldsEveryField(t *testing.T) {
 	}
 	s := fullSession()
 	walk("Session", reflect.ValueOf(*s))
-	// No trace holds the first four, and a prefix is neither a result nor a reply.
-	leftOut := regexp.MustCompile(`\.(FormerID|PrivateModels|Start|Tool|Prefix\.Measure\.(Kind|Error|SameFile|ArgumentBytes|ThinkingBytes|Standing|Configures|RefersBack))$`)
+	// No trace holds the first six, and a prefix is neither a result nor a reply.
+	leftOut := regexp.MustCompile(`\.(FormerID|PrivateModels|Start|Tool|Project|Subject|Prefix\.Measure\.(Kind|Error|SameFile|ArgumentBytes|ThinkingBytes|Standing|Configures|RefersBack))$`)
 	for path, isSet := range set {
 		if !isSet && !leftOut.MatchString(path) {
 			t.Errorf("set %s in fullSession, and store it in traces", path)

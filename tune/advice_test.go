@@ -252,9 +252,13 @@ func TestEachAgentIsAdvisedOnItsOwnLogs(t *testing.T) {
 	if advice.Sessions != 2 || len(result.Sessions) != 2 || !result.Verdicts[0].Cautions.Has(judge.OtherAgents) {
 		t.Errorf("%+v", advice)
 	}
-	all, err := Advise(t.Context(), mixed, Options{})
-	if _, plain := advised(t, mixed, Options{}); err != nil || len(all) != 2 || all[0].Agent != "codex" || all[1].RecordedUSD != advice.RecordedUSD || len(plain.Advice) != 2 {
-		t.Errorf("%+v, %v", all, err)
+	each, err := Advise(t.Context(), mixed, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	all := each.Advice
+	if _, plain := advised(t, mixed, Options{}); len(all) != 2 || all[0].Agent != "codex" || all[1].RecordedUSD != advice.RecordedUSD || len(plain.Advice) != 2 {
+		t.Errorf("%+v", all)
 	}
 	if _, err := Run(t.Context(), codex, Options{For: "pi"}); err == nil || !strings.Contains(err.Error(), "from codex") {
 		t.Errorf("advice on another agent's logs: %v", err)
@@ -262,7 +266,7 @@ func TestEachAgentIsAdvisedOnItsOwnLogs(t *testing.T) {
 	if borrowed, _ := advised(t, codex, Options{For: "pi", Routes: []simulator.Spec{{}}}); borrowed.Route == "" {
 		t.Errorf("borrowed logs pass for a bill: %+v", borrowed)
 	}
-	if none, err := Advise(t.Context(), fixtures.Builtin()[:1], Options{}); err != nil || len(none) > 0 {
+	if none, err := Advise(t.Context(), fixtures.Builtin()[:1], Options{}); err != nil || len(none.Advice) > 0 {
 		t.Errorf("%v, %v", none, err)
 	}
 }

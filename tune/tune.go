@@ -86,17 +86,13 @@ func Run(ctx context.Context, sessions []*session.Session, options Options) (*Re
 	return result, err
 }
 
-// Advise gives the Advice of Run for each of Agents that wrote some of the sessions, however few. It is empty if none did.
-func Advise(ctx context.Context, sessions []*session.Session, options Options) ([]AgentAdvice, error) {
+// Advise is Run for each of Agents that wrote some of the sessions, however few. Its result has no Advice if none did.
+func Advise(ctx context.Context, sessions []*session.Session, options Options) (*Result, error) {
 	prepared, err := bench.Prepare(ctx, sessions)
 	if err != nil {
 		return nil, err
 	}
-	result, err := adviseAgents(ctx, prepared, options)
-	if err != nil {
-		return nil, err
-	}
-	return result.Advice, nil
+	return adviseAgents(ctx, prepared, options)
 }
 
 // routes crosses the routes with the windows and reserves.

@@ -129,10 +129,6 @@ func Value(metric metrics.Metric, m *metrics.Metrics) float64 {
 	return value
 }
 
-// Misfit reports whether an agent's preset costs far more in a replay than its log shows. The agent was
-// then set up in another way, and a saving against the preset may be one that its user already has.
-func Misfit(replayedUSD, recordedUSD float64) bool { return replayedUSD > mostMisfit*recordedUSD }
-
 // LeastTrigger is the smallest prompt at which cost alone can justify compacting.
 func LeastTrigger(window int) int { return min(leastTriggerTokens, window*leastTriggerPercent/100) }
 

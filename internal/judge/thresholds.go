@@ -58,8 +58,6 @@ const (
 const (
 	// mostUnpriced is the share of calls that may lack a price while costs are still compared in dollars.
 	mostUnpriced = 0.5
-	// mostMisfit is how many times the recorded cost a replay of the agent's own preset may cost.
-	mostMisfit = 1.25
 	// Re-reads were measured only at full windows, so total_usd flatters a trigger that is below both of these.
 	leastTriggerTokens  = 150_000
 	leastTriggerPercent = 60

@@ -72,8 +72,6 @@ const (
 	NoSaving    Reason = "no_saving"
 	FewSessions Reason = "few_sessions"
 	WithinNoise Reason = "within_noise"
-	NotUsable   Reason = "unusable"  // With the change, the agent is Unusable.
-	TooEarly    Reason = "too_early" // The change compacts before LeastTrigger, which cost alone cannot justify.
 )
 
 // Comparison is what going from one row to another changes.
@@ -178,13 +176,6 @@ func WeighTotals(basis Basis, current, candidate Row, p Paired) Verdict {
 		p.Loss.Direction = Worse
 	}
 	return p.weigh(basis, current, candidate, p.Cost.Sessions)
-}
-
-// RefuseIf turns a verdict of Weigh for a change into one against it, for a reason that the pairing cannot show.
-func (v *Verdict) RefuseIf(holds bool, reason Reason) {
-	if holds && v.Kind != Keep {
-		v.Kind, v.Reason, v.Best, v.Rival = Keep, reason, v.Rival, v.Best
-	}
 }
 
 func (p Paired) weigh(basis Basis, current, candidate Row, sessions int) Verdict {

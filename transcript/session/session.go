@@ -39,7 +39,10 @@ type Session struct {
 	// It is "0" for a log of pi that is older than its numbered formats.
 	AgentVersion string
 	// File is the path that the session was read from, as it was named.
-	File     string
+	File string
+	// Project is the folder that the agent worked in, or a hash of it, if the reader was asked for that and the log says.
+	// No trace holds it. Such a hash could be guessed, so it must never be written to a file.
+	Project  string
 	Subagent bool
 	// Start is when the first call was sent. It is zero if the log has no dates, and no trace has.
 	Start time.Time
@@ -105,6 +108,8 @@ type Message struct {
 	Reasoning int
 	// Tool names the tool that made a result, where the log says. No trace holds it.
 	Tool string
+	// Subject is the file or the command that a result is of, if the reader was asked for names. No trace holds it.
+	Subject string
 }
 
 // Call is one recorded request and its reply.

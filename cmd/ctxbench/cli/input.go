@@ -18,6 +18,8 @@ type reader struct {
 	since, until dateFlag
 	// quiet leaves it to the verb to show what was skipped.
 	quiet bool
+	// projects and names are as in transcript.Options.
+	projects, names bool
 }
 
 func addReader(cmd *cobra.Command) *reader {
@@ -52,7 +54,7 @@ func (r *reader) read(cmd *cobra.Command, paths []string, countTokens bool) (*tr
 	if err != nil {
 		return nil, err
 	}
-	options.CountTokens = countTokens
+	options.CountTokens, options.Projects, options.Names = countTokens, r.projects, r.names
 	input, err := transcript.Read(cmd.Context(), paths, options)
 	bar.finish()
 	if err == nil && !r.quiet {

@@ -2,6 +2,9 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,22 +15,36 @@ import (
 func profileCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "profile [PATH...]",
-		Short: "Show where the bill went, and the changes that would save most",
+		Short: "Show where the bill went, what would save most, and what a change did save",
 		Example: `  ctxbench profile
-  ctxbench profile logs --window 200k
+  ctxbench profile logs --by project --names
   ctxbench profile logs --out bill`,
 	}
 	var configFile configFlag
 	var windows countsFlag
 	configFile.add(cmd)
 	cmd.Flags().Var(&windows, "window", "context window at which to try changes (default: the one that each log shows)")
+	var date dateFlag
+	by := cmd.Flags().String("by", "", "split the bill by `KEY`: "+strings.Join(profile.Keys(), ", "))
+	complete(cmd, "by", profile.Keys)
+	cmd.Flags().Var(&date, "compare", "hold the sessions from `DATE` on against the earlier ones, and say what their settings saved")
+	names := cmd.Flags().Bool("names", false, "allow paths, commands and projects in the output")
 	reader, format := addReader(cmd), addFormat(cmd)
-	out := addOut(cmd, "also write a page, its plots and result.json to `DIR`")
+	format.addVerbose(cmd)
+	out := addOut(cmd, "also write a page, its plots, a pprof profile and result.json to `DIR`")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		options, err := profileOptions(&configFile, windows)
 		if err != nil {
 			return err
 		}
+		options.By, options.Compare, options.Names = strings.ToLower(strings.TrimSpace(*by)), date.start, *names
+		if cmd.Flags().Changed("by") && !slices.Contains(profile.Keys(), options.By) {
+			return fmt.Errorf("--by %q: choose from %s", *by, strings.Join(profile.Keys(), ", "))
+		}
+		if date.text != "" && len(windows) > 0 {
+			return errors.New("--compare takes each window from the logs, so it takes no --window")
+		}
+		reader.projects, reader.names = true, *names
 		input, err := reader.read(cmd, paths, false)
 		if err != nil {
 			return err

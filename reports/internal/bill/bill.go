@@ -10,14 +10,12 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/plot"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/profile"
-	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
@@ -25,8 +23,8 @@ import (
 
 var errNoProfile = errors.New("the profile has no session to report")
 
-// Write writes where the bill went, and what would save most. Text leaves out the Warnings, as Write does.
-// CSV has a row for each kind of content, tool and cause of cache misses.
+// Write writes the answer, about a screen of tables, and then the caveats. Any format but Text has every table.
+// Text leaves out the Warnings. CSV has a row for each item of the profile's lists.
 func Write(w io.Writer, f doc.Format, p *profile.Profile) error {
 	switch {
 	case p == nil || len(p.Sessions) == 0:
@@ -36,30 +34,58 @@ func Write(w io.Writer, f doc.Format, p *profile.Profile) error {
 	case f == doc.CSV:
 		return rawProfile(p).Write(w, f)
 	}
-	b := bill{p}
-	return slices.Concat(common.Opening(f, &p.Provenance), doc.Document{{Verdict: b.answer()}},
-		b.contentTables(), b.missTable(), b.compactions(), b.heaviestTable(), b.changes()).Write(w, f)
+	b := newBill(p, f == doc.Text)
+	d := slices.Concat(doc.Document{{Verdict: b.answer()}}, b.periodTables(), b.groupTable())
+	if !b.brief || len(d) == 1 {
+		d = slices.Concat(d, b.contentTable(), b.missTable(), b.culprits(), b.adviceTable())
+	}
+	d = append(d, b.nameTables()...)
+	notes := b.caveats()
+	if b.brief {
+		notes = append(notes, "--verbose shows every table, and --out writes a report with plots.")
+	} else {
+		d = slices.Concat(d, b.toolTable(), b.heaviestTable(), b.sessionMissTable(), b.compactions())
+	}
+	if f == doc.Verbose {
+		f = doc.Text
+	}
+	return slices.Concat(d, doc.Document{{Bullets: notes}}, common.Opening(f, &p.Provenance)).Write(w, f)
 }
 
-// Save is Save for a profile. Its plots are the bill by content, and the prompts of the dearest sessions over time.
+// Save writes a page with every table and its plots, result.json, and the bill as a pprof profile.
 func Save(ctx context.Context, dir string, p *profile.Profile) error {
 	if p == nil || len(p.Sessions) == 0 {
 		return errNoProfile
 	}
-	b := bill{p}
+	b := newBill(p, false)
 	d := slices.Concat(
-		doc.Document{{Verdict: b.answer()}, doc.Prose(profileBackground), common.Warnings(&p.Provenance)},
-		doc.Document{{Heading: "What would save most"}}, b.changes(),
-		doc.Document{{Heading: "What the requests carried"}, {Figure: b.contentFigure()}}, b.contentTables(), b.heaviestTable(),
-		doc.Document{{Heading: "The costliest sessions"}}, b.timelineFigures(),
-		doc.Document{{Heading: "Cache misses and compactions"}}, b.missTable(), b.compactions(),
-		doc.Document{common.Inputs(&p.Provenance), {Heading: "Limits of the method", Bullets: []string{
-			"Costs are the recorded token counts at the catalog's prices. They are not a bill.",
+		doc.Document{{Verdict: b.answer()}},
+		section("Before and after", b.periodTables(), b.periodFigure()),
+		section("By "+p.By, b.groupFigure(), b.groupTable()),
+		section("What would save most", b.adviceTable()),
+		section("What the requests carried", doc.Document{doc.Prose(profileBackground)}, b.contentFigure(), b.contentTable(), b.toolTable(), b.heaviestTable()),
+		section("Files and commands", b.nameTables()),
+		section("Cache misses and compactions", b.missTable(), b.culprits(), b.sessionMissTable(), b.compactions()),
+		section("The costliest sessions", b.timelineFigures()),
+		doc.Document{{Heading: "Limits", Bullets: append(b.caveats(),
+			"Costs are the recorded token counts at list prices, or at those of your config file. They are not an invoice.",
 			"A log gives the size of each prompt, and the sizes of the messages in it are apportioned from their text.",
 			"Where a log does not say what a compaction kept, all that it left counts as summary.",
-			"In trying a change, the agent's later actions are taken as recorded, and the quality of its work is not measured.",
-		}}, common.Reproduce(&p.Provenance)})
-	return common.NewReport("Where does the bill go?", p.Sessions, d).Save(ctx, dir, p)
+			"In a replay, the agent's later actions are taken as recorded, and the quality of its work is not measured.",
+		)}, common.Warnings(&p.Provenance), common.Inputs(&p.Provenance), common.Reproduce(&p.Provenance)})
+	files, err := b.pprofFile()
+	if err != nil {
+		return err
+	}
+	return common.NewReport("Where does the bill go?", p.Sessions, d).Save(ctx, dir, p, files...)
+}
+
+// section puts a heading over some parts, unless they are empty.
+func section(heading string, parts ...doc.Document) doc.Document {
+	if d := slices.Concat(parts...); len(d) > 0 {
+		return append(doc.Document{{Heading: heading}}, d...)
+	}
+	return nil
 }
 
 const profileBackground = "An LLM agent sends its whole history with every call, so it pays for a message again at each later call, until " +
@@ -67,7 +93,39 @@ const profileBackground = "An LLM agent sends its whole history with every call,
 	"of the prompt at the price of a cache read, and the rest at the full price."
 
 // A bill is a profile to be shown.
-type bill struct{ *profile.Profile }
+type bill struct {
+	*profile.Profile
+	// brief cuts each table to its first few rows.
+	brief bool
+	// files has the name under which each session is shown, by its id.
+	files map[string]string
+}
+
+func newBill(p *profile.Profile, brief bool) bill {
+	b := bill{p, brief, map[string]string{}}
+	for i, name := range common.SessionNames(p.Sessions) {
+		b.files[p.Sessions[i].ID] = name
+	}
+	return b
+}
+
+func (b bill) sessionName(id string) string { return cmp.Or(b.files[id], id) }
+
+// table keeps as many rows as there is room for, and says in its title if that is not all.
+func (b bill) table(t doc.Table, briefRows int) doc.Document {
+	most := common.MaxRows
+	if b.brief {
+		most = briefRows
+	}
+	if len(t.Rows) == 0 {
+		return nil
+	}
+	if len(t.Rows) > most {
+		t.Title += " (" + words.OutOf(most, len(t.Rows)) + ")"
+		t.Rows = t.Rows[:most]
+	}
+	return doc.Document{{Table: t}}
+}
 
 // priced reports whether dollars say anything. Where they do not, shares are of tokens.
 func (b bill) priced() bool { return b.CostUSD > 0 && judge.MostlyPriced(b.UnpricedCalls, b.Calls) }
@@ -90,27 +148,42 @@ func (b bill) share(c profile.Content) float64 {
 	return common.Share(c.BilledTokens, tokens)
 }
 
+// answer is the first few lines: the answer to --compare or --by, or else the bill, its misses and the advice.
 func (b bill) answer() []string {
-	first := "These sessions cost " + b.dollars(b.CostUSD) + "."
+	if len(b.Periods) == 2 && b.Comparison != nil && len(b.Verdict) > 0 {
+		return b.comparisonAnswer()
+	}
+	answer := []string{"These sessions cost " + b.dollars(b.CostUSD) + "."}
 	switch {
 	case !b.priced():
-		first = "Most calls are free or have no known price, so shares are of tokens."
+		answer[0] = "Most calls are free or have no known price, so shares are of tokens."
 	case b.UnpricedCalls > 0:
-		first = fmt.Sprintf("These sessions cost at least %s: %s calls have no known price.", b.dollars(b.CostUSD),
-			words.OutOf(b.UnpricedCalls, b.Calls))
+		answer[0] = fmt.Sprintf("These sessions cost at least %s: %s calls have no known price.", b.dollars(b.CostUSD), words.OutOf(b.UnpricedCalls, b.Calls))
+	}
+	if len(b.Groups) > 0 {
+		return append(answer, b.groupAnswer()...)
 	}
 	largest := lists.Map(b.ByContent[:min(len(b.ByContent), 3)], func(c profile.Content) string {
 		return fmt.Sprintf("%s (%s)", b.about(c.Name), words.WholePercent(b.share(c)))
 	})
-	if len(largest) == 0 {
-		return []string{first}
+	if len(largest) > 0 {
+		answer = append(answer, "Most went to "+words.Join(largest)+".")
 	}
-	answer := []string{first, "Most went to " + words.Join(largest) + "."}
-	if advised := b.advised(); b.priced() && len(advised) > 0 {
-		best := &advised[0]
-		answer = append(answer, fmt.Sprintf("The best change that was tried would save %s (%s).", b.dollars(best.SavingUSD), words.WholePercent(best.Saving)))
+	return slices.Concat(answer, b.missAnswer(), b.adviceAnswer())
+}
+
+// caveats are the limits of the figures, each said once.
+func (b bill) caveats() (notes []string) {
+	if b.WithoutCache > 0 {
+		notes = append(notes, fmt.Sprintf("Misses are modelled in %s with no record of the cache.", words.Plural(b.WithoutCache, "session")))
 	}
-	return answer
+	if b.Comparison != nil {
+		return append(notes, b.comparisonCaveats()...)
+	}
+	if b.brief && len(b.Groups) > 0 {
+		return notes
+	}
+	return append(notes, b.adviceCaveats()...)
 }
 
 // A contentStyle is how one kind of content is named and drawn.
@@ -157,68 +230,45 @@ func (b bill) about(name string) string {
 	return "the user's messages, with the tool results of " + words.Plural(b.WithoutRoles, "session")
 }
 
-// toolsListed is how many tools a table names. The rest are a long tail.
-const toolsListed = 10
-
-func (b bill) contentTables() doc.Document {
-	figures := func(c profile.Content) []string {
-		return []string{b.dollars(c.CostUSD), words.Percent(b.share(c)), common.FormatValue(metrics.Tokens, float64(c.BilledTokens))}
-	}
-	columns := doc.Right("cost", "share", "tokens billed")
-	d := doc.Document{{Table: doc.Table{
-		Title:   "By content, counting every request that carried it",
-		Columns: slices.Concat([]doc.Column{doc.Left("content")}, columns, []doc.Column{doc.Wrapped("what it is")}),
-		Rows: lists.Map(b.ByContent, func(c profile.Content) []string {
-			return slices.Concat([]string{c.Name}, figures(c), []string{b.about(c.Name)})
+// costTable has a row for each of some contents.
+func (b bill) costTable(title, name string, contents []profile.Content) doc.Table {
+	return doc.Table{
+		Title: title, Columns: append([]doc.Column{doc.Wrapped(name)}, doc.Right("cost", "share", "tokens billed")...),
+		Rows: lists.Map(contents, func(c profile.Content) []string {
+			return []string{words.Clip(c.Name, longestName), b.dollars(c.CostUSD), words.Percent(b.share(c)), units.Count(c.BilledTokens)}
 		}),
-	}}}
-	if len(b.ByTool) > 0 {
-		d = append(d, doc.Block{Table: doc.Table{
-			Title: "Tool results, by tool", Columns: append([]doc.Column{doc.Wrapped("tool")}, columns...),
-			Rows: lists.Map(b.ByTool[:min(len(b.ByTool), toolsListed)], func(c profile.Content) []string {
-				return append([]string{words.Clip(c.Name, common.LongestFile)}, figures(c)...)
-			}),
-		}})
 	}
-	if more := len(b.ByTool) - toolsListed; more > 0 {
-		d[1].Notes = []string{"JSON and CSV have " + words.Plural(more, "more tool") + "."}
-	}
-	return d
 }
 
-// missCauses explains the causes whose names do not.
-var missCauses = map[cachemiss.Cause]string{
-	cachemiss.Expired:   "a pause outlasted the cache",
-	cachemiss.Evicted:   "the log shows no reason",
-	"compaction":        "the agent rewrote its history",
-	cachemiss.Reasoning: "the provider left out earlier turns' reasoning",
-	cachemiss.Shrink:    "something left the prompt, and the log does not say what",
-	cachemiss.Model:     "each model has a cache of its own",
-	cachemiss.Short:     "the prompt was too short to be cached",
-	cachemiss.Lookback:  "more blocks were added than the provider searches",
-	cachemiss.Lifetime:  "entries of the shorter lifetime were written again",
-	cachemiss.Truncated: "the provider dropped part of the prompt",
+// longestName leaves room for three columns of figures in a terminal.
+const longestName = 60
+
+func (b bill) contentTable() doc.Document {
+	t := b.costTable("By content, counting every request that carried it", "content", b.ByContent)
+	t.Columns[0].Wrap = false
+	t.Columns = append(t.Columns, doc.Wrapped("what it is"))
+	for i, c := range b.ByContent {
+		t.Rows[i] = append(t.Rows[i], b.about(c.Name))
+	}
+	return b.table(t, 5)
 }
 
-func (b bill) missTable() doc.Document {
-	var notes []string
-	if b.WithoutCache > 0 {
-		notes = []string{fmt.Sprintf("Misses are modelled in %s with no record of the cache.", words.Plural(b.WithoutCache, "session"))}
-	}
-	if len(b.CacheMisses) == 0 {
-		return doc.Document{doc.Prose(append([]string{"No cache miss was found."}, notes...)...)}
-	}
-	return doc.Document{{Table: doc.Table{
-		Title: "Cache misses, and what they cost beyond hits", Notes: notes,
-		Columns: slices.Concat([]doc.Column{doc.Wrapped("cause")}, doc.Right("calls", "cost", "share"), []doc.Column{doc.Wrapped("what happened")}),
-		Rows: lists.Map(b.CacheMisses, func(m profile.CacheMiss) []string {
-			share := "-"
-			if b.priced() {
-				share = words.Percent(m.CostUSD / b.CostUSD)
-			}
-			return []string{m.Cause, units.Count(m.Calls), b.dollars(m.CostUSD), share, missCauses[cachemiss.Cause(m.Cause)]}
+func (b bill) toolTable() doc.Document {
+	b.brief = true // the rest are a long tail
+	return b.table(b.costTable("Tool results, by tool", "tool", b.ByTool), 10)
+}
+
+// nameTables are those that --names adds.
+func (b bill) nameTables() doc.Document {
+	losses := doc.Table{
+		Title:   "Examples of lost context: results that a compaction removed, and later calls needed",
+		Columns: slices.Concat([]doc.Column{doc.Wrapped("result of")}, doc.Right("calls", "first call"), []doc.Column{doc.Wrapped("session")}),
+		Rows: lists.Map(b.LostContext, func(l profile.Loss) []string {
+			return []string{words.Clip(l.Subject, longestName), units.Count(l.Calls), units.Count(l.Call), b.sessionName(l.Session)}
 		}),
-	}}}
+	}
+	return slices.Concat(b.table(b.costTable("The costliest files, to read and to carry", "file", b.ByFile), 5),
+		b.table(b.costTable("The costliest commands, by their output", "command", b.ByCommand), 5), b.table(losses, 3))
 }
 
 func (b bill) compactions() doc.Document {
@@ -238,107 +288,17 @@ func (b bill) compactions() doc.Document {
 	return doc.Document{doc.Prose(text + ". Reading again is modelled, as is whatever else a log does not record.")}
 }
 
-// sessionName is the name of the session with an id.
-func (b bill) sessionName(id string) string {
-	if i := slices.IndexFunc(b.Sessions, func(s replay.SessionInfo) bool { return s.ID == id }); i >= 0 {
-		return common.SessionNames(b.Sessions)[i]
-	}
-	return id
-}
-
 func (b bill) heaviestTable() doc.Document {
-	if len(b.Heaviest) == 0 {
-		return nil
-	}
-	return doc.Document{{Table: doc.Table{
+	return b.table(doc.Table{
 		Title:   "The heaviest tool results",
-		Columns: append([]doc.Column{doc.Wrapped("session"), doc.Wrapped("tool")}, doc.Right("at call", "tokens", "times sent", "cost")...),
+		Columns: slices.Concat([]doc.Column{doc.Wrapped("result of")}, doc.Right("cost", "tokens", "times sent", "at call"), []doc.Column{doc.Wrapped("session")}),
 		Rows: lists.Map(b.Heaviest, func(r profile.Result) []string {
 			return []string{
-				b.sessionName(r.Session), words.Clip(cmp.Or(r.Tool, r.Content), common.LongestFile), units.Count(r.Call), units.Count(r.Tokens),
-				units.Count(r.Calls), b.dollars(r.CostUSD),
+				words.Clip(cmp.Or(r.Subject, r.Tool, r.Content), longestName), b.dollars(r.CostUSD), units.Count(r.Tokens), units.Count(r.Calls),
+				units.Count(r.Call), b.sessionName(r.Session),
 			}
 		}),
-	}}}
-}
-
-func (b bill) changes() doc.Document {
-	if !b.priced() {
-		return doc.Document{doc.Prose("No saving can be worked out without prices.")}
-	}
-	if b.Untried == len(b.Sessions) {
-		return doc.Document{doc.Prose(b.untried()...)}
-	}
-	if len(b.advised()) == 0 {
-		none := fmt.Sprintf("None of the %s that were tried by replay shows a saving to act on.", words.Plural(b.Tried, "change"))
-		return doc.Document{doc.Prose(slices.Concat([]string{none}, b.refused(), b.untried())...)}
-	}
-	t := doc.Table{
-		Title:   "Changes that would save most, each tried by replay",
-		Columns: append([]doc.Column{doc.Wrapped("change")}, doc.Right("saving", "share (95% interval)", "lost context", "waiting")...),
-		Notes: []string{fmt.Sprintf("Each of %s was replayed alone, against our model of the agent that wrote the log. Savings include "+
-			"reading again, and do not add up.", words.Plural(b.Tried, "change")),
-			"Lost context is the added number of calls that would need something that the agent no longer has."},
-	}
-	for _, c := range b.advised() {
-		saving, lost := words.Percent(c.Saving), common.Unknown
-		if c.Interval != nil {
-			saving += fmt.Sprintf(" (%s to %s)", words.Percent(c.Interval.Low), words.Percent(c.Interval.High))
-		}
-		if c.LostContext != nil {
-			lost = common.FormatChange(metrics.Expected, *c.LostContext)
-		}
-		t.Rows = append(t.Rows, []string{
-			c.About + b.where(c) + " (" + c.Setting + ")", b.dollars(c.SavingUSD), saving, lost, common.FormatChange(metrics.Seconds, c.WaitSeconds),
-		})
-		if c.Caveat != "" {
-			t.Notes = append(t.Notes, c.Caveat)
-		}
-	}
-	t.Notes = slices.Concat(t.Notes, b.refused(), b.untried(), []string{"`ctxbench tune --for AGENT` searches an agent's own settings, and gives the lines to paste."})
-	return doc.Document{{Table: t}}
-}
-
-// advised lists the changes that a verdict is for. Only a profile of an earlier release lists others.
-func (b bill) advised() []profile.Change {
-	return lists.Filter(b.Changes, func(c profile.Change) bool {
-		return slices.ContainsFunc(b.Verdict, func(v judge.Verdict) bool { return v.Kind != judge.Keep && v.Best != nil && v.Best.Policy == c.Setting })
-	})
-}
-
-// refused names the changes that saved money on these sessions, but not surely enough to be advised.
-func (b bill) refused() (notes []string) {
-	for _, v := range b.Verdict {
-		switch compared := v.Difference(judge.FromCurrent); {
-		case compared == nil:
-		case v.Reason == judge.FewSessions:
-			notes = append(notes, fmt.Sprintf("Not advised: %s would save %s, but only %s of one agent can show it, and it takes %d.",
-				compared.To.Policy, b.dollars(-compared.Cost.Change), words.Plural(compared.Cost.Changed, "session"), judge.MinSessions))
-		case v.Reason == judge.WithinNoise:
-			notes = append(notes, fmt.Sprintf("Not advised: %s would save %s, which may be chance.", compared.To.Policy, b.dollars(-compared.Cost.Change)))
-		}
-	}
-	return notes
-}
-
-// where names the agents that a change is for, unless that is all of them.
-func (b bill) where(c profile.Change) string {
-	const mostNamed = 4
-	if len(c.Formats) == 0 || !slices.ContainsFunc(b.Sessions, func(s replay.SessionInfo) bool { return !slices.Contains(c.Formats, s.Format) }) {
-		return ""
-	}
-	if len(c.Formats) > mostNamed {
-		return ", in " + words.Plural(len(c.Formats), "agent")
-	}
-	return ", in " + words.Join(c.Formats)
-}
-
-func (b bill) untried() []string {
-	if b.Untried == 0 {
-		return nil
-	}
-	return []string{fmt.Sprintf("No saving is claimed on %s, on which our model of the agent costs far more than the log shows. If the window differs, give --window.",
-		words.Plural(b.Untried, "session"))}
+	}, 0)
 }
 
 func rawProfile(p *profile.Profile) doc.Table {
@@ -349,11 +309,20 @@ func rawProfile(p *profile.Profile) doc.Table {
 		}
 		return words.Raw(usd)
 	}
-	for _, c := range p.ByContent {
-		t.Rows = append(t.Rows, []string{"by_content", c.Name, cost(c.CostUSD), strconv.Itoa(c.BilledTokens)})
+	add := func(list string, contents []profile.Content) {
+		for _, c := range contents {
+			t.Rows = append(t.Rows, []string{list, c.Name, cost(c.CostUSD), strconv.Itoa(c.BilledTokens)})
+		}
 	}
-	for _, c := range p.ByTool {
-		t.Rows = append(t.Rows, []string{"by_tool", c.Name, cost(c.CostUSD), strconv.Itoa(c.BilledTokens)})
+	add("by_content", p.ByContent)
+	add("by_tool", p.ByTool)
+	add("by_file", p.ByFile)
+	add("by_command", p.ByCommand)
+	for _, g := range p.Groups {
+		t.Rows = append(t.Rows, []string{"groups", g.Name, cost(g.CostUSD), strconv.Itoa(g.BilledTokens), strconv.Itoa(g.Calls)})
+	}
+	for _, period := range p.Periods {
+		t.Rows = append(t.Rows, []string{"periods", period.Name, cost(period.CostUSD), "", strconv.Itoa(period.Calls)})
 	}
 	for _, m := range p.CacheMisses {
 		t.Rows = append(t.Rows, []string{"cache_misses", m.Cause, cost(m.CostUSD), "", strconv.Itoa(m.Calls)})

@@ -10,6 +10,7 @@ import (
 	"github.com/ctxbench/ctxbench/profile"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/reports/internal/reporttest"
+	"github.com/ctxbench/ctxbench/tune"
 )
 
 func TestProfile(t *testing.T) {
@@ -29,8 +30,9 @@ func TestProfile(t *testing.T) {
 		return reporttest.Output(t, func(w io.Writer) error { return Write(w, f, p) })
 	}
 	reporttest.CheckTerminal(t, write(doc.Text))
-	reporttest.Says(t, write(doc.Text), "cost $10.00", "files that were read (75%)", "prefix $2.50 25.0% 1,000", "expired 3 $2.00 20.0%",
-		"Do less (at=1) $1.00 10.0% (5.0% to 15.0%) unknown")
+	reporttest.Says(t, write(doc.Text), "cost $10.00", "files that were read (75%)", "prefix $2.50 25.0% 1,000", "expired $2.00 20.0% 3",
+		"Do less (at=1) $1.00 unknown 10.0% (5.0% to 15.0%) saves")
+	reporttest.CheckTerminal(t, write(doc.Verbose))
 	if rows := reporttest.Records(t, write(doc.CSV)); len(rows) != 4 || rows[1]["cost_usd"] != "2.5" || rows[3]["calls"] != "3" {
 		t.Errorf("CSV: %v", rows)
 	}
@@ -50,7 +52,7 @@ func TestProfile(t *testing.T) {
 	p.Verdict = []judge.Verdict{{Kind: judge.Keep, Reason: judge.FewSessions, Differences: []judge.Comparison{
 		{Role: judge.FromCurrent, To: judge.Row{Policy: "at=1"}, Paired: judge.Paired{Cost: judge.Difference{Change: -1, Changed: 2}}},
 	}}}
-	reporttest.Says(t, write(doc.Text), "Not advised: at=1 would save $1.00, but only 2 sessions", "!Do less", "!The best change")
+	reporttest.Says(t, write(doc.Text), "15.0%) not advised")
 
 	p.ByContent[0].Name = "user"
 	p.WithoutRoles, p.WithoutCache = 1, 1
@@ -58,4 +60,26 @@ func TestProfile(t *testing.T) {
 
 	p.UnpricedCalls, p.CostUSD = p.Calls, 0
 	reporttest.Says(t, write(doc.Text), "shares are of tokens", "prefix unknown 25.0%", "!$")
+}
+
+func TestTheVerdictOnALaterPeriodIsTheJudges(t *testing.T) {
+	for want, c := range map[string]struct {
+		kind judge.Kind
+		cost judge.Difference
+	}{
+		"save money, and lose more": {judge.Trade, judge.Difference{Change: -1, Changed: 9, Significant: true}},
+		"cost more":                 {judge.Keep, judge.Difference{Change: 1, Changed: 9, Significant: true}},
+		"may be chance":             {judge.Keep, judge.Difference{Change: -1, Changed: 9}},
+		"too early to say":          {judge.Keep, judge.Difference{Change: -1, Changed: 2}},
+		"no change of trigger":      {judge.Keep, judge.Difference{}},
+	} {
+		p := &profile.Profile{
+			CostUSD: 10, Calls: 100, Periods: []profile.Period{{Name: "before", Sessions: 9}, {Name: "after", Sessions: 9}},
+			Comparison: &tune.Comparison{Changed: c.cost.Changed},
+			Verdict:    []judge.Verdict{{Kind: c.kind, Differences: []judge.Comparison{{Role: judge.FromCurrent, Paired: judge.Paired{Cost: c.cost}}}}},
+		}
+		p.Sessions = []replay.SessionInfo{{ID: "1"}}
+		first, _, _ := strings.Cut(reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, p) }), "\n")
+		reporttest.Says(t, first, want)
+	}
 }

@@ -3,6 +3,7 @@ package bill
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/plot"
@@ -12,31 +13,66 @@ import (
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
-// contentFigure has a bar for each kind of content.
-func (b bill) contentFigure() *plot.Figure {
-	if len(b.ByContent) == 0 {
+// barFigure has a labelled bar for each of some names. One bar would show nothing, so it takes two.
+func barFigure(f *plot.Figure, names []string, bars []plot.Bar) doc.Document {
+	if len(bars) < 2 {
 		return nil
 	}
-	f := &plot.Figure{
-		Name: "content", Title: "Where the bill went", Subtitle: words.Plural(len(b.Sessions), "session") + ", as recorded",
-		PanelHeight: plot.BarsHeight(len(b.ByContent)),
-		Caption:     "Each bar is what one kind of content cost to write and to send, over every request that carried it.",
+	for i, name := range names {
+		f.Rows = append(f.Rows, plot.Key{Label: name, Patch: bars[i].Parts[0].Color})
 	}
-	if !b.priced() {
-		f.Title = "Where the tokens went"
-	}
-	var bars []plot.Bar
-	for _, c := range b.ByContent {
-		style := contentOf(c.Name)
+	f.PanelHeight, f.Panels = plot.BarsHeight(len(bars)), []*plot.Panel{plot.Bars("", bars)}
+	return doc.Document{{Figure: f}}
+}
+
+// shareFigure draws each of some contents as its share of the bill.
+func (b bill) shareFigure(f *plot.Figure, contents []profile.Content, color func(name string) plot.Color) doc.Document {
+	f.Subtitle = words.Plural(len(b.Sessions), "session") + ", as recorded"
+	bars := lists.Map(contents, func(c profile.Content) plot.Bar {
 		label := words.WholePercent(b.share(c))
 		if b.priced() {
 			label = b.dollars(c.CostUSD) + " (" + label + ")"
 		}
-		f.Rows = append(f.Rows, plot.Key{Label: c.Name, Patch: style.color})
-		bars = append(bars, plot.Bar{Parts: []plot.Part{{Value: b.share(c), Color: style.color}}, Label: label})
+		return plot.Bar{Parts: []plot.Part{{Value: b.share(c), Color: color(c.Name)}}, Label: label}
+	})
+	return barFigure(f, lists.Map(contents, func(c profile.Content) string { return c.Name }), bars)
+}
+
+func (b bill) contentFigure() doc.Document {
+	f := &plot.Figure{
+		Name: "content", Title: "Where the bill went",
+		Caption: "Each bar is what one kind of content cost to write and to send, over every request that carried it.",
 	}
-	f.Panels = []*plot.Panel{plot.Bars("", bars)}
-	return f
+	if !b.priced() {
+		f.Title = "Where the tokens went"
+	}
+	return b.shareFigure(f, b.ByContent, func(name string) plot.Color { return contentOf(name).color })
+}
+
+func (b bill) groupFigure() doc.Document {
+	f := &plot.Figure{Name: "groups", Title: "The bill by " + b.By, Caption: strings.Join(common.LeftOut(len(b.Groups), mostBars, "group"), "")}
+	return b.shareFigure(f, lists.Map(b.someGroups(mostBars), b.asContent), func(string) plot.Color { return plot.Blue })
+}
+
+// mostBars is a month of days.
+const mostBars = 31
+
+// periodFigure has the cost of a call in each period, and in the later one under the earlier settings.
+func (b bill) periodFigure() doc.Document {
+	if len(b.Periods) != 2 || b.Comparison == nil || !b.priced() {
+		return nil
+	}
+	bar := func(usd float64, color plot.Color) plot.Bar {
+		return plot.Bar{Parts: []plot.Part{{Value: usd, Color: color}}, Label: words.Dollars(usd)}
+	}
+	after := &b.Periods[1]
+	return barFigure(&plot.Figure{
+		Name: "periods", Title: "The cost of a call", Subtitle: "The last two bars are the same work",
+		Caption: "The first two bars are recorded, and differ in their work too. The third is modelled: the later sessions under the earlier settings.",
+	}, []string{"before", "after", "after, as set before"}, []plot.Bar{
+		bar(b.Periods[0].PerCallUSD, plot.Blue), bar(after.PerCallUSD, plot.Blue),
+		bar((after.CostUSD+b.Comparison.SavingUSD)/float64(max(1, after.Calls)), plot.Grey),
+	})
 }
 
 // timelineFigures stack the prompt of each followed session by content, call by call.

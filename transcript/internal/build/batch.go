@@ -51,6 +51,8 @@ type Batch struct {
 	Formats []*Format
 	// CountTokens asks for Measure.Tokens on every message.
 	CountTokens bool
+	// Projects and Names are as in transcript.Options.
+	Projects, Names bool
 	// sharedEntries holds the messages that requests repeat.
 	sharedEntries sync.Map
 }

@@ -30,6 +30,7 @@ type draft struct {
 	finished *session.Session
 
 	Facts
+	project string
 	// anonymous is set when the log has no id of its own, and counted when Measure.Tokens is filled.
 	anonymous, counted bool
 
@@ -143,6 +144,11 @@ func (b *Builder) countIfNoUsage() bool {
 func (b *Builder) layOut(path []*Entry, abandoned bool) *draft {
 	d := &draft{Facts: b.Facts, anonymous: b.ID == "", prefix: b.Prefix.measured, messages: make([]measured, 0, len(path))}
 	d.AgentVersion = names.PlainVersion(d.AgentVersion)
+	if folder := b.Prefix.folder; b.Src.batch.Names {
+		d.project = folder
+	} else if b.Src.batch.Projects && folder != "" {
+		d.project = names.SessionID("project", folder)
+	}
 	calls := 0
 	for _, e := range path {
 		if e.Call != nil {

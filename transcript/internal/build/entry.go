@@ -48,8 +48,8 @@ type measured struct {
 	pictures []image.Point
 	// resultBytes is the part of a reply that is the results of tools which the provider ran. The model did not write it.
 	resultBytes int
-	// tool names the tool that made a result.
-	tool string
+	// tool names the tool that made a result, and subject its file or command.
+	tool, subject string
 }
 
 // Text adds text that the model is sent.

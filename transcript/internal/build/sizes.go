@@ -129,7 +129,7 @@ func (d *draft) size(knownPrefix int) *sizer {
 	sz.mostReasoning = make([]int, 0, len(d.messages))
 	sz.out = &session.Session{
 		ID: d.id, FormerID: d.formerID, Format: d.src.Format.Name, File: d.src.Path, Subagent: d.Subagent, Window: d.Window,
-		AgentVersion: d.AgentVersion, Traits: d.src.Format.Traits,
+		AgentVersion: d.AgentVersion, Project: d.project, Traits: d.src.Format.Traits,
 		Messages: make([]session.Message, 0, len(d.messages)), Calls: make([]session.Call, len(d.calls)),
 		Has: session.Evidence{
 			Usage: first >= 0, Cache: first >= 0 && !d.CacheUnknown,
@@ -178,7 +178,7 @@ func (sz *sizer) append(size int) { sz.appendWith(size, sz.reasoningIn(len(sz.mo
 
 func (sz *sizer) appendWith(size, reasoning int) {
 	i := len(sz.moved)
-	m := session.Message{Measure: sz.messages[i].Measure, Size: size, Reasoning: reasoning, Tool: sz.messages[i].tool}
+	m := session.Message{Measure: sz.messages[i].Measure, Size: size, Reasoning: reasoning, Tool: sz.messages[i].tool, Subject: sz.messages[i].subject}
 	if m.SameFile > i {
 		m.SameFile = 0
 	} else if m.SameFile > 0 {

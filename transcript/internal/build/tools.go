@@ -19,6 +19,8 @@ type toolUse struct {
 	name string
 	kind estimator.Kind
 	file string
+	// subject is empty unless names were asked for.
+	subject string
 }
 
 // ToolCall adds a call of a tool that has no id. Results answer such calls in order.
@@ -41,7 +43,11 @@ func (e *Entry) ToolCallWithID(id, name string, arguments any) {
 	call := toolkind.Of(name, arguments)
 	e.ArgumentBytes += call.ArgumentBytes
 	// The strings may be borrowed from the record.
-	e.uses = append(e.uses, toolUse{id: hashID(id), name: unique.Make(name).Value(), kind: call.Kind, file: strings.Clone(call.File)})
+	use := toolUse{id: hashID(id), name: unique.Make(name).Value(), kind: call.Kind, file: strings.Clone(call.File)}
+	if e.builder.Src.batch.Names {
+		use.subject = strings.Clone(toolkind.Subject(name, arguments))
+	}
+	e.uses = append(e.uses, use)
 }
 
 // Answers ties a tool result to the call that has this id, and says whether the tool failed. It returns e.
@@ -83,7 +89,10 @@ func (t *toolMatcher) describe(e *Entry, m *measured, index int) {
 	i := max(0, slices.IndexFunc(t.unanswered, func(use toolUse) bool { return use.id == e.answers }))
 	use := t.unanswered[i]
 	t.unanswered = slices.Delete(t.unanswered, i, i+1)
-	m.tool = use.name
+	m.tool, m.subject = use.name, use.subject
+	if use.subject != "" && use.file != "" {
+		m.subject = t.files.Path(use.file)
+	}
 	m.Kind = use.kind
 	m.SameFile = t.files.SameFile(index, use.file)
 }

@@ -1,0 +1,108 @@
+package bill
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ctxbench/ctxbench/internal/cachemiss"
+	"github.com/ctxbench/ctxbench/internal/doc"
+	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/internal/words"
+	"github.com/ctxbench/ctxbench/profile"
+	"github.com/ctxbench/ctxbench/reports/internal/lists"
+)
+
+// missCauses explains the causes whose names do not.
+var missCauses = map[cachemiss.Cause]string{
+	cachemiss.Expired:   "a pause outlasted the cache",
+	cachemiss.Evicted:   "the log shows no reason",
+	"agent or plugin":   "far too often for the provider to be the cause",
+	"compaction":        "the agent rewrote its history",
+	cachemiss.Prefix:    "as when a tool server connects in mid-session",
+	cachemiss.Reasoning: "the provider left out earlier turns' reasoning",
+	cachemiss.Shrink:    "something left the prompt, and the log does not say what",
+	cachemiss.Model:     "each model has a cache of its own",
+	cachemiss.Short:     "the prompt was too short to be cached",
+	cachemiss.Lookback:  "more blocks were added than the provider searches",
+	cachemiss.Lifetime:  "entries of the shorter lifetime were written again",
+	cachemiss.Truncated: "the provider dropped part of the prompt",
+}
+
+func (b bill) missAnswer() []string {
+	total := 0.0
+	for _, m := range b.CacheMisses {
+		total += m.CostUSD
+	}
+	if !b.priced() || total == 0 {
+		return nil
+	}
+	text := fmt.Sprintf("Cache misses cost %s (%s)", b.dollars(total), words.WholePercent(total/b.CostUSD))
+	blamed, sessions := 0.0, 0
+	for _, c := range b.Culprits {
+		blamed, sessions = blamed+c.CostUSD, sessions+len(c.Sessions)
+	}
+	if sessions > 0 {
+		text += fmt.Sprintf(". The agent or a plugin is the likely cause of %s, in %s", b.dollars(blamed), words.Plural(sessions, "session"))
+	}
+	return []string{text + "."}
+}
+
+func (b bill) missTable() doc.Document {
+	if len(b.CacheMisses) == 0 {
+		return doc.Document{doc.Prose("No cache miss was found.")}
+	}
+	t := b.misses("Cache misses, and what they cost beyond hits", b.CacheMisses, "what happened",
+		func(m profile.CacheMiss) string { return missCauses[cachemiss.Cause(m.Cause)] })
+	if b.brief && len(b.SessionMisses) > 0 && len(b.Culprits) == 0 && b.priced() {
+		worst := b.SessionMisses[0]
+		t.Notes = []string{fmt.Sprintf("The costliest are in %s: %s (%s).", b.sessionName(worst.Session), b.dollars(worst.CostUSD), worst.Cause)}
+	}
+	return b.table(t, 3)
+}
+
+func (b bill) sessionMissTable() doc.Document {
+	return b.table(b.misses("The sessions whose misses cost most", b.SessionMisses, "session",
+		func(m profile.CacheMiss) string { return b.sessionName(m.Session) }), 0)
+}
+
+// misses is a table of them, with a last column of words.
+func (b bill) misses(title string, misses []profile.CacheMiss, last string, describe func(profile.CacheMiss) string) doc.Table {
+	return doc.Table{
+		Title: title, Columns: slices.Concat([]doc.Column{doc.Wrapped("cause")}, doc.Right("cost", "share", "calls"), []doc.Column{doc.Wrapped(last)}),
+		Rows: lists.Map(misses, func(m profile.CacheMiss) []string {
+			share := "-"
+			if b.priced() {
+				share = words.Percent(m.CostUSD / b.CostUSD)
+			}
+			return []string{m.Cause, b.dollars(m.CostUSD), share, units.Count(m.Calls), describe(m)}
+		}),
+	}
+}
+
+// culprits says which sessions miss far more than usual, and what they share. A brief report has the costliest agent's.
+func (b bill) culprits() (d doc.Document) {
+	for i, c := range b.Culprits {
+		if b.brief && i > 0 {
+			break
+		}
+		text := fmt.Sprintf("In %s of %s, %s calls miss the cache for no reason that the log shows",
+			words.Plural(len(c.Sessions), "session"), c.Agent, words.OutOf(c.Misses, c.Calls))
+		if c.BillUSD > 0 {
+			text += fmt.Sprintf(", which costs %s of their bill", words.WholePercent(c.CostUSD/c.BillUSD))
+		}
+		text += ". The agent or a plugin probably changes earlier messages. See " + words.Some(lists.Map(c.Sessions, b.sessionName), 2) + "."
+		traits := lists.Map(c.Shared[:min(len(c.Shared), 4)], func(t profile.Trait) string {
+			text := fmt.Sprintf("%s %s (%d of them", t.Kind, words.Clip(t.Name, longestName), t.Sessions)
+			if c.Others > 0 {
+				text += ", " + words.OutOf(t.Others, c.Others) + " others"
+			}
+			return text + ")"
+		})
+		shared := "No version, model, folder or tool sets them apart from its other sessions."
+		if len(traits) > 0 {
+			shared = "They share " + words.Join(traits) + "."
+		}
+		d = append(d, doc.Prose(text+" "+shared))
+	}
+	return d
+}

@@ -1,0 +1,113 @@
+package bill
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ctxbench/ctxbench/internal/doc"
+	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/internal/words"
+	"github.com/ctxbench/ctxbench/profile"
+	"github.com/ctxbench/ctxbench/reports/internal/lists"
+	"github.com/ctxbench/ctxbench/tune"
+)
+
+// comparisonAnswer words the verdict on the later settings, and gives the paired saving before the two bills.
+func (b bill) comparisonAnswer() []string {
+	c, v := b.Comparison, &b.Verdict[0]
+	paired := v.Difference(judge.FromCurrent)
+	perCall := fmt.Sprintf("A call cost %s before and %s after, but the work differs too.", b.dollars(b.Periods[0].PerCallUSD), b.dollars(b.Periods[1].PerCallUSD))
+	switch {
+	case c.Unmatched+c.Unfitted == b.Periods[1].Sessions:
+		return []string{"Verdict: unknown, since no later session can be replayed under the earlier settings.", perCall}
+	case c.Changed == 0 || paired == nil:
+		return []string{"Verdict: the logs show no change of trigger or cache lifetime that bears on the later sessions.", perCall}
+	}
+	verdict := "the later settings save nothing."
+	switch {
+	case v.Kind == judge.Change:
+		verdict = "the later settings save money."
+	case v.Kind == judge.Trade:
+		verdict = "the later settings save money, and lose more context."
+	case v.Reason == judge.NewFaults:
+		verdict = "the later settings add faults."
+	case paired.Cost.Changed < judge.MinSessions:
+		verdict = fmt.Sprintf("too early to say. The settings bear on %s, and it takes %d.", words.Plural(paired.Cost.Changed, "later session"), judge.MinSessions)
+	case paired.Cost.Significant && paired.Cost.Change > 0:
+		verdict = "the later settings cost more."
+	case !paired.Cost.Significant:
+		verdict = "the difference may be chance."
+	}
+	saving := words.Percent(c.Saving) + within(c.Interval, words.Percent)
+	if v.Basis.InDollars() {
+		saving = words.Dollars(c.SavingUSD) + ", or " + saving
+	} else {
+		saving += " of the uncached tokens"
+	}
+	answer := []string{"Verdict: " + verdict, "Against a replay of the later sessions under the earlier settings, the saving is " + saving + "."}
+	if words.Percent(c.NetSaving) != words.Percent(c.Saving) {
+		answer = append(answer, "Less the modelled cost of reading again what compactions removed, it is "+words.Percent(c.NetSaving)+".")
+	}
+	if per100 := 100 / float64(max(1, b.Periods[1].Calls)); paired.Loss.Changed > 0 {
+		answer = append(answer, fmt.Sprintf("Lost context goes from %.1f to %.1f for 100 calls.", paired.Loss.Before*per100, paired.Loss.After*per100))
+	}
+	return append(answer, perCall)
+}
+
+func (b bill) periodTables() doc.Document {
+	periods := doc.Table{
+		Columns: append([]doc.Column{doc.Left("period")}, doc.Right("cost", "for a call (95% interval)", "mean prompt", "compactions", "sessions", "calls")...),
+		Rows: lists.Map(b.Periods, func(p profile.Period) []string {
+			return []string{
+				p.Name, b.dollars(p.CostUSD), b.dollars(p.PerCallUSD) + within(p.PerCallInterval, b.dollars), units.Count(p.PromptTokens),
+				units.Count(p.Compactions), units.Count(p.Sessions), units.Count(p.Calls),
+			}
+		}),
+	}
+	starts := lists.Map(b.Periods, func(p profile.Period) string {
+		return "from " + p.First.Format(time.DateOnly) + " to " + p.Last.Format(time.DateOnly)
+	})
+	periods.Notes = []string{"Their sessions started " + words.Join(starts) + "."}
+	setups := doc.Table{
+		Title:   "The settings that the logs show",
+		Columns: slices.Concat([]doc.Column{doc.Left("period")}, doc.Right("trigger", "cache", "sessions"), []doc.Column{doc.Wrapped("agent and model")}),
+	}
+	for _, p := range b.Periods {
+		shown := p.Setups
+		if b.brief && len(shown) > 5 {
+			shown, setups.Title = shown[:5], "The settings that the logs show, on the busiest models"
+		}
+		setups.Rows = append(setups.Rows, lists.Map(shown, func(s tune.Setup) []string { return setupRow(p.Name, &s) })...)
+	}
+	return append(b.table(periods, len(periods.Rows)), b.table(setups, len(setups.Rows))...)
+}
+
+func setupRow(period string, s *tune.Setup) []string {
+	trigger, lifetime, who := "over "+units.Count(s.Peak), "-", s.Agent+" "+s.Model
+	if s.Trigger > 0 {
+		trigger = "about " + units.Count(s.Trigger)
+	}
+	if s.CacheSeconds > 0 {
+		lifetime = words.Seconds(s.CacheSeconds)
+	}
+	if s.Subagent {
+		who += ", subagents"
+	}
+	return []string{period, trigger, lifetime, units.Count(s.Sessions), who}
+}
+
+func (b bill) comparisonCaveats() []string {
+	notes := []string{"Only the trigger and the cache lifetime are set back. A log does not show a cap, a tail or a shorter prefix as a setting."}
+	if n := b.Comparison.Unfitted; n > 0 {
+		notes = append(notes, "Nothing is claimed on "+words.Plural(n, "later session")+" whose bill a replay misses by over 10%.")
+	}
+	if n := b.Comparison.Unmatched; n > 0 {
+		notes = append(notes, "Nothing is claimed on "+words.Plural(n, "later session")+" of an unknown agent, or of a model that no earlier session used.")
+	}
+	if b.UnpricedCalls > 0 {
+		notes = append(notes, "Costs are lower bounds: "+words.OutOf(b.UnpricedCalls, b.Calls)+" calls have no known price.")
+	}
+	return notes
+}
