@@ -50,13 +50,16 @@ func startLlama(t *testing.T, template string) (url string) {
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- server.Wait() }()
+	ended := make(chan struct{})
+	go func() {
+		_ = server.Wait() // the log says why it ended
+		close(ended)
+	}()
 	url = "http://" + address.String()
 	for deadline := time.Now().Add(3 * time.Minute); time.Now().Before(deadline); {
 		select {
-		case err := <-ended:
-			t.Fatalf("llama-server: %v\n%s", err, &log)
+		case <-ended:
+			t.Fatalf("llama-server ended:\n%s", &log)
 		case <-time.After(100 * time.Millisecond):
 		}
 		if response, err := http.Get(url + "/health"); err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK {

@@ -110,7 +110,11 @@ func (s *session) user(tokens int) object { return say("user", s.labelled("U", t
 // serve is the strict provider, with faults.
 func (s *session) serve(w http.ResponseWriter, r *http.Request, body string) bool {
 	if isSummary(body) {
-		time.Sleep(30 * time.Second)
+		select {
+		case <-time.After(30 * time.Second):
+		case <-r.Context().Done():
+			return true
+		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

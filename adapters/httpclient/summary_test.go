@@ -253,3 +253,23 @@ func TestASummaryWaitsAsLongAsTheProviderAsks(t *testing.T) {
 		s.expect("requests for a summary", len(s.sent(isSummary)), 2)
 	})
 }
+
+// A summary takes 80 seconds, and the agent adds 1,000 tokens every 30. Begun 5,000 tokens early, it is ready in time.
+func TestASummaryInTheBackgroundKeepsNobodyWaiting(t *testing.T) {
+	for spec, want := range map[string]time.Duration{"guard-compaction": 80 * time.Second, "guard-compaction:background=5k": 0} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newScene(t, spec, small)
+			s.stall(80*time.Second, isSummary)
+			var waited time.Duration
+			var sent gjson.Result
+			for n := 15; n < 30; n++ {
+				start := time.Now()
+				sent = s.post(messagesPath, messagesRequest(list{task}, rounds("r", n)))
+				waited += time.Since(start)
+				time.Sleep(30 * time.Second)
+			}
+			s.expectIn(sent, "SUMMARY")
+			s.expect(spec+": waiting", waited, want)
+		})
+	}
+}
