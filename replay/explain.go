@@ -21,8 +21,9 @@ type Explanation struct {
 	Steps []Step `json:"steps"`
 	// Baseline is what differs from a baseline, once gate.Explain has filled it in.
 	Baseline *regression.Session `json:"baseline,omitempty"`
-	// Warnings are those that Run gives of the session on the route.
-	Warnings []string `json:"warnings,omitempty"`
+	// Warnings are those that Run gives of the session on the route, and WarningCodes names the kind of each.
+	Warnings     []string `json:"warnings,omitempty"`
+	WarningCodes []string `json:"warning_codes,omitempty"`
 }
 
 // Explain replays sessions as Run does, and returns the account of every call.
@@ -36,7 +37,9 @@ func Explain(ctx context.Context, sessions []*session.Session, options Options) 
 			e := &all[first+c*n+s]
 			e.Setup, e.Session = run.outcomes[c].Setup, run.prepared.Inputs[s].Info
 			alone := bench.Bench{Sessions: run.bench.Sessions[s : s+1]}
-			e.Warnings = append(run.prepared.Only([]int{s}).Provenance().Warnings, alone.Warnings()...)
+			p := run.prepared.Only([]int{s}).Provenance()
+			alone.Warn(&p)
+			e.Warnings, e.WarningCodes = p.Warnings, p.WarningCodes
 			e.Score, err = run.bench.Play(ctx, &run.contenders[c], s, func(step Step) { e.Steps = append(e.Steps, step.Worded()) })
 			return err
 		})

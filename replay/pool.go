@@ -2,7 +2,6 @@ package replay
 
 import (
 	"maps"
-	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
@@ -11,6 +10,7 @@ import (
 
 // Pool is one policy on one route and reserve, summed over a sweep of windows.
 // A session meets each window at another call, so a few logs give many decisions.
+// Only the verdict on a guard uses it, for its counts. Its dollars are no bill.
 type Pool struct {
 	// Setup's Route is the route's base name, and its Swept has no window.
 	Setup
@@ -35,14 +35,14 @@ func (p *Pool) UnmarshalJSON(data []byte) error {
 
 // poolWindows sums each policy over a sweep of windows. It returns nil if the window was not swept.
 func (r *Result) poolWindows() []Pool {
-	if slices.ContainsFunc(r.Results, func(o Outcome) bool { return o.Swept["window"] == "" }) {
-		return nil
-	}
 	type key struct{ policy, route, reserve string }
 	var pools []Pool
 	places := map[key]int{}
 	for i := range r.Results {
 		o := &r.Results[i]
+		if o.Swept["window"] == "" {
+			continue
+		}
 		k := key{o.Policy, r.Route(o.Route).Base, o.Swept["reserve"]}
 		if _, seen := places[k]; !seen {
 			places[k] = len(pools)

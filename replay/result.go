@@ -29,6 +29,7 @@ type (
 type Result struct {
 	Provenance
 	// Verdict has the answer for each route. The routes of a sweep share one.
+	// Where several routes compete, the first entry ranks them all, and has no Route.
 	Verdict []Verdict `json:"verdict"`
 	// Results has one Outcome for each route and policy, in that order.
 	Results []Outcome `json:"results"`

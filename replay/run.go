@@ -4,6 +4,7 @@ package replay
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -20,6 +21,8 @@ type Options struct {
 	Routes   []simulator.Spec
 	// Windows and Reserves override those of every route. More than one value is a sweep.
 	Windows, Reserves []int
+	// Recording adds a last row for what really happened, on its own models and windows whatever the Routes are.
+	Recording bool
 	// ScoresOnly leaves out the Series, which cost a second replay of a few sessions.
 	ScoresOnly bool
 	// Workers is how many sessions are played side by side. It defaults to the number of cores.
@@ -41,7 +44,9 @@ func Run(ctx context.Context, sessions []*session.Session, options Options) (*Re
 		result.Results = append(result.Results, run.outcomes...)
 		result.Routes = append(result.Routes, run.info)
 		result.Series = append(result.Series, series...)
-		assumed.Add(run.bench)
+		if !options.Recording || len(run.contenders) > 1 || run.contenders[0].Spec != AsRecorded { // the recording assumes no window
+			assumed.Add(run.bench)
+		}
 		return err
 	})
 	if err != nil {
@@ -79,6 +84,13 @@ func (o *Options) eachRoute(ctx context.Context, sessions []*session.Session, vi
 	variants, err := bench.Grid(contenders, o.Routes, o.Windows, o.Reserves)
 	if err != nil {
 		return nil, err
+	}
+	if o.Recording {
+		var route simulator.Spec
+		if slices.ContainsFunc(variants, func(v bench.Variant) bool { return v.Spec.Title() == route.Title() }) {
+			route.Name = AsRecorded
+		}
+		variants = append(variants, bench.Variant{Spec: route, Name: route.Title(), Contenders: []Contender{bench.Recorded(AsRecorded)}})
 	}
 	var done atomic.Int64
 	var total int64

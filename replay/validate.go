@@ -27,8 +27,9 @@ type Validation struct {
 	Presets []validation.PresetFit `json:"presets"`
 	// Skipped is the input that was left out or repaired, where the command line read it.
 	Skipped []session.Skip `json:"skipped,omitempty"`
-	// Warnings are those that Run gives on the recorded route.
-	Warnings []string `json:"warnings,omitempty"`
+	// Warnings are those that Run gives on the recorded route, and WarningCodes names the kind of each.
+	Warnings     []string `json:"warnings,omitempty"`
+	WarningCodes []string `json:"warning_codes,omitempty"`
 }
 
 // Validate replays each session as it was recorded. Sessions that were read with
@@ -43,9 +44,10 @@ func Validate(ctx context.Context, sessions []*session.Session) (*Validation, er
 		return nil, err
 	}
 	p := prepared.Provenance()
+	recorded.Warn(&p)
 	v := &Validation{
 		Schema: p.Schema, Tool: p.Tool, Catalog: p.Catalog, Total: p.Fit, Families: validation.Families(prepared.Inputs),
-		Estimators: []validation.EstimatorError{}, Presets: []validation.PresetFit{}, Warnings: append(p.Warnings, recorded.Warnings()...),
+		Estimators: []validation.EstimatorError{}, Presets: []validation.PresetFit{}, Warnings: p.Warnings, WarningCodes: p.WarningCodes,
 	}
 	var recordings []*routed.Recording
 	for i, input := range prepared.Inputs {

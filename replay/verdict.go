@@ -3,15 +3,18 @@ package replay
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/ctxbench/ctxbench/internal/bench"
+	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/replay/metrics"
+	"github.com/ctxbench/ctxbench/simulator"
 )
 
-// Verdict is the answer for one route, as data. Its Kind, such as "best" or "trade", says how to read its rows Best
+// Verdict is the answer for one route or for several, as data. Its Kind, such as "best" or "trade", says how to read its rows Best
 // and Rival. Differences holds what going from one to the other changes, and Cautions the reasons to doubt it.
 // The fields and codes are those of the key verdict in docs/reports.md.
 type Verdict = judge.Verdict
@@ -28,37 +31,90 @@ func (r *Result) Judge() error {
 		}
 	}
 	r.Pools = r.poolWindows()
+	r.decide()
+	return nil
+}
 
+// decide gives each route its verdict, and puts one on all of them first.
+func (r *Result) decide() {
 	// The routes of a sweep share their base name, and are judged together.
 	var bases []string
+	var recording []*judge.Contender
 	contests := map[string]*judge.Contest{}
 	for i := range r.Results {
 		o := &r.Results[i]
 		route := r.Route(o.Route)
+		c := o.entry(i, &o.Metrics, o.BySession)
+		if c.Recorded && o.Swept == nil && route.Spec.Model == "" && len(r.Results) > 1 { // every route is held against it
+			recording = append(recording, c)
+			continue
+		}
 		if contests[route.Base] == nil {
 			bases = append(bases, route.Base)
-			contests[route.Base] = &judge.Contest{SweptWindows: r.Pools != nil}
+			contests[route.Base] = &judge.Contest{ManyRoutes: o.Swept["window"] != ""}
+		}
+		if len(route.Models) > 0 {
+			c.Shortfall = judge.Shortfall(o.Trigger, route.Models[0].ConfiguredWindow)
 		}
 		contest := contests[route.Base]
-		contest.PeakFill = max(contest.PeakFill, route.PeakFill)
-		if r.Pools == nil {
-			c := o.entry(i, &o.Metrics, o.BySession)
-			if len(route.Models) > 0 {
-				c.Shortfall = judge.Shortfall(o.Trigger, route.Models[0].ConfiguredWindow)
-			}
-			contest.Contenders = append(contest.Contenders, c)
+		contest.PeakFill, contest.Contenders = max(contest.PeakFill, route.PeakFill), append(contest.Contenders, c)
+	}
+	if len(bases) == 0 {
+		bases = []string{r.Route(recording[0].Route).Base}
+		contests[bases[0]] = &judge.Contest{}
+	}
+
+	r.Verdict = nil
+	var rivals []judge.Contest
+	var rivalBases []string
+	for _, base := range bases {
+		contest := *contests[base]
+		contest.Contenders = slices.Concat(recording, contest.Contenders)
+		v := judge.Decide(contest)
+		if !v.OnlyGuards() || r.Pools == nil {
+			r.addVerdict(v, base, base)
+		}
+		if !v.OnlyGuards() && v.Kind != judge.ReferencesOnly {
+			rivals, rivalBases = append(rivals, contest), append(rivalBases, base)
+		}
+		if guards := r.pooledGuards(base); len(guards) > 0 {
+			r.addVerdict(judge.Decide(judge.Contest{Contenders: guards}), base, base)
 		}
 	}
+	if len(rivals) > 1 {
+		each := r.Verdict
+		r.Verdict = nil
+		r.addVerdict(judge.DecideRoutes(rivals), "", rivalBases...)
+		r.Verdict = append(r.Verdict, each...)
+	}
+}
+
+// addVerdict names a verdict, and notes what it assumes of the routes that it is about.
+func (r *Result) addVerdict(v Verdict, name string, bases ...string) {
+	v.Route = name
+	assume := func(code judge.Code, holds func(*simulator.Spec) bool) {
+		if slices.ContainsFunc(r.Routes, func(route RouteInfo) bool { return holds(&route.Spec) && slices.Contains(bases, route.Base) }) {
+			v.Cautions = append(v.Cautions, judge.Caution{Code: code})
+		}
+	}
+	assume(judge.OtherModel, func(s *simulator.Spec) bool {
+		model, _ := catalog.Lookup(s.Model)
+		return s.Model != "" && slices.ContainsFunc(r.Sessions, func(logged SessionInfo) bool { return logged.Model != model.Name })
+	})
+	assume(judge.OtherSummarizer, func(s *simulator.Spec) bool { return s.Summarizer.Model != "" })
+	r.Verdict = append(r.Verdict, v)
+}
+
+// pooledGuards are a route's guards over a sweep of windows. A session meets a guard only once, so its stops are counted over all.
+func (r *Result) pooledGuards(base string) (guards []*judge.Contender) {
 	for i := range r.Pools {
-		p := &r.Pools[i]
-		contests[p.Route].Contenders = append(contests[p.Route].Contenders, p.entry(i, &p.Metrics, p.BySession))
+		if p := &r.Pools[i]; p.Route == base {
+			if c := p.entry(i, &p.Metrics, p.BySession); c.Guard {
+				guards = append(guards, c)
+			}
+		}
 	}
-	r.Verdict = make([]Verdict, len(bases))
-	for i, base := range bases {
-		r.Verdict[i] = judge.Decide(*contests[base])
-		r.Verdict[i].Route = base
-	}
-	return nil
+	return guards
 }
 
 // entry is the setup as the judge sees it.

@@ -44,7 +44,7 @@ func TestAResultWithNoVerdictGetsOneAsItIsRead(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(want, read.Verdict); diff != "" || len(want) != 1 || want[0].Guard == nil {
+	if diff := cmp.Diff(want, read.Verdict); diff != "" || len(want) != 2 || want[0].Guard != nil || want[1].Guard == nil {
 		t.Errorf("%+v\n%s", want, diff)
 	}
 }

@@ -32,7 +32,7 @@ const (
 	JSON     = doc.JSON
 )
 
-// Write writes the comparison of a run: a block for each route, which ends in a verdict.
+// Write writes the comparison of a run: its verdict, its table and its caveats. Verbose and Markdown add the detail.
 // Text leaves out the result's Warnings, which belong on standard error.
 // CSV has a row of raw numbers for each policy and route, and JSON is the whole result.
 func Write(w io.Writer, f Format, r *replay.Result) error { return run.Write(w, f, r) }

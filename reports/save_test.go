@@ -62,7 +62,7 @@ func TestSave(t *testing.T) {
 	}
 	for _, page := range []string{"report.html", "report.md"} {
 		rest := files[page][strings.Index(files[page], "does best"):]
-		for _, next := range []string{"Comparison", "differ most", "Inputs", "Settings", "s fit", "Limits of the method", r.Command} {
+		for _, next := range []string{"lost context", "The question", "differ most", "Inputs", "Settings", "s fit", "Limits of the method", r.Command} {
 			var found bool
 			if _, rest, found = strings.Cut(rest, next); !found {
 				t.Fatalf("%s lacks %q, or has it out of order", page, next)
@@ -83,7 +83,7 @@ func TestSave(t *testing.T) {
 }
 
 func TestSaveTouchesOnlyItsOwnFiles(t *testing.T) {
-	r := reporttest.Replayed(t, reporttest.Turns(), replay.Options{Routes: reporttest.Small()}, "none")
+	r := reporttest.Replayed(t, reporttest.Turns(), replay.Options{Routes: reporttest.Small()}, "none", "pi")
 	put := func(dir, name, text string) {
 		t.Helper()
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {

@@ -157,10 +157,11 @@ func TestWorkedExample(t *testing.T) {
 		"guard-compaction 60 0 0 3 3 0 0 0 0",
 	}
 	got := decode[scores](t, "run", "logs", "--route", "small")
-	if got.Schema != 1 || len(got.Results) != len(want) {
+	// The log's own agent and its recording follow.
+	if got.Schema != 1 || len(got.Results) != len(want)+2 {
 		t.Fatalf("schema %d with %d results", got.Schema, len(got.Results))
 	}
-	for i, result := range got.Results {
+	for i, result := range got.Results[:len(want)] {
 		var row []string
 		for _, key := range keys {
 			row = append(row, fmt.Sprint(result[key]))
@@ -315,7 +316,7 @@ func TestCompletionKnowsPoliciesAndRoutes(t *testing.T) {
 func TestListsAsPeopleTypeThem(t *testing.T) {
 	inWorkedExample(t)
 	got := decode[scores](t, strings.Fields("run logs --policy none,pi --route small,gpt-5 --window 64,000,128,000 --reserve 0,500")...)
-	if len(got.Results) != 2*2*2*2 || got.Results[0]["route"] != "small window=64000 reserve=0" {
+	if len(got.Results) != 2*2*2*2+1 || got.Results[0]["route"] != "small window=64000 reserve=0" {
 		t.Errorf("%d results, the first on %v", len(got.Results), got.Results[0]["route"])
 	}
 }

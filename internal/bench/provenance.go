@@ -22,6 +22,8 @@ type Provenance struct {
 	Schema  int    `json:"schema"`
 	Tool    string `json:"tool"`
 	Catalog string `json:"catalog"`
+	// Title is the user's own for the report, if any.
+	Title string `json:"title,omitempty"`
 	// Command reproduces the result, where it came from the command line.
 	Command string `json:"command,omitempty"`
 	// Sessions is sorted by ID, and so is every list that has an entry for each.

@@ -11,24 +11,33 @@ import (
 type Contest struct {
 	// Contenders has one or more.
 	Contenders []*Contender
-	// SweptWindows is set when scores are sums over a sweep of windows, which is the way to test a guard.
-	SweptWindows bool
+	// ManyRoutes is set when they differ in their route or window, and so can differ in cost without acting.
+	ManyRoutes bool
 	// PeakFill is the largest share of its window that any session would fill, if nothing were compacted.
 	PeakFill float64
+}
+
+// adoptable is the contenders that are no references.
+func (c *Contest) adoptable() []*Contender {
+	return filter(c.Contenders, func(c *Contender) bool { return !c.Reference })
+}
+
+func basisOf(contenders []*Contender) Basis {
+	var totals []*metrics.Metrics
+	for _, c := range contenders {
+		totals = append(totals, c.Total)
+	}
+	return BasisOf(totals...)
 }
 
 // Decide says which contender to take, or which trade there is to make.
 // References are ranked only if nothing else was replayed.
 func Decide(contest Contest) Verdict {
-	ranked := filter(contest.Contenders, func(c *Contender) bool { return !c.Reference })
+	ranked := contest.adoptable()
 	if len(ranked) == 0 {
 		ranked = contest.Contenders
 	}
-	var totals []*metrics.Metrics
-	for _, c := range ranked {
-		totals = append(totals, c.Total)
-	}
-	v := Verdict{Basis: BasisOf(totals...), Sessions: len(ranked[0].Sessions)}
+	v := Verdict{Basis: basisOf(ranked), Sessions: len(ranked[0].Sessions)}
 	for _, c := range contest.Contenders {
 		c.scores = v.Basis.Scores(c.Sessions)
 		c.total = Sum(c.scores)
@@ -36,7 +45,7 @@ func Decide(contest Contest) Verdict {
 	r := rank(ranked)
 	best := r.order[0]
 	v.Ranking, v.Reliable, v.Acted = rowsOf(r.order), len(r.reliable), actedIn(best.scores)
-	if guards := filter(r.order, isGuard); len(guards) == len(ranked) || contest.SweptWindows && len(guards) > 0 {
+	if guards := filter(r.order, isGuard); len(guards) == len(ranked) {
 		v.Guard = judgeGuard(guards)
 	}
 	if recorded := filter(contest.Contenders, func(c *Contender) bool { return c.Recorded }); len(recorded) > 0 && !best.Reference {
@@ -47,16 +56,18 @@ func Decide(contest Contest) Verdict {
 	switch {
 	case best.Reference:
 		v.Kind = ReferencesOnly
-	case !slices.ContainsFunc(ranked, func(c *Contender) bool { return c.total.Acted }):
+	case !slices.ContainsFunc(ranked, func(c *Contender) bool {
+		return c.total.Acted || contest.ManyRoutes && c.total.Cost != best.total.Cost
+	}):
 		v.Kind = Untested
 	case best.total.Served == 0:
 		v.Kind = NothingServed
 	case v.OnlyGuards():
 		v.Kind, v.Acted, v.Cautions = v.Guard.Kind, v.Guard.Acted, v.Guard.Cautions
 	default:
-		v.choose(&r)
+		v.choose(&r, contest.ManyRoutes)
 		overflowed := slices.ContainsFunc(ranked, func(c *Contender) bool { return c.Total.Overflows+c.Total.TruncatedTokens > 0 })
-		v.Cautions.addIf(contest.PeakFill < 1 && !overflowed, Caution{Code: WindowNotReached})
+		v.Cautions.addIf(contest.PeakFill < 1 && !overflowed && !contest.ManyRoutes, Caution{Code: WindowNotReached})
 	}
 	return v
 }
@@ -68,7 +79,7 @@ type challenger struct {
 }
 
 // choose gives the verdict on contenders that acted and served calls.
-func (v *Verdict) choose(r *ranking) {
+func (v *Verdict) choose(r *ranking, manyRoutes bool) {
 	best := r.order[0]
 	v.Best, v.Ties = new(best.Row), rowsOf(r.ties)
 	var others []*challenger
@@ -93,13 +104,25 @@ func (v *Verdict) choose(r *ranking) {
 		v.Rival, v.Acted = new(rival.Row), rival.Acted
 		v.Differences = append(v.Differences, rival.Named(ToRival, best.Row, rival.Row))
 	}
+	if manyRoutes {
+		if rival != nil {
+			v.Acted = max(v.Acted, rival.Cost.Changed)
+		}
+		v.compareRoutes(r.order)
+	}
 	v.addCautions(r, rival)
 	v.Kind, v.Reason = v.answer(r, rival)
 }
 
+// gainsContext reports whether it loses less context than the best, beyond noise. One that fails many calls which the best
+// serves is no alternative, whatever it keeps.
+func (c *challenger) gainsContext() bool {
+	return c.Loss.Direction == Better && float64(c.Before.Served-c.After.Served) <= mostUnserved*float64(c.Before.Calls)
+}
+
 // leastLoss is the challenger that gains most context, or nil if none gains any beyond noise.
 func leastLoss(others []*challenger) *challenger {
-	gains := filter(others, func(c *challenger) bool { return c.Loss.Direction == Better })
+	gains := filter(others, (*challenger).gainsContext)
 	if len(gains) == 0 {
 		return nil
 	}
@@ -125,7 +148,7 @@ func (v *Verdict) answer(r *ranking, rival *challenger) (Kind, Reason) {
 		reason = FewerFaults
 	}
 	switch {
-	case reason != CostsLess && rival.Loss.Direction == Better:
+	case reason != CostsLess && rival.gainsContext():
 		return Trade, reason
 	case v.Cautions.Has(LossUnknown):
 		return Unclear, reason

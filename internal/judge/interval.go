@@ -104,7 +104,7 @@ func newRate(counts, trials []float64) Rate {
 
 // exactInterval is Clopper and Pearson's interval for a proportion, which holds for counts near 0 too.
 func exactInterval(count, trials int) Interval {
-	hits := float64(min(count, trials))
+	hits := float64(max(0, min(count, trials)))
 	others := float64(trials) - hits
 	interval := Interval{Low: 0, High: 1}
 	if hits > 0 {

@@ -30,6 +30,9 @@ type Report struct {
 	PartlyGated []string `json:"partly_gated,omitempty"`
 	// Untested names each policy and route that no session made act. Any other policy would have scored the same.
 	Untested []string `json:"untested,omitempty"`
+	// Warnings and WarningCodes are those of the run, where the command line made it.
+	Warnings     []string `json:"warnings,omitempty"`
+	WarningCodes []string `json:"warning_codes,omitempty"`
 }
 
 // Count is how many changes have a verdict.

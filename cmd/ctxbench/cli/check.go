@@ -22,6 +22,8 @@ type checker struct {
 	out      *string
 	baseline string
 	update   bool
+	// warnings are those of the replay, which come after the answer.
+	warnings []string
 }
 
 func checkCommand() *cobra.Command {
@@ -35,12 +37,14 @@ func checkCommand() *cobra.Command {
 	c.flags.add(cmd)
 	c.reader = addReader(cmd)
 	format := addFormat(cmd)
+	format.addVerbose(cmd)
 	c.out = addOut(cmd, "also write the run's report to `DIR`")
 	cmd.Flags().Var(pathFlag{path: &c.baseline}, "baseline", "the baseline `FILE`")
 	cmd.Flags().BoolVar(&c.update, "update", false, "write the baseline from this run, and show what that accepts")
 	cobra.CheckErr(cmd.MarkFlagRequired("baseline"))
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		comparison, err := c.compare(cmd, paths)
+		defer warn(cmd, c.warnings)
 		if err != nil {
 			if format.Format == reports.Markdown {
 				// An empty job summary would read as a pass.
@@ -79,9 +83,15 @@ func (c *checker) compare(cmd *cobra.Command, paths []string) (*gate.Comparison,
 		return nil, fmt.Errorf("name the PATH of the sessions: %s was not made from the built-in synthetic ones", c.baseline)
 	}
 	options.ScoresOnly = *c.out == ""
-	result, err := replayAll(cmd, paths, input, options, *c.out)
+	result, err := replayAll(cmd, paths, input, options)
 	if err != nil {
 		return nil, err
+	}
+	c.warnings = result.Warnings
+	if *c.out != "" {
+		if err := reports.Save(cmd.Context(), *c.out, result); err != nil {
+			return nil, err
+		}
 	}
 
 	hold := gate.Check
@@ -97,6 +107,7 @@ func (c *checker) compare(cmd *cobra.Command, paths []string) (*gate.Comparison,
 	case c.update:
 		tell(cmd, "wrote %s", c.baseline)
 	}
+	comparison.Warnings, comparison.WarningCodes = result.Warnings, result.WarningCodes
 	addExplainCommands(cmd, comparison, result, sourcesOf(input.Sessions, paths))
 	return comparison, nil
 }

@@ -19,7 +19,8 @@ func explainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain PATH",
 		Short: "Show one session call by call: estimate, threshold, true size, decision, cache",
-		Example: `  ctxbench explain logs/session.jsonl --policy guard-compaction --window 128k
+		Example: `  ctxbench explain logs/session.jsonl
+  ctxbench explain logs/session.jsonl --policy guard-compaction --window 128k
   ctxbench explain logs/session.jsonl --policy hard-guard --format json
   ctxbench explain --session huge-result --policy reactive-only`,
 		Args: cobra.MaximumNArgs(1),
@@ -27,27 +28,32 @@ func explainCommand() *cobra.Command {
 	var flags replayFlags
 	flags.add(cmd)
 	reader, format := addReader(cmd), addFormat(cmd)
+	format.addVerbose(cmd)
 	session := cmd.Flags().String("session", "", "the session's `ID`, or the start of it, where PATH has several")
 	all := cmd.Flags().Bool("all", false, "show quiet stretches too")
 	var baseline string
 	cmd.Flags().Var(pathFlag{path: &baseline}, "baseline", "also show what differs from the baseline in `FILE`")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		options, _, err := flags.options("guard-compaction")
+		input, err := flags.read(cmd, reader, paths)
 		if err != nil {
 			return err
 		}
-		input, err := reader.read(cmd, paths, replay.CountsTokens(options.Policies))
-		if err != nil {
-			return err
-		}
+		defer warnOfSkips(cmd, input.Skipped)
 		chosen, err := chooseSession(input.Sessions, *session)
 		if err != nil {
 			return err
 		}
+		options, err := explainOptions(&flags, chosen, len(paths) > 0 && baseline == "")
+		if err != nil {
+			return err
+		}
 		if others := len(input.Sessions) - 1; others > 0 && *session == "" {
-			tell(cmd, "other sessions there: %d; `ctxbench inspect` lists them, and --session picks one", others)
+			defer tell(cmd, "other sessions there: %d; `ctxbench inspect` lists them, and --session picks one", others)
 		}
 		explanations, err := explain(cmd, chosen, options)
+		if err == nil {
+			defer warn(cmd, explainWarnings(explanations, options.Policies))
+		}
 		if err == nil && baseline != "" {
 			err = gate.Explain(baseline, explanations)
 		}
@@ -64,23 +70,37 @@ func explainCommand() *cobra.Command {
 	return cmd
 }
 
-// explain replays one session, and shows each of its warnings once.
+// explainOptions says what to explain where no policy is named. Of a log, that is what happened, or on another route
+// what its agent would do. A baseline and the built-in sessions have neither, and get guard-compaction.
+func explainOptions(flags *replayFlags, s *transcript.Session, log bool) (replay.Options, error) {
+	options, _, err := flags.options("guard-compaction")
+	if err != nil || !log {
+		return options, err
+	}
+	specs := firstOf(presetsOf([]*transcript.Session{s}), []string{"guard-compaction"})
+	if len(options.Routes) == 1 && onRecordedRoute(&options) {
+		specs = []string{replay.AsRecorded}
+	}
+	options, _, err = flags.options(specs...)
+	return options, err
+}
+
 func explain(cmd *cobra.Command, s *transcript.Session, options replay.Options) ([]replay.Explanation, error) {
 	sessions := []*transcript.Session{s}
 	bar := newProgress(cmd, "replaying")
+	defer bar.finish()
 	showProgress(bar, &options, sessions)
-	explanations, err := replay.Explain(cmd.Context(), sessions, options)
-	bar.finish()
-	if err != nil {
-		return explanations, err
-	}
-	warnings := agentWarnings(options.Policies)
+	return replay.Explain(cmd.Context(), sessions, options)
+}
+
+// explainWarnings has each warning of some explanations once.
+func explainWarnings(explanations []replay.Explanation, contenders []replay.Contender) []string {
+	warnings := agentWarnings(contenders)
 	for i := range explanations {
 		warnings = append(warnings, explanations[i].Warnings...)
 	}
 	slices.Sort(warnings)
-	warn(cmd, slices.Compact(warnings))
-	return explanations, nil
+	return slices.Compact(warnings)
 }
 
 // chooseSession finds the one session that an ID or a file name picks out. With neither, it is the only main one.

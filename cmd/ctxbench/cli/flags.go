@@ -17,6 +17,7 @@ import (
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/reports"
 	"github.com/ctxbench/ctxbench/simulator"
+	"github.com/ctxbench/ctxbench/transcript"
 )
 
 // formatFlag is --format.
@@ -95,14 +96,31 @@ func addOut(cmd *cobra.Command, usage string) *string {
 	return out
 }
 
+// addReport is addOut for a verb that writes a report there, which --title names.
+func addReport(cmd *cobra.Command, usage string) *string {
+	cmd.Flags().String("title", "", "`TEXT` to head the report with")
+	return addOut(cmd, usage)
+}
+
 // configFlag is --config.
-type configFlag struct{ path string }
+type configFlag struct {
+	path string
+	// loaded keeps the file, which may be a pipe that can be read only once.
+	loaded *config.Config
+}
 
 func (f *configFlag) add(cmd *cobra.Command) {
 	cmd.Flags().Var(pathFlag{path: &f.path}, "config", "config `FILE` (default "+config.DefaultFile+", if there is one)")
 }
 
-func (f *configFlag) load() (*config.Config, error) {
+func (f *configFlag) load() (_ *config.Config, err error) {
+	if f.loaded == nil {
+		f.loaded, err = f.find()
+	}
+	return f.loaded, err
+}
+
+func (f *configFlag) find() (*config.Config, error) {
 	if f.path != "" {
 		return config.Load(f.path)
 	}
@@ -162,6 +180,16 @@ func (f *replayFlags) add(cmd *cobra.Command) {
 	f.agents.add(cmd)
 	cmd.Flags().StringArrayVar(&f.specs, "policy", nil, "`SPEC`: name, name:key=value,key=value, or all; repeats")
 	complete(cmd, "policy", func() []string { return slices.Concat(policyNames(), replay.References(), []string{"all"}) })
+}
+
+// read checks the flags, and then reads the sessions, on which the default policies depend. The verb shows what was skipped.
+func (f *replayFlags) read(cmd *cobra.Command, reader *reader, paths []string) (*transcript.Input, error) {
+	options, _, err := f.options(replay.DefaultPolicies()...)
+	if err != nil {
+		return nil, err
+	}
+	reader.quiet = true
+	return reader.read(cmd, paths, replay.CountsTokens(options.Policies))
 }
 
 // options takes each of policies and routes from the flags, else from the config file, else the default.

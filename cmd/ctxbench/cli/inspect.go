@@ -16,8 +16,9 @@ func inspectCommand() *cobra.Command {
 		Args: needsPaths,
 	}
 	reader, format := addReader(cmd), addFormat(cmd)
+	format.addVerbose(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		reader.quiet = format.Format == reports.Text || format.Format == reports.Markdown
+		reader.quiet = format.Format != reports.CSV && format.Format != reports.JSON
 		input, err := reader.read(cmd, paths, false)
 		if err != nil {
 			return err

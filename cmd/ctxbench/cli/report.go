@@ -23,7 +23,8 @@ func reportCommand() *cobra.Command {
   ctxbench report report/result.json --format markdown`,
 		Args: cobra.ExactArgs(1),
 	}
-	format, out := addFormat(cmd), addOut(cmd, "write the report and its plots to `DIR`")
+	format, out := addFormat(cmd), addReport(cmd, "write the report and its plots to `DIR`")
+	format.addVerbose(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		data, err := readSaved(cmd, args[0])
 		if err != nil {

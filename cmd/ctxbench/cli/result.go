@@ -5,6 +5,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -37,6 +38,9 @@ func skippedInput(input *transcript.Input) []session.Skip {
 func showResult[T any](cmd *cobra.Command, result T, p *replay.Provenance, format *formatFlag, out string,
 	save func(context.Context, string, T) error, write func(io.Writer, reports.Format, T) error) error {
 	defer warn(cmd, p.Warnings)
+	if cmd.Flags().Changed("title") {
+		p.Title = strings.TrimSpace(cmd.Flags().Lookup("title").Value.String())
+	}
 	if out != "" {
 		if err := save(cmd.Context(), out, result); err != nil {
 			return err

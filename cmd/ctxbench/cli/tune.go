@@ -27,7 +27,7 @@ func tuneCommand() *cobra.Command {
 	routes.add(cmd)
 	reader, format := addReader(cmd), addFormat(cmd)
 	format.addVerbose(cmd)
-	out := addOut(cmd, "also write the report, a config file and the specs to `DIR`")
+	out := addReport(cmd, "also write the report, a config file and the specs to `DIR`")
 	specs := cmd.Flags().StringArray("policy", nil, "`SPEC` to tune, with ranges of your own if you like (default: the agent that wrote the logs, or else guard-compaction)")
 	cmd.Flags().StringArrayVar(&options.Against, "against", nil,
 		"`SPEC` to beat (default: the policy untuned); repeats, and the first decides")

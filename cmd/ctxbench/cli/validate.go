@@ -16,17 +16,20 @@ func validateCommand() *cobra.Command {
 		Args: needsPaths,
 	}
 	reader, format := addReader(cmd), addFormat(cmd)
+	format.addVerbose(cmd)
+	reader.quiet = true
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		input, err := reader.read(cmd, paths, true)
 		if err != nil {
 			return err
 		}
+		defer warnOfSkips(cmd, input.Skipped)
 		validation, err := replay.Validate(cmd.Context(), input.Sessions)
 		if err != nil {
 			return err
 		}
 		validation.Skipped = skippedInput(input)
-		warn(cmd, validation.Warnings)
+		defer warn(cmd, validation.Warnings)
 		return reports.WriteValidation(cmd.OutOrStdout(), format.Format, validation)
 	}
 	return cmd

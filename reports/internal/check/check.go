@@ -31,18 +31,46 @@ func Write(w io.Writer, f doc.Format, c *regression.Report) error {
 	case doc.CSV:
 		return rawChanges(all).Write(w, f)
 	default:
-		d := doc.Document{{Heading: "ctxbench check: " + checkHeadline(c), Table: doc.Table{Notes: lists.Map(c.Causes, regression.Cause.Sentence)}}}
-		for _, changes := range changesBySetup(c.Changes) {
-			d = append(d, doc.Block{Table: changeTable(changes)})
-			d = append(d, failures(changes)...)
-			d = append(d, worseSessions(changes, f)...)
+		d := doc.Document{
+			{Heading: "ctxbench check: " + checkHeadline(c), Table: doc.Table{Notes: []string{checkConclusion(c)}}},
+			doc.Prose(lists.Map(c.Causes, regression.Cause.Sentence)...),
 		}
-		for _, changes := range changesBySetup(c.Accepted) {
+		// A terminal has room for the tables of a policy or two, and a line for each other.
+		var lines []string
+		changed, accepted := changesBySetup(c.Changes), changesBySetup(c.Accepted)
+		for i, changes := range changed {
+			if f == doc.Text && i > 0 && len(changed) > screenSetups {
+				lines = append(lines, inLine(changes))
+				continue
+			}
+			d = slices.Concat(d, doc.Document{{Table: changeTable(changes)}}, failures(changes), worseSessions(changes, f))
+		}
+		for _, changes := range accepted {
+			if f == doc.Text && len(accepted) > screenSetups {
+				lines = append(lines, inLine(changes))
+				continue
+			}
 			d = append(d, doc.Block{Table: acceptedTable(changes)})
 		}
-		d = append(d, doc.Prose(checkNotes(c)...), doc.Prose(checkConclusion(c)))
-		return d.Write(w, f)
+		if len(lines) > 0 {
+			lines = append(lines, "--verbose has the table and the findings of each.")
+		}
+		return append(d, doc.Prose(lines...), doc.Prose(checkNotes(c)...)).Write(w, f)
 	}
+}
+
+const screenSetups = 2
+
+// inLine lists the changes of one policy, or the figures that its first baseline holds.
+func inLine(changes []regression.Change) string {
+	figures := lists.Map(changes, func(c regression.Change) string {
+		show := func(value float64) string { return common.FormatValue(metrics.MustFind(c.Metric).Unit, value) }
+		if c.Verdict == regression.Accepted {
+			return c.Metric + " " + show(c.New)
+		}
+		return fmt.Sprintf("%s %s -> %s (%s)", c.Metric, show(c.Old), show(c.New), c.Verdict)
+	})
+	return changes[0].Name + " on " + changes[0].Route + ": " + strings.Join(figures, ", ") + "."
 }
 
 func checkHeadline(c *regression.Report) string {
@@ -155,9 +183,9 @@ func failure(c regression.Change) string {
 	return c.Summary() + ", and is worse in " + words.Plural(len(c.Worse), "session") + "."
 }
 
-// The most sessions of one policy that get a command: a screen of them in a terminal, and a page in a job summary.
+// The most sessions of one policy that get a command: a screen of them in a terminal, and a page in a job summary or with --verbose.
 const (
-	worseInTerminal = 10
+	worseInTerminal = 5
 	worseInMarkdown = 100
 )
 
@@ -182,7 +210,7 @@ func worseSessions(changes []regression.Change, f doc.Format) doc.Document {
 		return nil
 	}
 	most := worseInTerminal
-	if f == doc.Markdown {
+	if f != doc.Text {
 		most = worseInMarkdown
 	}
 	var lines []string

@@ -25,6 +25,14 @@ func Opening(f doc.Format, p *replay.Provenance) doc.Document {
 	return doc.Document{doc.Prose(InputSummary(p.Sessions), MethodLimits), Warnings(p)}
 }
 
+// Closing is Opening for a report that gives its answer first, and has stated its limits beside that.
+func Closing(f doc.Format, p *replay.Provenance) doc.Document {
+	if f == doc.Markdown {
+		return doc.Document{doc.Prose(InputSummary(p.Sessions)), Warnings(p)}
+	}
+	return doc.Document{doc.Prose(append([]string{InputSummary(p.Sessions)}, skipSummary(lists.Filter(p.Skipped, isLost))...)...)}
+}
+
 // Warnings are the reasons to doubt a saved report, which stand near its top.
 func Warnings(p *replay.Provenance) doc.Block {
 	lines := lists.Map(p.Warnings[:min(len(p.Warnings), MaxListed)], func(warning string) string { return "Warning: " + warning })

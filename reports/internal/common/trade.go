@@ -17,6 +17,8 @@ type Trade struct {
 	Basis                   judge.Basis
 	// Series are drawn in order. The X of a point is its lost context, and the Y its cost.
 	Series []Series
+	// Named has the points whose Notes are names, which are kept clear of each other.
+	Named Series
 	// Floor is what the calls cost under any policy, in dollars, or 0.
 	Floor float64
 	// Clairvoyant, if it has a point, is drawn as a line at that cost.
@@ -101,6 +103,7 @@ func (t *Trade) Figure() *plot.Figure {
 		for _, s := range t.Series {
 			s.paint(a)
 		}
+		a.Label(t.Named.Points, t.Named.Notes)
 	}}}
 	return f
 }

@@ -33,40 +33,88 @@ func Write(w io.Writer, f doc.Format, explanations []replay.Explanation, all boo
 		}{replay.Schema, append([]replay.Explanation{}, explanations...)})
 	case doc.CSV:
 		return rawSteps(explanations).Write(w, f)
-	case doc.Text, doc.Markdown:
+	default:
 	}
 	var d doc.Document
 	for i := range explanations {
 		e := &explanations[i]
-		d = append(d, explanation(e, all))
-		if e.Baseline != nil {
-			d = append(d, doc.Block{Table: fromBaseline(e)})
-		}
+		d = append(d, explanation(e, all, f == doc.Text && !all)...)
 	}
 	legend := "Sizes are tokens, as the request stood before the policy acted."
 	if !all {
 		legend += " A row for a range of calls shows the last of them; --all shows every call."
 	}
-	return append(d, doc.Prose(legend, common.MethodLimits)).Write(w, f)
+	notes := lists.Map(explanations, func(e replay.Explanation) string { return common.InputSummary([]replay.SessionInfo{e.Session}) })
+	notes = append(lists.Distinct(notes), legend)
+	if slices.ContainsFunc(explanations, func(e replay.Explanation) bool { return e.Policy != replay.AsRecorded }) {
+		notes = append(notes, common.MethodLimits)
+	} else {
+		notes = append(notes, "This is what the log recorded. --policy shows what a policy would have done.")
+	}
+	return append(d, doc.Prose(notes...)).Write(w, f)
 }
 
-func explanation(e *replay.Explanation, all bool) doc.Block {
-	t := doc.Table{
-		Title: fmt.Sprintf("%s (%s) under %s, route %s", e.Session.File, e.Session.ID, e.Policy, e.Route),
-		Columns: append(doc.Right("call", "estimate", "threshold", "true size"), doc.Left("decision"), doc.Left("provider"), doc.Right("cache read")[0],
-			doc.Wrapped("why")),
-		Notes: []string{common.InputSummary([]replay.SessionInfo{e.Session}), ending(e)},
+// explanation says how a session ended, and then shows its calls. If short is set, it keeps to a screen.
+func explanation(e *replay.Explanation, all, short bool) doc.Document {
+	d := doc.Document{{
+		Table:   doc.Table{Title: fmt.Sprintf("%s (%s) under %s, route %s", e.Session.File, e.Session.ID, e.Policy, e.Route)},
+		Verdict: append([]string{ending(e)}, lists.Map(e.Score.Findings, sentence)...),
+	}}
+	if e.Baseline != nil {
+		d = append(d, doc.Block{Table: fromBaseline(e)})
 	}
-	t.Notes = append(t.Notes, lists.Map(e.Score.Findings, sentence)...)
+	t := doc.Table{Columns: append(doc.Right("call", "estimate", "threshold", "true size"), doc.Left("decision"), doc.Left("provider"),
+		doc.Right("cache read")[0], doc.Wrapped("why"))}
+	var spans []span
 	for from := 0; from < len(e.Steps); {
 		to := from + 1
 		for !all && quiet(e, from) && quiet(e, to) && e.Steps[to].Reason == e.Steps[from].Reason {
 			to++
 		}
-		t.Rows = append(t.Rows, stepRow(e, from, to))
+		spans = append(spans, span{from, to})
 		from = to
 	}
-	return doc.Block{Table: t}
+	if shown := onScreen(e, spans); short && len(shown) < len(spans) {
+		t.Notes = []string{fmt.Sprintf("These are the %s rows that tell most. --verbose shows the others.", words.OutOf(len(shown), len(spans)))}
+		spans = shown
+	}
+	t.Rows = lists.Map(spans, func(s span) []string { return stepRow(e, s.from, s.to) })
+	if e.Policy == replay.AsRecorded { // no log shows an estimate or a threshold
+		t.Columns = slices.Delete(t.Columns, 1, 3)
+		t.Rows = lists.Map(t.Rows, func(row []string) []string { return slices.Delete(row, 1, 3) })
+	}
+	return append(d, doc.Block{Table: t})
+}
+
+// A span is the steps of one row, from one index up to another.
+type span struct{ from, to int }
+
+// onScreen picks the rows that tell most, as far as a screen has lines for them.
+func onScreen(e *replay.Explanation, spans []span) (shown []span) {
+	const screenLines, whyWidth = 36, 36
+	lines := 0
+	for _, s := range slices.SortedStableFunc(slices.Values(spans), func(a, b span) int { return b.weight(e) - a.weight(e) }) {
+		row := stepRow(e, s.from, s.to)
+		if lines += 1 + len(row[len(row)-1])/whyWidth; lines > screenLines && len(shown) > 0 {
+			break
+		}
+		shown = append(shown, s)
+	}
+	slices.SortFunc(shown, func(a, b span) int { return a.from - b.from })
+	return shown
+}
+
+// weight ranks rows for a short table: the end and findings, then compactions and rejections, then the largest cache misses.
+func (s span) weight(e *replay.Explanation) int {
+	switch step := &e.Steps[s.to-1]; {
+	case s.to == len(e.Steps) || len(findingsAt(e, step.Call)) > 0:
+		return units.MaxCount + 1
+	case step.Compactions+step.Overflows > 0 || step.Decision != bench.Send:
+		return units.MaxCount
+	case step.Miss != "" && s.to-s.from == 1:
+		return step.Sent - step.CacheRead
+	}
+	return 0
 }
 
 func sentence(f finding.Finding) string {

@@ -45,6 +45,12 @@ func (c *routeComparison) headlineFields() []field {
 	return fields
 }
 
+// tradeFirst moves cost and lost context to the front of some fields.
+func (c *routeComparison) tradeFirst(fields []field) []field {
+	trade := []field{c.costField(), c.lossField()}
+	return append(trade, lists.Filter(fields, func(f field) bool { return f.Title != trade[0].Title && f.Title != trade[1].Title })...)
+}
+
 // mainFields are the other metrics that tell these rows apart: those that are not the same in all.
 func (c *routeComparison) mainFields() []field {
 	shown := lists.Map(slices.Concat(c.headlineFields(), rereadFields()), func(f field) string { return f.Title })

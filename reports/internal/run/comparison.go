@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
@@ -15,15 +16,18 @@ import (
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
-// A routeComparison is everything that was replayed on one route, with any sweep folded in.
+// A routeComparison is everything that was replayed on one route, with any sweep folded in, or on several routes.
 type routeComparison struct {
-	name string
+	// name is the route's, and is empty for several. policy is then set if they all have the same one.
+	name, policy string
+	// detail is set if an earlier comparison already gives the answer on its rows.
+	detail bool
 	// routes has one entry for each swept window and reserve.
 	routes []*replay.RouteInfo
 	// rows are in the order of the result.
 	rows     []*row
 	families []*family
-	// byWindow is set when the rows are sums over a sweep of windows, and has their parts.
+	// byWindow is set when the rows are guards, summed over a sweep of windows, and has their parts.
 	byWindow *routeComparison
 
 	// verdict is the result's, and named has its rows by their Index.
@@ -39,6 +43,8 @@ type routeComparison struct {
 type row struct {
 	replay.Setup
 	*metrics.Metrics
+	// base is its route, without what was swept.
+	base   string
 	family *family
 	// label is its name in every table, plot and verdict.
 	label string
@@ -50,10 +56,13 @@ type row struct {
 	unequal bool
 	// chosen is set on those that the verdict puts forward, and guard on those that it judges as guards.
 	chosen, guard bool
+	// unpriced is set when its route is not ranked on cost.
+	unpriced bool
 }
 
 func (r *row) is(policy string) bool { return r.Kind != replay.Agent && spec.Name(r.Policy) == policy }
 func (r *row) isReference() bool     { return r.Kind == replay.Reference }
+func (r *row) isRecording() bool     { return r.is(replay.AsRecorded) }
 
 // compareRoutes sorts the rows of a result by route, as its verdicts rank them.
 func compareRoutes(result *replay.Result) []*routeComparison {
@@ -62,23 +71,14 @@ func compareRoutes(result *replay.Result) []*routeComparison {
 	for i := range result.Verdict {
 		v := &result.Verdict[i]
 		c := &routeComparison{name: v.Route, verdict: v, named: map[int]*row{}, basis: v.Basis}
-		for i := range result.Results {
-			o := &result.Results[i]
-			if route := result.Route(o.Route); route.Base == c.name {
-				c.routes = append(c.routes, route)
-				c.add(i, &row{Setup: o.Setup, Metrics: &o.Metrics, trigger: o.Trigger, sessions: o.BySession})
-			}
-		}
-		c.routes = lists.Distinct(c.routes)
-		if len(result.Pools) > 0 {
-			c.byWindow, c.rows = new(*c), nil
-			for i := range result.Pools {
-				if p := &result.Pools[i]; p.Route == c.name {
-					c.add(i, &row{Setup: p.Setup, Metrics: &p.Metrics, sessions: p.BySession})
-				}
-			}
-		}
+		c.addRows(result)
+		c.detail = len(all) > 0 && (all[0].acrossRoutes() && !c.onlyGuards() || all[len(all)-1].name == c.name)
 		c.ranked = lists.Map(v.Ranking, c.row)
+		for _, caution := range v.Cautions {
+			for _, r := range c.rows {
+				r.unpriced = r.unpriced || caution.Code == judge.NoPrice && r.base == c.row(*caution.Row).base
+			}
+		}
 		for _, chosen := range v.Chosen() {
 			c.row(chosen).chosen = true
 		}
@@ -98,6 +98,38 @@ func compareRoutes(result *replay.Result) []*routeComparison {
 		all = append(all, c)
 	}
 	return all
+}
+
+// addRows takes the outcomes of the routes that the verdict ranks, and the recording that it holds them against.
+func (c *routeComparison) addRows(result *replay.Result) {
+	pooled := c.verdict.Guard != nil && len(result.Pools) > 0
+	bases, policies := map[string]bool{c.name: true}, map[string]bool{}
+	for _, ranked := range c.verdict.Ranking {
+		policies[ranked.Policy] = true
+		if c.acrossRoutes() {
+			bases[result.Route(ranked.Route).Base] = true
+		}
+	}
+	for i := range result.Results {
+		o := &result.Results[i]
+		route := result.Route(o.Route)
+		own := bases[route.Base] && (!pooled || policies[o.Policy])
+		if own {
+			c.routes = append(c.routes, route)
+		}
+		if own || !pooled && o.Policy == replay.AsRecorded && o.Swept == nil && route.Spec.Model == "" {
+			c.add(i, &row{Setup: o.Setup, Metrics: &o.Metrics, base: route.Base, trigger: o.Trigger, sessions: o.BySession})
+		}
+	}
+	c.routes = lists.Distinct(c.routes)
+	if pooled {
+		c.byWindow, c.rows = new(*c), nil
+		for i := range result.Pools {
+			if p := &result.Pools[i]; p.Route == c.name && policies[p.Policy] {
+				c.add(i, &row{Setup: p.Setup, Metrics: &p.Metrics, base: p.Route, sessions: p.BySession})
+			}
+		}
+	}
 }
 
 // judged is a copy of a result that has been judged as it stands, since a program may have built or edited it.
@@ -160,6 +192,9 @@ func (c *routeComparison) floor() *row {
 
 // title names the route, with its windows and reserves.
 func (c *routeComparison) title() string {
+	if c.acrossRoutes() {
+		return strings.TrimSuffix(words.Plural(len(c.bases()), "route")+" side by side, under "+c.policy, ", under ")
+	}
 	title := common.RouteTitle(c.name, c.routes...)
 	if c.pooled() {
 		title += ", summed over " + words.Plural(c.windows(), "window")
@@ -167,6 +202,8 @@ func (c *routeComparison) title() string {
 	return title
 }
 
+// windows is how many were swept, or 1.
 func (c *routeComparison) windows() int {
-	return len(lists.Distinct(lists.Map(c.routes, func(route *replay.RouteInfo) int { return route.Spec.Window })))
+	swept := lists.Filter(lists.Map(c.unpooled().rows, func(r *row) string { return r.Swept["window"] }), func(w string) bool { return w != "" })
+	return max(1, len(lists.Distinct(swept)))
 }

@@ -19,6 +19,10 @@ func question(comparisons []*routeComparison) string {
 	c := comparisons[0]
 	families := lists.Distinct(lists.Map(lists.Filter(c.rows, func(r *row) bool { return !r.isReference() }), func(r *row) *family { return r.family }))
 	switch {
+	case c.acrossRoutes():
+		return "Which route should the agent use?"
+	case c.sideBySide() && len(families) > 1:
+		return "Which window and policy should the agent use?"
 	case len(families) == 0:
 		return "What did these sessions cost?"
 	case len(families) == 1 && c.onlyGuards():
@@ -43,7 +47,7 @@ const background = "An LLM agent sends its whole history with every call, until 
 func policyGlossary(comparisons []*routeComparison) doc.Block {
 	b := doc.Block{Table: doc.Table{Title: "The policies", Columns: []doc.Column{doc.Wrapped("policy"), doc.Wrapped("what it does")}}}
 	seen := map[string]bool{}
-	for _, c := range comparisons {
+	for _, c := range lists.Filter(comparisons, func(c *routeComparison) bool { return !c.acrossRoutes() }) {
 		for _, r := range c.withReferences(c.ranked) {
 			f := r.family
 			if seen[f.spec] || len(b.Rows) == common.MaxListed {

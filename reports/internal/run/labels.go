@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/plot"
@@ -83,18 +84,26 @@ func policyKeys(s replay.Setup) []string {
 
 // group sorts the rows into families, and labels them.
 func (c *routeComparison) group(labels *labeller) {
-	families := map[[2]string]*family{}
+	families := map[[3]string]*family{}
 	for _, r := range c.rows {
 		f := labels.familyOf(r)
 		f.keys = slices.Sorted(maps.Keys(r.Swept))
-		id := [2]string{f.spec, strings.Join(f.keys, ",")}
+		id := [3]string{f.spec, strings.Join(f.keys, ","), r.base}
 		if families[id] == nil {
 			families[id] = &f
 			c.families = append(c.families, &f)
 		}
 		r.family = families[id]
 		r.family.rows = append(r.family.rows, r)
-		r.label = common.LabelAt(f.label, r.setting())
+	}
+	if c.acrossRoutes() {
+		c.nameByRoute()
+	}
+	for _, r := range c.rows {
+		r.label = common.LabelAt(r.family.label, r.setting())
+		if window, _ := strconv.Atoi(r.Swept["window"]); window > 0 && window%1000 == 0 {
+			r.label = strings.Replace(r.label, "window="+r.Swept["window"], "window="+words.Compact(float64(window)), 1)
+		}
 	}
 	for _, f := range c.families {
 		f.sortRows()

@@ -16,10 +16,7 @@ import (
 func (c *routeComparison) legend() []string {
 	notes := lists.Filter(lists.Map(c.families, func(f *family) string { return f.note }), func(note string) bool { return note != "" })
 	if c.pooled() {
-		notes = append(notes, fmt.Sprintf("Each session was replayed at %s, and every figure is summed over them.", words.Plural(c.windows(), "window")))
-	}
-	if c.pooled() && c.basis.InDollars() && !c.onlyGuards() {
-		notes = append(notes, fmt.Sprintf("So the dollars are about %d times a real bill.", c.windows()))
+		notes = append(notes, fmt.Sprintf("Each session was replayed at %s, and every count is summed over them.", words.Plural(c.windows(), "window")))
 	}
 	if c.verdict.Guard != nil {
 		if c.best().CallsWithoutTurns > 0 {
@@ -31,7 +28,9 @@ func (c *routeComparison) legend() []string {
 	if c.onlyGuards() {
 		return notes
 	}
-	notes = append(notes, "Cache breaks are planned/unplanned.")
+	if !c.sideBySide() {
+		notes = append(notes, "Cache breaks are planned/unplanned.")
+	}
 	if slices.ContainsFunc(c.rows, func(r *row) bool { return r.unequal }) {
 		notes = append(notes, doc.UnequalMark+"Did not serve the same calls as the best, so these figures cannot be compared.")
 	}
@@ -44,12 +43,22 @@ func (c *routeComparison) legend() []string {
 			notes = append(notes, r.family.label+" is a real agent: what a provider cannot see of it is unknown.")
 		}
 	}
-	return lists.Distinct(append(notes, common.SupportNotes(best.Metrics)...))
+	support := *best.Metrics
+	if best.unpriced { // the assumptions say so
+		support.UnpricedCalls = 0
+	}
+	for _, r := range c.ranked {
+		support.AssumedPriceCalls = max(support.AssumedPriceCalls, r.AssumedPriceCalls)
+	}
+	return lists.Distinct(append(notes, common.SupportNotes(&support)...))
 }
 
 // caveats reports what went wrong that the tables have no column for.
 func (c *routeComparison) caveats(result *replay.Result) []string {
-	notes := c.unfittable(result)
+	notes, named := c.unfittable(result), 4
+	if c.sideBySide() { // whose labels are long
+		named = 2
+	}
 	for _, caveat := range []struct{ key, text string }{
 		{"truncated_tokens", "Tokens that the provider dropped in silence, with no 400"},
 		{"unpaired", "Requests rejected for parting a tool call from its result"},
@@ -70,7 +79,7 @@ func (c *routeComparison) caveats(result *replay.Result) []string {
 			continue // it has a column
 		}
 		if counts := c.counts(metrics.MustFind(caveat.key)); len(counts) > 0 {
-			notes = append(notes, caveat.text+": "+words.Some(counts, 4)+".")
+			notes = append(notes, caveat.text+": "+words.Some(counts, named)+".")
 		}
 	}
 	return notes
@@ -79,6 +88,14 @@ func (c *routeComparison) caveats(result *replay.Result) []string {
 // counts lists the families in which a metric is not 0, with its highest value.
 func (c *routeComparison) counts(k metrics.Metric) []string {
 	var counts []string
+	if c.sideBySide() { // the best rows come first, and each stands for itself
+		for _, r := range c.ranked {
+			if value, _ := k.Of(r.Metrics); value > 0 {
+				counts = append(counts, common.FormatValue(k.Unit, value)+" under "+r.label)
+			}
+		}
+		return counts
+	}
 	for _, f := range c.families {
 		if slices.Contains([]string{"thrashes", "unseen_drops", "absent_requests"}, k.Key) && f.rows[0].is(replay.Clairvoyant) { // it drops a little at a time, by design
 			continue

@@ -41,7 +41,7 @@ func (c *routeComparison) plottedFields() []field {
 	if c.onlyGuards() {
 		return guardFields()
 	}
-	return slices.Concat(c.headlineFields(), rereadFields())
+	return slices.Concat(c.tradeFirst(c.headlineFields()), rereadFields())
 }
 
 // barFigure is a figure of bar charts, with no panel yet. Its legend explains the pale bars,
@@ -61,10 +61,13 @@ func (c *routeComparison) barFigure(rows []*row, name, title, caption string, le
 	return f
 }
 
-// metricsFigure has a bar chart for each headline metric.
+// metricsFigure has a bar chart for each headline metric. One row makes no plot.
 func (c *routeComparison) metricsFigure() *plot.Figure {
 	rows := c.sample()
-	f := c.barFigure(rows, "metrics", "Headline metrics", "Read calls served first, where longer is better. In every other panel "+
+	if len(rows) < 2 {
+		return nil
+	}
+	f := c.barFigure(rows, "metrics", "Headline metrics", "In calls served, longer is better. In every other panel "+
 		"shorter is better, but a policy that quits early has fewer chances to go wrong. Cache breaks are planned/unplanned.", nil)
 	f.Columns = [2]int{4, 2}
 	for _, m := range c.plottedFields() {
@@ -96,7 +99,10 @@ var billParts = []struct {
 
 // costFigure splits each row's bill by the kind of token. With no prices, it splits the tokens.
 func (c *routeComparison) costFigure() *plot.Figure {
-	rows := c.sample()
+	rows := lists.Filter(c.sample(), func(r *row) bool { return !r.unpriced })
+	if len(rows) < 2 {
+		return nil
+	}
 	title := "Where the money went"
 	axis := "modelled cost, US dollars"
 	suffix := "_usd"

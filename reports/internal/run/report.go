@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -37,34 +38,52 @@ func Report(result *replay.Result) *doc.Report {
 	omitted := common.LeftOut(len(comparisons), common.MaxRoutes, "route")
 	comparisons = comparisons[:min(len(comparisons), common.MaxRoutes)]
 
-	verdicts := doc.Document{{Heading: "Verdict"}}
-	tables := doc.Document{{Heading: "Comparison"}}
+	var answers, details doc.Document
 	sessions := doc.Document{{Heading: "Sessions where the policies differ most"}}
 	var routes []*replay.RouteInfo
-	var specs []string
+	var specs, said []string
 	var fields []field
-	for i, c := range comparisons {
-		verdicts = append(verdicts, doc.Block{Table: doc.Table{Title: c.title()}, Verdict: c.verdictWords(result.Sessions, common.Capital)})
-		tables = append(tables, doc.Title(c.title()))
-		tables = append(tables, c.tables(result, max(maxBars, common.MaxRows/len(comparisons)))...)
-		if i < maxPlottedRoutes {
-			tables = append(tables, common.Numbered(i, c.overview())...)
-			sessions = append(sessions, common.Numbered(i, c.closeUp(result, i == 0))...)
+	shown, followed := 0, 0
+	for _, c := range comparisons {
+		if !c.acrossRoutes() {
+			routes = append(routes, c.routes...)
+			specs = append(specs, lists.Map(c.families, (*family).described)...)
 		}
-		routes = append(routes, c.routes...)
-		specs = append(specs, lists.Map(c.families, (*family).described)...)
+		// A route with one row has nothing to add to the table of routes.
+		repeats := c.detail && len(c.ranked) == 1 && !c.onlyGuards()
+		if !c.acrossRoutes() && (followed == 0 || !repeats && !c.pooled() && followed < maxPlottedRoutes) {
+			sessions = append(sessions, common.Numbered(followed, c.closeUp(result, followed == 0))...)
+			followed++
+		}
+		if repeats {
+			continue
+		}
+		part := doc.Document{{Table: doc.Table{Title: c.title()}, Verdict: c.verdictWords(result.Sessions, common.Capital)}}
+		part = append(append(part, c.tables(max(maxBars, common.MaxRows/len(comparisons)), true)...), c.notes(result, &said))
+		if shown < maxPlottedRoutes {
+			part = append(part, common.Numbered(shown, c.overview())...)
+		}
+		shown++
+		if c.detail {
+			details = append(details, part...)
+		} else {
+			answers = append(answers, part...)
+		}
 		fields = append(fields, c.shownFields()...)
 	}
-	if len(comparisons) > maxPlottedRoutes {
+	answers[0].Heading = "Verdict"
+	if len(details) > 0 {
+		details[0].Heading = "Route by route"
+	}
+	if shown > maxPlottedRoutes {
 		sessions = append(sessions, doc.Prose(fmt.Sprintf("Plots and sessions are shown for the first %d routes.", maxPlottedRoutes)))
 	}
 	specs = lists.Distinct(specs)
-	d := slices.Concat(
+	d := slices.Concat(answers, doc.Document{doc.Prose(omitted...), common.Warnings(&result.Provenance)}, details,
 		doc.Document{{Heading: "The question", Table: doc.Table{Notes: []string{background}}}, policyGlossary(comparisons)},
-		verdicts, doc.Document{doc.Prose(omitted...), common.Warnings(&result.Provenance)},
-		tables, doc.Document{common.MetricGlossary(fields)}, sessions,
+		doc.Document{common.MetricGlossary(fields)}, sessions,
 		common.Appendix(&result.Provenance, routes, specs[:min(len(specs), common.MaxRows)]))
-	return common.NewReport(question(comparisons), result.Sessions, d)
+	return common.NewReport(cmp.Or(result.Title, question(comparisons)), result.Sessions, d)
 }
 
 // shownFields are all that a route's tables and plots may show.
@@ -73,9 +92,6 @@ func (c *routeComparison) shownFields() []field {
 		return guardFields()
 	}
 	fields := slices.Concat(c.headlineFields(), c.mainFields(), rereadFields())
-	if c.verdict.Guard != nil {
-		fields = append(fields, guardFields()...)
-	}
 	return append(fields, fieldOf("context_misses"), fieldOf("floor_usd"))
 }
 
@@ -95,7 +111,10 @@ func (f *family) described() string {
 
 // overview is the figures and the further metrics of a route as a whole.
 func (c *routeComparison) overview() doc.Document {
-	d := doc.Document{{Figure: c.tradeFigure()}}
+	var d doc.Document
+	if !c.pooled() { // whose costs are sums over windows
+		d = append(doc.Document{{Figure: c.tradeFigure()}}, c.details()...)
+	}
 	if along, swept := c.mainSweep(); swept {
 		d = append(d, doc.Block{Figure: c.sweepFigure(along)})
 	} else if along, swept := c.unpooled().mainSweep(); swept {

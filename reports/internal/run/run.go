@@ -1,4 +1,4 @@
-// Package run writes the report of run: the policies of each route side by side.
+// Package run writes the report of run: policies and routes side by side.
 package run
 
 import (
@@ -18,7 +18,10 @@ import (
 	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
-// Write writes a block for each route, which ends in a verdict.
+// screenRows is the most contenders that a terminal shows unasked.
+const screenRows = 12
+
+// Write writes the verdict, the table that it rests on, and then the caveats. Text leaves out what only adds detail.
 func Write(w io.Writer, f doc.Format, result *replay.Result) error {
 	result, err := judged(result)
 	switch {
@@ -29,14 +32,23 @@ func Write(w io.Writer, f doc.Format, result *replay.Result) error {
 	case f == doc.CSV:
 		return rawResults(result).Write(w, f)
 	}
-	d := common.Opening(f, &result.Provenance)
+	d := doc.Document{{Heading: result.Title}}
+	var said []string
 	for _, c := range compareRoutes(result) {
+		if c.detail && (f == doc.Text || len(c.ranked) == 1 && !c.onlyGuards()) {
+			continue
+		}
 		verdict := c.verdictWords(result.Sessions, asWritten)
 		verdict[0] = "Verdict: " + verdict[0]
-		d = append(d, doc.Block{Heading: c.title()})
-		d = append(d, c.tables(result, len(c.rows))...)
-		d = append(d, doc.Block{Verdict: verdict})
+		d = append(d, doc.Block{Heading: c.title(), Verdict: verdict})
+		if f == doc.Text {
+			d = append(d, c.tables(screenRows, false)...)
+		} else {
+			d = append(append(d, c.tables(len(c.rows), false)...), c.details()...)
+		}
+		d = append(d, c.notes(result, &said))
 	}
+	d = append(d, common.Closing(f, &result.Provenance)...)
 	return d.Write(w, f)
 }
 
@@ -57,24 +69,47 @@ func rawResults(result *replay.Result) doc.Table {
 	return t
 }
 
-// tables shows the best rows, up to a limit, with the notes that go with them.
-func (c *routeComparison) tables(result *replay.Result, limit int) doc.Document {
-	shown := c.withReferences(c.ranked[:min(limit, len(c.ranked))])
-	var d doc.Document
-	var notes []string
-	if limit < len(c.ranked) {
-		notes = append(notes, fmt.Sprintf("These are the best %s settings. result.json has them all.", words.OutOf(limit, len(c.ranked))))
+// tables shows the best rows, up to a limit. With tradeFirst, cost and lost context lead the columns, so that a phone shows them.
+func (c *routeComparison) tables(limit int, tradeFirst bool) (d doc.Document) {
+	shown := c.leaders(limit)
+	if !c.sideBySide() {
+		n := min(limit, len(c.ranked))
+		shown = slices.Concat(c.ranked[:n], lists.Filter(c.ranked[n:], func(r *row) bool { return r.chosen }))
 	}
-	if c.onlyGuards() {
-		d = c.scoreTables(shown, guardFields())
-	} else {
-		d = c.scoreTables(shown, c.headlineFields())
-		if guards := lists.Filter(shown, func(r *row) bool { return r.guard }); c.pooled() && len(guards) > 0 {
-			d = append(d, c.scoreTables(guards, guardFields())...)
-		}
-		d = append(d, c.differenceTable()...)
+	switch rows, fields := c.withReferences(shown), c.headlineFields(); {
+	case c.onlyGuards():
+		d = c.scoreTables(rows, guardFields())
+	case c.sideBySide():
+		d = doc.Document{c.routeTable(rows)}
+	case tradeFirst:
+		d = c.scoreTables(rows, c.tradeFirst(fields))
+	default:
+		d = c.scoreTables(rows, fields)
 	}
-	return append(d, doc.Prose(slices.Concat(notes, c.legend(), c.caveats(result))...))
+	if last := &d[len(d)-1]; len(shown) < len(c.ranked) {
+		last.Notes = append(last.Notes, fmt.Sprintf("These are the best %s settings. --verbose and result.json have them all.", words.OutOf(len(shown), len(c.ranked))))
+	}
+	return d
+}
+
+// details is the table that stands behind the main one.
+func (c *routeComparison) details() doc.Document {
+	switch {
+	case c.onlyGuards():
+		return nil
+	case c.sideBySide():
+		return doc.Document{policyTable("What happened on each", c.sample(), c.tradeFirst(c.headlineFields()))}
+	}
+	return c.differenceTable()
+}
+
+// notes are the caveats that go with the tables, less those that were said before.
+func (c *routeComparison) notes(result *replay.Result, said *[]string) doc.Block {
+	notes := lists.Filter(slices.Concat(c.assumptions(), c.legend(), c.caveats(result)), func(note string) bool {
+		return !slices.Contains(*said, note) && (note != common.MethodLimits || len(*said) == 0)
+	})
+	*said = append(*said, notes...)
+	return doc.Prose(notes...)
 }
 
 // scoreTables puts plain policies in one table, in the order given, and each sweep in one of its own, in the order of its values.

@@ -18,7 +18,7 @@ import (
 func table(t testing.TB, f doc.Format, r *replay.Result) string {
 	t.Helper()
 	text := reporttest.Output(t, func(w io.Writer) error { return Write(w, f, r) })
-	if f == doc.Text {
+	if f == doc.Text || f == doc.Verbose {
 		reporttest.CheckTerminal(t, text)
 	}
 	return text
@@ -30,8 +30,8 @@ func TestWorkedExample(t *testing.T) {
 		"1 synthetic session, 60 calls", "Costs are modelled", "quality of its work is not measured", "Route small: window 51,000, reserve 4,000",
 		"none 25 5 4 0 0/0 0 * 0 * ", "reactive-only 60 2 2 2 0/2 0 0 ", "hard-guard 23 0 0 0 0/0 1 * 0 * ",
 		"guard-compaction 60 0 0 3 3/0 0 0 ", "Verdict: guard-compaction does best, tied with ratio-preflight.")
-	if last := text[strings.LastIndex(text, "\n\n")+2:]; !strings.HasPrefix(last, "Verdict: ") {
-		t.Errorf("it ends in %q", last)
+	if third := strings.Split(text, "\n")[2]; !strings.HasPrefix(third, "Verdict: ") {
+		t.Errorf("the route's name is followed by %q", third)
 	}
 }
 

@@ -25,6 +25,10 @@ func (c *routeComparison) verdictWords(sessions []replay.SessionInfo, opening fu
 	switch {
 	case v.Kind == judge.ReferencesOnly:
 		return []string{opening("a reference is no policy that one could adopt, so there is nothing to rank."), c.service(best.label, best)}
+	case v.Kind == judge.Unpriced:
+		return []string{opening("these routes cannot be ranked on cost, as fewer than two have prices.")}
+	case v.Kind == judge.Untested && c.sideBySide():
+		return []string{opening("these sessions do not tell the rows apart, as no policy had to act."), c.windowAdvice(sessions)}
 	case v.Kind == judge.Untested:
 		return []string{opening("these sessions do not tell the policies apart, as none had to act."), c.windowAdvice(sessions)}
 	case v.Kind == judge.NothingServed:
@@ -45,11 +49,6 @@ func (c *routeComparison) verdictWords(sessions []replay.SessionInfo, opening fu
 	if v.Cautions.Has(judge.WindowNotReached) {
 		sentences = append(sentences, c.windowAdvice(sessions))
 	}
-	if v.Guard != nil {
-		guard := c.guardWords(asWritten)
-		guard[0] = "As for the guard: " + guard[0]
-		sentences = append(sentences, guard...)
-	}
 	return sentences
 }
 
@@ -59,6 +58,11 @@ func (c *routeComparison) answer(opening func(string) string) string {
 	v, best := c.verdict, c.best()
 	merit := merits[v.Reason]
 	switch {
+	case v.Kind == judge.Alone && v.Difference(judge.FromRecorded) != nil:
+		if share, known := v.Difference(judge.FromRecorded).Cost.Share(); known {
+			return fmt.Sprintf("%s would change the recorded %s by %s.", best.label, c.costField().Title, words.SignedPercent(share))
+		}
+		fallthrough
 	case v.Kind == judge.Alone:
 		return best.label + " was replayed alone, so there is nothing to rank."
 	case v.Kind == judge.Trade && v.Reason == judge.LosesLess:
@@ -72,6 +76,8 @@ func (c *routeComparison) answer(opening func(string) string) string {
 		return fmt.Sprintf("%s %s, but these logs cannot show how much context it loses.", best.label, merit)
 	case v.Kind == judge.Unclear:
 		return best.label + " costs least, but compacts too early for cost alone to decide."
+	case len(v.Ties) == 0 && v.Reason == judge.CostsLess && c.verdict.Cautions.Has(judge.OtherModel) && c.acrossRoutes():
+		return best.label + " costs least for the recorded work, and loses no more context."
 	case len(v.Ties) == 0:
 		return best.label + " does best."
 	}
@@ -96,9 +102,6 @@ func (c *routeComparison) service(subject string, r *row) string {
 	}
 	if !c.basis.InDollars() {
 		cost = c.costField().Cell(r) + " uncached prompt tokens"
-	}
-	if c.pooled() {
-		cost += ", summed over " + words.Plural(c.windows(), "window")
 	}
 	return fmt.Sprintf("%s serves %s with %s, for %s.", subject, served, r.faults(), cost)
 }
@@ -178,7 +181,7 @@ func (c *routeComparison) servedFewer() []string {
 			names = append(names, fmt.Sprintf("%s (at %s settings)", f.label, words.OutOf(len(short), len(f.rows))))
 		}
 	}
-	if len(names) == 0 {
+	if len(names) == 0 || c.sideBySide() { // whose table marks them, where the list would be long
 		return nil
 	}
 	return []string{fmt.Sprintf("Fewer calls are served under %s.", words.Some(names, 4))}
@@ -201,6 +204,9 @@ func (c *routeComparison) referenceWords() []string {
 // restsOn says on how many sessions the policies that a verdict compares had to act.
 func (c *routeComparison) restsOn(acted int, cautions judge.Cautions) string {
 	text := fmt.Sprintf("This rests on %s in which a policy had to act", words.Plural(acted, "session"))
+	if c.sideBySide() {
+		text = fmt.Sprintf("This rests on %s in which they differ", words.Plural(acted, "session"))
+	}
 	if sessions := c.verdict.Sessions; acted < sessions {
 		text += ", out of " + units.Count(sessions)
 	}

@@ -121,7 +121,7 @@ func TestVerdict(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, order := range [][]string{{"a", "b"}, {"b", "a"}} {
-				reporttest.Says(t, table(t, doc.Text, scored(order, map[string]edit{"a": c.a, "b": c.b})), c.want...)
+				reporttest.Says(t, table(t, doc.Verbose, scored(order, map[string]edit{"a": c.a, "b": c.b})), c.want...)
 			}
 		})
 	}
@@ -148,7 +148,7 @@ func TestReferencesAreNeverRecommended(t *testing.T) {
 		"as-recorded": func(_ int, m *metrics.Metrics) { m.CostUSD, m.LostContext = 4, 0 },
 		"b":           func(_ int, m *metrics.Metrics) { m.CostUSD = 6 },
 	})
-	text := table(t, doc.Text, r)
+	text := table(t, doc.Verbose, r)
 	reporttest.Says(t, text, "Verdict: a does best.", "Against as-recorded", "from as-recorded to a changes total cost by +25.0%",
 		"No real policy should expect to pass clairvoyant", "total cost is $20.00", "floor of $10.00")
 	if !regexp.MustCompile(`-\nas-recorded .*\na .*\nb .*\nclairvoyant `).MatchString(text) {

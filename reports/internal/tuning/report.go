@@ -85,7 +85,7 @@ func page(r *tune.Result, searches []*search) *doc.Report {
 	findings = append(findings, doc.Prose(common.LeftOut(len(searches), common.MaxRoutes, "route")...))
 	findings = append(findings, common.MetricGlossary(append(first.fields(), common.FieldOf[row]("context_misses"))))
 	title := "When should " + cmp.Or(r.For, "the agent") + " compact, and how much should it keep?"
-	return common.NewReport(title, r.Sessions, slices.Concat(d, findings, common.Appendix(&r.Provenance, routes, specs)))
+	return common.NewReport(cmp.Or(r.Title, title), r.Sessions, slices.Concat(d, findings, common.Appendix(&r.Provenance, routes, specs)))
 }
 
 // glossary says in a line what each policy does, and what each key that was searched means.

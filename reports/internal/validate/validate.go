@@ -22,14 +22,14 @@ import (
 )
 
 // Write writes how well the simulator, the estimators and the presets match what was recorded.
-// Tables list the worst mismatches, and JSON all of them. CSV has the fit of each session, each family and the total.
+// Text has the answer and the totals. Verbose lists the worst mismatches, and JSON all of them. CSV has the fit of each session, each family and the total.
 func Write(w io.Writer, f doc.Format, v *replay.Validation) error {
 	switch f {
 	case doc.JSON:
 		return doc.WriteJSON(w, v)
 	case doc.CSV:
 		return rawFits(v).Write(w, f)
-	case doc.Text, doc.Markdown:
+	default:
 	}
 	sessions := make([]replay.SessionInfo, len(v.Sessions))
 	for i, s := range v.Sessions {
@@ -56,8 +56,13 @@ func Write(w io.Writer, f doc.Format, v *replay.Validation) error {
 	}
 
 	causes, worst := mismatchTables(v, names)
-	var d doc.Document
-	for _, t := range []doc.Table{bySession, byFamily, causes, worst, effectTable(v.Effects), estimatorTable(v.Estimators), presetTable(v.Presets)} {
+	tables := []doc.Table{byFamily, causes, bySession, worst, effectTable(v.Effects), estimatorTable(v.Estimators), presetTable(v.Presets)}
+	if f == doc.Text {
+		causes.Rows = causes.Rows[:min(len(causes.Rows), screenCauses)]
+		tables = []doc.Table{byFamily, causes}
+	}
+	d := doc.Document{{Verdict: slices.Concat([]string{common.FitSummary(&v.Total)}, presetSummary(v.Presets), effectSummary(v.Effects))}}
+	for _, t := range tables {
 		if len(t.Rows) > 0 {
 			d = append(d, doc.Block{Table: t})
 		}
@@ -65,7 +70,33 @@ func Write(w io.Writer, f doc.Format, v *replay.Validation) error {
 	if n := len(v.Sessions) - withUsage; n > 0 {
 		d = append(d, doc.Prose("Left out, with no recorded usage: "+words.Plural(n, "session")+"."))
 	}
-	return append(d, doc.Prose(common.FitSummary(&v.Total))).Write(w, f)
+	if f == doc.Text {
+		d = append(d, doc.Prose("--verbose adds each session, the worst mismatches, the cost of compactions, the estimators and the presets."))
+	}
+	return d.Write(w, f)
+}
+
+// screenCauses is the most causes of mismatches that a terminal shows unasked.
+const screenCauses = 5
+
+// presetSummary says how many of the agents' own compactions their presets place rightly, if there were any.
+func presetSummary(presets []validation.PresetFit) []string {
+	if len(presets) == 0 {
+		return nil
+	}
+	exact := lists.Count(presets, func(p validation.PresetFit) bool { return p.PresetCall == p.RecordedCall })
+	return []string{fmt.Sprintf("The presets compact at the recorded call in %s of their agents' automatic compactions.", words.OutOf(exact, len(presets)))}
+}
+
+// effectSummary names the defaults that lie outside what the logs show, if any do.
+func effectSummary(effects []validation.Effect) []string {
+	off := lists.Filter(effects, func(e validation.Effect) bool {
+		return e.Interval != nil && (e.Default < e.Interval[0] || e.Default > e.Interval[1])
+	})
+	if len(off) == 0 {
+		return nil
+	}
+	return []string{"The recorded compactions differ from the defaults in: " + strings.Join(lists.Map(off, func(e validation.Effect) string { return e.String() }), "; ") + "."}
 }
 
 // listedFits is how many sessions the table has room for: about a screen of them.

@@ -78,7 +78,10 @@ func newInspection(input *transcript.Input) *inspection {
 	return in
 }
 
-// WriteInput writes each session that was read, and all that was skipped.
+// The most sessions and skips that a terminal shows unasked.
+const screenSessions, screenSkips = 20, 10
+
+// WriteInput writes what was read, and what was skipped. Of many sessions, Text lists the largest.
 func WriteInput(w io.Writer, format doc.Format, input *transcript.Input) error {
 	switch in := newInspection(input); format {
 	case doc.JSON:
@@ -86,8 +89,64 @@ func WriteInput(w io.Writer, format doc.Format, input *transcript.Input) error {
 	case doc.CSV:
 		return in.rawTable().Write(w, format)
 	default:
-		return writeTables(w, format, in.sessionTable(), in.skipTable())
+		sessions, skipped := in.sessionTable(), in.skipTable()
+		if format == doc.Text && len(sessions.Rows) > screenSessions {
+			sessions.Title = fmt.Sprintf("The %d largest sessions; --verbose lists all", screenSessions)
+			sessions.Rows = in.largest(sessions.Rows)
+		}
+		if format == doc.Text {
+			sessions.Notes, skipped.Notes = firstNotes(sessions.Notes), firstNotes(skipped.Notes)
+		}
+		return writeTables(w, format, in.summary(), sessions, skipped)
 	}
+}
+
+func firstNotes(notes []string) []string {
+	if len(notes) <= screenSkips+1 {
+		return notes
+	}
+	return append(notes[:screenSkips], fmt.Sprintf("--verbose lists %s more.", units.Count(len(notes)-screenSkips)))
+}
+
+// largest picks, from a row for each session, those with most tokens.
+func (in *inspection) largest(rows [][]string) (picked [][]string) {
+	order := make([]int, len(rows))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return in.Sessions[b].PromptTokens - in.Sessions[a].PromptTokens })
+	for _, i := range order[:screenSessions] {
+		picked = append(picked, rows[i])
+	}
+	return picked
+}
+
+// summary says how much was read, in which formats, and how much was not.
+func (in *inspection) summary() doc.Table {
+	calls, estimated, lost := 0, 0, 0
+	byFormat := map[string]int{}
+	for _, s := range in.Sessions {
+		calls += s.Calls
+		byFormat[s.Format]++
+		if s.Sizes == "estimated" {
+			estimated++
+		}
+	}
+	for _, skip := range in.Skipped {
+		if !skip.Kind.Harmless() {
+			lost++
+		}
+	}
+	var formats []string
+	for _, format := range slices.Sorted(maps.Keys(byFormat)) {
+		formats = append(formats, format+" "+units.Count(byFormat[format]))
+	}
+	return doc.Table{Notes: []string{
+		fmt.Sprintf("Files: %s. Sessions: %s. Calls: %s. Files or lines that could not be read: %s.",
+			units.Count(in.Files), units.Count(len(in.Sessions)), units.Count(calls), units.Count(lost)),
+		"Sessions by format: " + strings.Join(formats, ", ") + ".",
+		fmt.Sprintf("Sessions whose sizes are recorded: %s; estimated, and marked ~: %s.", units.Count(len(in.Sessions)-estimated), units.Count(estimated)),
+	}}
 }
 
 func (in *inspection) rawTable() doc.Table {
@@ -111,7 +170,6 @@ const shortID = 6
 func (in *inspection) sessionTable() doc.Table {
 	table := doc.Table{Columns: columns("id", "~file", "format", "model", ">calls", ">tokens", ">peak", ">comp.")}
 	var all session.Totals
-	estimated := 0
 	for _, s := range in.Sessions {
 		file, about := filepath.Base(s.File), ""
 		if s.Subagent {
@@ -119,7 +177,6 @@ func (in *inspection) sessionTable() doc.Table {
 		}
 		if s.Sizes == "estimated" {
 			about = "~"
-			estimated++
 		}
 		model, _ := catalog.Lookup(s.Model)
 		table.Rows = append(table.Rows, []string{
@@ -130,9 +187,6 @@ func (in *inspection) sessionTable() doc.Table {
 		all.Add(s.Totals)
 	}
 	table.Notes = []string{
-		fmt.Sprintf("Files: %s. Sessions: %s. Calls: %s.", units.Count(in.Files), units.Count(len(in.Sessions)), units.Count(all.Calls)),
-		fmt.Sprintf("Sessions whose sizes are recorded: %s; estimated, and marked ~: %s.",
-			units.Count(len(in.Sessions)-estimated), units.Count(estimated)),
 		"tokens is all prompts and output, peak the largest prompt, and comp. the recorded compactions. CSV and JSON have exact sums.",
 	}
 	if all.Prunings > 0 {
