@@ -14,10 +14,10 @@ const module = "github.com/ctxbench/ctxbench/"
 // packages of earlier lines. A * stands for one folder, so those that it matches cannot import each other.
 var layers = []string{
 	// Helpers, the catalog and measures.
-	"internal/cachemiss internal/catalog internal/corpus internal/fastjson internal/finish internal/hashes internal/jsonscan internal/picture",
+	"internal/cachemiss internal/catalog internal/corpus internal/fastjson internal/finish internal/hashes internal/jsonscan internal/logtext internal/picture",
 	"internal/pool internal/promptsize internal/shell internal/skips internal/spec internal/stats internal/store internal/units",
 	"internal/version internal/words internal/content internal/agents estimator estimator/tiktoken",
-	"estimator/toolkind internal/filler internal/staged internal/plot transcript/session",
+	"estimator/toolkind internal/needs internal/filler internal/staged internal/plot transcript/session",
 	"internal/api internal/doc internal/finding internal/refusal",
 
 	// The loop and the simulated provider, which know nothing of each other.
@@ -27,7 +27,7 @@ var layers = []string{
 
 	// Reading logs, and writing traces.
 	"transcript/internal/number",
-	"transcript/internal/input transcript/internal/names transcript/internal/needs",
+	"transcript/internal/input transcript/internal/names",
 	"transcript/internal/build transcript/internal/tracefile",
 	"transcript/internal/chat transcript/internal/sqlite transcript/recorder",
 	"transcript/internal/chain",
@@ -41,8 +41,8 @@ var layers = []string{
 	"internal/bench internal/regression",
 	"internal/validation replay/internal/clairvoyant",
 	"replay",
-	"replay/gate tune profile",
-	"replay/replaytest",
+	"replay/gate tune",
+	"profile replay/replaytest",
 
 	// The simulated provider over HTTP.
 	"internal/provider",

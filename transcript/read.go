@@ -34,6 +34,8 @@ type Options struct {
 	// Projects fills Session.Project with a hash, which is enough to tell projects apart.
 	// Names fills it with the path, and fills Message.Subject too. Without them, no such name stays in memory.
 	Projects, Names bool
+	// IndexText notes where the text of each session is, so that [Input.Text] can read it again. No text is kept.
+	IndexText bool
 	// Strict makes an error of any line that is skipped or repaired, and of
 	// any file that is Unreadable.
 	Strict bool
@@ -54,6 +56,8 @@ type Input struct {
 	Files int
 	// Unknown counts the records of types that no reader knows, by "format/type".
 	Unknown map[string]int
+
+	texts map[*Session]*build.TextIndex
 }
 
 // Read reads files, folders and, for "-", standard input, on all cores.
@@ -93,7 +97,7 @@ func read(ctx context.Context, paths []string, opts Options, index *traceIndex) 
 	if err != nil {
 		return nil, err
 	}
-	reading := &build.Batch{Formats: formats, CountTokens: opts.CountTokens, Projects: opts.Projects, Names: opts.Names}
+	reading := &build.Batch{Formats: formats, CountTokens: opts.CountTokens, Projects: opts.Projects, Names: opts.Names, IndexText: opts.IndexText}
 	sources, err := readFiles(ctx, reading, files, opts, index)
 	if err != nil {
 		return nil, err
@@ -102,6 +106,7 @@ func read(ctx context.Context, paths []string, opts Options, index *traceIndex) 
 	if in.Sessions, err = reading.Sessions(ctx, sources); err != nil {
 		return nil, err
 	}
+	in.texts = reading.Texts
 	for _, src := range sources {
 		if err := fault(src, opts.Strict); err != nil {
 			return nil, err

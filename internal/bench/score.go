@@ -28,15 +28,21 @@ type SessionScore struct {
 	// If its settings state no trigger, it is the mean size at which it did compact, weighted by what that freed.
 	Trigger int `json:"trigger,omitempty"`
 	// Findings says what went wrong, and the likely causes. Cuts lists the first few compactions.
-	Findings        finding.List  `json:"findings,omitempty"`
-	Cuts            []finding.Cut `json:"first_compactions,omitempty"`
+	Findings finding.List  `json:"findings,omitempty"`
+	Cuts     []finding.Cut `json:"first_compactions,omitempty"`
+	// Proxy is set for a session whose text was played through a proxy, or beside one.
+	Proxy           *routed.ProxyScore `json:"proxy,omitempty"`
 	metrics.Metrics `json:"-"`
 }
 
 // finishScore ends a playing.
 func finishScore(id string, end End, scorer *routed.Scorer) SessionScore {
 	m := scorer.Finish()
-	return SessionScore{ID: id, End: end, Findings: scorer.Findings, Cuts: scorer.Cuts, Metrics: m}
+	score := SessionScore{ID: id, End: end, Findings: scorer.Findings, Cuts: scorer.Cuts, Metrics: m}
+	if scorer.Proxy != nil {
+		score.Proxy = new(scorer.Proxy.Score)
+	}
+	return score
 }
 
 // MetricsOf lists the metrics of some sessions, as the judge takes them.

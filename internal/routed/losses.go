@@ -24,6 +24,8 @@ type servedCall struct {
 	size int
 	// rewritten is set when history was rewritten since the last one.
 	rewritten, longLife bool
+	// proxy is set when the texts were compared, which tells more than held does.
+	proxy *ProxyView
 }
 
 // serve reports whether a call's reply uses an identifier that its prompt does not hold, and the context that is lost with it.
@@ -42,8 +44,14 @@ func (l *losses) serve(c *servedCall) (missed bool, lost float64) {
 	}
 	l.history = history
 
-	if tail := wholeTail(c.held); tail.To == 0 || int(s.Recording.calls[c.call].oldest) < tail.From {
-		missed, lost = l.summaries.loss(c.held, s.Calls[c.call].Needs, &route.Recall)
+	held := c.held
+	if c.proxy != nil {
+		held = c.proxy.Recorded
+	}
+	if c.proxy != nil && c.proxy.Lost {
+		missed, lost = true, 1
+	} else if tail := wholeTail(held); tail.To == 0 || int(s.Recording.calls[c.call].oldest) < tail.From {
+		missed, lost = l.summaries.loss(held, s.Calls[c.call].Needs, &route.Recall)
 	}
 	l.rereads.serve(route, c.size, c.longLife, lost)
 	return missed, lost

@@ -76,6 +76,8 @@ type Scorer struct {
 	Sizes *estimator.Sizes
 	// Agent is set by the player of a real agent.
 	Agent *AgentView
+	// Proxy is set by the player of recorded text.
+	Proxy *ProxyView
 	// Findings says what went wrong so far, and why. Cuts lists the first few compactions.
 	Findings finding.List
 	Cuts     []finding.Cut
@@ -226,7 +228,7 @@ func (sc *Scorer) serve(x *metrics.Exchange, held estimator.Prompt) {
 		sc.keeps.serve(held, rewritten || x.Response.Size > usage.Prompt)
 	}
 	now.ContextMiss, now.LostContext = sc.losses.serve(&servedCall{
-		call: i, held: held, size: usage.Prompt, rewritten: rewritten, longLife: x.LongLife,
+		call: i, held: held, size: usage.Prompt, rewritten: rewritten, longLife: x.LongLife, proxy: sc.Proxy,
 	})
 	if now.ContextMiss {
 		m.ContextMisses++

@@ -140,6 +140,16 @@ var list = []Metric{
 		amount: func(m *Metrics) *float64 { return &m.LostContext }, unsupportedCalls: noNeedsOrEffects,
 	},
 	{
+		Key: "image_misses", Title: "misses in images", better: lower, level: detail,
+		Help:  "Served calls that needed text which a proxy took out, in a request to which it added images",
+		count: func(m *Metrics) *int { return &m.ImageMisses },
+	},
+	{
+		Key: "fetchable_misses", Title: "fetchable misses", better: lower, level: detail,
+		Help:  "The same, in a request to which it added a tool of its own and no image",
+		count: func(m *Metrics) *int { return &m.FetchableMisses },
+	},
+	{
 		Key: "reread_calls", Title: "re-read calls", Unit: Expected, better: lower, level: ordinary,
 		Help:   "Modelled calls that read again what was removed, beyond those that the log already holds",
 		amount: func(m *Metrics) *float64 { return &m.RereadCalls }, unsupportedCalls: noEffects,

@@ -21,6 +21,7 @@ type Metrics struct {
 	UnsentMessages, UnseenDrops, AbsentRequests, PrefixLosses, Misordered, InvalidRequests, Runaways int
 	LostRequests, UnseenReplies, GuttedSummaries, OwnPrefixTokens                                    int
 
+	ImageMisses, FetchableMisses          int
 	TruncatedReplies, ContextMisses       int
 	LostContext, RereadCalls, WaitSeconds float64
 

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/needs"
 	"github.com/ctxbench/ctxbench/transcript/internal/names"
-	"github.com/ctxbench/ctxbench/transcript/internal/needs"
 	"github.com/ctxbench/ctxbench/transcript/internal/number"
 	"github.com/ctxbench/ctxbench/transcript/internal/tracefile"
 	"github.com/ctxbench/ctxbench/transcript/session"

@@ -10,11 +10,11 @@ import (
 	"io"
 	"sync"
 
+	"github.com/ctxbench/ctxbench/internal/needs"
 	"github.com/ctxbench/ctxbench/internal/pool"
 	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/internal/names"
-	"github.com/ctxbench/ctxbench/transcript/internal/needs"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
@@ -53,6 +53,11 @@ type Batch struct {
 	CountTokens bool
 	// Projects and Names are as in transcript.Options.
 	Projects, Names bool
+	// IndexText asks Sessions to fill Texts, for each session whose log has text.
+	IndexText bool
+	Texts     map[*session.Session]*TextIndex
+	// wanted is set while a session's text is read again.
+	wanted *wantedTexts
 	// sharedEntries holds the messages that requests repeat.
 	sharedEntries sync.Map
 }
@@ -64,6 +69,7 @@ type Source struct {
 	Format *Format
 
 	batch    *Batch
+	found    *input.Found
 	scanner  needs.Scanner
 	drafts   []*draft
 	held     []any
@@ -79,7 +85,7 @@ type Source struct {
 
 // ReadFile runs a file through the reader of its format. It is safe for concurrent use.
 func (b *Batch) ReadFile(ctx context.Context, found input.Found, stdin io.Reader, progress *input.Progress) *Source {
-	src := &Source{File: &input.File{Found: found}, batch: b}
+	src := &Source{File: &input.File{Found: found}, batch: b, found: &found}
 	src.Read(ctx, stdin, progress, func(head []byte) error {
 		if err := src.detect(head); err != nil {
 			return err
@@ -221,9 +227,11 @@ func (b *Batch) Sessions(ctx context.Context, sources []*Source) ([]*session.Ses
 	drafts := countOnce(sources)
 	placeExternal(sources, drafts)
 	sessions := make([]*session.Session, len(drafts))
+	texts := make([]*TextIndex, len(drafts))
 	err := pool.Run(ctx, len(drafts), func(i int) error {
 		emitted := drafts[i].finished != nil
-		s := drafts[i].session()
+		s, text := drafts[i].session()
+		texts[i] = text
 		*drafts[i] = draft{} // its memory is free from here on
 		names.HideModels(s)
 		sessions[i] = s
@@ -235,5 +243,11 @@ func (b *Batch) Sessions(ctx context.Context, sources []*Source) ([]*session.Ses
 		}
 		return nil
 	})
+	if b.IndexText {
+		b.Texts = map[*session.Session]*TextIndex{}
+		for i, s := range sessions {
+			b.Texts[s] = texts[i]
+		}
+	}
 	return sessions, err
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/ctxbench/ctxbench/estimator/tiktoken"
 	"github.com/ctxbench/ctxbench/estimator/toolkind"
 	"github.com/ctxbench/ctxbench/internal/hashes"
+	"github.com/ctxbench/ctxbench/internal/needs"
 	"github.com/ctxbench/ctxbench/transcript/internal/names"
-	"github.com/ctxbench/ctxbench/transcript/internal/needs"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
@@ -34,6 +34,7 @@ type draft struct {
 	// anonymous is set when the log has no id of its own, and counted when Measure.Tokens is filled.
 	anonymous, counted bool
 
+	folder      string
 	prefix      measured
 	messages    []measured
 	calls       []draftCall
@@ -142,7 +143,7 @@ func (b *Builder) countIfNoUsage() bool {
 
 // layOut makes a draft of one path through the tree. It claims the entries, so that the next branch counts none of their calls.
 func (b *Builder) layOut(path []*Entry, abandoned bool) *draft {
-	d := &draft{Facts: b.Facts, anonymous: b.ID == "", prefix: b.Prefix.measured, messages: make([]measured, 0, len(path))}
+	d := &draft{Facts: b.Facts, anonymous: b.ID == "", folder: b.Prefix.folder, prefix: b.Prefix.measured, messages: make([]measured, 0, len(path))}
 	d.AgentVersion = names.PlainVersion(d.AgentVersion)
 	if folder := b.Prefix.folder; b.Src.batch.Names {
 		d.project = folder

@@ -8,12 +8,13 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/ctxbench/ctxbench/internal/api"
-	"github.com/ctxbench/ctxbench/transcript/internal/needs"
+	"github.com/ctxbench/ctxbench/internal/needs"
 	"github.com/ctxbench/ctxbench/transcript/session"
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/estimator/tiktoken"
 	"github.com/ctxbench/ctxbench/internal/content"
+	"github.com/ctxbench/ctxbench/internal/logtext"
 	"github.com/ctxbench/ctxbench/internal/picture"
 )
 
@@ -50,10 +51,16 @@ type measured struct {
 	resultBytes int
 	// tool names the tool that made a result, and subject its file or command.
 	tool, subject string
+	// parts and answeredCall are as in a notedMessage. parts is empty unless the batch indexes text.
+	parts        []notedPart
+	answeredCall int
 }
 
 // Text adds text that the model is sent.
-func (e *Entry) Text(text string) {
+func (e *Entry) Text(text string) { e.addText(logtext.Text, text) }
+
+func (e *Entry) addText(kind logtext.Kind, text string) {
+	e.note(kind, "", text)
 	e.measure(text)
 	e.builder.Src.scanner.Scan(&e.identifiers, text, false)
 }
@@ -99,11 +106,12 @@ func NonASCII(s string) int {
 func (e *Entry) Reasoning(text string) {
 	e.reasons = true
 	e.ThinkingBytes += len(text)
-	e.Text(text)
+	e.addText(logtext.Reasoning, text)
 }
 
 // Image adds an image, given as base64 or a data URL. Anything else is one of unknown size.
 func (e *Entry) Image(data string) {
+	e.note(logtext.Image, "", data)
 	e.Images++
 	e.pictures = append(e.pictures, picture.Size(data))
 	e.Digest = e.Digest*31 + uint64(len(data)-strings.IndexByte(data, ',')-1) // the same with or without a URL's header
@@ -111,7 +119,9 @@ func (e *Entry) Image(data string) {
 
 // Data adds decoded JSON that is sent as JSON, such as tool schemas or a structured result.
 func (e *Entry) Data(value any) {
-	e.measure(content.Compact(value))
+	data := content.Compact(value)
+	e.note(logtext.Data, "", data)
+	e.measure(data)
 	content.EachString(value, func(text string) { e.builder.Src.scanner.Scan(&e.identifiers, text, false) })
 }
 

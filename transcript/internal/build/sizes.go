@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/needs"
 	"github.com/ctxbench/ctxbench/internal/promptsize"
-	"github.com/ctxbench/ctxbench/transcript/internal/needs"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
@@ -38,11 +38,11 @@ type sizer struct {
 	mostReasoning []int
 }
 
-// session sizes the draft, which it uses up.
-func (d *draft) session() *session.Session {
+// session sizes the draft, which it uses up. The index is nil unless it was asked for and the log has text.
+func (d *draft) session() (*session.Session, *TextIndex) {
 	if d.finished != nil {
 		d.finished.ID = d.id
-		return d.finished
+		return d.finished, nil
 	}
 	d.reviewUsage()
 	knownPrefix := 0
@@ -56,7 +56,10 @@ func (d *draft) session() *session.Session {
 		sz = d.size(knownPrefix)
 	}
 	sz.finish()
-	return sz.out
+	if !d.src.batch.IndexText || d.textless || d.Premeasured {
+		return sz.out, nil
+	}
+	return sz.out, sz.textIndex()
 }
 
 // startAfter cuts off the history before a compaction that another session counts.

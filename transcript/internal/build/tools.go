@@ -10,6 +10,7 @@ import (
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/estimator/toolkind"
 	"github.com/ctxbench/ctxbench/internal/content"
+	"github.com/ctxbench/ctxbench/internal/logtext"
 )
 
 // toolUse is what a result takes over from the call that it answers.
@@ -21,6 +22,8 @@ type toolUse struct {
 	file string
 	// subject is empty unless names were asked for.
 	subject string
+	// number counts the calls of the reply, from 1.
+	number int
 }
 
 // ToolCall adds a call of a tool that has no id. Results answer such calls in order.
@@ -30,20 +33,20 @@ func (e *Entry) ToolCall(name string, arguments any) { e.ToolCallWithID("", name
 // ToolCallWithID adds a call of a tool, which a result names with [Entry.Answers].
 func (e *Entry) ToolCallWithID(id, name string, arguments any) {
 	e.measure(name)
-	if text, ok := arguments.(string); ok {
-		e.measure(text)
-		if strings.HasPrefix(text, "{") {
-			arguments = content.Decoded(text)
-		}
-	} else {
-		e.measure(content.Compact(arguments))
+	name = unique.Make(name).Value() // the strings may be borrowed from the record
+	written, isText := arguments.(string)
+	if !isText {
+		written = content.Compact(arguments)
+	} else if strings.HasPrefix(written, "{") {
+		arguments = content.Decoded(written)
 	}
+	e.measure(written)
+	e.note(logtext.ToolCall, name, written)
 	content.EachString(arguments, func(text string) { e.builder.Src.scanner.Scan(&e.identifiers, text, true) })
 
 	call := toolkind.Of(name, arguments)
 	e.ArgumentBytes += call.ArgumentBytes
-	// The strings may be borrowed from the record.
-	use := toolUse{id: hashID(id), name: unique.Make(name).Value(), kind: call.Kind, file: strings.Clone(call.File)}
+	use := toolUse{id: hashID(id), name: name, kind: call.Kind, file: strings.Clone(call.File), number: len(e.uses) + 1}
 	if e.builder.Src.batch.Names {
 		use.subject = strings.Clone(toolkind.Subject(name, arguments))
 	}
@@ -93,6 +96,7 @@ func (t *toolMatcher) describe(e *Entry, m *measured, index int) {
 	if use.subject != "" && use.file != "" {
 		m.subject = t.files.Path(use.file)
 	}
+	m.answeredCall = use.number
 	m.Kind = use.kind
 	m.SameFile = t.files.SameFile(index, use.file)
 }

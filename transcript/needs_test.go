@@ -1,4 +1,4 @@
-package needs_test
+package transcript_test
 
 import (
 	"testing"
