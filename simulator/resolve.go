@@ -23,12 +23,14 @@ type Recording struct {
 	TruncatedAt int
 	// Service is the class of service that was billed, such as "priority". It holds on that model alone.
 	Service string
+	// Prices replace the catalog's, by a model's name in lower case. They hold for a route's own model and summarizer too.
+	Prices map[string]PriceSpec
 }
 
 // defaultReserve is the output that agents commonly ask for.
 const defaultReserve = 8192
 
-// Resolve settles every fact of the route. The recording matters only if the spec names no model.
+// Resolve settles every fact of the route. But for its Prices, the recording matters only if the spec names no model.
 func (s *Spec) Resolve(recording Recording) (*Route, error) {
 	r, err := s.resolve(recording)
 	if err != nil {
@@ -45,7 +47,10 @@ func (s *Spec) resolve(recording Recording) (*Route, error) {
 		if model.Name != recorded {
 			recording.Service = ""
 		}
-		recording = Recording{Model: s.Model, Service: recording.Service}
+		recording = Recording{Model: s.Model, Service: recording.Service, Prices: recording.Prices}
+	}
+	if err := overridePrices(recording.Prices[strings.ToLower(model.Name)], &model.Prices); err != nil {
+		return nil, err
 	}
 	model.Prices = model.Prices.For(recording.Service)
 	if recording.TruncatedAt > 0 {
@@ -177,7 +182,7 @@ func (s *Spec) override(m *catalog.Model) error {
 		choose(&m.Reasoning, "reasoning", s.Reasoning, catalog.ReasoningKept, catalog.ReasoningTurn, catalog.ReasoningBound,
 			catalog.ReasoningBoundDropped),
 		s.Cache.override(&m.Cache),
-		s.Prices.override(&m.Prices),
+		overridePrices(s.Prices, &m.Prices),
 	)
 	// The long lifetime has its own price, unless the route states just one for writes.
 	if long && (s.Prices.CacheWriteLong != nil || s.Prices.CacheWrite == nil) {
@@ -211,7 +216,7 @@ func (s CacheSpec) override(c *catalog.Cache) error {
 	return err
 }
 
-func (s PriceSpec) override(p *catalog.Prices) error {
+func overridePrices(s PriceSpec, p *catalog.Prices) error {
 	if s == (PriceSpec{}) {
 		return nil
 	}

@@ -3,6 +3,8 @@ package simulator
 import (
 	"cmp"
 	"time"
+
+	"github.com/ctxbench/ctxbench/internal/catalog"
 )
 
 // Recorded names the route that replays each call on the model that it was recorded on.
@@ -67,18 +69,9 @@ type CacheSpec struct {
 func (s *CacheSpec) StatesEvictions() bool { return s.Evicted != nil || s.EvictedAtUserTurn != nil }
 
 // PriceSpec overrides prices, in US dollars for a million tokens.
-// Cache prices that are not stated keep their proportion to Input.
-type PriceSpec struct {
-	Input          *float64 `json:"input,omitempty" yaml:"input,omitempty"`
-	Output         *float64 `json:"output,omitempty" yaml:"output,omitempty"`
-	CacheRead      *float64 `json:"cache_read,omitempty" yaml:"cache_read,omitempty"`
-	CacheWrite     *float64 `json:"cache_write,omitempty" yaml:"cache_write,omitempty"`
-	CacheWriteLong *float64 `json:"cache_write_long,omitempty" yaml:"cache_write_long,omitempty"`
-	// A prompt over TierAbove tokens has its input prices multiplied by TierInput, and its output price by TierOutput.
-	TierAbove  *int     `json:"tier_above,omitempty" yaml:"tier_above,omitempty"`
-	TierInput  *float64 `json:"tier_input,omitempty" yaml:"tier_input,omitempty"`
-	TierOutput *float64 `json:"tier_output,omitempty" yaml:"tier_output,omitempty"`
-}
+// Its fields Input, Output, CacheRead, CacheWrite, CacheWriteLong, TierAbove, TierInput and TierOutput are pointers, and nil
+// where nothing is stated. Cache prices that are not stated keep their proportion to Input.
+type PriceSpec = catalog.PriceSpec
 
 // SummarizerSpec says who writes summaries, and how badly.
 type SummarizerSpec struct {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/units"
@@ -37,7 +38,9 @@ type ModelInfo struct {
 	Cache            string `json:"cache"`
 	// Prices is listed, assumed or unknown.
 	Prices string `json:"prices"`
-	Calls  int    `json:"calls"`
+	// Stated is what the user put in place of the catalog's prices for the model, on every route.
+	Stated simulator.PriceSpec `json:"stated_prices,omitzero"`
+	Calls  int                 `json:"calls"`
 }
 
 // Info describes the route by the sessions that were set on it.
@@ -48,6 +51,7 @@ func (b *Bench) Info() RouteInfo {
 		info.PeakFill = max(info.PeakFill, math.Round(s.PeakFill*1e4)/1e4)
 		for _, m := range s.Models {
 			model := describe(m.Route)
+			model.Stated = s.Recording.Prices[strings.ToLower(model.Model)]
 			n, seen := index[model]
 			if !seen {
 				n = len(info.Models)
@@ -133,15 +137,15 @@ func (a Assumptions) addPrices(route *simulator.Route) {
 
 // The warnings about routes. Each has a place for the models that it is about.
 const (
-	unknownModel     = "price and window are unknown for %s: a route in the config file can state them, and --window sets the window"
+	unknownModel     = "price and window are unknown for %s: the config file can state them, and --window sets the window"
 	unknownWindow    = "the window is unknown for %s: set it with --window"
 	exceededWindow   = "recorded prompts exceed the known window of %s: set it with --window"
 	compactedWindow  = "automatic compactions show a smaller window than the catalog's for %s: --window sets another"
 	truncatedWindow  = "the window of %s is the one at which the provider truncated: --window sets another"
 	unlistedModel    = "the catalog lacks %s: the rules that its route does not state are assumed"
 	overstatedWindow = "policies are told a larger window than the provider enforces for %s"
-	unknownPrice     = "the price of %s is unknown: a route in the config file can state it"
-	assumedPrice     = "the price of %s is assumed: a route in the config file can state it"
+	unknownPrice     = "the price of %s is unknown: `prices` in the config file can state it"
+	assumedPrice     = "the price of %s is assumed: `prices` in the config file can state it"
 )
 
 var routeWarnings = []struct{ code, format string }{

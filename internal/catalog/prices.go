@@ -123,3 +123,22 @@ type earlierPrices struct {
 	input, output, read float64
 	tier                Tier
 }
+
+// PriceSpec is the prices that a user states in place of the catalog's, in US dollars for a million tokens.
+type PriceSpec struct {
+	Input          *float64 `json:"input,omitempty" yaml:"input,omitempty"`
+	Output         *float64 `json:"output,omitempty" yaml:"output,omitempty"`
+	CacheRead      *float64 `json:"cache_read,omitempty" yaml:"cache_read,omitempty"`
+	CacheWrite     *float64 `json:"cache_write,omitempty" yaml:"cache_write,omitempty"`
+	CacheWriteLong *float64 `json:"cache_write_long,omitempty" yaml:"cache_write_long,omitempty"`
+	// A prompt over TierAbove tokens has its input prices multiplied by TierInput, and its output price by TierOutput.
+	TierAbove  *int     `json:"tier_above,omitempty" yaml:"tier_above,omitempty"`
+	TierInput  *float64 `json:"tier_input,omitempty" yaml:"tier_input,omitempty"`
+	TierOutput *float64 `json:"tier_output,omitempty" yaml:"tier_output,omitempty"`
+}
+
+// PriceKey is the name under which a model's stated prices are filed, however the model is spelled.
+func PriceKey(name string) string {
+	model, _ := Lookup(name)
+	return strings.ToLower(model.Name)
+}

@@ -120,7 +120,7 @@ func (r *Recording) findModels() error {
 		call := &r.Calls[i]
 		n := slices.IndexFunc(r.models, func(m recordedModel) bool { return m.Model == call.Model && m.Service == call.Usage.Service })
 		if n < 0 {
-			route, err := billedRoute(call.Model, call.Usage.Service)
+			route, err := r.billedRoute(call.Model, call.Usage.Service)
 			if err != nil {
 				return err
 			}
@@ -160,10 +160,10 @@ func (r *Recording) useOf(name string) *modelUse {
 }
 
 // billedRoute is a model with no window, at the prices of a class of service.
-func billedRoute(model, service string) (*simulator.Route, error) {
+func (r *Recording) billedRoute(model, service string) (*simulator.Route, error) {
 	// The recorded sizes already show what became of reasoning.
 	spec := simulator.Spec{Window: units.MaxCount, Limit: "input", Reasoning: "kept"}
-	return spec.Resolve(simulator.Recording{Model: model, Service: service})
+	return spec.Resolve(simulator.Recording{Model: model, Service: service, Prices: r.Prices})
 }
 
 // findOtherModels resolves those that served requests beside the calls.
@@ -173,7 +173,7 @@ func (r *Recording) findOtherModels() error {
 		if r.others[key] != nil {
 			return nil
 		}
-		route, err := billedRoute(key.model, key.service)
+		route, err := r.billedRoute(key.model, key.service)
 		r.others[key] = route
 		return err
 	}

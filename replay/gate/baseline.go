@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/ctxbench/ctxbench/replay"
+	"github.com/ctxbench/ctxbench/simulator"
 )
 
 // baseline is the part of a result that a gate compares. It names no file, so it holds in any folder.
@@ -76,6 +77,16 @@ func newBaseline(r *replay.Result) (*baseline, error) {
 
 func newSetup(o *replay.Outcome, route *replay.RouteInfo) setup {
 	spec, _ := json.Marshal(route.Spec) // plain data
+	stated := map[string]simulator.PriceSpec{}
+	for _, m := range route.Models {
+		if m.Stated != (simulator.PriceSpec{}) {
+			stated[m.Model] = m.Stated
+		}
+	}
+	if len(stated) > 0 {
+		prices, _ := json.Marshal(stated)
+		spec = append(spec, prices...)
+	}
 	digest := sha256.Sum256(spec)
 	s := setup{setupKey: setupKey{o.Route, o.Name}, Policy: o.Policy, RouteDigest: fmt.Sprintf("%x", digest[:4])}
 	if route.Spec.Model != "" && len(route.Models) > 0 {

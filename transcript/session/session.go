@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/skips"
 )
 
@@ -33,6 +34,9 @@ type Session struct {
 	// ModelTags tells apart the private models of different traces: it maps a hidden name to a mark
 	// that is the same in all traces of that model in a folder, and that owes nothing to the model's name.
 	ModelTags map[string]string
+	// Prices replace the catalog's wherever the session is billed or replayed. The keys are the catalog's names of models, or
+	// else those of Calls, in lower case, and the values are simulator.PriceSpec. No log or trace holds them.
+	Prices map[string]catalog.PriceSpec
 	// Format names the format of the original log, also when read from a trace.
 	Format string
 	// AgentVersion is the numbers of the version that the log states, such as "2.1.39", or empty.

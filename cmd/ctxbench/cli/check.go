@@ -76,6 +76,7 @@ func (c *checker) compare(cmd *cobra.Command, paths []string) (*gate.Comparison,
 	if err != nil {
 		return nil, err
 	}
+	c.flags.price(cmd, input.Sessions, false) // a baseline knows the routes by name
 	if err := input.Whole(); err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/reports"
@@ -132,6 +133,15 @@ func (f *configFlag) find() (*config.Config, error) {
 	return &config.Config{}, nil
 }
 
+// price gives sessions the prices of the config file, which has been loaded. With fold, routes that only state prices are taken as such.
+func (f *configFlag) price(cmd *cobra.Command, sessions []*transcript.Session, fold bool) (folded bool) {
+	folded = fold && f.loaded.FoldPriceRoutes(sessions)
+	if unknown := f.loaded.Price(sessions); len(unknown) > 0 && !folded {
+		tell(cmd, "warning: the config file states prices for %s, which no call went to; `ctxbench inspect` shows the names of models", words.Some(unknown, 3))
+	}
+	return folded
+}
+
 // routeFlags say what to replay on.
 type routeFlags struct {
 	configFlag
@@ -168,6 +178,12 @@ func (f *routeFlags) named() (*config.Config, []config.Route, error) {
 	return c, routes, err
 }
 
+// namesOwnRoute reports whether the flags name a route of the config file, which has been loaded.
+func (f *routeFlags) namesOwnRoute() bool {
+	routes, _ := f.loaded.Named(f.names) // the verb has checked them
+	return slices.ContainsFunc(routes, func(route config.Route) bool { return route.Name != "" })
+}
+
 // replayFlags say what to replay through, and on.
 type replayFlags struct {
 	routeFlags
@@ -189,7 +205,11 @@ func (f *replayFlags) read(cmd *cobra.Command, reader *reader, paths []string) (
 		return nil, err
 	}
 	reader.quiet = true
-	return reader.read(cmd, paths, replay.CountsTokens(options.Policies))
+	input, err := reader.read(cmd, paths, replay.CountsTokens(options.Policies))
+	if err == nil && f.price(cmd, input.Sessions, !f.namesOwnRoute()) && len(f.names) == 0 {
+		tell(cmd, "the config file's routes only state prices, so each call keeps its model; --route replays all calls on one")
+	}
+	return input, err
 }
 
 // options takes each of policies and routes from the flags, else from the config file, else the default.

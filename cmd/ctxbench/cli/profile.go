@@ -31,7 +31,7 @@ func profileCommand() *cobra.Command {
 	names := cmd.Flags().Bool("names", false, "allow paths, commands and projects in the output")
 	reader, format := addReader(cmd), addFormat(cmd)
 	format.addVerbose(cmd)
-	out := addOut(cmd, "also write a page, its plots, a pprof profile and result.json to `DIR`")
+	out := addReport(cmd, "also write a page, its plots, a pprof profile and result.json to `DIR`")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		options, err := profileOptions(&configFile, windows)
 		if err != nil {
@@ -48,6 +48,9 @@ func profileCommand() *cobra.Command {
 		input, err := reader.read(cmd, paths, false)
 		if err != nil {
 			return err
+		}
+		if configFile.price(cmd, input.Sessions, true) {
+			options.Routes = nil
 		}
 		bar := newProgress(cmd, "profiling")
 		options.Progress = bar.set

@@ -82,5 +82,5 @@ func oneRoute(flags *routeFlags) (*simulator.Route, error) {
 	for _, reserve := range flags.reserves {
 		spec.OutputReserve = &reserve
 	}
-	return spec.Resolve(simulator.Recording{})
+	return spec.Resolve(simulator.Recording{Prices: c.Prices})
 }

@@ -67,6 +67,7 @@ func tuneCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		routes.price(cmd, input.Sessions, !routes.namesOwnRoute())
 		if len(named) == 0 && len(file.Routes) > 0 {
 			tell(cmd, "tuning on the recorded models; to tune a route of the config file, pass --route %s", file.Routes[0].Name)
 		}

@@ -15,15 +15,21 @@ func validateCommand() *cobra.Command {
   ctxbench validate logs --format json`,
 		Args: needsPaths,
 	}
+	var configFile configFlag
+	configFile.add(cmd)
 	reader, format := addReader(cmd), addFormat(cmd)
 	format.addVerbose(cmd)
 	reader.quiet = true
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		if _, err := configFile.load(); err != nil {
+			return err
+		}
 		input, err := reader.read(cmd, paths, true)
 		if err != nil {
 			return err
 		}
 		defer warnOfSkips(cmd, input.Skipped)
+		configFile.price(cmd, input.Sessions, true)
 		validation, err := replay.Validate(cmd.Context(), input.Sessions)
 		if err != nil {
 			return err

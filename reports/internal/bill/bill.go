@@ -77,7 +77,7 @@ func Save(ctx context.Context, dir string, p *profile.Profile) error {
 	if err != nil {
 		return err
 	}
-	return common.NewReport("Where does the bill go?", p.Sessions, d).Save(ctx, dir, p, files...)
+	return common.NewReport(cmp.Or(p.Title, "Where does the bill go?"), p.Sessions, d).Save(ctx, dir, p, files...)
 }
 
 // section puts a heading over some parts, unless they are empty.

@@ -35,6 +35,8 @@ type Config struct {
 	Routes   []Route
 	Policies []string
 	Check    gate.Rules
+	// Prices are by catalog.PriceKey.
+	Prices map[string]simulator.PriceSpec
 }
 
 // Route is a route, and the policies to run on it in place of Config.Policies.
@@ -45,8 +47,9 @@ type Route struct {
 
 // file is the layout of the YAML.
 type file struct {
-	Routes   map[string]Route `yaml:"routes,omitempty"`
-	Policies []string         `yaml:"policies,omitempty"`
+	Routes   map[string]Route               `yaml:"routes,omitempty"`
+	Policies []string                       `yaml:"policies,omitempty"`
+	Prices   map[string]simulator.PriceSpec `yaml:"prices,omitempty"`
 	Check    struct {
 		Tolerances map[string]string `yaml:"tolerances,omitempty"`
 		Limits     map[string]string `yaml:"limits,omitempty"`
@@ -112,6 +115,9 @@ func parse(data []byte) (*Config, error) {
 		c.Routes = append(c.Routes, route)
 	}
 	var err error
+	if c.Prices, err = parsePrices(child(root, "prices"), f.Prices); err != nil {
+		return nil, err
+	}
 	check := child(root, "check")
 	if c.Check.Tolerances, err = byMetric(child(check, "tolerances"), parseTolerance); err != nil {
 		return nil, err

@@ -1,0 +1,107 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/ctxbench/ctxbench/internal/catalog"
+	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/simulator"
+	"github.com/ctxbench/ctxbench/transcript/session"
+)
+
+// parsePrices checks the prices of each model, and files them under the catalog's key for it.
+func parsePrices(node *yaml.Node, stated map[string]simulator.PriceSpec) (map[string]simulator.PriceSpec, error) {
+	var prices map[string]simulator.PriceSpec
+	for name := range pairs(node) {
+		key := catalog.PriceKey(name.Value)
+		if _, twice := prices[key]; twice {
+			return nil, errorAt(name, fmt.Errorf("prices: %s is a model that already has some", name.Value))
+		}
+		spec := simulator.Spec{Model: name.Value, Window: units.MaxCount, Prices: stated[name.Value]}
+		if _, err := spec.Resolve(simulator.Recording{}); err != nil {
+			return nil, errorAt(name, err)
+		}
+		if prices == nil {
+			prices = map[string]simulator.PriceSpec{}
+		}
+		prices[key] = spec.Prices
+	}
+	return prices, nil
+}
+
+// Price gives sessions the prices that the file states. It returns the models that are neither in them nor in the catalog.
+func (c *Config) Price(sessions []*session.Session) (unknown []string) {
+	if len(c.Prices) == 0 {
+		return nil
+	}
+	used := map[string]bool{}
+	for _, route := range c.Routes {
+		used[catalog.PriceKey(route.Model)], used[catalog.PriceKey(route.Summarizer.Model)] = true, true
+	}
+	for _, s := range sessions {
+		s.Prices = maps.Clone(c.Prices)
+		for _, model := range modelsOf(s) {
+			used[catalog.PriceKey(model)] = true
+		}
+		for hidden, logged := range s.PrivateModels {
+			if prices, stated := c.Prices[catalog.PriceKey(logged)]; stated {
+				s.Prices[catalog.PriceKey(hidden)], used[catalog.PriceKey(logged)] = prices, true
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Prices)), func(model string) bool { return used[model] || simulator.Listed(model) })
+}
+
+// FoldPriceRoutes turns the file's routes into Prices, if all that they do is to give each of some models its prices.
+// A model that the catalog lacks must state a window too, which then holds for the sessions that ran only on it.
+func (c *Config) FoldPriceRoutes(sessions []*session.Session) (folded bool) {
+	prices := map[string]simulator.PriceSpec{}
+	known := false
+	for _, route := range c.Routes {
+		key, listed := catalog.PriceKey(route.Model), simulator.Listed(route.Model)
+		bare := simulator.Spec{Name: route.Name, Model: route.Model, Prices: route.Prices}
+		if !listed {
+			bare.Window = route.Window
+		}
+		if _, twice := prices[key]; twice || route.Spec != bare || route.Model == "" || route.Prices == (simulator.PriceSpec{}) || route.Policies != nil {
+			return false
+		}
+		prices[key] = route.Prices
+		known = known || listed || slices.ContainsFunc(sessions, func(s *session.Session) bool { return slices.ContainsFunc(modelsOf(s), route.names(s)) })
+	}
+	if !known { // the logs are borrowed, to try models that they never ran on
+		return false
+	}
+	for _, route := range c.Routes {
+		for _, s := range sessions {
+			if models := modelsOf(s); s.Window == 0 && len(models) == 1 && route.names(s)(models[0]) {
+				s.Window = route.Window
+			}
+		}
+	}
+	maps.Copy(prices, c.Prices)
+	c.Routes, c.Prices = nil, prices
+	return true
+}
+
+// names tells whether a model of a session is the route's, by the name that it has there or had in the log.
+func (r *Route) names(s *session.Session) func(model string) bool {
+	return func(model string) bool {
+		return strings.EqualFold(r.Model, model) || strings.EqualFold(r.Model, s.PrivateModels[model])
+	}
+}
+
+// modelsOf lists the models of a session's calls.
+func modelsOf(s *session.Session) (models []string) {
+	for i := range s.Calls {
+		if model := s.Calls[i].Model; !slices.Contains(models, model) {
+			models = append(models, model)
+		}
+	}
+	return models
+}
