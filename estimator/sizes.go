@@ -186,7 +186,13 @@ func (sizes *Sizes) table(s Span) *table {
 
 // within is the size of message i as the span presents it.
 func (sizes *Sizes) within(s Span, i int) int {
-	return s.size(sizes.measures[i], sizes.Range(i, i+1))
+	m := &sizes.measures[i]
+	switch {
+	case s.Form == UsersOnly && m.Role == User, s.Form == SystemOnly && m.Role == System:
+		return sizes.Range(i, i+1) // what a fold spares is weighed at every call, so its measure is not copied
+	default:
+		return s.size(*m, sizes.Range(i, i+1))
+	}
 }
 
 // size is what the span leaves of a message of some size. A cut message keeps its own density.

@@ -16,7 +16,13 @@ func (w Weigher) Split(c Candidate) (kept, folded, after estimator.Prompt) {
 	firstUser, spared := w.firstKeptUser(c), w.spared(c)
 	fold := func(span estimator.Span, from, to int) {
 		folded = folded.Append(within(span, from, to))
+		for len(spared) > 0 && spared[0].To <= from {
+			spared = spared[1:]
+		}
 		for _, part := range spared {
+			if part.From >= to {
+				break
+			}
 			if part = within(part, from, to); part.From < part.To {
 				kept = kept.Append(estimator.Span{From: max(from, firstUser), To: part.From, Form: estimator.UsersOnly}, inForm(part, span))
 				from = part.To
