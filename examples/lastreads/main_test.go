@@ -48,8 +48,8 @@ func TestAFoldKeepsTheLastFiveReads(t *testing.T) {
 	if _, err := conversation.Call(t.Context(), history, time.Time{}); err != nil {
 		t.Fatal(err)
 	}
-	// An opening user message, reads 3 to 7 with their calls, the summary, and the last round.
-	if got, want := fmt.Sprint(sent), "[-1 13 14 17 18 21 22 25 26 29 30 -1 31 32]"; got != want {
+	// The task, which is still the running request, then reads 3 to 7 with their calls, the summary, and the last round.
+	if got, want := fmt.Sprint(sent), "[0 13 14 17 18 21 22 25 26 29 30 -1 31 32]"; got != want {
 		t.Errorf("sent %s, want %s", got, want)
 	}
 }
@@ -60,7 +60,7 @@ func TestItIsSweptTunedAndGated(t *testing.T) {
 		args, want string
 		status     int
 	}{
-		{"run --window 64k --policy last-reads:reads=0..10/5", "last-reads at reads=10", 0},
+		{"run --window 64k --policy last-reads:reads=0..10/5", "last-reads, by reads", 0},
 		{"tune --window 64k --policy last-reads --format csv", "reads=10", 0},
 		{"check --window 64k --policy last-reads --baseline baseline.json --update", "", 0},
 		{"check --window 64k --policy last-reads --baseline baseline.json", "passed", 0},
