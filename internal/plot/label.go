@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/plot/vg"
+
+	"github.com/ctxbench/ctxbench/internal/words"
 )
 
 // Label writes a name beside each point, where it covers no other name or point. Points that coincide share one name.
@@ -12,15 +14,15 @@ func (a Area) Label(points []XY, names []string) {
 	const gap, height, mostLines = 8, tickText + 2, 5
 	pen := NewPen(tickText, Ink)
 	var places []vg.Point
-	var texts []string
+	var texts [][]string
 	var taken []vg.Rectangle
 	for i, p := range points {
 		at := a.At(p)
 		if same := slices.Index(places, at); same >= 0 {
-			texts[same] += ", " + names[i]
+			texts[same] = append(texts[same], names[i])
 			continue
 		}
-		places, texts = append(places, at), append(texts, names[i])
+		places, texts = append(places, at), append(texts, []string{names[i]})
 		taken = append(taken, vg.Rectangle{Min: at.Sub(vg.Point{X: 4, Y: 4}), Max: at.Add(vg.Point{X: 4, Y: 4})})
 	}
 	free := func(r vg.Rectangle) bool {
@@ -29,7 +31,7 @@ func (a Area) Label(points []XY, names []string) {
 		})
 	}
 	for i, at := range places {
-		text := pen.fitted(texts[i], 0.7*a.Canvas.Size().X)
+		text := pen.fitted(words.Some(texts[i], 1), 0.7*a.Canvas.Size().X)
 		width := pen.Width(text)
 		// Each line is tried to the right and to the left: the point's own, then by turns those above and below it.
 		for try := range 4 * mostLines {
