@@ -36,17 +36,18 @@ function look(frame) {
     captions: all("figcaption").filter(e => e.textContent.length > 40).length,
     overflow: page.documentElement.scrollWidth - width,
     outside: all("body *").filter(e => !e.closest("table") && e.getBoundingClientRect().right > width + 1).map(e => e.localName),
+    columns: all(".table")[0] ? [...all(".table")[0].querySelectorAll("th")].filter(e => e.getBoundingClientRect().right <= width).map(e => e.innerText) : [],
     scrolling: all(".table").filter(e => e.scrollWidth > e.clientWidth).length,
   }));
 }
 </script><iframe src="/report.html" width="%d" height="800" onload="look(this)"></iframe>`
 
 type seen struct {
-	Text                          string
-	Headings, Tags, Outside       []string
-	Styled                        bool
-	Plots                         []int
-	Captions, Overflow, Scrolling int
+	Text                             string
+	Headings, Tags, Outside, Columns []string
+	Styled                           bool
+	Plots                            []int
+	Captions, Overflow, Scrolling    int
 }
 
 func chromium(t *testing.T) string {
@@ -108,7 +109,7 @@ func TestPageInBrowser(t *testing.T) {
 	}
 	run := func(r *replay.Result) string { return saved(t, t.TempDir(), r)["report.html"] }
 	example := run(reporttest.Replayed(t, reporttest.Turns(), replay.Options{Routes: reporttest.Small()}))
-	verdict := []string{"guard-compaction does best, tied with ratio-preflight.", "none 25 5 4 0 0/0", "hard-guard 23 0 0 0 0/0 1"}
+	verdict := []string{"guard-compaction does best, tied with ratio-preflight.", "* 0 25 5 4 0 0/0", "* 0 23 0 0 0 0/0 1"}
 	for _, c := range []struct {
 		name, page   string
 		width, plots int
@@ -123,8 +124,11 @@ func TestPageInBrowser(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			s := browse(t, c.page, c.width)
 			reporttest.Says(t, s.Text, c.says...)
-			if len(s.Headings) == 0 || s.Headings[0] != "The question" || !s.Styled {
+			if !slices.Contains(s.Headings, "The question") || !s.Styled {
 				t.Errorf("headings %q; styled: %t", s.Headings, s.Styled)
+			}
+			if c.name != "tuning" && (s.Headings[0] != "Verdict" || !slices.Contains(s.Columns, "total cost") || !slices.Contains(s.Columns, "lost context")) {
+				t.Errorf("it opens with %q, and the screen shows the columns %q", s.Headings[0], s.Columns)
 			}
 			if s.Overflow > 0 || len(s.Outside) > 0 || c.width == desktop && s.Scrolling > 0 {
 				t.Errorf("%d pixels too wide; %v stick out; %d tables scroll", s.Overflow, s.Outside, s.Scrolling)
