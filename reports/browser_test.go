@@ -119,7 +119,7 @@ func TestPageInBrowser(t *testing.T) {
 		{"phone", example, phone, 5, verdict},
 		{"every policy", run(reporttest.Replayed(t, fixtures.Builtin(), replay.Options{}, "all")), phone, 7, []string{"8 synthetic sessions", "masking"}},
 		{"hostile names", run(hostileResult(t)), phone, 6, []string{"Route " + words.Line(reporttest.Hostile), "Warning: " + words.Line(reporttest.Hostile)}},
-		{"tuning", reporttest.Contents(t, tuningDir)["report.html"], phone, 2, []string{"Keep what you have"}},
+		{"tuning", reporttest.Contents(t, tuningDir)["report.html"], phone, 2, []string{"keep what you have"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := browse(t, c.page, c.width)
