@@ -19,8 +19,10 @@ func AsRecord(summary string) string {
 }
 
 const (
-	// remarkBytes is the length of a few sentences. A longer answer is not judged by its words.
+	// remarkBytes is the length of a few sentences. A longer answer fails only if it opens with an apology or a refusal.
 	remarkBytes = 400
+	// refusalBytes is the length of a refusal that gives its reasons. A longer answer is not judged by its words.
+	refusalBytes = 1500
 	// A word of assent passes up to this size of summary, which is that of the small windows on which servers are tried out.
 	smallSummary = 2048
 )
@@ -34,8 +36,8 @@ func IsSummary(text string, tokens int) bool {
 	if p.toolCall.MatchString(text) {
 		return false
 	}
-	if len(text) > min(remarkBytes, tokens) {
-		return true
+	if len(text) > remarkBytes {
+		return len(text) > refusalBytes || !p.apology.MatchString(text)
 	}
 	rest := p.assent.ReplaceAllString(text, "")
 	if rest == "" {
@@ -44,7 +46,7 @@ func IsSummary(text string, tokens int) bool {
 	return !p.remark.MatchString(rest)
 }
 
-type expressions struct{ closingTag, toolCall, assent, remark *regexp.Regexp }
+type expressions struct{ closingTag, toolCall, apology, assent, remark *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() expressions {
 	const (
@@ -57,6 +59,7 @@ var patterns = sync.OnceValue(func() expressions {
 	return expressions{
 		closingTag: regexp.MustCompile(`(?i)<(\s*/\s*summary)`),
 		toolCall:   regexp.MustCompile(`^(?:<tool_call|<function|\[tool_calls\]|\{\s*"name"\s*:\s*"[^"]*"\s*,\s*"(?:arguments|parameters|input)")`),
+		apology:    regexp.MustCompile(`^(?:sorry|i apologi[sz]e|i(?:'m| am) (?:sorry|unable|not able)|i (?:can't|cannot|won't))\b`),
 		assent:     regexp.MustCompile(`^(?:(?:ok|okay|sure|yes|done|certainly|understood|noted|got it|alright|great|now|first|next)\b[\s,.!]*)+`),
 		remark: regexp.MustCompile(`^(?:` + refusal + `|` + nextStep + `)(?:\W|$)|` + foreign + `|[?？:]$|` +
 			`\bi(?: can't| cannot| won't|'m unable to| am unable to) (?:help|assist|comply|provide|summari[sz]e)|[.!] let me \w+[^.]*\.$`),
