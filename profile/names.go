@@ -34,13 +34,13 @@ func sortedPlaces(sums map[place]usage) []place {
 // A summary may have kept that name, which a log cannot always show.
 type Loss struct {
 	Session string `json:"session"`
-	// Subject is the result's file or command. Call is the first that needed it, counted from 1, and Calls is how many did.
+	// Subject is the result's file. Call is the first that needed it, counted from 1, and Calls is how many did.
 	Subject string `json:"subject"`
 	Call    int    `json:"call"`
 	Calls   int    `json:"calls"`
 }
 
-// noteLosses notes the newest named result behind each need of a call that its prompt does not meet.
+// noteLosses notes the newest result for a file behind each need of a call that its prompt does not meet.
 func (p *part) noteLosses(r *routed.RecordedRequest) {
 	s := p.session.Recording
 	lost := map[string]bool{}
@@ -49,8 +49,8 @@ func (p *part) noteLosses(r *routed.RecordedRequest) {
 			continue
 		}
 		for _, i := range slices.Backward(holders) {
-			if subject := s.Messages[i].Subject; subject != "" {
-				lost[subject] = true
+			if m := &s.Messages[i]; isFile(m.Kind, m.Subject) {
+				lost[m.Subject] = true
 				break
 			}
 		}
@@ -76,14 +76,14 @@ func worstLosses(parts []part) (all []Loss) {
 
 // countSubject adds what a result cost to its file or its command.
 func (p *part) countSubject(kind estimator.Kind, subject string, u usage) {
-	switch {
-	case subject == "":
-	case kind == estimator.KindShell || !isPath(subject):
-		addTo(p.byCommand, subject, u)
-	default:
+	if isFile(kind, subject) {
 		addTo(p.byFile, subject, u)
+	} else if subject != "" {
+		addTo(p.byCommand, subject, u)
 	}
 }
 
-// isPath tells a file from a program that printed or changed several, such as cat.
-func isPath(subject string) bool { return strings.ContainsAny(subject, "/.") }
+// isFile tells a file from a command, which may also be one that printed or changed several files, such as cat.
+func isFile(kind estimator.Kind, subject string) bool {
+	return (kind == estimator.KindRead || kind == estimator.KindEdit) && strings.ContainsAny(subject, "/.")
+}

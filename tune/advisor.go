@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/ctxbench/ctxbench/internal/agents"
 	"github.com/ctxbench/ctxbench/internal/judge"
@@ -31,6 +32,8 @@ type advisor struct {
 	fits     []*fit
 	// models lists every model that was called, the busiest first.
 	models []*usedModel
+	// alike has for each session the first with the same models and settings.
+	alike []int
 	// written has the text of each block so far.
 	written map[string]bool
 }
@@ -63,6 +66,7 @@ func (a *advisor) run(ctx context.Context, own bool) (err error) {
 		}
 	}
 	a.findModels()
+	a.findAlike()
 	if err := a.start(ctx, a.apply(agents.Block{})); err != nil {
 		return err
 	}
@@ -154,7 +158,7 @@ func (a *advisor) apply(block agents.Block) picker {
 	for _, m := range a.models {
 		byRoute[m.route] = read(m.Model)
 	}
-	return func(i int) (*setup, error) {
+	setUp := func(i int) (*setup, error) {
 		s, present := a.bench.Sessions[i], a.untuned
 		if a.fits != nil { // what the user states wins over what the logs show
 			own := maps.Clone(a.fits[i].own)
@@ -162,6 +166,31 @@ func (a *advisor) apply(block agents.Block) picker {
 			present = with(present, own)
 		}
 		return a.setupOf(s, with(present, everywhere[s.Recording.Subagent]), func(route string) settings { return byRoute[route][s.Recording.Subagent] })
+	}
+	once := map[int]func() (*setup, error){}
+	for i, first := range a.alike {
+		if i == first {
+			once[i] = sync.OnceValues(func() (*setup, error) { return setUp(i) })
+		}
+	}
+	return func(i int) (*setup, error) { return once[a.alike[i]]() }
+}
+
+// findAlike notes which sessions read every block alike. On many short sessions, reading it for each would take as long as a replay.
+func (a *advisor) findAlike() {
+	first := map[string]int{}
+	for i, s := range a.bench.Sessions {
+		key := strconv.FormatBool(s.Recording.Subagent)
+		for _, m := range s.Models {
+			key += " " + m.Route.Name
+		}
+		if a.fits != nil {
+			key += fmt.Sprint(a.fits[i].own)
+		}
+		if _, seen := first[key]; !seen {
+			first[key] = i
+		}
+		a.alike = append(a.alike, first[key])
 	}
 }
 

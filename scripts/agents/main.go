@@ -1,6 +1,6 @@
 // Command agents holds ctxbench against the real agents, at the versions that examples/agents/install pins.
 //
-//	go run ./scripts/agents [-only pi,codex] [-parts presets,settings,lines,gate] [-tools DIR] [PATH...]
+//	go run ./scripts/agents [-only pi,codex] [-parts presets,settings,lines,periods,gate] [-tools DIR] [PATH...]
 //
 // Run it from the root of the repository. It plays the logs or traces at PATH, or else four synthetic sessions,
 // prints a Markdown table for each part, and fails if a row is out of bounds. The parts are:
@@ -8,6 +8,7 @@
 //	presets   each preset is within a tenth of its agent in compactions, context misses and cost
 //	settings  with the lines that `tune --for` prints, each agent compacts where tune said
 //	lines     its lines for caps and cache lifetimes change the cost of each agent as they do in a replay
+//	periods   from pi's own logs, `profile --compare` recovers what the lines for a trigger saved it
 //	gate      `check` passes pi as it is, fails it with a broken tail, and refuses an agent that never connects
 //
 // Every agent runs under examples/agents/isolate, one session at a time.
@@ -27,7 +28,9 @@ import (
 	"github.com/ctxbench/ctxbench/internal/agents"
 )
 
-var parts = map[string]func(*bench, []*agents.Agent) error{"presets": comparePresets, "settings": trySettings, "lines": tryLines, "gate": tryGate}
+var parts = map[string]func(*bench, []*agents.Agent) error{
+	"presets": comparePresets, "settings": trySettings, "lines": tryLines, "periods": tryPeriods, "gate": tryGate,
+}
 
 func main() {
 	if err := run(); err != nil {
@@ -42,7 +45,7 @@ func run() (err error) {
 		cache = os.TempDir()
 	}
 	only := flag.String("only", "", "the `AGENTS` to run, with commas between them (default: all)")
-	chosenParts := flag.String("parts", "presets,settings,lines,gate", "the `PARTS` to run")
+	chosenParts := flag.String("parts", "presets,settings,lines,periods,gate", "the `PARTS` to run")
 	tools := flag.String("tools", filepath.Join(cache, "ctxbench-agents"), "the `DIR` to install the agents in")
 	flag.Parse()
 
