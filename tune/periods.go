@@ -179,8 +179,12 @@ func setupsOf(period []*observed) (all []Setup) {
 				s.Peak = max(s.Peak, peer.session.Calls[i].Usage.Prompt)
 			}
 		}
-		if len(triggers) > 0 {
-			s.Trigger = median(triggers)
+		if len(triggers) > 0 { // if more sessions grew past it, the user asked for those compactions
+			usual := median(triggers)
+			past := slices.DeleteFunc(slices.Clone(peers), func(o *observed) bool { return o.evidence > 0 || float64(o.shown) <= sameTrigger*float64(usual) })
+			if len(past) <= len(triggers) {
+				s.Trigger = usual
+			}
 		}
 		all = append(all, s)
 	}

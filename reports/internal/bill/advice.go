@@ -20,7 +20,7 @@ func (b bill) adviceAnswer() []string {
 	}
 	for _, kind := range []struct{ name, format string }{
 		{"recommended", "In %s, %s: that saves %s and loses no more context."},
-		{"cheaper", "No setting saves money without losing more context. At that price, in %s, %s: that saves %s."},
+		{"cheaper", "Every saving that was found may lose more context. The largest is in %s: %s, which saves %s."},
 	} {
 		var agent *tune.AgentAdvice
 		var best *tune.Answer

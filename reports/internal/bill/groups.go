@@ -43,7 +43,7 @@ func (b bill) groupTable() doc.Document {
 	if b.brief {
 		shown = b.someGroups(mostBars)
 	}
-	t := doc.Table{Columns: append([]doc.Column{doc.Left(b.By)}, doc.Right("cost", "share", "cache misses", "sessions", "calls")...)}
+	t := doc.Table{Columns: append([]doc.Column{doc.Wrapped(b.By)}, doc.Right("cost", "share", "cache misses", "sessions", "calls")...)}
 	for _, g := range shown {
 		c, cost, misses := b.asContent(g), b.dollars(g.CostUSD), b.dollars(g.MissUSD)
 		if g.UnpricedCalls > 0 && g.CostUSD == 0 {

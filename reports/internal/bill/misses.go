@@ -88,19 +88,19 @@ func (b bill) culprits() (d doc.Document) {
 		text := fmt.Sprintf("In %s of %s, %s calls miss the cache for no reason that the log shows",
 			words.Plural(len(c.Sessions), "session"), c.Agent, words.OutOf(c.Misses, c.Calls))
 		if c.BillUSD > 0 {
-			text += fmt.Sprintf(", which costs %s of their bill", words.WholePercent(c.CostUSD/c.BillUSD))
+			text += fmt.Sprintf(", which costs %s of %s bill", words.WholePercent(c.CostUSD/c.BillUSD), words.Agree(len(c.Sessions), "its", "their"))
 		}
 		text += ". The agent or a plugin probably changes earlier messages. See " + words.Some(lists.Map(c.Sessions, b.sessionName), 2) + "."
 		traits := lists.Map(c.Shared[:min(len(c.Shared), 4)], func(t profile.Trait) string {
-			text := fmt.Sprintf("%s %s (%d of them", t.Kind, words.Clip(t.Name, longestName), t.Sessions)
+			text := fmt.Sprintf("%s %s (in %s", t.Kind, words.Clip(t.Name, longestName), words.OutOf(t.Sessions, len(c.Sessions)))
 			if c.Others > 0 {
-				text += ", " + words.OutOf(t.Others, c.Others) + " others"
+				text += ", and " + words.OutOf(t.Others, c.Others) + " others"
 			}
 			return text + ")"
 		})
-		shared := "No version, model, folder or tool sets them apart from its other sessions."
+		shared := "No version, model, folder or tool stands out."
 		if len(traits) > 0 {
-			shared = "They share " + words.Join(traits) + "."
+			shared = words.Agree(len(c.Sessions), "It has ", "They share ") + words.Join(traits) + "."
 		}
 		d = append(d, doc.Prose(text+" "+shared))
 	}

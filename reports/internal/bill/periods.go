@@ -3,6 +3,7 @@ package bill
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ctxbench/ctxbench/internal/doc"
@@ -18,7 +19,7 @@ import (
 func (b bill) comparisonAnswer() []string {
 	c, v := b.Comparison, &b.Verdict[0]
 	paired := v.Difference(judge.FromCurrent)
-	perCall := fmt.Sprintf("A call cost %s before and %s after, but the work differs too.", b.dollars(b.Periods[0].PerCallUSD), b.dollars(b.Periods[1].PerCallUSD))
+	perCall := fmt.Sprintf("A call cost %s before and %s after, but the work differs too.", b.perCall(b.Periods[0].PerCallUSD), b.perCall(b.Periods[1].PerCallUSD))
 	switch {
 	case c.Unmatched+c.Unfitted == b.Periods[1].Sessions:
 		return []string{"Verdict: unknown, since no later session can be replayed under the earlier settings.", perCall}
@@ -37,6 +38,9 @@ func (b bill) comparisonAnswer() []string {
 		verdict = fmt.Sprintf("too early to say. The settings bear on %s, and it takes %d.", words.Plural(paired.Cost.Changed, "later session"), judge.MinSessions)
 	case paired.Cost.Significant && paired.Cost.Change > 0:
 		verdict = "the later settings cost more."
+		if paired.Loss.Direction == judge.Better {
+			verdict = "the later settings cost more, and lose less context."
+		}
 	case !paired.Cost.Significant:
 		verdict = "the difference may be chance."
 	}
@@ -48,7 +52,7 @@ func (b bill) comparisonAnswer() []string {
 	}
 	answer := []string{"Verdict: " + verdict, "Against a replay of the later sessions under the earlier settings, the saving is " + saving + "."}
 	if words.Percent(c.NetSaving) != words.Percent(c.Saving) {
-		answer = append(answer, "Less the modelled cost of reading again what compactions removed, it is "+words.Percent(c.NetSaving)+".")
+		answer = append(answer, "With the modelled cost of reading again what compactions removed, it is "+words.Percent(c.NetSaving)+".")
 	}
 	if per100 := 100 / float64(max(1, b.Periods[1].Calls)); paired.Loss.Changed > 0 {
 		answer = append(answer, fmt.Sprintf("Lost context goes from %.1f to %.1f for 100 calls.", paired.Loss.Before*per100, paired.Loss.After*per100))
@@ -56,12 +60,20 @@ func (b bill) comparisonAnswer() []string {
 	return append(answer, perCall)
 }
 
+// perCall has more places than dollars, since cents would hide a change of a tenth.
+func (b bill) perCall(usd float64) string {
+	if b.CostUSD == 0 {
+		return b.dollars(usd)
+	}
+	return fmt.Sprintf("$%.4f", usd)
+}
+
 func (b bill) periodTables() doc.Document {
 	periods := doc.Table{
 		Columns: append([]doc.Column{doc.Left("period")}, doc.Right("cost", "for a call (95% interval)", "mean prompt", "compactions", "sessions", "calls")...),
 		Rows: lists.Map(b.Periods, func(p profile.Period) []string {
 			return []string{
-				p.Name, b.dollars(p.CostUSD), b.dollars(p.PerCallUSD) + within(p.PerCallInterval, b.dollars), units.Count(p.PromptTokens),
+				p.Name, b.dollars(p.CostUSD), b.perCall(p.PerCallUSD) + within(p.PerCallInterval, b.perCall), units.Count(p.PromptTokens),
 				units.Count(p.Compactions), units.Count(p.Sessions), units.Count(p.Calls),
 			}
 		}),
@@ -69,7 +81,7 @@ func (b bill) periodTables() doc.Document {
 	starts := lists.Map(b.Periods, func(p profile.Period) string {
 		return "from " + p.First.Format(time.DateOnly) + " to " + p.Last.Format(time.DateOnly)
 	})
-	periods.Notes = []string{"Their sessions started " + words.Join(starts) + "."}
+	periods.Notes = []string{"Their sessions started " + strings.Join(starts, ", and ") + "."}
 	setups := doc.Table{
 		Title:   "The settings that the logs show",
 		Columns: slices.Concat([]doc.Column{doc.Left("period")}, doc.Right("trigger", "cache", "sessions"), []doc.Column{doc.Wrapped("agent and model")}),

@@ -63,13 +63,13 @@ func (b bill) periodFigure() doc.Document {
 		return nil
 	}
 	bar := func(usd float64, color plot.Color) plot.Bar {
-		return plot.Bar{Parts: []plot.Part{{Value: usd, Color: color}}, Label: words.Dollars(usd)}
+		return plot.Bar{Parts: []plot.Part{{Value: usd, Color: color}}, Label: b.perCall(usd)}
 	}
 	after := &b.Periods[1]
 	return barFigure(&plot.Figure{
 		Name: "periods", Title: "The cost of a call", Subtitle: "The last two bars are the same work",
 		Caption: "The first two bars are recorded, and differ in their work too. The third is modelled: the later sessions under the earlier settings.",
-	}, []string{"before", "after", "after, as set before"}, []plot.Bar{
+	}, []string{"before", "after", "after, old settings"}, []plot.Bar{
 		bar(b.Periods[0].PerCallUSD, plot.Blue), bar(after.PerCallUSD, plot.Blue),
 		bar((after.CostUSD+b.Comparison.SavingUSD)/float64(max(1, after.Calls)), plot.Grey),
 	})
