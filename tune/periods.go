@@ -309,9 +309,9 @@ func (o *observed) rerun(ctx context.Context, then *past) (before, after *metric
 }
 
 // canRerun reports whether a replay under the past settings can stand for the session. One that moves
-// the trigger undoes the session's compactions, so it does not matter if its own replay misplaces those.
+// the trigger undoes the session's compactions, so it is enough that its own replay compacts too, wherever that is.
 func (o *observed) canRerun(then *past) bool {
-	return then != nil && (o.misfit == "" || then.trigger != nil && o.misfit == "other_compactions" && o.fit.ownTrigger > 0)
+	return then != nil && (o.misfit == "" || then.trigger != nil && o.misfit == "other_compactions" && o.fit.score.Compactions > 0)
 }
 
 func (o *observed) play(ctx context.Context, s *routed.Session, release string, own settings) (*metrics.Metrics, error) {
