@@ -16,6 +16,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/internal/yamlkeys"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/gate"
@@ -68,8 +69,8 @@ func Load(path string) (*Config, error) {
 		return nil, err
 	}
 	c, err := parse(data)
-	if at, ok := errors.AsType[*lineError](err); ok {
-		return nil, fmt.Errorf("%s:%d: %w", path, at.line, at.err)
+	if at, ok := errors.AsType[*yamlkeys.LineError](err); ok {
+		return nil, fmt.Errorf("%s:%d: %w", path, at.Line, at.Err)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %s", path, strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " "))
 	}
@@ -91,7 +92,7 @@ func parse(data []byte) (*Config, error) {
 		return nil, errors.New("a config file holds one YAML document, and this has more")
 	}
 	root := document.Content[0]
-	if err := normalize(root, reflect.TypeFor[file](), "the config file"); err != nil {
+	if err := yamlkeys.Normalize(root, reflect.TypeFor[file](), "the config file"); err != nil {
 		return nil, err
 	}
 	var f file
@@ -99,30 +100,30 @@ func parse(data []byte) (*Config, error) {
 		return nil, err
 	}
 	c := &Config{Policies: Specs(f.Policies)}
-	if err := checkPolicies(child(root, "policies"), c.Policies); err != nil {
+	if err := checkPolicies(yamlkeys.Child(root, "policies"), c.Policies); err != nil {
 		return nil, err
 	}
-	for name, node := range pairs(child(root, "routes")) {
+	for name, node := range yamlkeys.Pairs(yamlkeys.Child(root, "routes")) {
 		route := f.Routes[name.Value]
 		route.Name = name.Value
 		route.Policies = Specs(route.Policies)
 		if err := route.check(); err != nil {
-			return nil, errorAt(name, err)
+			return nil, yamlkeys.ErrorAt(name, err)
 		}
-		if err := checkPolicies(child(node, "policies"), route.Policies); err != nil {
+		if err := checkPolicies(yamlkeys.Child(node, "policies"), route.Policies); err != nil {
 			return nil, err
 		}
 		c.Routes = append(c.Routes, route)
 	}
 	var err error
-	if c.Prices, err = parsePrices(child(root, "prices"), f.Prices); err != nil {
+	if c.Prices, err = parsePrices(yamlkeys.Child(root, "prices"), f.Prices); err != nil {
 		return nil, err
 	}
-	check := child(root, "check")
-	if c.Check.Tolerances, err = byMetric(child(check, "tolerances"), parseTolerance); err != nil {
+	check := yamlkeys.Child(root, "check")
+	if c.Check.Tolerances, err = byMetric(yamlkeys.Child(check, "tolerances"), parseTolerance); err != nil {
 		return nil, err
 	}
-	c.Check.Limits, err = byMetric(child(check, "limits"), units.ParseQuantity)
+	c.Check.Limits, err = byMetric(yamlkeys.Child(check, "limits"), units.ParseQuantity)
 	return c, err
 }
 
@@ -145,7 +146,7 @@ func checkPolicies(list *yaml.Node, specs []string) error {
 			if len(specs) == len(list.Content) {
 				list = list.Content[i]
 			}
-			return errorAt(list, err)
+			return yamlkeys.ErrorAt(list, err)
 		}
 	}
 	return nil
@@ -154,13 +155,13 @@ func checkPolicies(list *yaml.Node, specs []string) error {
 // byMetric reads a mapping whose keys are those of metrics.
 func byMetric[T any](node *yaml.Node, parse func(string) (T, error)) (map[string]T, error) {
 	values := map[string]T{}
-	for key, value := range pairs(node) {
+	for key, value := range yamlkeys.Pairs(node) {
 		metric, err := metrics.Find(key.Value)
 		if err == nil {
-			values[metric.Key], err = parse(resolve(value).Value)
+			values[metric.Key], err = parse(yamlkeys.Resolve(value).Value)
 		}
 		if err != nil {
-			return nil, errorAt(key, err)
+			return nil, yamlkeys.ErrorAt(key, err)
 		}
 	}
 	return values, nil
@@ -213,7 +214,7 @@ func (c *Config) Route(name string) (Route, error) {
 		models = append(models, model.Name)
 	}
 	return Route{}, fmt.Errorf("unknown route %q: choose from %s, or a model in `ctxbench list routes` such as %s",
-		name, strings.Join(names, ", "), nearest(name, models))
+		name, strings.Join(names, ", "), yamlkeys.Nearest(name, models))
 }
 
 // Specs undoes what commas do to policy specs as people type them: see spec.List.

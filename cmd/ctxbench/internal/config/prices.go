@@ -10,6 +10,7 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/internal/yamlkeys"
 	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -17,14 +18,14 @@ import (
 // parsePrices checks the prices of each model, and files them under the catalog's key for it.
 func parsePrices(node *yaml.Node, stated map[string]simulator.PriceSpec) (map[string]simulator.PriceSpec, error) {
 	var prices map[string]simulator.PriceSpec
-	for name := range pairs(node) {
+	for name := range yamlkeys.Pairs(node) {
 		key := catalog.PriceKey(name.Value)
 		if _, twice := prices[key]; twice {
-			return nil, errorAt(name, fmt.Errorf("prices: %s is a model that already has some", name.Value))
+			return nil, yamlkeys.ErrorAt(name, fmt.Errorf("prices: %s is a model that already has some", name.Value))
 		}
 		spec := simulator.Spec{Model: name.Value, Window: units.MaxCount, Prices: stated[name.Value]}
 		if _, err := spec.Resolve(simulator.Recording{}); err != nil {
-			return nil, errorAt(name, err)
+			return nil, yamlkeys.ErrorAt(name, err)
 		}
 		if prices == nil {
 			prices = map[string]simulator.PriceSpec{}

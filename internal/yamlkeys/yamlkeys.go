@@ -1,4 +1,5 @@
-package config
+// Package yamlkeys reads the keys and values of a config file as people type them.
+package yamlkeys
 
 import (
 	"cmp"
@@ -17,19 +18,20 @@ import (
 	"github.com/ctxbench/ctxbench/internal/units"
 )
 
-// lineError is a fault at a line of the file.
-type lineError struct {
-	line int
-	err  error
+// LineError is a fault at a line of the file.
+type LineError struct {
+	Line int
+	Err  error
 }
 
-func (e *lineError) Error() string { return fmt.Sprintf("line %d: %v", e.line, e.err) }
+func (e *LineError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
 
-func errorAt(node *yaml.Node, err error) error { return &lineError{node.Line, err} }
+// ErrorAt places an error at the line of a node.
+func ErrorAt(node *yaml.Node, err error) error { return &LineError{node.Line, err} }
 
-// normalize checks a node against the type that it will be decoded into, and respells what
+// Normalize checks a node against the type that it will be decoded into, and respells what
 // people type (Output-Reserve, 200k, 80%) as the decoder wants it. name says where the node is.
-func normalize(node *yaml.Node, t reflect.Type, name string) error {
+func Normalize(node *yaml.Node, t reflect.Type, name string) error {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
@@ -39,7 +41,7 @@ func normalize(node *yaml.Node, t reflect.Type, name string) error {
 	switch t.Kind() {
 	case reflect.Struct, reflect.Map:
 		if node.Kind != yaml.MappingNode {
-			return errorAt(node, fmt.Errorf("%s must be a mapping of key: value", name))
+			return ErrorAt(node, fmt.Errorf("%s must be a mapping of key: value", name))
 		}
 		return normalizeMapping(node, t, name)
 	case reflect.Slice:
@@ -47,33 +49,33 @@ func normalize(node *yaml.Node, t reflect.Type, name string) error {
 			*node = yaml.Node{Kind: yaml.SequenceNode, Line: node.Line, Content: []*yaml.Node{new(*node)}}
 		}
 		if node.Kind != yaml.SequenceNode {
-			return errorAt(node, fmt.Errorf("%s must be a list", name))
+			return ErrorAt(node, fmt.Errorf("%s must be a list", name))
 		}
 		for _, item := range node.Content {
-			if err := normalize(item, t.Elem(), "each of "+name); err != nil {
+			if err := Normalize(item, t.Elem(), "each of "+name); err != nil {
 				return err
 			}
 		}
 		return nil
 	default:
 		if node.Kind != yaml.ScalarNode {
-			return errorAt(node, fmt.Errorf("%s must be a single value: put it in quotes if it has a colon and a space", name))
+			return ErrorAt(node, fmt.Errorf("%s must be a single value: put it in quotes if it has a colon and a space", name))
 		}
 		if err := normalizeScalar(node, t); err != nil {
-			return errorAt(node, fmt.Errorf("%s: %w", name, err))
+			return ErrorAt(node, fmt.Errorf("%s: %w", name, err))
 		}
 		return nil
 	}
 }
 
 func normalizeMapping(node *yaml.Node, t reflect.Type, name string) error {
-	for key, value := range pairs(node) {
+	for key, value := range Pairs(node) {
 		var valueType reflect.Type
 		switch {
 		case key.Tag == "!!merge" && t.Kind() == reflect.Struct && value.Kind == yaml.AliasNode:
 			continue
 		case key.Kind != yaml.ScalarNode || key.Tag == "!!merge" || key.Tag == "!!null" || key.Value == "":
-			return errorAt(key, fmt.Errorf("a key of %s must be a plain name", name))
+			return ErrorAt(key, fmt.Errorf("a key of %s must be a plain name", name))
 		case t.Kind() == reflect.Map:
 			valueType = t.Elem()
 		default:
@@ -82,16 +84,16 @@ func normalizeMapping(node *yaml.Node, t reflect.Type, name string) error {
 			valueType = fields[key.Value]
 			if valueType == nil {
 				keys := slices.Sorted(maps.Keys(fields))
-				return errorAt(key, fmt.Errorf("unknown key %q in %s: did you mean %q? Choose from %s",
-					typed, name, nearest(key.Value, keys), strings.Join(keys, ", ")))
+				return ErrorAt(key, fmt.Errorf("unknown key %q in %s: did you mean %q? Choose from %s",
+					typed, name, Nearest(key.Value, keys), strings.Join(keys, ", ")))
 			}
 		}
 		key.Tag = "!!str"
-		if err := normalize(value, valueType, key.Value); err != nil {
+		if err := Normalize(value, valueType, key.Value); err != nil {
 			return err
 		}
-		if t.Kind() == reflect.Struct && resolve(value).Value == "0" && slices.Contains(neverZero, key.Value) {
-			return errorAt(value, fmt.Errorf("%s must be above 0: leave it out for the default", key.Value))
+		if t.Kind() == reflect.Struct && Resolve(value).Value == "0" && slices.Contains(neverZero, key.Value) {
+			return ErrorAt(value, fmt.Errorf("%s must be above 0: leave it out for the default", key.Value))
 		}
 	}
 	return nil
@@ -134,7 +136,8 @@ func fieldsOf(t reflect.Type) map[string]reflect.Type {
 	return fields
 }
 
-func nearest(name string, choices []string) string {
+// Nearest is the choice that a mistyped name most likely means.
+func Nearest(name string, choices []string) string {
 	const longest = 100 // no name is longer, and the distance takes time
 	name = strings.ToLower(name[:min(len(name), longest)])
 	return slices.MinFunc(choices, func(a, b string) int {
@@ -142,12 +145,13 @@ func nearest(name string, choices []string) string {
 	})
 }
 
-func resolve(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
+// Resolve follows an alias.
+func Resolve(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
 
-// pairs yields the keys and values of a mapping, and nothing for any other node.
-func pairs(node *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
+// Pairs yields the keys and values of a mapping, and nothing for any other node.
+func Pairs(node *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(key, value *yaml.Node) bool) {
-		node := resolve(node)
+		node := Resolve(node)
 		for i := 0; node.Kind == yaml.MappingNode && i+1 < len(node.Content); i += 2 {
 			if !yield(node.Content[i], node.Content[i+1]) {
 				return
@@ -156,9 +160,9 @@ func pairs(node *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	}
 }
 
-// child is the value of a key, or an empty node on the mapping's line.
-func child(node *yaml.Node, name string) *yaml.Node {
-	for key, value := range pairs(node) {
+// Child is the value of a key, or an empty node on the mapping's line.
+func Child(node *yaml.Node, name string) *yaml.Node {
+	for key, value := range Pairs(node) {
 		if key.Value == name {
 			return value
 		}
