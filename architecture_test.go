@@ -18,7 +18,7 @@ var layers = []string{
 	"internal/pool internal/promptsize internal/shell internal/skips internal/spec internal/stats internal/store internal/units",
 	"internal/version internal/words internal/content internal/agents estimator estimator/tiktoken",
 	"estimator/toolkind internal/needs internal/filler internal/staged internal/plot transcript/session",
-	"internal/api internal/doc internal/finding internal/refusal",
+	"internal/yamlkeys internal/api internal/doc internal/finding internal/refusal",
 
 	// The loop and the simulated provider, which know nothing of each other.
 	"policies/internal/*",
@@ -64,7 +64,7 @@ var layers = []string{
 	"cmd/ctxbench/internal/agent cmd/ctxbench/internal/config",
 	"cmd/ctxbench/internal/listing",
 	"cmd/ctxbench/cli",
-	"cmd/ctxbench examples/* scripts/*",
+	"cmd/ctxbench examples/* scripts/* npm/wasm",
 }
 
 // forbiddenLinks are dependencies, direct or not, that the order of the layers would allow.
