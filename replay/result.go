@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/ctxbench/ctxbench/internal/bench"
+	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/internal/store"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
@@ -31,6 +32,8 @@ type Result struct {
 	// Verdict has the answer for each route. The routes of a sweep share one.
 	// Where several routes compete, the first entry ranks them all, and has no Route.
 	Verdict []Verdict `json:"verdict"`
+	// Savers has the answer for each proxy on each route.
+	Savers []judge.Saver `json:"savers,omitempty"`
 	// Results has one Outcome for each route and policy, in that order.
 	Results []Outcome `json:"results"`
 	// Pools is set when the window was swept.

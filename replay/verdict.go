@@ -32,6 +32,7 @@ func (r *Result) Judge() error {
 	}
 	r.Pools = r.poolWindows()
 	r.decide()
+	r.judgeSavers()
 	return nil
 }
 

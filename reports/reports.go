@@ -35,7 +35,7 @@ const (
 // Write writes the comparison of a run: its verdict, its table and its caveats. Verbose and Markdown add the detail.
 // Text leaves out the result's Warnings, which belong on standard error.
 // CSV has a row of raw numbers for each policy and route, and JSON is the whole result.
-func Write(w io.Writer, f Format, r *replay.Result) error { return run.Write(w, f, r) }
+func Write(w io.Writer, f Format, r *replay.Result) error { return run.WriteWithSavers(w, f, r) }
 
 // Save writes report.html, report.md, result.json and each plot as SVG and PNG into dir, which it creates.
 // The same result gives the same bytes.

@@ -6,6 +6,7 @@ package httpapi
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"net/http"
 	"slices"
@@ -200,15 +201,20 @@ func (h *Handler) counting(format countingAPI) Endpoint {
 
 // read turns a body into sizes and hashes.
 func (h *Handler) read(w http.ResponseWriter, r *http.Request, format wireFormat) (*request, *provider.Failure) {
-	reading := &reader{ctx: r.Context(), counter: h.counter, stored: &h.stored, deferred: map[string]any{}}
-	reading.Dialect = format.dialect()
-	reading.Rules = h.route.Rules
+	reading := h.newReader(r.Context(), format)
 	if f := reading.readHeaders(r.Header); f != nil {
 		return nil, f
 	}
 	f := h.bodies.read(w, r, func(body object) *provider.Failure { return format.read(body, reading) })
 	reading.DropSuperseded()
 	return &reading.request, f
+}
+
+func (h *Handler) newReader(ctx context.Context, format wireFormat) *reader {
+	reading := &reader{ctx: ctx, counter: h.counter, stored: &h.stored, deferred: map[string]any{}}
+	reading.Dialect = format.dialect()
+	reading.Rules = h.route.Rules
+	return reading
 }
 
 // models lists the route, with the members that the clients of each API look for.

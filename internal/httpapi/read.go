@@ -223,6 +223,7 @@ func (r *reader) block(b *api.Block) {
 		r.reasoning(b.Payload(), b.Signature, b.Index)
 	case kind == api.Image, kind == api.File: // encoded data is never counted as text
 		r.identify(b.Payload())
+		r.open.Images++
 		r.open.Size += r.counter.Image(b.Payload())
 	case kind == api.ToolCall && r.open.Role == estimator.Assistant:
 		r.toolCall(b.ID, b.Name, api.AsText(b.Input))
@@ -280,9 +281,12 @@ func (r *reader) weigh(text string) {
 func (r *reader) text(text string) {
 	r.weigh(text)
 	r.Last = append(r.Last, text)
-	if r.counter.PlayedTool == "" { // a played recording has no tags
+	switch {
+	case r.counter.KeepsText:
+		r.open.Texts = append(r.open.Texts, text)
+	case r.counter.PlayedTool == "": // a played recording has no tags
 		r.Tags.Scan(text, r.open.Role)
-	} else if r.open.Role == estimator.User || r.open.Role == estimator.System {
+	case r.open.Role == estimator.User || r.open.Role == estimator.System:
 		r.Texts = append(r.Texts, text)
 	}
 }

@@ -225,7 +225,7 @@ func (p *Player) scoreServed(r *provider.Request, x *provider.Exchange) {
 	x.Response.Usage.Output = p.session.Output(p.nextCall)
 	changed := ""
 	if p.lastCall != nil {
-		changed = firstChange(p.lastCall, r)
+		changed = r.FirstChange(p.lastCall)
 		x.Response.Rewritten = x.Response.Rewritten || changed != "" && x.Response.Miss == cachemiss.Rewrite
 		p.countPrefixLoss(p.lastCall, r)
 	}

@@ -3,7 +3,6 @@ package play
 import (
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -52,30 +51,6 @@ func (p *Player) orderOf(prompt provider.Prompt, call int) (order estimator.Prom
 	return order
 }
 
-// toolEntries is the part of a request's prefix that defines its tools.
-func toolEntries(r *provider.Request) []provider.Entry {
-	return r.Prefix[:max(0, len(r.Prefix)-len(r.System))]
-}
-
-// firstChange names what differs first between the last served call and the next, in the order in which a cache reads them.
-// It is empty if the next one only adds to it.
-func firstChange(last, r *provider.Request) string {
-	was, is := toolEntries(last), toolEntries(r)
-	samePrefix := last.PrefixID().Hash == r.PrefixID().Hash
-	switch shared := provider.CommonStart(last.Entries, r.Entries); {
-	case !samePrefix && provider.CommonStart(was, is) < max(len(was), len(is)):
-		return "the tools"
-	case !samePrefix:
-		return "the system prompt"
-	case last.Setting != r.Setting:
-		return "the settings"
-	case shared < len(last.Entries):
-		return "message " + strconv.Itoa(last.Entries[shared].Message+1)
-	default:
-		return ""
-	}
-}
-
 // A system prompt may trade mostChangedWords for others, as a date or a mode does, and a tool list may lose mostChangedBytes so.
 const mostChangedWords, mostChangedBytes = 3, 24
 
@@ -88,7 +63,7 @@ func (p *Player) countPrefixLoss(last, r *provider.Request) {
 	gone := slices.DeleteFunc(slices.Clone(last.Tools), func(old provider.Tool) bool {
 		return slices.ContainsFunc(r.Tools, func(t provider.Tool) bool { return t.Name == old.Name })
 	})
-	switch was, is := totalBytes(toolEntries(last)), totalBytes(toolEntries(r)); {
+	switch was, is := totalBytes(last.ToolEntries()), totalBytes(r.ToolEntries()); {
 	case len(gone) > 0:
 		losses = append(losses, finding.Finding{Code: finding.ToolsLost, Amount: len(gone), Of: len(last.Tools)})
 	case was-is > mostChangedBytes:

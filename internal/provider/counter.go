@@ -33,6 +33,8 @@ type Counter struct {
 	images   catalog.Images
 	// PlayedTool is set while a recording is played. Its filler, and the calls of this tool, are then not counted.
 	PlayedTool string
+	// KeepsText is set while recorded text is played. Each entry then has its texts.
+	KeepsText bool
 	// remembered holds counts by hash, since every request repeats the one before.
 	remembered [rememberedTexts]atomic.Pointer[CountedText]
 }

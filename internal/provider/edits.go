@@ -193,6 +193,6 @@ func (c *Clearing) Apply(p *Prompt) content.Object {
 
 // clear takes tokens from an entry, which makes it other content.
 func (e *Entry) clear(tokens int) {
-	e.Size = max(0, e.Size-tokens)
+	e.Size, e.Texts = max(0, e.Size-tokens), nil
 	e.Hash = hashes.Mix(e.Hash, hashes.Text(ClearToolUsesEdit))
 }

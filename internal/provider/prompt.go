@@ -8,7 +8,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/hashes"
 )
 
-// Prompt is what a request gives the model to read, with no text.
+// Prompt is what a request gives the model to read.
 type Prompt struct {
 	// Prefix has an entry for each tool, and then for each block of the system prompt.
 	Prefix  []Entry
@@ -37,6 +37,9 @@ type Entry struct {
 	Answers uint64
 	// Pieces is the filler of a played recording. It is no part of size until the player has weighed it.
 	Pieces []filler.Piece
+	// Texts is empty unless the counter keeps text. It leaves out reasoning. Images counts the entry's images and files.
+	Texts  []string
+	Images int
 }
 
 // CallEntry is a tool call in a reply: the hashes of its id and its tool's name, and the size of its arguments.

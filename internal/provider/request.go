@@ -11,6 +11,9 @@ import (
 	"github.com/ctxbench/ctxbench/internal/refusal"
 )
 
+// DummyKey stands in for every API key that a command or a played request is given.
+const DummyKey = "ctxbench-dummy-key"
+
 // Request is a request of any API, as plain data.
 type Request struct {
 	Prompt

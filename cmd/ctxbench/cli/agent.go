@@ -24,6 +24,7 @@ type agentFlags struct {
 	timeout  time.Duration
 	jobs     int
 	play     play.Options
+	proxies  proxyFlags
 }
 
 func (f *agentFlags) add(cmd *cobra.Command) {
@@ -34,11 +35,14 @@ func (f *agentFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.play.Tool, "agent-tool", play.DefaultTool, "`NAME` of the agent's tool that fetches a result")
 	flags.StringVar(&f.play.Arguments, "agent-tool-arguments", "", "that tool's arguments as `JSON`, with {id} for the result's id")
 	flags.BoolVar(&f.play.OwnPrefix, "agent-prefix", false, "weigh the agent's own system prompt and tools, not the recording's")
+	if cmd.Name() != "audit" { // its sessions are synthetic, and have no text
+		f.proxies.add(cmd)
+	}
 }
 
 // defaults is the policies to replay when no flag names any: an agent alone plays alone.
 func (f *agentFlags) defaults(specs []string) []string {
-	if len(f.commands) > 0 {
+	if len(f.commands)+len(f.proxies.commands) > 0 {
 		return nil
 	}
 	return specs
@@ -75,7 +79,7 @@ func (f *agentFlags) addTo(options *replay.Options) error {
 		options.Policies = append(options.Policies, rows...)
 		options.Workers = f.jobs
 	}
-	return nil
+	return f.proxies.addTo(options)
 }
 
 func agentsOf(contenders []replay.Contender) []*agent.Agent {

@@ -64,6 +64,9 @@ func outcomeFlags(cmd *cobra.Command, result *replay.Result, o *replay.Outcome) 
 			}
 		}
 	}
+	if proxies := proxiesOf(cmd); proxies != nil && proxies.flagsFor(cmd, o.Policy) != nil {
+		words = proxies.flagsFor(cmd, o.Policy)
+	}
 	route := result.Route(o.Route)
 	if given.Changed("route") || route.Base != result.Routes[0].Base || route.Base != result.Routes[len(result.Routes)-1].Base {
 		words = append(words, "--route", shell.Word(route.Base))

@@ -52,6 +52,12 @@ func typedValues(f *pflag.Flag) []string {
 			values = append(values, strconv.Itoa(n))
 		}
 		return []string{shell.Word(strings.Join(values, "|"))}
+	case *proxyFlags:
+		for _, item := range value.commands {
+			name, _, _ := strings.Cut(item, "=")
+			values = append(values, shell.Word(name+"=COMMAND"))
+		}
+		return values
 	case pathFlag:
 		return []string{withoutFolder(value.String())}
 	case pflag.SliceValue:

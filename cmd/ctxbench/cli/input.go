@@ -43,7 +43,11 @@ const maxSkipWarnings = 10
 
 // read returns the sessions at paths, or the built-in ones if there are no paths.
 func (r *reader) read(cmd *cobra.Command, paths []string, countTokens bool) (*transcript.Input, error) {
+	proxies := proxiesOf(cmd)
 	if len(paths) == 0 {
+		if proxies != nil {
+			return nil, errors.New("--proxy needs the PATH of logs with text: the built-in sessions have none")
+		}
 		if r.since.text != "" || r.until.text != "" {
 			return nil, errors.New("--since and --until need a PATH: the built-in sessions have no dates")
 		}
@@ -55,10 +59,14 @@ func (r *reader) read(cmd *cobra.Command, paths []string, countTokens bool) (*tr
 		return nil, err
 	}
 	options.CountTokens, options.Projects, options.Names = countTokens, r.projects, r.names
+	options.IndexText = proxies != nil
 	input, err := transcript.Read(cmd.Context(), paths, options)
 	bar.finish()
 	if err == nil && !r.quiet {
 		warnOfSkips(cmd, input.Skipped)
+	}
+	if err == nil && proxies != nil {
+		proxies.input, err = input, input.CheckText()
 	}
 	return input, err
 }

@@ -59,6 +59,9 @@ func Report(result *replay.Result) *doc.Report {
 			continue
 		}
 		part := doc.Document{{Table: doc.Table{Title: c.title()}, Verdict: c.verdictWords(result.Sessions, common.Capital)}}
+		if len(result.Savers) > 0 && !ranksOthers(result) {
+			part[0].Verdict = nil // the answers for the proxies take its place
+		}
 		part = append(append(part, c.tables(max(maxBars, common.MaxRows/len(comparisons)), true)...), c.notes(result, &said))
 		if shown < maxPlottedRoutes {
 			part = append(part, common.Numbered(shown, c.overview())...)
@@ -71,6 +74,7 @@ func Report(result *replay.Result) *doc.Report {
 		}
 		fields = append(fields, c.shownFields()...)
 	}
+	answers = slices.Concat(saverAnswers(result), answers, proxyBreaks(result))
 	answers[0].Heading = "Verdict"
 	if len(details) > 0 {
 		details[0].Heading = "Route by route"

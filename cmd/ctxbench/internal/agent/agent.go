@@ -123,15 +123,20 @@ func stalls(ctx context.Context, timeout time.Duration, progress func() (count i
 	return true
 }
 
-// Error is a session that an agent could not be scored on.
+// Error is a session that an agent or a proxy could not be scored on.
 type Error struct {
 	Agent, Session string
+	IsProxy        bool
 	Err            error
 	// Output is the last lines that the agent wrote. It is no part of the message, which may go into a report.
 	Output []string
 }
 
 func (e *Error) Error() string {
-	return fmt.Sprintf("agent %s, on session %s: %v", e.Agent, e.Session, e.Err)
+	kind := "agent"
+	if e.IsProxy {
+		kind = "proxy"
+	}
+	return fmt.Sprintf("%s %s, on session %s: %v", kind, e.Agent, e.Session, e.Err)
 }
 func (e *Error) Unwrap() error { return e.Err }

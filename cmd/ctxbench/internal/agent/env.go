@@ -6,10 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/provider"
 	"github.com/ctxbench/ctxbench/policies"
 )
-
-const dummyKey = "ctxbench-dummy-key"
 
 var (
 	// keyVariables are always set, because SDKs refuse to start without a key.
@@ -34,13 +33,13 @@ func environment(inherited []string, url, dir string, told policies.Route) []str
 		case upper == "NO_PROXY" && value != "":
 			noProxy = append(noProxy, value)
 		case slices.ContainsFunc(keyMarks, func(mark string) bool { return strings.Contains(upper, mark) }):
-			env = append(env, name+"="+dummyKey)
+			env = append(env, name+"="+provider.DummyKey)
 		case !slices.Contains(redirections, upper):
 			env = append(env, entry)
 		}
 	}
 	for _, name := range keyVariables {
-		env = append(env, name+"="+dummyKey)
+		env = append(env, name+"="+provider.DummyKey)
 	}
 	return append(env,
 		"NO_PROXY="+strings.Join(noProxy, ","),
