@@ -58,7 +58,7 @@ func WantRefusal(t *testing.T, text string, words ...string) {
 // WantSame compares two values, but for the File of a session.
 func WantSame[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(session.Session{}, "File")); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(session.Session{}, "File"), cmpopts.IgnoreUnexported(transcript.Input{})); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
