@@ -116,6 +116,30 @@ test("an abort rejects with its reason, and the conversation goes on", async (t)
   assert.equal(requests.length, 2);
 });
 
+test("a summary outlasts an abort, and the next call uses it", async (t) => {
+  const controller = new AbortController();
+  let finishSummary;
+  const { url, requests } = await provider(t, (request, response) => {
+    if (controller.signal.aborted) return answer(request, response);
+    finishSummary = () => answer(request, response);
+    controller.abort();
+  });
+  const { chat } = await start(t);
+  await assert.rejects(chat.fetch(url, { ...post(history(41)), signal: controller.signal }), { name: "AbortError" });
+  finishSummary();
+  await chat.fetch(url, post(history(41)));
+  assert.equal(requests.filter((request) => request.body === requests[0].body).length, 1);
+  assert.match(requests.at(-1).body, /porting a parser.*message 40 /);
+});
+
+test("a route may be a model's name, and one that cannot be is refused at the call", async (t) => {
+  const { url } = await provider(t);
+  const named = await start(t, { policy: "hard-guard", route: "gpt-4o" });
+  assert.equal(policyError(await named.chat.fetch(url, post(history(201)))).window, 128_000);
+  const wrong = await start(t, { route: { window: 1000, output_reserve: 2000 } });
+  assert.equal(policyError(await wrong.chat.fetch(url, post(history(1)))).code, "invalid");
+});
+
 test("close does not wait for a fetch that ignores its signal", async (t) => {
   const fetches = new EventEmitter();
   const { chat } = await start(t, { fetch: () => new Promise(() => fetches.emit("begun")) });
