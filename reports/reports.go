@@ -58,7 +58,7 @@ func SaveTuning(ctx context.Context, dir string, r *tune.Result) error {
 // CSV has a row for each kind of content, tool and cause of cache misses.
 func WriteProfile(w io.Writer, f Format, p *profile.Profile) error { return bill.Write(w, f, p) }
 
-// SaveProfile is Save for a profile. Its plots are the bill by content, and the prompts of the dearest sessions over time.
+// SaveProfile is Save for a profile. It also writes the bill as a pprof profile, bill.pprof.
 func SaveProfile(ctx context.Context, dir string, p *profile.Profile) error {
 	return bill.Save(ctx, dir, p)
 }
