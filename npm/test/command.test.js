@@ -22,7 +22,8 @@ function launcherWith(t, script) {
   return join(modules, "ctxbench/src/cli.js");
 }
 
-const node = (args, input) => spawnSync(process.execPath, args, { input, encoding: "utf8" });
+// With NODE_PATH, a copy of the launcher would find the real binary.
+const node = (args, input) => spawnSync(process.execPath, args, { input, encoding: "utf8", env: { ...process.env, NODE_PATH: "" } });
 
 test("arguments, input, output and the status pass through", (t) => {
   const launcher = launcherWith(t, `printf '[%s]' "$@"; cat; echo oops >&2; exit 7`);
