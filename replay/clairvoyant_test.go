@@ -35,7 +35,7 @@ func outcomesOf(t *testing.T, sessions []*transcript.Session, specs ...string) [
 	return result.Results
 }
 
-// Holding 10,000 tokens for 98 calls costs $0.29 at $0.30 a million. Reading them again costs less than $0.10.
+// Holding 10,000 tokens for 89 more calls costs $0.27 at $0.30 a million. Reading them again costs less than $0.10.
 func TestClairvoyantKeepsWhatIsWorthItsPrice(t *testing.T) {
 	s := fileReads(100)
 	s.Calls[99].Needs = [][]int32{{2}}

@@ -47,7 +47,7 @@ func WriteTrace(w io.Writer, s *Session) error {
 		upTo(i, c.Messages)
 		stored := &tracefile.Call{
 			Usage: tracefile.StoredUsage(c.Usage), Failed: !c.Replied,
-			DropsReasoning: c.DropsReasoning, Shrink: input.Count(c.Shrink), Needs: c.Needs, MissReason: c.MissReason,
+			DropsReasoning: c.DropsReasoning, Shrink: input.Count(c.Shrink), Needs: c.Needs, Edits: c.Edits, MissReason: c.MissReason,
 		}
 		if s.Has.Times || c.At != 0 {
 			stored.AtMS = new(tracefile.ToMilliseconds(c.At))

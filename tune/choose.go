@@ -19,7 +19,7 @@ type chooser struct {
 	reference *row
 	tiers     [][]int
 	// cost and loss hold, for each row and fold, how much worse the row is than the reference.
-	cost, loss [][]float64
+	cost, loss, rereads [][]float64
 	// sameLoss marks the rows that lose just what the reference does in every session, as a change of cache upkeep does.
 	sameLoss []bool
 	folds    int
@@ -43,17 +43,20 @@ func newChooser(t *table, reference *row) *chooser {
 		}
 	}
 	for _, r := range t.rows {
-		cost, loss := make([]float64, c.folds), make([]float64, c.folds)
+		cost, loss, rereads := make([]float64, c.folds), make([]float64, c.folds), make([]float64, c.folds)
 		same := r.Compactions == reference.Compactions
 		for s := range base {
 			dearer, _ := judge.Cost.Change(&base[s], &r.scores[s])
 			lost, _ := judge.Loss.Change(&base[s], &r.scores[s])
+			forced, _ := judge.Rereads.Change(&base[s], &r.scores[s])
+			rereads[s%c.folds] += forced
 			cost[s%c.folds] += dearer
 			loss[s%c.folds] += lost
 			same = same && lost == 0
 		}
 		c.cost = append(c.cost, cost)
 		c.loss = append(c.loss, loss)
+		c.rereads = append(c.rereads, rereads)
 		c.sameLoss = append(c.sameLoss, same)
 	}
 	c.sortIntoTiers()
@@ -138,13 +141,13 @@ func (c *chooser) least(rows []int, values []float64) *row {
 	})]
 }
 
-// best is the cheapest row that loses no more context than the reference, from the safest
+// best is the cheapest row that loses no more of either kind than the reference, from the safest
 // tier that has one. A row is averaged with its neighbours, so that a good region of the grid beats one lucky setting.
 func (c *chooser) best(without int) *row {
 	if len(c.tiers) == 0 {
 		return nil
 	}
-	cost, loss := sums(c.cost, without), sums(c.loss, without)
+	cost, loss, rereads := sums(c.cost, without), sums(c.loss, without), sums(c.rereads, without)
 	nearCost, nearLoss := c.smooth(cost), c.smooth(loss)
 	switch {
 	case c.boundsCost():
@@ -157,7 +160,7 @@ func (c *chooser) best(without int) *row {
 		return c.least(c.tiers[0], nearLoss)
 	}
 	for _, tier := range c.tiers {
-		rows := only(tier, func(i int) bool { return loss[i] <= 0 && !c.rows[i].mayLoseMore })
+		rows := only(tier, func(i int) bool { return loss[i] <= 0 && rereads[i] <= 0 && !c.rows[i].mayLoseMore })
 		rows = prefer(rows, func(i int) bool { return cost[i] <= 0 })
 		rows = prefer(rows, func(i int) bool { return nearLoss[i] <= 0 })
 		if len(rows) > 0 {

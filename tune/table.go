@@ -87,7 +87,7 @@ func (t *table) boundsCost() bool { return t.requires("total_usd", "cost_usd") }
 
 // statesTrade reports whether a requirement takes the place of "no more lost context than the reference".
 func (t *table) statesTrade() bool {
-	return t.boundsCost() || t.requires("lost_context", "context_misses") ||
+	return t.boundsCost() || t.requires("lost_context", "context_misses", "forced_rereads") ||
 		t.lossUnknown && t.requires("dropped_tokens", "compactions", "planned_breaks", "summarizer_calls")
 }
 

@@ -48,13 +48,17 @@ func Harms(before, after []Score) bool {
 	return !NoNewFaults(Sum(after), Sum(before)) || Cost.Difference(before, after).Direction == Worse
 }
 
-// LosesNoMore reports whether a change is shown to lose no more context: no session loses more, or the whole interval
+// LosesNoMore reports whether a change is shown to lose no more of either kind: no session loses more, or the whole interval
 // of the rise is too small to count. That the total happens to be no higher is not enough, since other sessions would disagree.
 func LosesNoMore(before, after []Score) bool {
+	return Loss.doesNotRise(before, after) && Rereads.doesNotRise(before, after)
+}
+
+func (side *Side) doesNotRise(before, after []Score) bool {
 	for s := range before {
-		if rise, _ := Loss.Change(&before[s], &after[s]); rise > 0 {
-			d := Loss.Difference(before, after)
-			return d.Change <= 0 && d.Interval != nil && d.Interval.High <= leastLossChange*d.Before
+		if rise, _ := side.Change(&before[s], &after[s]); rise > 0 {
+			d := side.Difference(before, after)
+			return d.Change <= 0 && d.Interval != nil && d.Interval.High <= side.least*d.Before
 		}
 	}
 	return true

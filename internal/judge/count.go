@@ -26,6 +26,7 @@ var counts = []Count{
 	{metrics.MustFind("gutted_summaries"), 1},
 	{metrics.MustFind("overflows"), 1},
 	{metrics.MustFind("truncated_replies"), 1},
+	{metrics.MustFind("forced_rereads"), 1},
 }
 
 // Difference pairs the count on some sessions. Its band is that of events which come by chance, in clusters.

@@ -117,7 +117,7 @@ func (v *Verdict) choose(r *ranking, manyRoutes bool) {
 // gainsContext reports whether it loses less context than the best, beyond noise. One that fails many calls which the best
 // serves is no alternative, whatever it keeps.
 func (c *challenger) gainsContext() bool {
-	return c.Loss.Direction == Better && float64(c.Before.Served-c.After.Served) <= mostUnserved*float64(c.Before.Calls)
+	return c.LosesLess() && float64(c.Before.Served-c.After.Served) <= mostUnserved*float64(c.Before.Calls)
 }
 
 // leastLoss is the challenger that gains most context, or nil if none gains any beyond noise.
@@ -148,11 +148,11 @@ func (v *Verdict) answer(r *ranking, rival *challenger) (Kind, Reason) {
 		reason = FewerFaults
 	}
 	switch {
-	case reason != CostsLess && rival.gainsContext():
+	case rival.gainsContext() && (reason != CostsLess || rival.Rereads.Direction == Better):
 		return Trade, reason
 	case v.Cautions.Has(LossUnknown):
 		return Unclear, reason
-	case reason == CostsLess && rival.Loss.Direction == Worse:
+	case reason == CostsLess && rival.LosesMore():
 		return Wins, LosesLess
 	case reason == CostsLess && best.early():
 		return Unclear, reason
@@ -168,6 +168,7 @@ func (v *Verdict) addCautions(r *ranking, rival *challenger) {
 		doubtful := func(d *Difference) bool { return d.Sessions > 1 && d.Direction != Level && !d.Significant }
 		v.Cautions.addIf(doubtful(&rival.Cost), Caution{Code: NotSignificant, Metric: v.Basis.Cost})
 		v.Cautions.addIf(doubtful(&rival.Loss), Caution{Code: NotSignificant, Metric: v.Basis.Loss})
+		v.Cautions.addIf(doubtful(&rival.Rereads), Caution{Code: NotSignificant, Metric: forcedRereads.Key})
 	}
 	v.Cautions.addIf(best.early(), Caution{Code: CompactsEarly, Row: v.Best})
 	v.Cautions.addIf(rival != nil && rival.early(), Caution{Code: CompactsEarly, Row: v.Rival})

@@ -13,24 +13,31 @@ type Paired struct {
 	// Before and After are the totals over all sessions.
 	Before, After Score `json:"-"`
 	// Acted counts the sessions in which either had to act.
-	Acted  int        `json:"sessions_acted"`
-	Cost   Difference `json:"cost"`
-	Loss   Difference `json:"loss"`
-	Wait   Difference `json:"wait_seconds"`
-	Faults Difference `json:"faults"`
+	Acted   int        `json:"sessions_acted"`
+	Cost    Difference `json:"cost"`
+	Loss    Difference `json:"loss"`
+	Rereads Difference `json:"forced_rereads"`
+	Wait    Difference `json:"wait_seconds"`
+	Faults  Difference `json:"faults"`
 }
 
 // Pair compares two contenders' scores on the same sessions.
 func Pair(before, after []Score) Paired {
 	return Paired{
 		Before: Sum(before), After: Sum(after), Acted: actedIn(before, after),
-		Cost: Cost.Difference(before, after), Loss: Loss.Difference(before, after),
+		Cost: Cost.Difference(before, after), Loss: Loss.Difference(before, after), Rereads: Rereads.Difference(before, after),
 		Wait: wait.Difference(before, after), Faults: faults.Difference(before, after),
 	}
 }
 
-// SameTrade reports whether the two have the same cost and lost context in every session.
-func (p *Paired) SameTrade() bool { return p.Cost.Changed+p.Loss.Changed == 0 }
+// SameTrade reports whether the two have the same cost and loss in every session.
+func (p *Paired) SameTrade() bool { return p.Cost.Changed+p.Loss.Changed+p.Rereads.Changed == 0 }
+
+// LosesMore reports whether either kind of loss rises beyond noise.
+func (p *Paired) LosesMore() bool { return p.Loss.Direction == Worse || p.Rereads.Direction == Worse }
+
+// LosesLess reports whether either kind of loss falls beyond noise. The other may rise.
+func (p *Paired) LosesLess() bool { return p.Loss.Direction == Better || p.Rereads.Direction == Better }
 
 // Direction says which way a difference goes, beyond noise.
 type Direction string
@@ -99,6 +106,8 @@ type Side struct {
 var (
 	Cost = &Side{Of: func(s *Score) float64 { return s.Cost }, explained: squareOfCalls, least: LeastCostChange, variance: costVariance}
 	Loss = &Side{Of: lossOf, explained: onePerCall, least: leastLossChange, variance: lossVariance}
+	// Rereads is the loss that no list of names can make up for.
+	Rereads = &Side{Of: func(s *Score) float64 { return s.Rereads }, explained: onePerCall, least: leastLossChange, variance: countVariance}
 	// LossWithDrift is Loss with the wider band of a gate, which must let a slightly moved trigger pass. More cuts raise
 	// lost context and context misses in step, so the band moves by the share that the misses did, up to mostDrift
 	// either way. Worse summaries, or none, raise no misses, and so get no wider band.
@@ -129,6 +138,9 @@ func costVariance(before, after float64) float64 {
 }
 
 func lossVariance(before, after float64) float64 { return lossScatter * (before + after) / 2 }
+
+// countVariance is that of events which come by chance, of which about half are the same on both sides.
+func countVariance(before, after float64) float64 { return (before + after) / 2 }
 
 // Change is how much worse one session got, or false if its two scores cannot be compared.
 //

@@ -34,12 +34,13 @@ func byCost(a, b *Contender) int {
 // ranking orders contenders.
 type ranking struct {
 	// order has the best first, then the other reliable contenders from the cheapest up, then the rest by their service.
-	// The best is the cheapest reliable one that loses no more context than any other, beyond noise.
+	// The best is the cheapest reliable one that loses no more context than any other, beyond noise, and forces no more
+	// re-reads than any that loses as little.
 	order []*Contender
 	// reliable is the head of order that adds no fault to the best service. Only those can win.
 	reliable []*Contender
 	// cheaper is the cheapest reliable one that beats the best on cost beyond noise, which it does by
-	// losing more context, or nil. An early one is taken only if there is no other.
+	// losing more of either kind, or nil. An early one is taken only if there is no other.
 	cheaper *Contender
 	// ties are the other reliable contenders that are level with the best on both sides of the trade.
 	ties []*Contender
@@ -58,11 +59,8 @@ func rank(contenders []*Contender) ranking {
 	r := ranking{order: order, reliable: order[:n]}
 	slices.SortStableFunc(r.reliable, byCost)
 
-	leastLoss := slices.MinFunc(r.reliable, func(a, b *Contender) int { return cmp.Compare(a.total.Loss, b.total.Loss) })
-	place := slices.IndexFunc(r.reliable, func(c *Contender) bool {
-		return c == leastLoss || Loss.Difference(leastLoss.scores, c.scores).Direction != Worse
-	})
-	best := order[place]
+	best := Rereads.lowest(Loss.lowest(r.reliable))[0]
+	place := slices.Index(order, best)
 	cheaper := filter(order[:place], func(c *Contender) bool { return Cost.Difference(best.scores, c.scores).Direction == Better })
 	if len(cheaper) > 0 {
 		r.cheaper = cheaper[max(0, slices.IndexFunc(cheaper, func(c *Contender) bool { return !c.early() }))]
@@ -70,9 +68,17 @@ func rank(contenders []*Contender) ranking {
 	copy(order[1:], order[:place])
 	order[0] = best
 	r.ties = filter(r.reliable[1:], func(c *Contender) bool {
-		return Cost.Difference(best.scores, c.scores).Direction == Level && Loss.Difference(best.scores, c.scores).Direction == Level
+		return !slices.ContainsFunc([]*Side{Cost, Loss, Rereads}, func(side *Side) bool {
+			return side.Difference(best.scores, c.scores).Direction != Level
+		})
 	})
 	return r
+}
+
+// lowest keeps the contenders that are within noise of the lowest on this side.
+func (side *Side) lowest(contenders []*Contender) []*Contender {
+	least := slices.MinFunc(contenders, func(a, b *Contender) int { return cmp.Compare(side.Of(&a.total), side.Of(&b.total)) })
+	return filter(contenders, func(c *Contender) bool { return side.Difference(least.scores, c.scores).Direction != Worse })
 }
 
 func filter[T any](items []T, keep func(T) bool) []T {

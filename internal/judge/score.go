@@ -14,6 +14,8 @@ type Score struct {
 	Calls, Served, Faults, Compactions int
 	// Cost and Loss are in the units of a Basis. Each is NaN where the input cannot show it.
 	Cost, Loss float64
+	// Rereads is the forced re-reads, or NaN. It is the second kind of loss, and "no more loss" means both.
+	Rereads float64
 	// Misses is the context misses and Wait the seconds of waiting, or NaN. They stand beside the trade.
 	Misses, Wait float64
 	Acted        bool
@@ -38,6 +40,7 @@ var (
 	costUSD       = metrics.MustFind("cost_usd")
 	lostContext   = metrics.MustFind("lost_context")
 	contextMisses = metrics.MustFind("context_misses")
+	forcedRereads = metrics.MustFind("forced_rereads")
 	waitSeconds   = metrics.MustFind("wait_seconds")
 )
 
@@ -69,7 +72,8 @@ func (b Basis) InDollars() bool { return b.Cost != UncachedTokens }
 func (b Basis) Score(m *metrics.Metrics) Score {
 	score := Score{
 		Calls: m.Calls, Served: m.Served, Faults: FaultCount(m), Compactions: m.Compactions,
-		Misses: Value(contextMisses, m), Wait: Value(waitSeconds, m), Acted: Acted(m), Truncated: m.TruncatedTokens > 0,
+		Rereads: Value(forcedRereads, m),
+		Misses:  Value(contextMisses, m), Wait: Value(waitSeconds, m), Acted: Acted(m), Truncated: m.TruncatedTokens > 0,
 	}
 	switch b.Cost {
 	case UncachedTokens:
@@ -95,7 +99,7 @@ func (b Basis) Scores(sessions []*metrics.Metrics) []Score {
 	return scores
 }
 
-// Sum adds scores up. Its Cost and Loss are those of the sessions that can show them, and 0 if none can.
+// Sum adds scores up. Its Cost, Loss and Rereads are those of the sessions that can show them, and 0 if none can.
 func Sum(scores []Score) Score {
 	var sum Score
 	for i := range scores {
@@ -111,6 +115,9 @@ func Sum(scores []Score) Score {
 		}
 		if !math.IsNaN(s.Loss) {
 			sum.Loss += s.Loss
+		}
+		if !math.IsNaN(s.Rereads) {
+			sum.Rereads += s.Rereads
 		}
 	}
 	return sum

@@ -33,7 +33,7 @@ func WeighSearch(inSample Difference, heldOut *Paired, mayLose bool) Reason {
 		return Overfitted
 	case !heldOut.Cost.WorthChanging:
 		return WithinNoise
-	case !mayLose && heldOut.Loss.Direction == Worse:
+	case !mayLose && heldOut.LosesMore():
 		return LossRises
 	}
 	return CostsLess

@@ -96,7 +96,7 @@ const (
 // Named is the pairing as a verdict holds it, rounded as it is saved.
 func (p Paired) Named(role Role, from, to Row) Comparison {
 	p.Before, p.After = Score{}, Score{}
-	for _, d := range []*Difference{&p.Cost, &p.Loss, &p.Wait, &p.Faults} {
+	for _, d := range []*Difference{&p.Cost, &p.Loss, &p.Rereads, &p.Wait, &p.Faults} {
 		d.round()
 	}
 	return Comparison{role, from, to, p}
@@ -163,7 +163,7 @@ func (v *Verdict) Chosen() []Row {
 }
 
 // Weigh decides whether a change is worth making for what it saves. before is the scores without it, and after with it.
-// The answer is Change, Trade if it also loses more context, or Keep.
+// The answer is Change, Trade if it also loses more of either kind, or Keep.
 func Weigh(basis Basis, current, candidate Row, before, after []Score) Verdict {
 	return Pair(before, after).weigh(basis, current, candidate, len(before))
 }
@@ -194,7 +194,7 @@ func (p Paired) weigh(basis Basis, current, candidate Row, sessions int) Verdict
 		v.Reason = WithinNoise
 	default:
 		v.Kind, v.Reason, v.Best, v.Rival = Change, CostsLess, &candidate, &current
-		if p.Loss.Direction == Worse {
+		if p.LosesMore() {
 			v.Kind = Trade
 		}
 		v.Cautions.addIf(p.Loss.Sessions == 0, Caution{Code: LossUnknown})

@@ -17,6 +17,8 @@ type Message struct {
 	// holds lists those in its text, and uses those in its tool arguments.
 	holds []identifier
 	uses  []use
+	// oldLines lists the lines that its edits replace.
+	oldLines []use
 }
 
 // UseCount is the number of identifiers in tool arguments.
@@ -119,6 +121,7 @@ func (s *Scanner) Scan(found *Message, text string, inArgs bool) {
 		s.salt += 1 << 32
 	}
 	s.holds, s.uses = s.holds[:0], s.uses[:0]
+	s.holdLines(text)
 	for {
 		end := runEnd(text)
 		if end < 0 {

@@ -106,7 +106,7 @@ func NewFinder(prefix *Message, path []*Message) *Finder {
 	}
 	f := &Finder{index: make(map[identifier]int32, uses/3)}
 	for _, e := range path {
-		for _, u := range e.uses {
+		for _, u := range slices.Concat(e.uses, e.oldLines) {
 			for _, id := range u {
 				if _, ok := f.index[id]; !ok {
 					f.index[id] = int32(len(f.index))
@@ -136,14 +136,23 @@ func (f *Finder) Note(index int, role estimator.Role, message *Message) {
 }
 
 // Needs is Call.Needs for a reply, from the messages noted so far.
-func (f *Finder) Needs(reply *Message) [][]int32 {
+func (f *Finder) Needs(reply *Message) [][]int32 { return f.find(reply.uses) }
+
+func (f *Finder) holdersOf(u use) holders {
+	h := f.holders[f.index[u[0]]]
+	if u[1] != u[0] {
+		h = h.union(f.holders[f.index[u[1]]])
+	}
+	return h
+}
+
+// needed reports whether only the history holds it.
+func (h holders) needed() bool { return h.earliest != 0 && !h.inPrefix }
+
+func (f *Finder) find(uses []use) [][]int32 {
 	found := f.found[:0]
-	for _, u := range reply.uses {
-		h := f.holders[f.index[u[0]]]
-		if u[1] != u[0] {
-			h = h.union(f.holders[f.index[u[1]]])
-		}
-		if h.earliest != 0 && !h.inPrefix {
+	for _, u := range uses {
+		if h := f.holdersOf(u); h.needed() {
 			found = append(found, h.need())
 		}
 	}

@@ -37,6 +37,8 @@ type CallScore struct {
 	CacheRead   int             `json:"cache_read"`
 	Miss        cachemiss.Cause `json:"miss,omitempty"`
 	ContextMiss bool            `json:"context_miss,omitempty"`
+	// ForcedReread is set if the reply edits text that the prompt has lost.
+	ForcedReread bool `json:"forced_reread,omitempty"`
 	// These are the call's part of the metrics of the same names.
 	LostContext float64 `json:"lost_context,omitempty"`
 	WaitSeconds float64 `json:"wait_seconds,omitempty"`
@@ -82,9 +84,10 @@ type Scorer struct {
 	Findings finding.List
 	Cuts     []finding.Cut
 
-	session *Session
-	losses  losses
-	keeps   keeps
+	session   *Session
+	losses    losses
+	keeps     keeps
+	readAgain readAgain
 	// lastCut is the call of the latest compaction, from 1.
 	lastCut int
 	// recorded is set when the requests are the log's own, whose contents are only inferred.
@@ -101,7 +104,7 @@ type Scorer struct {
 
 // NewScorer starts the score of one playing.
 func (s *Session) NewScorer() *Scorer {
-	sc := &Scorer{session: s, losses: newLosses(s), call: -1, served: -1, lastSent: s.Prefix.Size}
+	sc := &Scorer{session: s, losses: newLosses(s), readAgain: readAgain{}, call: -1, served: -1, lastSent: s.Prefix.Size}
 	sc.keeps = newKeeps(sc)
 	m := &sc.Metrics
 	m.Sessions = 1
@@ -111,6 +114,9 @@ func (s *Session) NewScorer() *Scorer {
 	}
 	if !s.Recording.Has.Needs {
 		m.CallsWithoutNeeds = m.Calls
+	}
+	if !s.Recording.Has.Edits {
+		m.CallsWithoutEdits = m.Calls
 	}
 	if !s.Recording.Has.Times {
 		m.CallsWithoutTimes = m.Calls
@@ -230,6 +236,7 @@ func (sc *Scorer) serve(x *metrics.Exchange, held estimator.Prompt) {
 	now.ContextMiss, now.LostContext = sc.losses.serve(&servedCall{
 		call: i, held: held, size: usage.Prompt, rewritten: rewritten, longLife: x.LongLife, proxy: sc.Proxy,
 	})
+	sc.countForcedReread(held, rewritten)
 	if now.ContextMiss {
 		m.ContextMisses++
 		m.LostContext += now.LostContext

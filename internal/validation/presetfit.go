@@ -128,7 +128,8 @@ const lateCalls = 200
 func resume(r *routed.Recording, first, end int) *session.Session {
 	s := *r.Session
 	s.Side = nil
-	s.Compactions, s.Calls, s.Has.Needs = nil, slices.Clone(r.Calls[first:end]), false
+	s.Compactions, s.Calls = nil, slices.Clone(r.Calls[first:end])
+	s.Has.Needs, s.Has.Edits = false, false
 	offset := 0
 	if first > 0 {
 		opening := resumedHistory(r, first)
@@ -138,7 +139,8 @@ func resume(r *routed.Recording, first, end int) *session.Session {
 	}
 	for i := range s.Calls {
 		call := &s.Calls[i]
-		call.Messages, call.At, call.Needs = call.Messages-offset, call.At-r.Calls[first].At, nil
+		call.Messages, call.At = call.Messages-offset, call.At-r.Calls[first].At
+		call.Needs, call.Edits = nil, nil
 	}
 	return &s
 }

@@ -159,7 +159,7 @@ func (line *scoreLine) score(calls, version int) *replay.SessionScore {
 		line.upgrade(m)
 	}
 	if version < 3 {
-		m.CallsWithoutContents = calls
+		m.CallsWithoutContents, m.CallsWithoutEdits = calls, calls
 	}
 	for _, code := range line.Findings {
 		score.Findings.Add(finding.Finding{Code: code})

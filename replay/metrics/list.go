@@ -3,6 +3,7 @@ package metrics
 // The calls that cannot support a metric. Where two counts may overlap, the larger is a bound on their union.
 func noPrice(m *Metrics) int           { return m.UnpricedCalls }
 func noNeeds(m *Metrics) int           { return m.CallsWithoutNeeds }
+func noEdits(m *Metrics) int           { return m.CallsWithoutEdits }
 func noTimes(m *Metrics) int           { return m.CallsWithoutTimes }
 func noDecisions(m *Metrics) int       { return m.CallsWithoutDecisions }
 func noEffects(m *Metrics) int         { return m.CallsWithoutEffects }
@@ -148,6 +149,11 @@ var list = []Metric{
 		Key: "fetchable_misses", Title: "fetchable misses", better: lower, level: detail,
 		Help:  "The same, in a request to which it added a tool of its own and no image",
 		count: func(m *Metrics) *int { return &m.FetchableMisses },
+	},
+	{
+		Key: "forced_rereads", Title: "forced re-reads", better: lower, level: ordinary,
+		Help:  "Served calls with an edit whose old text only removed messages held. Each such message counts once for a rewrite",
+		count: func(m *Metrics) *int { return &m.ForcedRereads }, unsupportedCalls: noEdits,
 	},
 	{
 		Key: "reread_calls", Title: "re-read calls", Unit: Expected, better: lower, level: ordinary,
@@ -366,6 +372,11 @@ var list = []Metric{
 		Key: "calls_without_needs", Title: "calls without needs", level: detail,
 		Help:  "Calls from logs that cannot show context misses",
 		count: func(m *Metrics) *int { return &m.CallsWithoutNeeds },
+	},
+	{
+		Key: "calls_without_edits", Title: "calls without edits", level: detail,
+		Help:  "Calls from logs and older traces that cannot show forced re-reads",
+		count: func(m *Metrics) *int { return &m.CallsWithoutEdits },
 	},
 	{
 		Key: "calls_without_times", Title: "calls without times", level: detail,

@@ -21,9 +21,9 @@ type Metrics struct {
 	UnsentMessages, UnseenDrops, AbsentRequests, PrefixLosses, Misordered, InvalidRequests, Runaways int
 	LostRequests, UnseenReplies, GuttedSummaries, OwnPrefixTokens                                    int
 
-	ImageMisses, FetchableMisses          int
-	TruncatedReplies, ContextMisses       int
-	LostContext, RereadCalls, WaitSeconds float64
+	ImageMisses, FetchableMisses                   int
+	TruncatedReplies, ContextMisses, ForcedRereads int
+	LostContext, RereadCalls, WaitSeconds          float64
 
 	DroppedTokens, TruncatedTokens, RejectedTokens                  int
 	UncachedTokens, CacheReadTokens, CacheWriteTokens, OutputTokens int
@@ -39,9 +39,9 @@ type Metrics struct {
 // Gaps counts the calls for which the input lacks something, such as a price or a time. They say nothing of a policy.
 // A metric that needs what some calls lack is a lower bound, and is unknown if all calls lack it.
 type Gaps struct {
-	UnpricedCalls, AssumedPriceCalls                                           int
-	CallsWithoutNeeds, CallsWithoutTimes, CallsWithoutTurns, CallsWithoutCache int
-	CallsWithoutDecisions, CallsWithoutEffects, CallsWithoutContents           int
+	UnpricedCalls, AssumedPriceCalls                                                              int
+	CallsWithoutNeeds, CallsWithoutEdits, CallsWithoutTimes, CallsWithoutTurns, CallsWithoutCache int
+	CallsWithoutDecisions, CallsWithoutEffects, CallsWithoutContents                              int
 }
 
 // Breaks is the planned and the unplanned cache breaks together.

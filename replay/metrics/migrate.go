@@ -13,4 +13,7 @@ func upgrade(m *Metrics, members map[string]json.RawMessage) {
 	if _, present := members["runaways"]; !present {
 		m.CallsWithoutContents = m.Calls
 	}
+	if _, present := members["forced_rereads"]; !present {
+		m.CallsWithoutEdits = m.Calls
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
 )
@@ -94,7 +95,7 @@ func (s *Session) validateCall(c, previous *Call) error {
 	case !c.Usage.Possible():
 		return errors.New("impossible token counts")
 	}
-	for _, holders := range c.Needs {
+	for _, holders := range slices.Concat(c.Needs, c.Edits) {
 		last := int32(-1)
 		for _, index := range holders {
 			if index <= last || int(index) >= c.Messages {

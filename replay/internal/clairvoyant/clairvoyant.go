@@ -2,7 +2,8 @@
 //
 // It works in two steps. First it decides until which call each message must be held (keep.go). Then it finds the
 // cheapest calls at which to remove what is no longer held (schedule.go). It knows every pause, so it renews the
-// cache exactly where that pays. It shows the model each message once, and never buys a summary.
+// cache exactly where that pays. It never buys a summary. So that an agent could work with what it sends, it keeps
+// the user's words, the model's recent prose, the old text of edits and the last ten calls, whatever they cost.
 //
 // The plan is carried out by the same loop as any policy, and scored alike. Both steps are heuristics on a simple
 // model of the bill, so the result is the best that we can find, and no proven optimum.
@@ -90,10 +91,11 @@ func (p *planner) Plan(view policies.View, plan policies.Plan) policies.Plan {
 	plan.Reason = "no longer needed"
 	plan.KeepMessages = view.Len() - view.LastRound()
 	for _, held := range view.Held() {
-		switch i := held.Index; {
-		case p.until[i] >= now:
+		i := held.Index
+		if max(p.until[i], p.messages[i].stays) >= now {
 			plan.Pin(i)
-		case p.messages[i].first >= step.from:
+		}
+		if p.until[i] < now && p.messages[i].first >= step.from {
 			plan.Clip(i, 0)
 		}
 	}

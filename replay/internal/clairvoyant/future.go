@@ -23,6 +23,39 @@ type message struct {
 	size, maskable int
 	// first is the first call that sends it.
 	first int
+	// stays is the last call that must have its prose, though its tool arguments may be masked.
+	stays int
+}
+
+// keepProse keeps the user's words and standing rules to the end. The model's prose stays until newer prose fills a quarter of the window.
+func (f *future) keepProse() {
+	const windowShare = 4
+	var kept []*message
+	size := 0
+	for i := range f.messages {
+		m, measure := &f.messages[i], &f.session.Measures[i]
+		if !hasProse(measure) {
+			continue
+		}
+		m.stays = len(f.calls) - 1
+		if measure.Role == estimator.Assistant {
+			kept, size = append(kept, m), size+m.size-m.maskable
+		}
+		for route := f.session.Route(m.first); size > min(route.Capacity(), route.ConfiguredWindow)/windowShare; kept = kept[1:] {
+			kept[0].stays = m.first
+			size -= kept[0].size - kept[0].maskable
+		}
+	}
+}
+
+// hasProse reports whether a message is more than tool calls or a result. It goes by sizes, since a session has no text.
+func hasProse(m *estimator.Measure) bool {
+	// callFraming allows for the names of a tool and its arguments, and escapedShare for the escapes of JSON.
+	const callFraming, escapedShare = 100, 10
+	if m.Role == estimator.Assistant {
+		return m.ArgumentBytes == 0 || m.Bytes-m.ThinkingBytes-m.ArgumentBytes > callFraming+m.ArgumentBytes/escapedShare
+	}
+	return m.Role == estimator.User || m.Standing
 }
 
 type call struct {
@@ -60,6 +93,7 @@ func newFuture(s *routed.Session, long bool) *future {
 		c.cold, c.renewals = f.pauseBefore(i)
 		f.calls = append(f.calls, c)
 	}
+	f.keepProse()
 	return f
 }
 

@@ -55,8 +55,9 @@ func (f *future) keepUntil(lossUSD float64) []int {
 
 type keeper struct {
 	*future
-	until        []int
-	largestFirst []int
+	// atLeast is the last call that must hold each message, whatever that costs.
+	until, atLeast []int
+	largestFirst   []int
 	// users lists, for each message, the calls that use an identifier of it.
 	users [][]int
 	// loss is what each call costs if it is not served, and carried what one token costs from the start through each call.
@@ -64,7 +65,7 @@ type keeper struct {
 }
 
 func newKeeper(f *future, lossUSD float64) *keeper {
-	k := &keeper{future: f, users: make([][]int, len(f.messages))}
+	k := &keeper{future: f, atLeast: f.mustKeep(), users: make([][]int, len(f.messages))}
 	for m := range f.messages {
 		k.until = append(k.until, len(f.calls))
 		k.largestFirst = append(k.largestFirst, m)
@@ -84,6 +85,23 @@ func newKeeper(f *future, lossUSD float64) *keeper {
 	return k
 }
 
+// mustKeep holds each message for its first ten calls, and the old text of each edit until that edit.
+func (f *future) mustKeep() []int {
+	const recentCalls = 10
+	until := make([]int, len(f.messages))
+	for m, message := range f.messages {
+		until[m] = min(message.first+recentCalls, len(f.calls)) - 1
+	}
+	for i := range f.calls {
+		for _, holders := range f.session.Calls[i].Edits {
+			further := func(m int32) int { return f.messages[m].size * max(0, i-until[m]) }
+			cheapest := slices.MinFunc(holders, func(a, b int32) int { return cmp.Compare(further(a), further(b)) })
+			until[cheapest] = max(until[cheapest], i)
+		}
+	}
+	return until
+}
+
 func (k *keeper) setPrices(prices []float64) {
 	k.carried = floats.CumSum(make([]float64, len(prices)), prices)
 }
@@ -91,14 +109,14 @@ func (k *keeper) setPrices(prices []float64) {
 // cheapestUntil is the last call to hold message m, weighing what that costs against the calls that only it can serve.
 func (k *keeper) cheapestUntil(m int) int {
 	message := &k.messages[m]
-	until := message.first
+	until := k.atLeast[m]
 	saved, best := 0.0, 0.0
 	for _, i := range k.users[m] {
-		if i <= message.first || !k.decides(m, i) {
+		if i <= k.atLeast[m] || !k.decides(m, i) {
 			continue
 		}
 		saved += k.loss[i]
-		if gain := saved - float64(message.size)*(k.carried[i]-k.carried[message.first]); gain > best {
+		if gain := saved - float64(message.size)*(k.carried[i]-k.carried[k.atLeast[m]]); gain > best {
 			until, best = i, gain
 		}
 	}

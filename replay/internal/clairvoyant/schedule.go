@@ -93,7 +93,7 @@ func newScheduler(f *future, until []int, foldCharge float64) *scheduler {
 	for m, message := range f.messages {
 		s.masked[until[m]+1] += message.maskable
 		rest += message.size - message.maskable
-		roundUntil = max(roundUntil, until[m])
+		roundUntil = max(roundUntil, until[m], message.stays)
 		if m+1 == len(f.messages) || f.session.Measures[m+1].Role != estimator.Tool {
 			s.dropped[roundUntil+1] += rest
 			rest, roundUntil = 0, 0

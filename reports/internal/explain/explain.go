@@ -207,6 +207,9 @@ func stepRow(e *replay.Explanation, from, to int) []string {
 	if missed := lists.Count(steps[from:to], func(s replay.Step) bool { return s.ContextMiss }); missed > 0 {
 		why = append(why, words.Plural(missed, "context miss"))
 	}
+	if forced := lists.Count(steps[from:to], func(s replay.Step) bool { return s.ForcedReread }); forced > 0 {
+		why = append(why, words.Plural(forced, "forced re-read"))
+	}
 	cached := "-"
 	if s.End == "" {
 		cached = units.Count(s.CacheRead)

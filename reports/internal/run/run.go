@@ -158,6 +158,9 @@ func (c *routeComparison) differenceTable() doc.Document {
 		against("change in "+c.costField().Title, func(d *judge.Paired) string { return shareChange(&d.Cost) }),
 		against("change in "+c.lossField().Title, func(d *judge.Paired) string { return amountChange(c.lossField().Unit, &d.Loss) }),
 	)
+	if slices.ContainsFunc(rows, func(r *row) bool { return differences[r].Rereads.Changed > 0 }) {
+		fields = append(fields, against("change in forced re-reads", func(d *judge.Paired) string { return amountChange(metrics.Count, &d.Rereads) }))
+	}
 	return doc.Document{policyTable("Against "+base.label+", with 95% intervals", rows, fields)}
 }
 

@@ -66,12 +66,12 @@ func (c *routeComparison) answer(opening func(string) string) string {
 	case v.Kind == judge.Alone:
 		return best.label + " was replayed alone, so there is nothing to rank."
 	case v.Kind == judge.Trade && v.Reason == judge.LosesLess:
-		return opening("it is a trade: ") + fmt.Sprintf("%s loses less context, and %s costs less.", best.label, c.row(*v.Rival).label)
+		return opening("it is a trade: ") + fmt.Sprintf("%s %s, and %s costs less.", best.label, c.lesserLoss(judge.Worse), c.row(*v.Rival).label)
 	case v.Kind == judge.Trade:
-		if v.Difference(judge.ToRival).Cost.Direction == judge.Worse {
+		if v.Difference(judge.ToRival).Cost.Direction == judge.Worse && v.Reason != judge.CostsLess {
 			merit += " and costs less"
 		}
-		return opening("it is a trade: ") + fmt.Sprintf("%s %s, and %s loses less context.", best.label, merit, c.row(*v.Rival).label)
+		return opening("it is a trade: ") + fmt.Sprintf("%s %s, and %s %s.", best.label, merit, c.row(*v.Rival).label, c.lesserLoss(judge.Better))
 	case v.Kind == judge.Unclear && v.Cautions.Has(judge.LossUnknown):
 		return fmt.Sprintf("%s %s, but these logs cannot show how much context it loses.", best.label, merit)
 	case v.Kind == judge.Unclear:
@@ -88,6 +88,14 @@ func (c *routeComparison) answer(opening func(string) string) string {
 		return r.label
 	})
 	return fmt.Sprintf("%s does best, tied with %s.", best.label, words.Some(names, 3))
+}
+
+// lesserLoss names the kind of loss that decides a trade: the one that goes in a direction from the best to its rival.
+func (c *routeComparison) lesserLoss(direction judge.Direction) string {
+	if d := c.verdict.Difference(judge.ToRival); d.Loss.Direction != direction && d.Rereads.Direction == direction {
+		return "forces fewer re-reads"
+	}
+	return "loses less context"
 }
 
 // service says what a row does.
@@ -140,6 +148,9 @@ func (c *routeComparison) changes(d *judge.Comparison) []string {
 	changes := []string{c.costField().Title + " by " + shareChange(&d.Cost)}
 	if d.Loss.Sessions > 0 {
 		changes = append(changes, c.lossField().Title+" by "+amountChange(c.lossField().Unit, &d.Loss))
+	}
+	if d.Rereads.Changed > 0 {
+		changes = append(changes, "forced re-reads by "+amountChange(metrics.Count, &d.Rereads))
 	}
 	if d.Wait.Change != 0 {
 		changes = append(changes, "waiting by "+amountChange(metrics.Seconds, &d.Wait))

@@ -77,6 +77,9 @@ func (s *search) reason() string {
 	case judge.WithinNoise:
 		return "The gain is within noise: the best setting " + saves + "."
 	case judge.LossRises:
+		if forced := &heldOut.Rereads; forced.Direction == judge.Worse {
+			return fmt.Sprintf("The best setting %s, but forced re-reads rise there from %.0f to %.0f.", saves, forced.Before, forced.After)
+		}
 		return fmt.Sprintf("The best setting %s, but lost context rises there from %.0f to %.0f.", saves, heldOut.Loss.Before, heldOut.Loss.After)
 	default:
 		return "It " + saves + "."

@@ -77,6 +77,7 @@ func (d *draft) startAfter(c draftCompaction) {
 	for i := range d.calls {
 		d.calls[i].Messages -= c.messages
 		d.calls[i].Needs = needs.Renumber(d.calls[i].Needs, moved)
+		d.calls[i].Edits = needs.Renumber(d.calls[i].Edits, moved)
 	}
 	for i := range d.compactions {
 		d.compactions[i].Call -= c.Call
@@ -137,7 +138,7 @@ func (d *draft) size(knownPrefix int) *sizer {
 		Has: session.Evidence{
 			Usage: first >= 0, Cache: first >= 0 && !d.CacheUnknown,
 			Text: !d.textless, Tokens: d.counted && !d.textless, Needs: !d.textless && (!d.Premeasured || d.KnowsNeeds),
-			Triggers: d.textless && d.KnowsTriggers,
+			Edits: !d.textless && !d.Premeasured, Triggers: d.textless && d.KnowsTriggers,
 		},
 	}
 	for i, c := range d.calls {
@@ -401,6 +402,7 @@ func (sz *sizer) finish() {
 		}
 		s.Calls[i].At = at
 		s.Calls[i].Needs = needs.Renumber(c.Needs, sz.moved)
+		s.Calls[i].Edits = needs.Renumber(c.Edits, sz.moved)
 	}
 	s.Start = sz.date(start)
 	for i, c := range sz.calls[sz.sharedCalls:] {

@@ -43,6 +43,7 @@ func (e *Entry) ToolCallWithID(id, name string, arguments any) {
 	e.measure(written)
 	e.note(logtext.ToolCall, name, written)
 	content.EachString(arguments, func(text string) { e.builder.Src.scanner.Scan(&e.identifiers, text, true) })
+	e.identifiers.ScanEdits(arguments)
 
 	call := toolkind.Of(name, arguments)
 	e.ArgumentBytes += call.ArgumentBytes

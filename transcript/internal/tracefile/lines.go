@@ -88,6 +88,7 @@ type Evidence struct {
 	Text     bool `json:"text,omitempty"`
 	Tokens   bool `json:"tokens,omitempty"`
 	Needs    bool `json:"needs,omitempty"`
+	Edits    bool `json:"edits,omitempty"`
 	Triggers bool `json:"triggers,omitempty"`
 }
 
@@ -102,6 +103,7 @@ type Call struct {
 	DropsReasoning bool         `json:"drops_reasoning,omitempty"`
 	Shrink         number.Count `json:"shrink,omitempty"`
 	Needs          [][]int32    `json:"needs,omitempty"`
+	Edits          [][]int32    `json:"edits,omitempty"`
 }
 
 // Side is a billed request that is no call of the conversation.

@@ -113,7 +113,8 @@ func (t *sizedTrace) add(line *tracefile.Line) error {
 		}
 		s.Calls = append(s.Calls, session.Call{
 			Messages: len(s.Messages), Replied: !c.Failed, At: input.FromMilliseconds(input.OrZero(c.AtMS)), Model: t.model,
-			Usage: c.Loaded(), DropsReasoning: c.DropsReasoning, Shrink: c.Shrink.Int(), Needs: c.Needs, MissReason: names.PlainWord(c.MissReason),
+			Usage: c.Loaded(), DropsReasoning: c.DropsReasoning, Shrink: c.Shrink.Int(), MissReason: names.PlainWord(c.MissReason),
+			Needs: c.Needs, Edits: c.Edits,
 		})
 	case line.Compaction != nil:
 		s.Compactions = append(s.Compactions, line.Compaction.Loaded(len(s.Calls)))

@@ -1,0 +1,33 @@
+package routed
+
+import (
+	"slices"
+
+	"github.com/ctxbench/ctxbench/estimator"
+)
+
+// readAgain is the messages that edits have forced the agent to read again since the last rewrite.
+type readAgain map[int32]bool
+
+// forces reports whether an edit has an old line that the agent lacks: held has no message with it, and none was read again.
+// The agent is then taken to have read the latest such message again.
+func (again readAgain) forces(edits [][]int32, held estimator.Prompt, measures []estimator.Measure) (forced bool) {
+	for _, holders := range edits {
+		if !slices.ContainsFunc(holders, func(i int32) bool { return again[i] || held.Holds(int(i), measures[i]) }) {
+			again[holders[len(holders)-1]] = true
+			forced = true
+		}
+	}
+	return forced
+}
+
+// countForcedReread scores the edits of the call that is being served.
+func (sc *Scorer) countForcedReread(held estimator.Prompt, rewritten bool) {
+	if rewritten {
+		clear(sc.readAgain)
+	}
+	if sc.readAgain.forces(sc.session.Calls[sc.call].Edits, held, sc.session.Measures) {
+		sc.Current.ForcedReread = true
+		sc.Metrics.ForcedRereads++
+	}
+}
