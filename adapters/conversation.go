@@ -27,6 +27,7 @@ type Conversation[M any] struct {
 	recorder *recorder.Recorder
 	// history is that of the last request, and needsUsage is Send.NeedsUsage for it.
 	history    []message[M]
+	trimming   trimming[M]
 	needsUsage bool
 	// events wait until the lock is released, so that OnEvent may call the conversation's methods.
 	events []policies.Event
@@ -35,6 +36,7 @@ type Conversation[M any] struct {
 // New starts a conversation.
 func New[M any](format Format[M], options Options) *Conversation[M] {
 	c := &Conversation[M]{format: format, options: options, turn: make(chan struct{}, 1)}
+	c.trimming = trimming[M]{format: format, numbers: options.TrimNumbers}
 	c.upkeep.saved = make(chan []byte, 1)
 	c.inner = policies.Conversation[message[M]]{
 		Policy: options.Policy, Adapter: adapterOf(format), Concurrent: true, Wait: wait,
@@ -57,7 +59,7 @@ func (c *Conversation[M]) Call(ctx context.Context, request Request[M], send fun
 		usage, err := send(ctx, c.sendOf(messages))
 		return message[M]{}, usage, err
 	}
-	if _, err := c.inner.Call(ctx, c.history, time.Now()); err != nil {
+	if _, err := c.inner.Call(ctx, c.admitted(), time.Now()); err != nil {
 		return err
 	}
 	c.scheduleUpkeep(c.upkeep.untilNextCall(ctx))
@@ -74,7 +76,7 @@ func (c *Conversation[M]) Begin(ctx context.Context, request Request[M], open fu
 	if err := c.prepare(&request); err != nil {
 		return nil, err
 	}
-	err = c.inner.Begin(ctx, c.history, time.Now(), func(ctx context.Context, messages []message[M]) error {
+	err = c.inner.Begin(ctx, c.admitted(), time.Now(), func(ctx context.Context, messages []message[M]) error {
 		return open(ctx, c.sendOf(messages))
 	})
 	if err != nil {
@@ -186,6 +188,7 @@ func (c *Conversation[M]) prepare(request *Request[M]) error {
 	}
 	// A summary is written in a goroutine of its own, without the lock.
 	c.inner.Summarize = func(ctx context.Context, messages []message[M], summary policies.SummaryRequest) (string, policies.Usage, error) {
+		messages = withSources(c.format, messages)
 		if summary.Warm {
 			return ask(ctx, Send[M]{Messages: natives(messages), CacheLifetime: summary.CacheLifetime, MaxOutput: summary.MaxOutput})
 		}
@@ -200,6 +203,14 @@ func (c *Conversation[M]) prepare(request *Request[M]) error {
 	return nil
 }
 
+// admitted is the history as the policy gets it.
+func (c *Conversation[M]) admitted() []message[M] {
+	if !c.options.Trim && !c.options.TrimNumbers {
+		return c.history
+	}
+	return c.trimming.apply(c.history)
+}
+
 // fills reports whether the prefix and the history come to some tokens, by a rough count.
 func (c *Conversation[M]) fills(tokens int) bool {
 	const bytesPerToken = 4
@@ -211,5 +222,5 @@ func (c *Conversation[M]) fills(tokens int) bool {
 }
 
 func (c *Conversation[M]) sendOf(messages []message[M]) Send[M] {
-	return Send[M]{Messages: natives(messages), CacheLifetime: c.inner.CacheLifetime(), NeedsUsage: c.needsUsage}
+	return Send[M]{Messages: natives(withSources(c.format, messages)), CacheLifetime: c.inner.CacheLifetime(), NeedsUsage: c.needsUsage}
 }

@@ -41,6 +41,8 @@ type message[M any] struct {
 	// own marks a message that the policy wrote, and joined lists those that this one was made of.
 	own    bool
 	joined []message[M]
+	// trimmed is set on a tool result that passed the trimmer, for as long as it is not cut.
+	trimmed *trimmed
 }
 
 func read[M any](format Format[M], m M) message[M] {
@@ -84,6 +86,9 @@ func adapterOf[M any](format Format[M]) policies.Adapter[message[M]] {
 		FormerContent: func(m message[M]) any { return m.content.former() },
 		User:          func(text string) message[M] { return own(format.User(text)) },
 		Clip: func(m message[M], limit int) message[M] {
+			if m.trimmed != nil && m.trimmed.changed { // what is left of it must hold no pointer
+				m.content.Text = []string{m.trimmed.result.Longest()}
+			}
 			text := policies.ClipText(m.content.plainText(), limit)
 			if m.content.Role != estimator.Assistant {
 				return read(format, format.WithText(m.native, text))

@@ -13,6 +13,9 @@ type Options struct {
 	Policy *policies.Policy
 	// Route overrides the catalog, with the keys of the config file. Its Model defaults to the request's.
 	Route routes.Spec
+	// Trim shortens tool results as they arrive, as --filter trim does, and TrimNumbers as --filter trim-numbers does.
+	// Their effect on the agent's work has not been measured.
+	Trim, TrimNumbers bool
 	// OnEvent is told of each event once the reply has come, or has begun to stream. It may call Save.
 	OnEvent func(policies.Event)
 	// Trace, if set, is written the conversation's trace, which holds no text.
