@@ -95,6 +95,8 @@ type Evidence struct {
 	Tokens bool
 	// Needs is set when Call.Needs was extracted.
 	Needs bool
+	// Edits is set when Call.Edits was.
+	Edits bool
 	// Triggers is set when a log with no text says whether a user or a tool
 	// result led to each call. See [Session.KnowsTurns].
 	Triggers bool
@@ -144,6 +146,8 @@ type Call struct {
 	// use and an earlier message held. The entry lists, in rising order, indexes
 	// of messages that hold it; any one of them in the prompt meets the need.
 	Needs [][]int32
+	// Edits is the same for the lines that the reply's edits replace, which only a message that has them word for word can meet.
+	Edits [][]int32
 }
 
 // Usage is a provider's account of one call, with one meaning for every format.
