@@ -39,6 +39,8 @@ type heldOut struct {
 	// repository numbers that of each session.
 	repository   []int
 	repositories int
+	// filter, if set, is what tool results pass.
+	filter *bench.Filter
 }
 
 func holdOut(t *testing.T, window int) *heldOut {
@@ -47,7 +49,13 @@ func holdOut(t *testing.T, window int) *heldOut {
 	if err != nil {
 		t.Fatal(err)
 	}
-	prepared, err := bench.Prepare(t.Context(), input.Sessions)
+	return heldOutOf(t, input.Sessions, corpus.Repositories(t), window)
+}
+
+// heldOutOf takes sessions, with the repository of each file.
+func heldOutOf(t *testing.T, sessions []*transcript.Session, sources map[string]string, window int) *heldOut {
+	t.Helper()
+	prepared, err := bench.Prepare(t.Context(), sessions)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,7 +63,7 @@ func holdOut(t *testing.T, window int) *heldOut {
 	if h.bench, err = prepared.On(t.Context(), simulator.Spec{Window: window}); err != nil {
 		t.Fatal(err)
 	}
-	sources, numbers := corpus.Repositories(t), map[string]int{}
+	numbers := map[string]int{}
 	for _, s := range prepared.Provenance().Sessions {
 		if _, seen := numbers[sources[s.File]]; !seen {
 			numbers[sources[s.File]] = len(numbers)
@@ -79,6 +87,7 @@ func (h *heldOut) play(change func(*policies.Policy), specs ...string) [][]repla
 		if change != nil {
 			change(c.Policy)
 		}
+		contenders[i] = bench.Filtered(c, h.filter)
 	}
 	if err := h.bench.Score(h.Context(), contenders, nil, func(c, s int, score *replay.SessionScore) { scores[c][s] = *score }); err != nil {
 		h.Fatal(err)
@@ -94,8 +103,8 @@ func specsOf(name string, settings []string, more string) []string {
 	return specs
 }
 
-// trade is a total cost, and the context lost for it.
-type trade struct{ usd, lost float64 }
+// trade is a total cost, and both kinds of loss for it.
+type trade struct{ usd, lost, forced float64 }
 
 // pairing is a rival and the settings of another policy, by repository, on the priced sessions that all of them complete.
 type pairing struct {
@@ -112,6 +121,7 @@ func (h *heldOut) pair(rival []replay.SessionScore, settings [][]replay.SessionS
 	add := func(sum *trade, score *replay.SessionScore) {
 		sum.usd += score.TotalUSD
 		sum.lost += score.LostContext
+		sum.forced += float64(score.ForcedRereads)
 	}
 	for s, repository := range h.repository {
 		incomplete := func(scores []replay.SessionScore) bool { return scores[s].End != bench.Completed }
@@ -134,6 +144,7 @@ func (c *pairing) saving(sample []int) (percent float64, losesMore bool) {
 		for _, r := range sample {
 			total.usd += trades[r].usd
 			total.lost += trades[r].lost
+			total.forced += trades[r].forced
 		}
 		return total
 	}
@@ -141,11 +152,9 @@ func (c *pairing) saving(sample []int) (percent float64, losesMore bool) {
 	best, least := math.Inf(1), before
 	for _, setting := range c.settings {
 		now := sum(setting)
-		if now.lost <= rival.lost {
-			best = min(best, now.usd)
-			if before.lost > rival.lost {
-				best = min(best, now.usd+(before.usd-now.usd)*(rival.lost-now.lost)/(before.lost-now.lost))
-			}
+		if now.lost <= rival.lost && now.forced <= rival.forced {
+			back := min(wayBack(now.lost, before.lost, rival.lost), wayBack(now.forced, before.forced, rival.forced))
+			best = min(best, now.usd, now.usd+(before.usd-now.usd)*back)
 		}
 		if now.lost < least.lost {
 			least = now
@@ -156,6 +165,14 @@ func (c *pairing) saving(sample []int) (percent float64, losesMore bool) {
 		best = least.usd
 	}
 	return 100 * (1 - best/rival.usd), losesMore
+}
+
+// wayBack is the share of the way from one setting's loss to that of the one before that stays within a limit.
+func wayBack(now, before, limit float64) float64 {
+	if before <= limit {
+		return 1
+	}
+	return (limit - now) / (before - now)
 }
 
 func (h *heldOut) everyRepository() []int {

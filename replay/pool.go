@@ -35,7 +35,7 @@ func (p *Pool) UnmarshalJSON(data []byte) error {
 
 // poolWindows sums each policy over a sweep of windows. It returns nil if the window was not swept.
 func (r *Result) poolWindows() []Pool {
-	type key struct{ policy, route, reserve string }
+	type key struct{ policy, filter, route, reserve string }
 	var pools []Pool
 	places := map[key]int{}
 	for i := range r.Results {
@@ -43,7 +43,7 @@ func (r *Result) poolWindows() []Pool {
 		if o.Swept["window"] == "" {
 			continue
 		}
-		k := key{o.Policy, r.Route(o.Route).Base, o.Swept["reserve"]}
+		k := key{o.Policy, o.Filter, r.Route(o.Route).Base, o.Swept["reserve"]}
 		if _, seen := places[k]; !seen {
 			places[k] = len(pools)
 			pool := Pool{Setup: o.Setup, BySession: make([]SessionScore, len(o.BySession))}

@@ -132,6 +132,8 @@ func setupOf(c *Contender, route *bench.Variant) Setup {
 	if c.Policy != nil {
 		setup.Name = cmp.Or(c.Policy.Label, c.Policy.Name, "custom")
 	}
+	setup.Filter = bench.FilterName(c)
+	setup.Name = bench.WithFilter(setup.Name, setup.Filter)
 	// Where both sweep reserve, Swept has the route's: the spec already tells the policies apart.
 	for key, value := range route.Swept {
 		setup.Swept = bench.With(setup.Swept, key, value)
@@ -164,6 +166,12 @@ func (r *routeRun) play(ctx context.Context) error {
 		}
 		o.Round()
 		o.Trigger = r.trigger(o.BySession)
+		if o.Filter == "" {
+			continue
+		}
+		if plain := slices.IndexFunc(r.outcomes, func(p Outcome) bool { return p.Policy == o.Policy && p.Filter == "" }); plain >= 0 {
+			o.FilterEffect = bench.EffectOf(r.outcomes[plain].BySession, o.BySession)
+		}
 	}
 	return nil
 }

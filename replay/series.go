@@ -11,6 +11,7 @@ type Series struct {
 	Session string   `json:"session"`
 	Route   string   `json:"route"`
 	Policy  string   `json:"policy"`
+	Filter  string   `json:"filter,omitempty"`
 	Points  []Sample `json:"points"`
 }
 
@@ -53,7 +54,7 @@ func (r *routeRun) series(ctx context.Context) ([]Series, error) {
 		for c := range r.outcomes {
 			o := &r.outcomes[c]
 			score := &o.BySession[s]
-			series := Series{Session: score.ID, Route: o.Route, Policy: o.Policy}
+			series := Series{Session: score.ID, Route: o.Route, Policy: o.Policy, Filter: o.Filter}
 			switch {
 			case r.samples[c] != nil:
 				series.Points = r.samples[c][s]

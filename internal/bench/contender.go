@@ -37,6 +37,7 @@ type Contender struct {
 	// Swept holds the values that were drawn for it from ranges and lists.
 	Swept map[string]string
 
+	filter *Filter
 	// One of these is set if Policy is not.
 	plan   func(*routed.Session) (*policies.Policy, error)
 	player Player
@@ -70,6 +71,8 @@ func PlayerOf(c *Contender) Player { return c.player }
 // play replays a session. watch, if not nil, gets the account of each call.
 func (c *Contender) play(ctx context.Context, s *routed.Session, watch func(Step)) (SessionScore, error) {
 	switch {
+	case c.filter != nil:
+		return c.playFiltered(ctx, s, watch)
 	case c.Policy != nil:
 		return PlayPolicy(ctx, s, c.Policy, watch)
 	case c.player != nil:

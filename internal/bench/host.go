@@ -23,6 +23,7 @@ type host struct {
 	provider *simulator.Provider
 	policy   *policies.Loop
 	scorer   *routed.Scorer
+	restorer routed.Restorer
 	end      End
 
 	// route is where the call in progress goes. usual has the parts of its request that no policy chooses.
@@ -58,7 +59,7 @@ func PlayPolicy(ctx context.Context, s *routed.Session, policy *policies.Policy,
 	}
 	h := &host{
 		session: s, provider: s.NewProvider(), scorer: s.NewScorer(), end: Completed, watched: watch != nil,
-		lastFold: -thrashCalls, inherited: inheritedMessages(s),
+		restorer: s.NewRestorer(), lastFold: -thrashCalls, inherited: inheritedMessages(s),
 	}
 	h.scorer.Sizes = h.provider.Sizes()
 	if watch != nil {
@@ -164,6 +165,7 @@ func (h *host) feed(i int) {
 
 // request is what any request of the call in progress has. One that chooses no lifetime gets the recorded agent's.
 func (h *host) request(prompt estimator.Prompt, withoutThinking estimator.Ranges, lifetime time.Duration) simulator.Request {
+	h.restorer.Restore(prompt, h.provider.Sizes())
 	request := h.usual
 	request.Prompt = prompt
 	request.WithoutThinking = withoutThinking

@@ -31,7 +31,9 @@ type SessionScore struct {
 	Findings finding.List  `json:"findings,omitempty"`
 	Cuts     []finding.Cut `json:"first_compactions,omitempty"`
 	// Proxy is set for a session whose text was played through a proxy, or beside one.
-	Proxy           *routed.ProxyScore `json:"proxy,omitempty"`
+	Proxy *routed.ProxyScore `json:"proxy,omitempty"`
+	// Filter is set in a row that has one.
+	Filter          *FilterScore `json:"filtered,omitempty"`
 	metrics.Metrics `json:"-"`
 }
 

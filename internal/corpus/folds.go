@@ -11,7 +11,12 @@ import (
 // Repositories maps the file name of each trace to the repository that published its session.
 func Repositories(t testing.TB) map[string]string {
 	t.Helper()
-	table, err := os.ReadFile(Traces(t, "sources.tsv"))
+	return sources(t, Traces(t, "sources.tsv"))
+}
+
+func sources(t testing.TB, file string) map[string]string {
+	t.Helper()
+	table, err := os.ReadFile(file)
 	if err != nil {
 		t.Fatal(err)
 	}

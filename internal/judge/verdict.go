@@ -31,6 +31,7 @@ type Verdict struct {
 // Row names a contender.
 type Row struct {
 	Policy string `json:"policy"`
+	Filter string `json:"filter,omitempty"`
 	Route  string `json:"route,omitempty"`
 	// Index is its place in the list that has its figures: a run's pools if it has any, and otherwise its results.
 	// It is -1 for a row that stands in no list.

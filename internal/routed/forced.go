@@ -26,7 +26,10 @@ func (sc *Scorer) countForcedReread(held estimator.Prompt, rewritten bool) {
 	if rewritten {
 		clear(sc.readAgain)
 	}
-	if sc.readAgain.forces(sc.session.Calls[sc.call].Edits, held, sc.session.Measures) {
+	s := sc.session
+	_, deleted := s.deleted(sc.call)
+	byFilter := sc.readAgain.forces(deleted, nil, s.Measures)
+	if sc.readAgain.forces(s.Calls[sc.call].Edits, held, s.Measures) || byFilter {
 		sc.Current.ForcedReread = true
 		sc.Metrics.ForcedRereads++
 	}

@@ -53,6 +53,9 @@ func (l *losses) serve(c *servedCall) (missed bool, lost float64) {
 	} else if tail := wholeTail(held); tail.To == 0 || int(s.Recording.calls[c.call].oldest) < tail.From {
 		missed, lost = l.summaries.loss(held, s.Calls[c.call].Needs, &route.Recall)
 	}
+	if deleted, _ := s.deleted(c.call); deleted { // no summary can have seen it
+		missed, lost = true, 1
+	}
 	l.rereads.serve(route, c.size, c.longLife, lost)
 	return missed, lost
 }

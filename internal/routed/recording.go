@@ -220,16 +220,21 @@ func (r *Recording) describeCalls() {
 		for ; next < call.Messages; next++ {
 			about.userTurn = about.userTurn || r.Messages[next].Role == estimator.User
 		}
-		about.oldest = math.MaxInt32
-		for _, holders := range call.Needs {
-			about.oldest = min(about.oldest, holders[len(holders)-1])
-		}
+		about.oldest = oldestNeeded(call.Needs)
 	}
 	for _, side := range r.Side {
 		if side.Call > 0 && (side.Kind == session.Advisor || side.Kind == session.Iteration) {
 			r.calls[side.Call-1].hasPasses = true
 		}
 	}
+}
+
+func oldestNeeded(needs [][]int32) int32 {
+	oldest := int32(math.MaxInt32)
+	for _, holders := range needs {
+		oldest = min(oldest, holders[len(holders)-1])
+	}
+	return oldest
 }
 
 // output is the size of the reply to call i. Some logs understate it, so it is the larger of the logged count and the

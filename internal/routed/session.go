@@ -32,6 +32,9 @@ type Session struct {
 	// Unfittable is set when the prefix, a pending message and the reserve exceed the window.
 	Unfittable bool
 
+	// spec is the route that it was set on, and filtering what a filter made of it, if any.
+	spec      *simulator.Spec
+	filtering *Filtering
 	// ownPrefix is set unless the route replaces the recorded prefix.
 	ownPrefix bool
 	// arrivals says what is new at each call.
@@ -85,6 +88,7 @@ func (r *Recording) On(spec *simulator.Spec) (*Session, error) {
 		}
 	}
 	s := r.newSession(models)
+	s.spec = spec
 	s.resize(spec)
 	s.findArrivals()
 	provider := s.NewProvider()

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/simulator"
 )
@@ -64,7 +65,7 @@ func newBaseline(r *replay.Result) (*baseline, error) {
 		o := &r.Results[i]
 		s := newSetup(o, r.Route(o.Route))
 		if namesakes[s.setupKey] > 1 {
-			s.Name = o.Policy
+			s.Name = s.Policy
 		}
 		if taken[s.setupKey] {
 			return nil, fmt.Errorf("two policies are both %s, so a baseline cannot tell them apart: give each a label of its own", s.setupKey)
@@ -88,7 +89,7 @@ func newSetup(o *replay.Outcome, route *replay.RouteInfo) setup {
 		spec = append(spec, prices...)
 	}
 	digest := sha256.Sum256(spec)
-	s := setup{setupKey: setupKey{o.Route, o.Name}, Policy: o.Policy, RouteDigest: fmt.Sprintf("%x", digest[:4])}
+	s := setup{setupKey: setupKey{o.Route, o.Name}, Policy: bench.WithFilter(o.Policy, o.Filter), RouteDigest: fmt.Sprintf("%x", digest[:4])}
 	if route.Spec.Model != "" && len(route.Models) > 0 {
 		s.Model = route.Models[0].Model
 	}

@@ -139,7 +139,8 @@ func Explain(path string, explanations []replay.Explanation) error {
 	}
 	setups := make([]setup, len(explanations))
 	for i := range explanations {
-		setups[i] = setup{setupKey: setupKey{explanations[i].Route, explanations[i].Name}, Policy: explanations[i].Policy}
+		e := &explanations[i]
+		setups[i] = setup{setupKey: setupKey{e.Route, e.Name}, Policy: bench.WithFilter(e.Policy, e.Filter)}
 	}
 	matched := matchSetups(old.setups, setups)
 	if len(matched.added) > 0 {

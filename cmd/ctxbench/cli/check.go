@@ -83,6 +83,9 @@ func (c *checker) compare(cmd *cobra.Command, paths []string) (*gate.Comparison,
 	if len(paths) == 0 && !onlyOf(c.baseline, input.Sessions) {
 		return nil, fmt.Errorf("name the PATH of the sessions: %s was not made from the built-in synthetic ones", c.baseline)
 	}
+	if err := c.flags.filters.addTo(cmd, &options, input, input.Sessions); err != nil {
+		return nil, err
+	}
 	options.ScoresOnly = *c.out == ""
 	result, err := replayAll(cmd, paths, input, options)
 	if err != nil {

@@ -44,6 +44,9 @@ func explainCommand() *cobra.Command {
 			return err
 		}
 		options, err := explainOptions(&flags, chosen, len(paths) > 0 && baseline == "")
+		if err == nil {
+			err = flags.filters.addTo(cmd, &options, input, []*transcript.Session{chosen})
+		}
 		if err != nil {
 			return err
 		}

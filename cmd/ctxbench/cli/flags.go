@@ -187,13 +187,15 @@ func (f *routeFlags) namesOwnRoute() bool {
 // replayFlags say what to replay through, and on.
 type replayFlags struct {
 	routeFlags
-	specs  []string
-	agents agentFlags
+	specs   []string
+	agents  agentFlags
+	filters filterFlags
 }
 
 func (f *replayFlags) add(cmd *cobra.Command) {
 	f.routeFlags.add(cmd)
 	f.agents.add(cmd)
+	f.filters.add(cmd)
 	cmd.Flags().StringArrayVar(&f.specs, "policy", nil, "`SPEC`: name, name:key=value,key=value, or all; repeats")
 	complete(cmd, "policy", func() []string { return slices.Concat(policyNames(), replay.References(), []string{"all"}) })
 }
@@ -216,6 +218,9 @@ func (f *replayFlags) read(cmd *cobra.Command, reader *reader, paths []string) (
 func (f *replayFlags) options(defaultSpecs ...string) (replay.Options, *config.Config, error) {
 	options := replay.Options{Windows: f.windows, Reserves: f.reserves}
 	c, routes, err := f.named()
+	if err == nil {
+		_, err = f.filters.parse()
+	}
 	if err != nil {
 		return options, nil, err
 	}

@@ -33,6 +33,9 @@ func runCommand() *cobra.Command {
 		if err == nil {
 			err = addRecording(&options, len(paths) > 0 && len(flags.names) > 0)
 		}
+		if err == nil {
+			err = flags.filters.addTo(cmd, &options, input, input.Sessions)
+		}
 		if err != nil {
 			return err
 		}

@@ -57,9 +57,16 @@ func Write(w io.Writer, f doc.Format, explanations []replay.Explanation, all boo
 // explanation says how a session ended, and then shows its calls. If short is set, it keeps to a screen.
 func explanation(e *replay.Explanation, all, short bool) doc.Document {
 	d := doc.Document{{
-		Table:   doc.Table{Title: fmt.Sprintf("%s (%s) under %s, route %s", e.Session.File, e.Session.ID, e.Policy, e.Route)},
+		Table:   doc.Table{Title: fmt.Sprintf("%s (%s) under %s, route %s", e.Session.File, e.Session.ID, bench.WithFilter(e.Policy, e.Filter), e.Route)},
 		Verdict: append([]string{ending(e)}, lists.Map(e.Score.Findings, sentence)...),
 	}}
+	if f := e.Score.Filter; f != nil {
+		note := fmt.Sprintf("The filter removes %s tokens of tool results.", words.OutOf(f.RemovedTokens, f.ResultTokens))
+		if len(f.LossyCalls) > 0 {
+			note += " These calls use text that it deleted: " + words.Some(lists.Map(f.LossyCalls, strconv.Itoa), common.MaxListed) + "."
+		}
+		d[0].Verdict = append(d[0].Verdict, note)
+	}
 	if e.Baseline != nil {
 		d = append(d, doc.Block{Table: fromBaseline(e)})
 	}

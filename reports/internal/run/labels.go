@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/plot"
 	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/internal/words"
@@ -49,7 +50,7 @@ type labeller struct {
 }
 
 func (l *labeller) familyOf(r *row) family {
-	text := unswept(r.Setup)
+	text := bench.WithFilter(unswept(r.Setup), r.Filter)
 	f, seen := l.bySpec[text]
 	if seen {
 		return f
@@ -58,7 +59,7 @@ func (l *labeller) familyOf(r *row) family {
 	if !r.isReference() {
 		l.hues++
 	}
-	if parsed, _ := spec.Split(text); len(text) > longestLabel || parsed.Has("label") {
+	if parsed, _ := spec.Split(r.Policy); len(text) > longestLabel || parsed.Has("label") {
 		l.footnotes++
 		f.label = fmt.Sprintf("%s [%d]", words.Clip(r.Name, longestLabel), l.footnotes)
 		f.note = f.label + " is " + text

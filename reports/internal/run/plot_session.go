@@ -23,13 +23,13 @@ type track struct {
 
 // followedSessions returns what the result followed on this route, for each session, the most telling first.
 func (c *routeComparison) followedSessions(result *replay.Result) [][]track {
-	rows := map[[2]string]*row{}
+	rows := map[[3]string]*row{}
 	for _, r := range c.unpooled().rows {
-		rows[[2]string{r.Route, r.Policy}] = r
+		rows[[3]string{r.Route, r.Policy, r.Filter}] = r
 	}
 	var followed [][]track
 	for _, series := range result.Series {
-		r := rows[[2]string{series.Route, series.Policy}]
+		r := rows[[3]string{series.Route, series.Policy, series.Filter}]
 		session := slices.IndexFunc(result.Sessions, func(s replay.SessionInfo) bool { return s.ID == series.Session })
 		if r == nil || session < 0 || len(series.Points) == 0 {
 			continue

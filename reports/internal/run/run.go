@@ -58,11 +58,19 @@ func rawResults(result *replay.Result) doc.Table {
 		maps.Copy(swept, result.Results[i].Swept)
 	}
 	keys := slices.Sorted(maps.Keys(swept))
-	t := doc.Table{Columns: doc.Right(append([]string{"policy", "name", "route"}, keys...)...)}
+	columns := append([]string{"policy", "name", "route"}, keys...)
+	filtered := slices.ContainsFunc(result.Results, func(o replay.Outcome) bool { return o.Filter != "" })
+	if filtered {
+		columns = append(columns, "filter")
+	}
+	t := doc.Table{Columns: doc.Right(columns...)}
 	var scores []*metrics.Metrics
 	for i := range result.Results {
 		o := &result.Results[i]
 		t.Rows = append(t.Rows, append([]string{o.Policy, o.Name, o.Route}, common.ValuesOf(o.Swept, keys)...))
+		if filtered {
+			t.Rows[i] = append(t.Rows[i], o.Filter)
+		}
 		scores = append(scores, &o.Metrics)
 	}
 	common.RawMetrics(&t, scores)
@@ -89,7 +97,7 @@ func (c *routeComparison) tables(limit int, tradeFirst bool) (d doc.Document) {
 	if last := &d[len(d)-1]; len(shown) < len(c.ranked) {
 		last.Notes = append(last.Notes, fmt.Sprintf("These are the best %s settings. --verbose and result.json have them all.", words.OutOf(len(shown), len(c.ranked))))
 	}
-	return d
+	return append(d, c.filterTable(limit)...)
 }
 
 // details is the table that stands behind the main one.
