@@ -27,6 +27,8 @@ var counts = []Count{
 	{metrics.MustFind("overflows"), 1},
 	{metrics.MustFind("truncated_replies"), 1},
 	{metrics.MustFind("forced_rereads"), 1},
+	{metrics.MustFind("image_misses"), 1},
+	{metrics.MustFind("fetchable_misses"), 1},
 }
 
 // Difference pairs the count on some sessions. Its band is that of events which come by chance, in clusters.

@@ -26,6 +26,9 @@ func (sc *Scorer) countForcedReread(held estimator.Prompt, rewritten bool) {
 	if rewritten {
 		clear(sc.readAgain)
 	}
+	if sc.Proxy != nil { // what a proxy took out is found by comparing texts
+		held = sc.Proxy.Recorded
+	}
 	s := sc.session
 	_, deleted := s.deleted(sc.call)
 	byFilter := sc.readAgain.forces(deleted, nil, s.Measures)

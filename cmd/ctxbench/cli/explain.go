@@ -43,7 +43,7 @@ func explainCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		options, err := explainOptions(&flags, chosen, len(paths) > 0 && baseline == "")
+		options, err := explainOptions(&flags, chosen, len(paths) > 0 && baseline == "" && len(flags.filters.given) == 0)
 		if err == nil {
 			err = flags.filters.addTo(cmd, &options, input, []*transcript.Session{chosen})
 		}

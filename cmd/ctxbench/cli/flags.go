@@ -225,7 +225,10 @@ func (f *replayFlags) options(defaultSpecs ...string) (replay.Options, *config.C
 		return options, nil, err
 	}
 	for _, route := range firstOf(routes, c.Routes, []config.Route{{}}) {
-		defaults := f.agents.defaults(firstOf(route.Policies, c.Policies, defaultSpecs))
+		defaults := firstOf(route.Policies, c.Policies, defaultSpecs)
+		if len(f.filters.given) == 0 { // a filter needs policies, also beside an agent or a proxy
+			defaults = f.agents.defaults(defaults)
+		}
 		contenders, err := replay.Contenders(firstOf(config.Specs(f.specs), defaults)...)
 		if err != nil {
 			return options, nil, err
