@@ -301,7 +301,7 @@ func (a *advisor) findHarm(r *row) {
 		if judge.Harms(before, after) {
 			r.Harms = append(r.Harms, m.route)
 		}
-		r.mayLoseMore = r.mayLoseMore || judge.Loss.Difference(before, after).Direction == judge.Worse
+		r.mayLoseMore = r.mayLoseMore || new(judge.Pair(before, after)).LosesMore()
 	}
 }
 

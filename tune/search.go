@@ -237,7 +237,7 @@ func (s *search) chooseUpkeep(ctx context.Context) error {
 	best := s.table.untuned
 	for _, r := range rows {
 		c := judge.Pair(s.table.untuned.scores, r.scores)
-		if !c.Cost.WorthChanging || c.Loss.Direction == judge.Worse || len(r.Harms) > 0 || r.Cost >= best.Cost {
+		if !c.Cost.WorthChanging || c.LosesMore() || len(r.Harms) > 0 || r.Cost >= best.Cost {
 			continue
 		}
 		if len(r.Swept) <= len(best.Swept) || judge.Cost.Difference(best.scores, r.scores).WorthChanging {
