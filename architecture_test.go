@@ -17,7 +17,7 @@ var layers = []string{
 	"internal/cachemiss internal/catalog internal/corpus internal/fastjson internal/finish internal/hashes internal/jsonscan internal/logtext internal/picture",
 	"internal/pool internal/promptsize internal/shell internal/skips internal/spec internal/stats internal/store internal/units",
 	"internal/version internal/words internal/content internal/agents estimator estimator/tiktoken",
-	"estimator/toolkind internal/needs internal/filler internal/staged internal/plot transcript/session",
+	"estimator/toolkind internal/trim internal/needs internal/filler internal/staged internal/plot transcript/session",
 	"internal/yamlkeys internal/api internal/doc internal/finding internal/refusal",
 
 	// The loop and the simulated provider, which know nothing of each other.
@@ -38,7 +38,7 @@ var layers = []string{
 
 	// Scoring, judging and replaying.
 	"internal/judge internal/routed",
-	"internal/bench internal/regression",
+	"internal/bench internal/filter internal/regression",
 	"internal/validation replay/internal/clairvoyant",
 	"replay",
 	"replay/gate tune",

@@ -70,8 +70,8 @@ func TestClairvoyantRenewsTheCacheOnlyWhereThatPays(t *testing.T) {
 	}
 }
 
-func TestNoPolicyPassesClairvoyant(t *testing.T) {
-	got := outcomesOf(t, fixtures.Builtin(), replay.Clairvoyant, "all", "adaptive:context=20k")
+func TestNoPresetPassesClairvoyant(t *testing.T) {
+	got := outcomesOf(t, fixtures.Builtin(), replay.Clairvoyant, "all")
 	best := got[0]
 	for _, other := range got[1:] {
 		if other.Served >= best.Served && other.TotalUSD < best.TotalUSD {

@@ -68,7 +68,7 @@ func TestCorpusWithoutUsage(t *testing.T) {
 		s := corpusSessions(t, name)[0]
 		logtest.WantSame(t, name, len(s.Calls), calls)
 		logtest.WantSame(t, name+": format", s.Format, path.Dir(name))
-		logtest.WantSame(t, name+": evidence", s.Has, session.Evidence{Text: true, Tokens: true, Needs: true})
+		logtest.WantSame(t, name+": evidence", s.Has, session.Evidence{Text: true, Tokens: true, Needs: true, Edits: true})
 	}
 	// That log states only a sum of its prompts, by another tokenizer.
 	const sent = 122_612

@@ -41,7 +41,7 @@ func TestAFilterThatDeletesEverythingIsCheapAndLoses(t *testing.T) {
 	if effect["lossy_calls"] != 2.0 || row["lost_context"] != 2.0 || row["forced_rereads"] != 1.0 {
 		t.Errorf("%v calls lost something: %v of context, and %v forced re-reads", effect["lossy_calls"], row["lost_context"], row["forced_rereads"])
 	}
-	if out := succeed(t, append([]string{"explain"}, args...)...); !strings.Contains(out, "21 and 22") || strings.Contains(out, "secret") {
+	if out := succeed(t, append([]string{"explain"}, args...)...); !strings.Contains(strings.Join(strings.Fields(out), " "), "deleted: 21 and 22") || strings.Contains(out, "secret") {
 		t.Errorf("explain says:\n%s", out)
 	}
 }
