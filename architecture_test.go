@@ -47,7 +47,7 @@ var layers = []string{
 	// The simulated provider over HTTP.
 	"internal/provider",
 	"internal/httpapi",
-	"serve internal/play",
+	"serve internal/play internal/textplay",
 	"internal/audit",
 
 	// Policies in front of SDKs.

@@ -47,7 +47,9 @@ type Result struct {
 type Setup struct {
 	// Policy is the spec as it was written, with any range replaced by one value.
 	Policy string `json:"policy"`
-	// Name is the policy's label, or else its name.
+	// Filter names the filter that tool results passed, if any.
+	Filter string `json:"filter,omitempty"`
+	// Name is the policy's label, or else its name, with any filter.
 	Name  string `json:"name"`
 	Route string `json:"route"`
 	Kind  Kind   `json:"kind,omitempty"`
@@ -59,7 +61,9 @@ type Setup struct {
 type Outcome struct {
 	Setup
 	// Trigger is the mean of those of the sessions on the route's most used model, or 0 if the policy has none.
-	Trigger         int `json:"trigger,omitempty"`
+	Trigger int `json:"trigger,omitempty"`
+	// FilterEffect is what its filter changes, if it has one.
+	FilterEffect    *bench.FilterEffect `json:"filter_effect,omitempty"`
 	metrics.Metrics `json:"-"`
 	BySession       []SessionScore `json:"by_session"`
 }
@@ -68,8 +72,9 @@ type Outcome struct {
 func (o Outcome) MarshalJSON() ([]byte, error) {
 	head := struct {
 		Setup
-		Trigger int `json:"trigger,omitempty"`
-	}{o.Setup, o.Trigger}
+		Trigger      int                 `json:"trigger,omitempty"`
+		FilterEffect *bench.FilterEffect `json:"filter_effect,omitempty"`
+	}{o.Setup, o.Trigger, o.FilterEffect}
 	return metrics.Marshal(head, &o.Metrics, map[string]any{"by_session": o.BySession})
 }
 

@@ -128,7 +128,7 @@ func (s *Setup) entry(index int, total *metrics.Metrics, sessions []SessionScore
 		preference++
 	}
 	return &judge.Contender{
-		Row: judge.Row{Policy: s.Policy, Route: s.Route, Index: index}, Total: total, Sessions: bench.MetricsOf(sessions),
+		Row: judge.Row{Policy: s.Policy, Filter: s.Filter, Route: s.Route, Index: index}, Total: total, Sessions: bench.MetricsOf(sessions),
 		Reference: s.Kind == Reference, Recorded: is(AsRecorded), Guard: is("hard-guard"), Preference: preference,
 	}
 }

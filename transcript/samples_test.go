@@ -40,16 +40,16 @@ func TestSamples(t *testing.T) {
 			s := logtest.SessionIn(t, logtest.Sample(t, name))
 			logtest.WantSame(t, "format", s.Format, format)
 			logtest.WantSame(t, "calls", len(s.Calls), 4)
-			has, roles := session.Evidence{Usage: true, Cache: true, Times: true, Text: true, Needs: true}, "uatataua"
+			has, roles := session.Evidence{Usage: true, Cache: true, Times: true, Text: true, Needs: true, Edits: true}, "uatataua"
 			switch {
 			case format == "usage":
 				has.Text, has.Needs, roles = false, false, "uauauaua"
 			case format == "trace":
 				has.Needs = false
 			case format == "swe-agent":
-				has, roles = session.Evidence{Text: true, Tokens: true, Needs: true}, "uatatata"
+				has, roles = session.Evidence{Text: true, Tokens: true, Needs: true, Edits: true}, "uatatata"
 			case name == "message-list.json":
-				has = session.Evidence{Text: true, Tokens: true, Needs: true}
+				has = session.Evidence{Text: true, Tokens: true, Needs: true, Edits: true}
 			}
 			logtest.WantSame(t, "evidence", s.Has, has)
 			logtest.WantSame(t, "roles", logtest.RolesOf(s), roles)

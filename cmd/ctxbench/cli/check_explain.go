@@ -53,6 +53,7 @@ func addExplainCommands(cmd *cobra.Command, c *gate.Comparison, result *replay.R
 func outcomeFlags(cmd *cobra.Command, result *replay.Result, o *replay.Outcome) []string {
 	given := cmd.Flags()
 	words := []string{"--policy", shell.Word(o.Policy)}
+	words = append(words, filterWords(cmd, o.Filter)...)
 	agents, _ := given.GetStringArray("agent")
 	for _, agent := range agents {
 		if name, _, _ := strings.Cut(agent, "="); strings.TrimSpace(name) == o.Policy {

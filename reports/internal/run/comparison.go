@@ -106,8 +106,8 @@ func (c *routeComparison) addRows(result *replay.Result) {
 	bases, policies := map[string]bool{c.name: true}, map[string]bool{}
 	for _, ranked := range c.verdict.Ranking {
 		policies[ranked.Policy] = true
-		if c.acrossRoutes() {
-			bases[result.Route(ranked.Route).Base] = true
+		if route := result.Route(ranked.Route); route != nil && c.acrossRoutes() {
+			bases[route.Base] = true
 		}
 	}
 	for i := range result.Results {

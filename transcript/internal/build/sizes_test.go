@@ -24,7 +24,7 @@ func TestEvenSessionIsSizedExactly(t *testing.T) {
 	logtest.WantSame(t, "prefix", s.Prefix, session.Message{Measure: estimator.Measure{Role: estimator.System, Bytes: 4000}, Size: 1000})
 	logtest.WantSame(t, "sizes", logtest.MessageSizes(s), slices.Repeat([]int{1000}, 120))
 	logtest.WantSame(t, "last call's time", s.Calls[59].At, 118*time.Second)
-	logtest.WantSame(t, "evidence", s.Has, session.Evidence{Usage: true, Cache: true, Times: true, Text: true, Needs: true})
+	logtest.WantSame(t, "evidence", s.Has, session.Evidence{Usage: true, Cache: true, Times: true, Text: true, Needs: true, Edits: true})
 }
 
 func TestGrowthIsShared(t *testing.T) {

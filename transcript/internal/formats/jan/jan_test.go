@@ -75,6 +75,6 @@ func TestWhatACutMeans(t *testing.T) {
 		logtest.WantSame(t, name+": roles", roles, c.roles)
 		logtest.WantSame(t, name+": compactions", kinds, c.kinds)
 		logtest.WantSame(t, name+": calls", logtest.SumTotals(sessions).Calls, 4)
-		logtest.WantSame(t, name+": evidence", sessions[0].Has, session.Evidence{Text: true, Tokens: true, Needs: true})
+		logtest.WantSame(t, name+": evidence", sessions[0].Has, session.Evidence{Text: true, Tokens: true, Needs: true, Edits: true})
 	}
 }

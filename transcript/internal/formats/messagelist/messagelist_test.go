@@ -34,7 +34,7 @@ func TestMessageListShapes(t *testing.T) {
 			logtest.WantSame(t, "roles", logtest.RolesOf(s), "uata")
 			// A token for each word, and one for the braces.
 			logtest.WantSame(t, "totals", s.Totals(), session.Totals{Calls: 2, PromptTokens: 5 + 8, OutputTokens: 2 + 2, PeakPromptTokens: 8})
-			logtest.WantSame(t, "evidence", s.Has, session.Evidence{Text: true, Tokens: true, Needs: true})
+			logtest.WantSame(t, "evidence", s.Has, session.Evidence{Text: true, Tokens: true, Needs: true, Edits: true})
 		})
 	}
 }
