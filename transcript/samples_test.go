@@ -43,9 +43,9 @@ func TestSamples(t *testing.T) {
 			has, roles := session.Evidence{Usage: true, Cache: true, Times: true, Text: true, Needs: true, Edits: true}, "uatataua"
 			switch {
 			case format == "usage":
-				has.Text, has.Needs, roles = false, false, "uauauaua"
+				has.Text, has.Needs, has.Edits, roles = false, false, false, "uauauaua"
 			case format == "trace":
-				has.Needs = false
+				has.Needs, has.Edits = false, false
 			case format == "swe-agent":
 				has, roles = session.Evidence{Text: true, Tokens: true, Needs: true, Edits: true}, "uatatata"
 			case name == "message-list.json":

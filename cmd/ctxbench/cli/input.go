@@ -59,8 +59,7 @@ func (r *reader) read(cmd *cobra.Command, paths []string, countTokens bool) (*tr
 		return nil, err
 	}
 	options.CountTokens, options.Projects, options.Names = countTokens, r.projects, r.names
-	options.IndexText = proxies != nil
-	options.IndexText = options.IndexText || cmd.Flags().Changed("filter")
+	options.IndexText = proxies != nil || cmd.Flags().Changed("filter")
 	input, err := transcript.Read(cmd.Context(), paths, options)
 	bar.finish()
 	if err == nil && !r.quiet {
