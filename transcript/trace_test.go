@@ -40,11 +40,11 @@ func firstReleaseSession() *transcript.Session {
 		},
 		Calls: []session.Call{
 			{Messages: 1, Replied: true, Model: "gpt-5", Usage: usage},
-			{Messages: 3, At: 1500 * time.Microsecond, Model: "gpt-5", Usage: usage, DropsReasoning: true, Shrink: 7, Needs: [][]int32{{0, 2}, {1}}},
+			{Messages: 3, At: 1500 * time.Microsecond, Model: "gpt-5", Usage: usage, DropsReasoning: true, Shrink: 7, Edits: [][]int32{{0}}, Needs: [][]int32{{0, 2}, {1}}},
 			{Messages: 3, Replied: true, At: 400*24*time.Hour + time.Millisecond},
 		},
 		Compactions: []session.Compaction{{Call: 2, Manual: true, Summarizer: usage}, {Call: 3}},
-		Has:         session.Evidence{Usage: true, Cache: true, Times: true, Text: true, Tokens: true, Needs: true},
+		Has:         session.Evidence{Usage: true, Cache: true, Times: true, Text: true, Tokens: true, Needs: true, Edits: true},
 	}
 }
 
@@ -92,8 +92,8 @@ func TestTraceHoldsEveryField(t *testing.T) {
 	}
 	s := fullSession()
 	walk("Session", reflect.ValueOf(*s))
-	// No trace holds the first six, and a prefix is neither a result nor a reply.
-	leftOut := regexp.MustCompile(`\.(FormerID|PrivateModels|Start|Tool|Project|Subject|Prefix\.Measure\.(Kind|Error|SameFile|ArgumentBytes|ThinkingBytes|Standing|Configures|RefersBack))$`)
+	// No trace holds the first seven, and a prefix is neither a result nor a reply.
+	leftOut := regexp.MustCompile(`\.(FormerID|PrivateModels|Prices|Start|Tool|Project|Subject|Prefix\.Measure\.(Kind|Error|SameFile|ArgumentBytes|ThinkingBytes|Standing|Configures|RefersBack))$`)
 	for path, isSet := range set {
 		if !isSet && !leftOut.MatchString(path) {
 			t.Errorf("set %s in fullSession, and store it in traces", path)
