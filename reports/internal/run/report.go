@@ -77,7 +77,7 @@ func Report(result *replay.Result) *doc.Report {
 	answers = slices.Concat(saverAnswers(result), answers, proxyBreaks(result))
 	answers[0].Heading = "Verdict"
 	if len(details) > 0 {
-		details[0].Heading = "Route by route"
+		details[0].Heading = "In detail"
 	}
 	if shown > maxPlottedRoutes {
 		sessions = append(sessions, doc.Prose(fmt.Sprintf("Plots and sessions are shown for the first %d routes.", maxPlottedRoutes)))
