@@ -134,3 +134,13 @@ func TestWarningsHaveCodesInEveryVerb(t *testing.T) {
 		}
 	}
 }
+
+func TestOnePolicyIsHeldAgainstTheRecordingOnlyIfItServesEveryCall(t *testing.T) {
+	inWorkedExample(t)
+	if got := succeed(t, "run", "logs", "--route", "small", "--policy", "pi"); !strings.Contains(got, "pi on route small would change the recorded") {
+		t.Errorf("a policy that serves all gives:\n%s", got)
+	}
+	if got := succeed(t, "run", "logs", "--route", "small", "--policy", "none"); strings.Contains(got, "would change the recorded") {
+		t.Errorf("a policy that quits is credited with a saving:\n%s", got)
+	}
+}

@@ -58,9 +58,9 @@ func (c *routeComparison) answer(opening func(string) string) string {
 	v, best := c.verdict, c.best()
 	merit := merits[v.Reason]
 	switch {
-	case v.Kind == judge.Alone && v.Difference(judge.FromRecorded) != nil:
+	case v.Kind == judge.Alone && v.Difference(judge.FromRecorded) != nil && best.Served == best.Calls && c.basis.InDollars():
 		if share, known := v.Difference(judge.FromRecorded).Cost.Share(); known {
-			return fmt.Sprintf("%s would change the recorded %s by %s.", best.label, c.costField().Title, words.SignedPercent(share))
+			return fmt.Sprintf("%s on route %s would change the recorded %s by %s.", best.label, best.base, c.costField().Title, words.SignedPercent(share))
 		}
 		fallthrough
 	case v.Kind == judge.Alone:
