@@ -171,6 +171,8 @@ func anyHolds(entries []*provider.Entry, text string) bool {
 type contents struct {
 	scanner needs.Scanner
 	known   map[uint64]*entryContent
+	// edited holds the entries that were taken out, and in which an edit has since needed a line. The agent would read each again once.
+	edited map[uint64]bool
 }
 
 type entryContent struct {
@@ -222,10 +224,13 @@ func (c *contents) misses(reply *message, sent []sentEntry, seen *provider.Promp
 			kept = append(kept, &entries[i])
 		}
 	}
-	holds := func(entries []*provider.Entry, line string) bool {
-		return slices.ContainsFunc(entries, func(e *provider.Entry) bool {
-			return slices.ContainsFunc(c.of(e).texts, func(text string) bool { return strings.Contains(text, line) })
-		})
+	holder := func(entries []*provider.Entry, line string) *provider.Entry {
+		for _, e := range slices.Backward(entries) {
+			if slices.ContainsFunc(c.of(e).texts, func(text string) bool { return strings.Contains(text, line) }) {
+				return e
+			}
+		}
+		return nil
 	}
 	var arguments []string
 	for _, call := range reply.calls {
@@ -236,7 +241,12 @@ func (c *contents) misses(reply *message, sent []sentEntry, seen *provider.Promp
 		}
 		for line := range strings.Lines(strings.Join(values, "\n")) {
 			line = strings.TrimSpace(strings.TrimPrefix(line, "-")) // as a patch marks the old text
-			edit = edit || len(line) >= leastQuoted && holds(removed, line) && !holds(kept, line)
+			if len(line) < leastQuoted {
+				continue
+			}
+			if latest := holder(removed, line); latest != nil && holder(kept, line) == nil {
+				edit, c.edited[latest.Hash] = true, true
+			}
 		}
 	}
 	sets := func(entries []*provider.Entry) (all []needs.Set) {

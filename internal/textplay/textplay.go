@@ -84,7 +84,7 @@ func New(s *routed.Session, text *logtext.Session, scorer *routed.Scorer, option
 	p := &Player{
 		options: options, session: s, script: newScript(s, text), scorer: scorer,
 		Conversation: provider.NewConversation(s.NewProvider(), counter, provider.SummaryOrders{}),
-		contents:     contents{known: map[uint64]*entryContent{}}, standInSavings: map[uint64]int{},
+		contents:     contents{known: map[uint64]*entryContent{}, edited: map[uint64]bool{}}, standInSavings: map[uint64]int{},
 	}
 	p.Handler = httpapi.New(p, s.Route(0), counter, maxBodyBytes)
 	p.encoder = newEncoder(cmp.Or(options.API, apiOf(s.MainRoute())), options.Stream, prefixOf(options.Prefix, p.script, &text.Prefix, counter))

@@ -194,6 +194,11 @@ func TestLossIsMatchedByContent(t *testing.T) {
 			t.Errorf("%s: got %+v and %v, want %+v and %v", name, score.Misses, counts, tc.want, tc.counts)
 		}
 	}
+	for want, change := range []rewrite{noName, noLine} {
+		if m, _ := fourCalls(t, claude, Options{}, change); m.ForcedRereads != want {
+			t.Errorf("%d edits force a re-read, want %d", m.ForcedRereads, want)
+		}
+	}
 	if m, _ := fourCalls(t, claude, Options{}, replacing(2, "Mend the build.", "Go on.")); m.AbsentRequests != 3 {
 		t.Errorf("%d calls lack the user's request, want 3", m.AbsentRequests)
 	}
@@ -245,8 +250,8 @@ func TestNonsenseIsAnErrorThatQuotesNothing(t *testing.T) {
 }
 
 func TestDirectCostsWhatRealSessionsDid(t *testing.T) {
-	for _, agent := range corpus.Agents(t) {
-		in, err := transcript.Read(t.Context(), []string{agent}, transcript.Options{IndexText: true})
+	for _, agent := range []string{"claude-code", "codex"} {
+		in, err := transcript.Read(t.Context(), []string{corpus.Path(t, agent)}, transcript.Options{IndexText: true})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -101,10 +101,15 @@ func (p *Player) Call(r *provider.Request, d provider.Delivery) (*provider.Reply
 	x.Retry = now.refused
 	x.Response.Usage.Output = p.session.Output(now.index)
 	changed := p.noteBreak(r, x)
+	edited := len(p.contents.edited)
 	p.noteChanges(r, x)
 	p.scorer.Proxy.Recorded = now.held
 	p.scorer.Score(&x.Exchange, now.arrived.held(now.held, p.session.Measures))
 	p.scorer.Current.Changed = changed
+	if p.scorer.Proxy.Lost && len(p.contents.edited) > edited && !p.scorer.Current.ForcedReread {
+		p.scorer.Current.ForcedReread = true
+		p.scorer.Metrics.ForcedRereads++
+	}
 	now.served, p.last = true, r
 
 	a := x.Reply()
