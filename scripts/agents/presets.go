@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/agents"
+	"github.com/ctxbench/ctxbench/replay"
 )
 
 // tolerance is how far a preset may be from its agent, as a share of the agent's figure.
@@ -75,7 +76,7 @@ func comparePreset(b *bench, a *agents.Agent) (err error) {
 	if err := b.decode(&result, args...); err != nil {
 		return err
 	}
-	actual, preset := totals(result.Results)
+	actual, preset := totals(slices.DeleteFunc(result.Results, func(r row) bool { return r.Policy == replay.AsRecorded }))
 	if actual.Compactions == 0 {
 		err = fmt.Errorf("%s never compacted, so nothing was tested", a.Name)
 	}
