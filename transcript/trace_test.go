@@ -40,11 +40,11 @@ func firstReleaseSession() *transcript.Session {
 		},
 		Calls: []session.Call{
 			{Messages: 1, Replied: true, Model: "gpt-5", Usage: usage},
-			{Messages: 3, At: 1500 * time.Microsecond, Model: "gpt-5", Usage: usage, DropsReasoning: true, Shrink: 7, Edits: [][]int32{{0}}, Needs: [][]int32{{0, 2}, {1}}},
+			{Messages: 3, At: 1500 * time.Microsecond, Model: "gpt-5", Usage: usage, DropsReasoning: true, Shrink: 7, Needs: [][]int32{{0, 2}, {1}}},
 			{Messages: 3, Replied: true, At: 400*24*time.Hour + time.Millisecond},
 		},
 		Compactions: []session.Compaction{{Call: 2, Manual: true, Summarizer: usage}, {Call: 3}},
-		Has:         session.Evidence{Usage: true, Cache: true, Times: true, Text: true, Tokens: true, Needs: true, Edits: true},
+		Has:         session.Evidence{Usage: true, Cache: true, Times: true, Text: true, Tokens: true, Needs: true},
 	}
 }
 
@@ -68,6 +68,7 @@ func fullSession() *transcript.Session {
 	}
 	s.Side = []session.SideCall{{Call: 2, Kind: session.Warming, At: time.Second, Model: "gpt-5", Usage: usage}, {Call: 2, Kind: session.Search, Searches: 8}}
 	s.ModelTags = map[string]string{"private": "7c1f"}
+	s.Has.Edits, s.Calls[1].Edits = true, [][]int32{{0}}
 	return s
 }
 
