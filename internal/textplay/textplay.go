@@ -231,7 +231,7 @@ func (p *Player) post(ctx context.Context, client *http.Client, url string, body
 	}
 	response, err := client.Do(request)
 	if err == nil {
-		defer response.Body.Close()
+		defer func() { _ = response.Body.Close() }() // it is only read
 		if answer, err = io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes)); err == nil {
 			return response.StatusCode, answer, nil
 		}

@@ -236,7 +236,7 @@ func TestNonsenseIsAnErrorThatQuotesNothing(t *testing.T) {
 		},
 		"not the provider's reply": func(upstream http.Handler, w http.ResponseWriter, r *http.Request) {
 			upstream.ServeHTTP(httptest.NewRecorder(), r)
-			fmt.Fprint(w, `{"content":["Mend the build."]}`)
+			_, _ = fmt.Fprint(w, `{"content":["Mend the build."]}`)
 		},
 		"closed the connection": func(http.Handler, http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 	} {
