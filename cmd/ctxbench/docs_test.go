@@ -44,7 +44,7 @@ func follow(t *testing.T, text string) (printed string) {
 	write(t, "logs/session.jsonl", turnsLog("session", 60))
 	write(t, "logs/other.jsonl", turnsLog("other", 90))
 	writeBuiltinTraces(t, "traces")
-	step := regexp.MustCompile("(?m)^ *```yaml\n( *routes:[^`]*)```|^(?: +- run: | *)(?:go run ./cmd/)?ctxbench ([a-z]+(?: [^#>\n]*)?)(#.*)?")
+	step := regexp.MustCompile("(?m)^ *```yaml\n( *routes:[^`]*)```|^(?: +- run: | *)(?:go run ./cmd/|npx )?ctxbench ([a-z]+(?: [^#>\n]*)?)(#.*)?")
 	for _, match := range step.FindAllStringSubmatch(text, -1) {
 		args := strings.Fields(strings.ReplaceAll(match[2], "'", ""))
 		switch {
