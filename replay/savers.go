@@ -21,7 +21,7 @@ func (r *Result) judgeSavers() {
 		if direct < 0 {
 			continue
 		}
-		saver := judge.JudgeSaver(r.proxyRun(direct), r.proxyRun(i))
+		saver := judge.WeighSaver(r.proxyRun(direct), r.proxyRun(i))
 		r.Savers = append(r.Savers, saver)
 		for v := range r.Verdict {
 			r.Verdict[v].Qualify(&saver, &o.Metrics)

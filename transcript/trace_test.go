@@ -253,6 +253,7 @@ func TestTraceHidesUsersInModelNames(t *testing.T) {
 	}
 
 	s := fullSession()
+	s.ModelTags = nil // those mark the models that are replaced here
 	s.Calls[0].Model, s.Calls[1].Model, s.Calls[2].Model = "/home/alice/merger", "/home/alice/payroll", "/home/alice/merger"
 	trace := logtest.TraceOf(t, s)
 	calls := logtest.SessionIn(t, trace).Calls

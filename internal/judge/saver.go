@@ -45,8 +45,8 @@ func promptTokens(m *metrics.Metrics) int {
 	return m.UncachedTokens + m.CacheReadTokens + m.CacheWriteTokens
 }
 
-// JudgeSaver weighs a proxy as any other change is weighed, as far as a replay can tell.
-func JudgeSaver(direct, proxy ProxyRun) Saver {
+// WeighSaver weighs a proxy as any other change is weighed, as far as a replay can tell.
+func WeighSaver(direct, proxy ProxyRun) Saver {
 	basis := BasisOf(direct.Total, proxy.Total)
 	v := Weigh(basis, direct.Row, proxy.Row, basis.Scores(direct.Sessions), basis.Scores(proxy.Sessions))
 	s := Saver{
