@@ -296,6 +296,7 @@ func TestASessionOnTwoModelsCompactsAtTheTriggerOfEach(t *testing.T) {
 	o, _ := checkOptions(Options{For: "claude-code"})
 	a := &advisor{search: newSearch(o, benchOf(t, []*session.Session{s}, simulator.Spec{}), nil)}
 	a.findModels()
+	a.findAlike()
 	for model, want := range []int{75, 101} {
 		block, _ := a.write(settings{"at": "150000"}, a.models[model:model+1])
 		setup, err := a.apply(block)(0)

@@ -116,7 +116,11 @@ func TestEveryDriverHasARecord(t *testing.T) {
 			t.Errorf("%s: its driver would leave its preset or its settings untried: %+v", a.Name, d)
 		}
 	}
+	// These two run our own npm package on a bare SDK, so they model no shipped agent.
+	want = append(want, filepath.Join(folder, "anthropic-sdk", "drive"), filepath.Join(folder, "openai-sdk", "drive"))
+	slices.Sort(want)
 	got, _ := filepath.Glob(filepath.Join(folder, "*", "drive"))
+	slices.Sort(got)
 	if !slices.Equal(got, want) {
 		t.Errorf("the drivers are %q, and the records name %q", got, want)
 	}
