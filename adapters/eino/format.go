@@ -75,7 +75,7 @@ func (format) Join(first, second message) message {
 			joined.MultiContent = append(joined.MultiContent, m.MultiContent...)
 			joined.UserInputMultiContent = append(joined.UserInputMultiContent, m.UserInputMultiContent...)
 		case older:
-			joined.MultiContent = append(joined.MultiContent, schema.ChatMessagePart{Type: schema.ChatMessagePartTypeText, Text: m.Content})
+			joined.MultiContent = append(joined.MultiContent, schema.ChatMessagePart{Type: schema.ChatMessagePartTypeText, Text: m.Content}) //nolint:staticcheck // the other message has this form
 		default:
 			joined.UserInputMultiContent = append(joined.UserInputMultiContent, schema.MessageInputPart{Type: schema.ChatMessagePartTypeText, Text: m.Content})
 		}

@@ -38,10 +38,14 @@ func (c *routeComparison) legend() []string {
 	if !c.basis.InDollars() && best.UnpricedCalls < best.Calls && best.Served > 0 {
 		notes = append(notes, "Most calls are free or have no known price, so costs are compared in uncached prompt tokens.")
 	}
+	var played []string
 	for _, r := range c.ranked {
-		if r.Kind == replay.Agent {
-			notes = append(notes, r.family.label+" is a real agent: what a provider cannot see of it is unknown.")
+		if r.Kind == replay.Agent && !slices.Contains(played, r.family.label) {
+			played = append(played, r.family.label)
 		}
+	}
+	if len(played) > 0 {
+		notes = append(notes, "Only the requests of "+words.Join(played)+" were seen, so what a provider cannot see is unknown.")
 	}
 	support := *best.Metrics
 	if best.unpriced { // the assumptions say so

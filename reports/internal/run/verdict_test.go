@@ -159,7 +159,7 @@ func TestReferencesAreNeverRecommended(t *testing.T) {
 
 func TestWhatIsUnknownOfARealAgentIsNotZero(t *testing.T) {
 	r := scored([]string{"Mine", "pi"}, map[string]edit{"Mine": func(_ int, m *metrics.Metrics) { m.CallsWithoutDecisions = 100 }})
-	reporttest.Says(t, table(t, doc.Text, r), "Mine 1,000 0 0 0 0/0 unknown 100", "pi 1,000 0 0 0 0/0 0 100", "Mine is a real agent")
+	reporttest.Says(t, table(t, doc.Text, r), "Mine 1,000 0 0 0 0/0 unknown 100", "pi 1,000 0 0 0 0/0 0 100", "Only the requests of Mine were seen")
 	if row := reporttest.Records(t, table(t, doc.CSV, r))[0]; row["false_stops"] != "" {
 		t.Errorf("false_stops = %q", row["false_stops"])
 	}
