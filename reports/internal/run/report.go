@@ -74,7 +74,7 @@ func Report(result *replay.Result) *doc.Report {
 		}
 		fields = append(fields, c.shownFields()...)
 	}
-	answers = slices.Concat(saverAnswers(result), answers, proxyBreaks(result))
+	answers = slices.Concat(saverAnswers(result), answers, proxyBreaks(result, common.MaxListed))
 	answers[0].Heading = "Verdict"
 	if len(details) > 0 {
 		details[0].Heading = "In detail"

@@ -26,16 +26,19 @@ func WriteWithSavers(w io.Writer, f doc.Format, result *replay.Result) error {
 	if err != nil {
 		return err
 	}
-	d := saverAnswers(result)
+	d, listed := saverAnswers(result), common.MaxListed
+	if f == doc.Text {
+		listed = breaksOnAScreen
+	}
 	if ranksOthers(result) {
-		return cmp.Or(append(d, proxyBreaks(result)...).Write(w, f), Write(w, f, result))
+		return cmp.Or(append(d, proxyBreaks(result, listed)...).Write(w, f), Write(w, f, result))
 	}
 	for _, c := range compareRoutes(result) {
 		if !c.acrossRoutes() {
 			d = append(d, policyTable(c.title(), c.rows, saverFields()))
 		}
 	}
-	return slices.Concat(doc.Document{{Heading: result.Title}}, d, proxyBreaks(result), common.Closing(f, &result.Provenance)).Write(w, f)
+	return slices.Concat(doc.Document{{Heading: result.Title}}, d, proxyBreaks(result, listed), common.Closing(f, &result.Provenance)).Write(w, f)
 }
 
 func playedText(o replay.Outcome) bool { return len(o.BySession) > 0 && o.BySession[0].Proxy != nil }
@@ -179,8 +182,11 @@ func proxyDetails(o *replay.Outcome) []string {
 	return lines
 }
 
-// proxyBreaks lists the cache breaks that the proxies caused, the largest first.
-func proxyBreaks(result *replay.Result) doc.Document {
+// breaksOnAScreen is how many cache breaks a terminal gets without --verbose.
+const breaksOnAScreen = 8
+
+// proxyBreaks lists the largest cache breaks that the proxies caused, up to a limit.
+func proxyBreaks(result *replay.Result, limit int) doc.Document {
 	type listed struct {
 		policy, session string
 		routed.ProxyBreak
@@ -201,7 +207,7 @@ func proxyBreaks(result *replay.Result) doc.Document {
 		Title:   "Cache breaks by a proxy",
 		Columns: slices.Concat([]doc.Column{doc.Wrapped("proxy"), doc.Wrapped("session"), doc.Wrapped("what changed")}, doc.Right("call", "tokens sent again")),
 	}
-	for _, b := range all[:min(len(all), common.MaxListed)] {
+	for _, b := range all[:min(len(all), limit)] {
 		t.Rows = append(t.Rows, []string{b.policy, b.session, b.Changed, units.Count(b.Call), units.Count(b.Tokens)})
 	}
 	if len(t.Rows) < len(all) {
