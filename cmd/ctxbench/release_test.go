@@ -41,19 +41,24 @@ func lostValues(path string, stored, opened any) (lost []string) {
 	return lost
 }
 
+// wantOpensWhole checks that report shows every value of a stored result.
+func wantOpensWhole(t *testing.T, name string) {
+	t.Helper()
+	var stored map[string]any
+	if err := json.Unmarshal([]byte(read(t, name)), &stored); err != nil {
+		t.Fatal(err)
+	}
+	delete(stored, "schema") // a migration may raise it
+	if lost := lostValues(name, stored, decode[any](t, "report", name)); len(lost) > 0 {
+		t.Errorf("%d values were lost, among them: %q", len(lost), lost[:min(5, len(lost))])
+	}
+	succeed(t, "report", name, "--out", "report-of-"+name)
+}
+
 func TestResultsOfTheFirstReleaseOpenWhole(t *testing.T) {
 	inFirstRelease(t)
-	for _, name := range []string{"run.json", "tune.json"} {
-		var stored map[string]any
-		if err := json.Unmarshal([]byte(read(t, name)), &stored); err != nil {
-			t.Fatal(err)
-		}
-		delete(stored, "schema") // a migration may raise it
-		if lost := lostValues(name, stored, decode[any](t, "report", name)); len(lost) > 0 {
-			t.Errorf("%d values were lost, among them: %q", len(lost), lost[:min(5, len(lost))])
-		}
-		succeed(t, "report", name, "--out", "report-of-"+name)
-	}
+	wantOpensWhole(t, "run.json")
+	wantOpensWhole(t, "tune.json")
 }
 
 func TestTracesOfTheFirstReleaseOpenWhole(t *testing.T) {
@@ -73,18 +78,23 @@ func TestTracesOfTheFirstReleaseOpenWhole(t *testing.T) {
 	}
 }
 
+// wantStillGates checks that a stored baseline passes its own policies, and fails a worse one.
+func wantStillGates(t *testing.T, input, config, baseline string) {
+	t.Helper()
+	check := []string{"check", input, "--config", config, "--baseline", baseline}
+	succeed(t, check...)
+
+	// With no compaction, the worked example ends at its 25th call of 60.
+	got := ctxbench(t, append(check, "--policy", "reactive-only", "--policy", "none:label=ours")...)
+	if got.status != exitRegression {
+		t.Errorf("%s: a policy that serves fewer calls gave status %d\n%s%s", baseline, got.status, got.stdout, got.stderr)
+	}
+}
+
 func TestBaselinesOfTheFirstReleaseStillGate(t *testing.T) {
 	inFirstRelease(t)
-	for input, baseline := range map[string]string{"traces": "baseline.json", "logs": "baseline-of-logs.json"} {
-		check := []string{"check", input, "--config", "gate.yaml", "--baseline", baseline}
-		succeed(t, check...)
-
-		// With no compaction, the worked example ends at its 25th call of 60.
-		got := ctxbench(t, append(check, "--policy", "reactive-only", "--policy", "none:label=ours")...)
-		if got.status != 1 {
-			t.Errorf("%s: a policy that serves fewer calls gave status %d\n%s%s", baseline, got.status, got.stdout, got.stderr)
-		}
-	}
+	wantStillGates(t, "traces", "gate.yaml", "baseline.json")
+	wantStillGates(t, "logs", "gate.yaml", "baseline-of-logs.json")
 }
 
 func TestATunedConfigOfTheFirstReleaseRuns(t *testing.T) {
