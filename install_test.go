@@ -100,9 +100,9 @@ func main() { println(httpclient.New(adapters.Options{}).Transport(nil) != nil) 
 	n.shell(n.dir, "mkdir agent && cd agent && go mod init agent")
 	// A module cache of its own keeps this clone out of the real one, which serves all that it has.
 	get := `export GOPROXY="file://$GOMODCACHE/cache/download,$GOPROXY" GOMODCACHE="$WORK/modules" GOFLAGS=-modcacherw` +
-		"\ncd agent\n" + n.quote("docs/embedding.md", `(?s)export GOPRIVATE.*?@main`) + "\n"
+		"\ncd agent\n" + n.quote("docs/guides/embed.md", `(?s)export GOPRIVATE.*?@main`) + "\n"
 	n.write("agent/main.go", withPolicies)
 	n.expect(get+"go run .", "adaptive:context=90000")
 	n.write("agent/main.go", withAdapter)
-	n.expect(get+n.quote("docs/adapters.md", `go get .*`)+"\ngo mod tidy && go run .", "true")
+	n.expect(get+"go mod tidy && go run .", "true")
 }

@@ -165,14 +165,14 @@ func TestExamplesInTheManual(t *testing.T) {
 	for page, c := range map[string]struct {
 		fence   string
 		prompts []int
-	}{"formats.md": {"```csv", []int{12_000, 15_400}}, "traces.md": {"```jsonl", []int{2400, 5900}}} {
+	}{"logs.md": {"```csv", []int{12_000, 15_400}}, "traces.md": {"```jsonl", []int{2400, 5900}}} {
 		text := logtest.FileText(t, "../docs/"+page)
 		_, example, _ := strings.Cut(text, c.fence)
 		example, _, _ = strings.Cut(example, "```")
 		logtest.WantSame(t, page, logtest.RecordedPrompts(logtest.SessionIn(t, example)), c.prompts)
 		logtest.WantRefusal(t, text, "not a transcript")
 	}
-	manual := logtest.FileText(t, "../docs/formats.md")
+	manual := logtest.FileText(t, "../docs/logs.md")
 	for _, f := range transcript.Formats() {
 		logtest.WantSame(t, "the manual lists "+f.Name, strings.Contains(manual, "| `"+f.Name+"` |"), true)
 	}
