@@ -67,7 +67,10 @@ type Source struct {
 	*input.File
 	// Format is nil until it is known.
 	Format *Format
+	// Volatile is set when the same file may give something else the next time, as a database that was busy does.
+	Volatile bool
 
+	journal  Stamped
 	batch    *Batch
 	found    *input.Found
 	scanner  needs.Scanner

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/ctxbench/ctxbench/transcript/internal/input"
 )
 
 // Link says that what the file holds for its format's Join bears only on files that have one of its links.
@@ -43,3 +45,12 @@ func (src *Source) Links() []uint64 {
 	slices.Sort(links)
 	return slices.Compact(links)
 }
+
+// Stamped is a file as it was at one time. The stamp is zero if there was no such file.
+type Stamped struct {
+	Path  string
+	Stamp input.Stamp
+}
+
+// DependOn names the one further file that the reader is about to read by itself, whether or not it exists.
+func (src *Source) DependOn(path string) { src.journal = Stamped{path, input.StampOf(path)} }

@@ -45,29 +45,6 @@ type Found struct {
 	problem error
 }
 
-// Stamp changes whenever a file does.
-type Stamp struct {
-	Size int64
-	// These are in nanoseconds since 1970. A program can set Modified back, but not Changed.
-	Modified, Changed int64
-}
-
-// StampOf is zero for anything but a regular file.
-func StampOf(path string) Stamp {
-	info, err := os.Stat(path)
-	if err != nil {
-		return Stamp{}
-	}
-	return stampOf(path, info)
-}
-
-func stampOf(path string, info fs.FileInfo) Stamp {
-	if !info.Mode().IsRegular() {
-		return Stamp{}
-	}
-	return Stamp{info.Size(), info.ModTime().UnixNano(), changeTime(path)}
-}
-
 var errNotRegular = errors.New("not a regular file")
 
 // FindFiles expands the folders among paths.
@@ -85,7 +62,7 @@ func FindFiles(ctx context.Context, paths []string) ([]Found, error) {
 			return nil, fmt.Errorf("%s: %w", skips.Printable(path), withoutPath(err))
 		}
 		if !info.IsDir() {
-			files = append(files, Found{Path: path, Stamp: stampOf(path, info), Named: true})
+			files = append(files, Found{Path: path, Stamp: StampOf(path), Named: true})
 			continue
 		}
 		// The separator makes the walk enter a folder that is named by a link.
@@ -110,14 +87,13 @@ func FindFiles(ctx context.Context, paths []string) ([]Found, error) {
 
 // foundFile follows a link to a file. Links to folders may loop, and pipes may block.
 func foundFile(path string) Found {
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrPermission):
-		return Found{Path: path, problem: err}
-	case err != nil || !info.Mode().IsRegular():
-		return Found{Path: path, problem: errNotRegular}
+	if stamp := StampOf(path); stamp != (Stamp{}) {
+		return Found{Path: path, Stamp: stamp}
 	}
-	return Found{Path: path, Stamp: stampOf(path, info)}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrPermission) {
+		return Found{Path: path, problem: err}
+	}
+	return Found{Path: path, problem: errNotRegular}
 }
 
 func withoutPath(err error) error {

@@ -29,9 +29,13 @@ func Format(stores ...Store) *build.Format {
 
 func read(src *build.Source, stores []Store) (err error) {
 	src.Format = nil
-	src.Stamp = input.Stamp{} // the file may stay the same while rows are added to its log
+	// The file may stay the same while rows are added to its log.
+	if path, err := filepath.EvalSymlinks(src.Path); err == nil {
+		src.DependOn(path + "-wal")
+	}
 	db, err := open(src.Context, src.Path)
 	if err != nil {
+		src.Volatile = true
 		// The folders of agents hold other databases too, and what is wrong with those is no loss.
 		opensName := func(name string) bool { return strings.HasPrefix(filepath.Base(src.Path), name) }
 		if src.Named || slices.ContainsFunc(stores, func(s Store) bool { return slices.ContainsFunc(s.Names, opensName) }) {

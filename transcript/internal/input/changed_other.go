@@ -1,5 +1,0 @@
-//go:build !unix
-
-package input
-
-func changeTime(string) int64 { return 0 }
