@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
 	"github.com/ctxbench/ctxbench/replay/metrics"
-	"github.com/ctxbench/ctxbench/transcript/session"
 	"github.com/ctxbench/ctxbench/tune"
 )
 
@@ -34,12 +34,12 @@ type Change struct {
 }
 
 // advise takes the answers and the verdicts of tune's search as they are.
-func (p *Profile) advise(ctx context.Context, sessions []*session.Session, options *Options) error {
+func (p *Profile) advise(ctx context.Context, prepared *bench.Prepared, options *Options) error {
 	search := tune.Options{Progress: options.Progress}
 	if options.Window > 0 {
 		search.Windows = []int{options.Window}
 	}
-	result, err := tune.Advise(ctx, sessions, search)
+	result, err := tune.Advise(ctx, prepared, search)
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ var dateNames = map[string]func(time.Time) string{
 }
 
 // labelSessions gives each session its name under the keys that hold for all of its requests. One that the log lacks is empty.
-func labelSessions(parts []part, names bool) {
+func labelSessions(parts []*part, names bool) {
 	folders := topFolders(parts)
 	for i := range parts {
 		s := parts[i].session.Recording
@@ -65,7 +65,7 @@ func labelSessions(parts []part, names bool) {
 
 // hide names each group of a key after the id of its oldest session. That label
 // owes nothing to the real name, so it cannot be guessed from one, and it stays as later logs are added.
-func hide(parts []part, key string) {
+func hide(parts []*part, key string) {
 	oldest := map[string]*routed.Recording{}
 	for i := range parts {
 		name, s := parts[i].labels[key], parts[i].session.Recording
@@ -82,7 +82,7 @@ func hide(parts []part, key string) {
 
 // topFolders has for each session the first folder that its log does not share with all others, or else the one that all lie in.
 // Agents keep logs in folders by date or by session, and a team's folder of those is then split by person.
-func topFolders(parts []part) []string {
+func topFolders(parts []*part) []string {
 	paths := make([][]string, len(parts))
 	var shared []string
 	for i := range parts {
@@ -142,7 +142,7 @@ func (g *Group) add(more *Group) {
 }
 
 // sumGroups lists dates in their order, and other groups with the costliest first.
-func (p *Profile) sumGroups(parts []part) {
+func (p *Profile) sumGroups(parts []*part) {
 	sums := map[string]*Group{}
 	for i := range parts {
 		for name, g := range parts[i].groups {

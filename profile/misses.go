@@ -86,17 +86,17 @@ func (e *evictions) note(s *routed.Recording, r *routed.RecordedRequest) {
 
 // blameAgents renames the unexplained misses of the sessions that have far more than usual. A short
 // session cannot show that alone, so it is also held with the others of its agent, model and project.
-func blameAgents(parts []part) {
+func blameAgents(parts []*part) {
 	peersOf := func(p *part) [3]string {
 		return [3]string{p.labels["agent"], p.session.Recording.MainModel(), cmp.Or(p.labels["project"], p.labels["folder"])}
 	}
 	pools := map[[3]string]judge.Evictions{}
-	for i := range parts {
-		pool, own := pools[peersOf(&parts[i])], &parts[i].evictions
-		pools[peersOf(&parts[i])] = judge.Evictions{Lost: pool.Lost + own.Lost, Usual: pool.Usual + own.Usual, Calls: pool.Calls + own.Calls}
+	for _, p := range parts {
+		pool, own := pools[peersOf(p)], &p.evictions
+		pools[peersOf(p)] = judge.Evictions{Lost: pool.Lost + own.Lost, Usual: pool.Usual + own.Usual, Calls: pool.Calls + own.Calls}
 	}
-	for i := range parts {
-		if p := &parts[i]; p.evictions.FarMore(pools[peersOf(p)]) {
+	for _, p := range parts {
+		if p.evictions.FarMore(pools[peersOf(p)]) {
 			for _, cause := range unexplained {
 				addTo(p.misses, agentOrPlugin, p.misses[string(cause)])
 				delete(p.misses, string(cause))
@@ -108,11 +108,11 @@ func blameAgents(parts []part) {
 func (p *part) isBlamed() bool { return p.misses[agentOrPlugin].requests > 0 }
 
 // missesBySession lists the costliest pairs of a session and a cause.
-func missesBySession(parts []part) []CacheMiss {
+func missesBySession(parts []*part) []CacheMiss {
 	all := []CacheMiss{}
-	for i := range parts {
-		for cause, u := range parts[i].misses {
-			all = append(all, CacheMiss{cause, int(u.requests), metrics.Millionths(u.usd), parts[i].session.ID})
+	for _, p := range parts {
+		for cause, u := range p.misses {
+			all = append(all, CacheMiss{cause, int(u.requests), metrics.Millionths(u.usd), p.session.ID})
 		}
 	}
 	slices.SortFunc(all, func(a, b CacheMiss) int {
@@ -122,10 +122,9 @@ func missesBySession(parts []part) []CacheMiss {
 }
 
 // findCulprits has an entry for each agent with blamed sessions, which are held against its other ones.
-func findCulprits(parts []part) (all []Culprit) {
+func findCulprits(parts []*part) (all []Culprit) {
 	blamed, others := map[string][]*part{}, map[string][]*part{}
-	for i := range parts {
-		p := &parts[i]
+	for _, p := range parts {
 		if agent := p.labels["agent"]; p.isBlamed() {
 			blamed[agent] = append(blamed[agent], p)
 		} else {

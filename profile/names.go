@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/routed"
 )
 
@@ -49,7 +48,7 @@ func (p *part) noteLosses(r *routed.RecordedRequest) {
 			continue
 		}
 		for _, i := range slices.Backward(holders) {
-			if m := &s.Messages[i]; isFile(m.Kind, m.Subject) {
+			if m := &s.Messages[i]; isFile(contentOf(m), m.Subject) {
 				lost[m.Subject] = true
 				break
 			}
@@ -63,7 +62,7 @@ func (p *part) noteLosses(r *routed.RecordedRequest) {
 }
 
 // worstLosses has the result that most calls needed, for each of the sessions in which that is most.
-func worstLosses(parts []part) (all []Loss) {
+func worstLosses(parts []*part) (all []Loss) {
 	worstFirst := func(a, b Loss) int { return cmp.Or(b.Calls-a.Calls, a.Call-b.Call, cmp.Compare(a.Subject, b.Subject)) }
 	for i := range parts {
 		if losses := slices.Collect(maps.Values(parts[i].losses)); len(losses) > 0 {
@@ -74,16 +73,7 @@ func worstLosses(parts []part) (all []Loss) {
 	return firstFew(all)
 }
 
-// countSubject adds what a result cost to its file or its command.
-func (p *part) countSubject(kind estimator.Kind, subject string, u usage) {
-	if isFile(kind, subject) {
-		addTo(p.byFile, subject, u)
-	} else if subject != "" {
-		addTo(p.byCommand, subject, u)
-	}
-}
-
 // isFile tells a file from a command, which may also be one that printed or changed several files, such as cat.
-func isFile(kind estimator.Kind, subject string) bool {
-	return (kind == estimator.KindRead || kind == estimator.KindEdit) && strings.ContainsAny(subject, "/.")
+func isFile(content, subject string) bool {
+	return (content == "tool:read" || content == "tool:edit") && strings.ContainsAny(subject, "/.")
 }

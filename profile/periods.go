@@ -34,7 +34,7 @@ type Period struct {
 }
 
 // compare states both periods, and what the later one saved by its settings.
-func (p *Profile) compare(ctx context.Context, parts []part, date time.Time) (err error) {
+func (p *Profile) compare(ctx context.Context, parts []*part, date time.Time) (err error) {
 	var sides [2][]*part
 	var sessions [2][]*session.Session
 	for i := range parts {
@@ -45,7 +45,7 @@ func (p *Profile) compare(ctx context.Context, parts []part, date time.Time) (er
 		if s.Start.Before(date) {
 			side = 0
 		}
-		sides[side], sessions[side] = append(sides[side], &parts[i]), append(sessions[side], s)
+		sides[side], sessions[side] = append(sides[side], parts[i]), append(sessions[side], s)
 	}
 	p.Periods = []Period{period("before", sides[0]), period("after", sides[1])}
 	dated := len(sides[0]) + len(sides[1])

@@ -13,6 +13,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -150,16 +151,17 @@ func Run(ctx context.Context, sessions []*session.Session, options Options) (*Pr
 	if err != nil {
 		return nil, err
 	}
-	parts := make([]part, len(b.Sessions))
+	parts := make([]*part, len(b.Sessions))
 	for i, s := range b.Sessions {
-		parts[i].session = s
+		parts[i] = &part{session: s, byPlace: map[place]usage{}, misses: map[string]usage{}, groups: map[string]*Group{}, losses: map[string]Loss{}}
 	}
 	labelSessions(parts, options.Names)
 	if err := pool.Run(ctx, len(parts), func(i int) error { parts[i].measure(&options); return nil }); err != nil {
 		return nil, err
 	}
 	blameAgents(parts)
-	p := &Profile{Provenance: prepared.Provenance(), Verdict: []replay.Verdict{}, By: options.By, Changes: []Change{}, Timelines: timelines(parts)}
+	p := &Profile{Provenance: prepared.Provenance(), Verdict: []replay.Verdict{}, By: options.By, Changes: []Change{}, Heaviest: []Result{}}
+	p.Timelines = timelines(parts)
 	b.Warn(&p.Provenance)
 	p.sum(parts)
 	p.sumGroups(parts)
@@ -167,7 +169,7 @@ func Run(ctx context.Context, sessions []*session.Session, options Options) (*Pr
 		p.Warn("no_names", "the input names no file or command: no trace does, so profile the logs if you have them")
 	}
 	if options.Compare.IsZero() {
-		err = p.advise(ctx, sessions, &options)
+		err = p.advise(ctx, prepared, &options)
 	} else {
 		err = p.compare(ctx, parts, options.Compare)
 	}
@@ -188,7 +190,7 @@ type part struct {
 	usage                       usage
 	promptTokens, unpricedCalls int
 	byPlace                     map[place]usage
-	byFile, byCommand, misses   map[string]usage
+	misses                      map[string]usage
 	groups                      map[string]*Group
 	losses                      map[string]Loss
 	evictions                   evictions
@@ -198,10 +200,8 @@ type part struct {
 
 func (p *part) measure(options *Options) {
 	s, agent := p.session.Recording, p.labels["agent"]
-	p.byPlace, p.misses, p.groups, p.losses = map[place]usage{}, map[string]usage{}, map[string]*Group{}, map[string]Loss{}
-	p.byFile, p.byCommand = map[string]usage{}, map[string]usage{}
 	p.countCompactions()
-	bill := billSession(p.session, func(r *routed.RecordedRequest, _ map[string]int) {
+	bill := billSession(p.session, func(r *routed.RecordedRequest, _ *prompt) {
 		p.countRequest(r)
 		if options.By != "" {
 			p.countInGroup(options.By, r)
@@ -229,13 +229,11 @@ func (p *part) measure(options *Options) {
 		}
 		charge(at, a.usage)
 		if m.Role == estimator.Tool && a.requests > 0 {
-			p.countSubject(m.Kind, at.subject, a.usage)
-			p.heaviest = append(p.heaviest, Result{
+			p.heaviest = keepIfHeavy(p.heaviest, Result{
 				Session: s.ID, Call: call + 1, Content: a.content, Tool: m.Tool, Subject: at.subject, Tokens: m.Size, Calls: int(a.requests), CostUSD: a.usd,
 			})
 		}
 	}
-	p.heaviest = heaviest(p.heaviest)
 }
 
 func (p *part) countCompactions() {
@@ -289,27 +287,28 @@ func addTo[K comparable](sums map[K]usage, key K, more usage) {
 	sums[key] = sum
 }
 
-func heaviest(results []Result) []Result {
-	slices.SortStableFunc(results, func(a, b Result) int {
-		return cmp.Or(cmp.Compare(b.CostUSD, a.CostUSD), cmp.Compare(b.Tokens*b.Calls, a.Tokens*a.Calls))
+// keepIfHeavy adds a result to a list of the costliest few, if it is among them. Of equals, the first stays ahead.
+func keepIfHeavy(heaviest []Result, r Result) []Result {
+	place := sort.Search(len(heaviest), func(i int) bool {
+		other := &heaviest[i]
+		return cmp.Or(cmp.Compare(r.CostUSD, other.CostUSD), cmp.Compare(r.Tokens*r.Calls, other.Tokens*other.Calls)) > 0
 	})
-	return append([]Result{}, firstFew(results)...)
+	return firstFew(slices.Insert(heaviest, place, r))
 }
 
 func firstFew[T any](all []T) []T { return all[:min(len(all), listed)] }
 
 // sum adds the sessions up. Each amount is rounded as it is saved, and each total is a sum of rounded amounts.
-func (p *Profile) sum(parts []part) {
-	byPlace, byFile, byCommand, misses := map[place]usage{}, map[string]usage{}, map[string]usage{}, map[string]usage{}
+func (p *Profile) sum(parts []*part) {
+	byPlace, misses := map[place]usage{}, map[string]usage{}
 	c := &p.Compactions
-	for i := range parts {
-		one := &parts[i]
+	for _, one := range parts {
 		p.count(one)
 		addAll(byPlace, one.byPlace)
-		addAll(byFile, one.byFile)
-		addAll(byCommand, one.byCommand)
 		addAll(misses, one.misses)
-		p.Heaviest = append(p.Heaviest, one.heaviest...)
+		for _, r := range one.heaviest {
+			p.Heaviest = keepIfHeavy(p.Heaviest, r)
+		}
 		c.Summaries += one.compactions.Summaries
 		c.Prunings += one.compactions.Prunings
 		c.SummaryUSD += one.compactions.SummaryUSD
@@ -317,12 +316,17 @@ func (p *Profile) sum(parts []part) {
 		c.RereadUSD += one.compactions.RereadUSD
 		c.WaitSeconds += one.compactions.WaitSeconds
 	}
-	byContent, byTool := map[string]usage{}, map[string]usage{}
+	byContent, byTool, byFile, byCommand := map[string]usage{}, map[string]usage{}, map[string]usage{}, map[string]usage{}
 	for _, at := range sortedPlaces(byPlace) { // sums of floats depend on their order
 		u := byPlace[at]
 		addTo(byContent, at.content, u)
 		if at.tool != "" {
 			addTo(byTool, at.tool, u)
+		}
+		if isFile(at.content, at.subject) {
+			addTo(byFile, at.subject, u)
+		} else if at.subject != "" {
+			addTo(byCommand, at.subject, u)
 		}
 		if u.usd > 0 || u.tokens > 0 {
 			p.Stacks = append(p.Stacks, Stack{at.agent, at.content, at.tool, at.subject, metrics.Millionths(u.usd), int(math.Round(u.tokens))})
@@ -338,7 +342,6 @@ func (p *Profile) sum(parts []part) {
 	for _, cause := range costliestFirst(misses) {
 		p.CacheMisses = append(p.CacheMisses, CacheMiss{Cause: cause, Calls: int(misses[cause].requests), CostUSD: metrics.Millionths(misses[cause].usd)})
 	}
-	p.Heaviest = heaviest(p.Heaviest)
 	for i := range p.Heaviest {
 		round(&p.Heaviest[i].CostUSD)
 	}

@@ -138,7 +138,7 @@ func TestDroppedReasoningIsNoLongerCharged(t *testing.T) {
 // The prompt charges lazily. Here it is held against charging each token at once.
 func TestPromptChargesAsIfTokenByToken(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	p := prompt{byContent: map[string]int{}}
+	p := prompt{}
 	var tokens []*account
 	want := map[*account]float64{}
 	for range 2000 {

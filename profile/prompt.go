@@ -33,10 +33,17 @@ type segment struct {
 // Charging every message at every call would take time with the square of a session's length, so charges are deferred.
 // A request has only two prices for a token: one for the cached start, and one for the rest. Each is noted once, on the last
 // segment that it applies to. When a segment leaves the prompt it pays what is noted on it, and passes that on to the segment before.
-type prompt struct {
-	segments []segment
-	// byContent is the present size of each kind of content.
-	byContent map[string]int
+type prompt struct{ segments []segment }
+
+// byContent is the present size of each kind of content.
+func (p *prompt) byContent() map[string]int {
+	sizes := map[string]int{}
+	for _, s := range p.segments {
+		if s.tokens != 0 {
+			sizes[s.owner.content] += s.tokens
+		}
+	}
+	return sizes
 }
 
 func (p *prompt) size() int {
@@ -48,7 +55,6 @@ func (p *prompt) size() int {
 
 func (p *prompt) push(owner *account, tokens int) {
 	p.segments = append(p.segments, segment{owner: owner, tokens: tokens, end: p.size() + tokens})
-	p.byContent[owner.content] += tokens
 }
 
 // cut settles the segments from an index on, and takes them out.
@@ -58,7 +64,6 @@ func (p *prompt) cut(from int) {
 		s.owner.usd += s.owed.usd * float64(s.tokens)
 		s.owner.tokens += s.owed.tokens * float64(s.tokens)
 		s.owner.requests += s.owed.requests
-		p.byContent[s.owner.content] -= s.tokens
 		if i > 0 {
 			p.segments[i-1].owed.add(s.owed)
 		}

@@ -27,25 +27,25 @@ type sessionBill struct {
 	prefix, reasoning, summary, replies, others account
 }
 
-// billSession charges every request of a session, and then calls visit with it.
-// sizes is the size of each kind of content in the latest call's prompt.
-func billSession(s *routed.Session, visit func(r *routed.RecordedRequest, sizes map[string]int)) *sessionBill {
+// billSession charges every request of a session, and then calls visit with it and with the latest call's prompt.
+func billSession(s *routed.Session, visit func(r *routed.RecordedRequest, sent *prompt)) *sessionBill {
 	messages := s.Recording.Messages
 	b := &sessionBill{
-		recording: s.Recording, prompt: prompt{byContent: map[string]int{}}, messages: make([]account, len(messages)),
+		recording: s.Recording, messages: make([]account, len(messages)),
 		prefix: account{content: "prefix"}, reasoning: account{content: "reasoning"}, summary: account{content: "summary"},
 		replies: account{content: estimator.Assistant.String()}, others: account{content: estimator.System.String()},
 	}
 	for i := range messages {
 		b.messages[i].content = contentOf(&messages[i])
 	}
+	b.prompt.segments = make([]segment, 0, len(messages)+1)
 	s.Recorded(func(r *routed.RecordedRequest) {
 		b.prompt.cut(r.Unchanged)
 		for _, part := range r.Parts[r.Unchanged:] {
 			b.prompt.push(b.accountOf(part), part.Tokens)
 		}
 		b.charge(r)
-		visit(r, b.prompt.byContent)
+		visit(r, &b.prompt)
 	})
 	b.prompt.cut(0)
 	return b

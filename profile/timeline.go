@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/routed"
@@ -29,8 +28,8 @@ const (
 	maxPoints        = 300
 )
 
-func timelines(parts []part) []Timeline {
-	costliest := slices.SortedStableFunc(slices.Values(parts), func(a, b part) int { return compareUsage(b.usage, a.usage) })
+func timelines(parts []*part) []Timeline {
+	costliest := slices.SortedStableFunc(slices.Values(parts), func(a, b *part) int { return compareUsage(b.usage, a.usage) })
 	all := []Timeline{}
 	for _, p := range costliest[:min(len(costliest), followedSessions)] {
 		s := p.session.Recording
@@ -41,11 +40,9 @@ func timelines(parts []part) []Timeline {
 		}
 		stride := len(s.Calls)/maxPoints + 1
 		t := Timeline{Session: s.ID, CostUSD: metrics.Millionths(p.usage.usd)}
-		billSession(p.session, func(r *routed.RecordedRequest, sizes map[string]int) {
+		billSession(p.session, func(r *routed.RecordedRequest, sent *prompt) {
 			if r.Purpose == metrics.Call && (r.Call%stride == 0 || kept[r.Call]) {
-				sizes = maps.Clone(sizes)
-				maps.DeleteFunc(sizes, func(_ string, tokens int) bool { return tokens == 0 })
-				t.Points = append(t.Points, Sample{r.Call + 1, sizes})
+				t.Points = append(t.Points, Sample{r.Call + 1, sent.byContent()})
 			}
 		})
 		if len(t.Points) > 1 {

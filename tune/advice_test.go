@@ -252,7 +252,7 @@ func TestEachAgentIsAdvisedOnItsOwnLogs(t *testing.T) {
 	if advice.Sessions != 2 || len(result.Sessions) != 2 || !result.Verdicts[0].Cautions.Has(judge.OtherAgents) {
 		t.Errorf("%+v", advice)
 	}
-	each, err := Advise(t.Context(), mixed, Options{})
+	each, err := Advise(t.Context(), prepare(t, mixed), Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -266,7 +266,7 @@ func TestEachAgentIsAdvisedOnItsOwnLogs(t *testing.T) {
 	if borrowed, _ := advised(t, codex, Options{For: "pi", Routes: []simulator.Spec{{}}}); borrowed.Route == "" {
 		t.Errorf("borrowed logs pass for a bill: %+v", borrowed)
 	}
-	if none, err := Advise(t.Context(), fixtures.Builtin()[:1], Options{}); err != nil || len(none.Advice) > 0 {
+	if none, err := Advise(t.Context(), prepare(t, fixtures.Builtin()[:1]), Options{}); err != nil || len(none.Advice) > 0 {
 		t.Errorf("%v, %v", none, err)
 	}
 }

@@ -34,7 +34,8 @@ type advisor struct {
 	models []*usedModel
 	// alike has for each session the first with the same models and settings.
 	alike []int
-	// written has the text of each block so far.
+	// byBlock has a row for the text of each block that was replayed, and written marks those that were put on the table.
+	byBlock map[string]*row
 	written map[string]bool
 }
 
@@ -71,7 +72,7 @@ func (a *advisor) run(ctx context.Context, own bool) (err error) {
 		return err
 	}
 	a.space = &space{base: a.untuned, upkeep: a.agent.Settings.Upkeep, extras: a.agent.Settings.Extras}
-	a.try, a.written = a.tryBlocks, map[string]bool{"": true}
+	a.try, a.byBlock, a.written = a.tryBlocks, map[string]*row{}, map[string]bool{"": true}
 	a.table.current = a.references[0]
 	a.add([]*row{a.table.untuned})
 	if err := a.chooseUpkeep(ctx); err != nil {
@@ -280,11 +281,15 @@ func (a *advisor) replayBlock(ctx context.Context, values settings, models []*us
 		values = maps.Clone(values)
 		delete(values, "at")
 	}
-	rows, err := a.replay(ctx, a.apply(block))
-	if err != nil {
-		return nil, err
+	text := block.Text + block.Environment
+	if a.byBlock[text] == nil {
+		rows, err := a.replay(ctx, a.apply(block))
+		if err != nil {
+			return nil, err
+		}
+		a.byBlock[text] = rows[0]
 	}
-	r := rows[0]
+	r := new(*a.byBlock[text])
 	r.Policy, r.Swept, r.block, r.byModel = with(a.untuned, values).String(), values, block, triggers
 	if at, _ := strconv.Atoi(values["at"]); at > 0 {
 		r.Trigger = at

@@ -14,7 +14,6 @@ import (
 	"github.com/ctxbench/ctxbench/internal/pool"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/internal/spec"
-	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -28,7 +27,7 @@ type fit struct {
 	// ownTrigger is where it compacted, if that is not where the release does.
 	ownTrigger int
 	// score is that of a replay so set up, and off is the share by which that misses the recorded bill.
-	score replay.SessionScore
+	score *score
 	off   float64
 	// alike is set when it compacts as often as the log does, and at about the same size.
 	alike bool
@@ -54,7 +53,9 @@ func (a *advisor) fitLogs(ctx context.Context) error {
 	usual := a.usualTriggers()
 	return pool.Run(ctx, len(a.fits), func(i int) error {
 		err := a.fitTrigger(ctx, i, usual[a.fits[i].session.MainRoute().Name])
-		a.bench.Sessions[i] = a.fits[i].session
+		if s := a.fits[i].session; s != a.bench.Sessions[i] {
+			a.bench.Sessions[i], a.players[i] = s, newPlayer(a.bench, i)
+		}
 		return err
 	})
 }
@@ -96,9 +97,15 @@ func (a *advisor) tryFit(ctx context.Context, i int, f fit, orEqual bool) error 
 	if err != nil {
 		return err
 	}
-	if f.score, err = bench.PlayPolicy(ctx, f.session, s.Policy, nil); err != nil {
+	p := a.players[i] // the search will ask it for the same replay
+	if f.session != a.bench.Sessions[i] {
+		p = newPlayer(&bench.Bench{Sessions: []*routed.Session{f.session}}, 0)
+	}
+	made, err := p.replay(ctx, s, true)
+	if err != nil {
 		return err
 	}
+	f.score = &made.score
 	recorded := &a.recorded[i].Metrics
 	f.off = judge.Off(f.score.TotalUSD, recorded.TotalUSD)
 	if recorded.UnpricedCalls > 0 || recorded.TotalUSD == 0 {

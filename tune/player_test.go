@@ -2,6 +2,7 @@ package tune
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/ctxbench/ctxbench/fixtures"
@@ -11,13 +12,18 @@ import (
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
-func benchOf(t *testing.T, sessions []*session.Session, route simulator.Spec) *bench.Bench {
+func prepare(t *testing.T, sessions []*session.Session) *bench.Prepared {
 	t.Helper()
 	prepared, err := bench.Prepare(t.Context(), sessions)
 	if err != nil {
 		t.Fatal(err)
 	}
-	b, err := prepared.On(t.Context(), route)
+	return prepared
+}
+
+func benchOf(t *testing.T, sessions []*session.Session, route simulator.Spec) *bench.Bench {
+	t.Helper()
+	b, err := prepare(t, sessions).On(t.Context(), route)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,17 +40,19 @@ func TestASessionIsSkippedOnlyWhereItsReplayWouldScoreTheSame(t *testing.T) {
 		"guard-compaction:ratio=0.1..0.9/0.2,keep=5000|60000", "guard-compaction:at=30k|90k,idle=20000,keep=5000|60000",
 		"claude-code:at=30k..150k/30k", "codex:at=30k..150k/30k", "pi:buffer=20k..180k/40k,keep=5000|60000",
 		"opencode:at=30k..150k/30k", "opencode-2:at=30k..150k/30k", "gemini-cli:ratio=0.1..0.7/0.1", "jan:ratio=0.1..0.9/0.2",
+		"pi:at=30k|150k pi:at=30k|150k,keep_warm=off", "pi:at=30k|150k,warm_saving=0 pi:at=30k|150k,warm_saving=0,keep_warm=off",
 	} {
-		contenders, err := replay.Contenders(sweep)
+		contenders, err := replay.Contenders(strings.Fields(sweep)...)
 		if err != nil {
 			t.Fatal(err)
 		}
 		skipped := 0
 		for range 2 {
 			slices.Reverse(contenders)
-			for i, p := range newPlayers(b) {
+			for i := range b.Sessions {
+				p := newPlayer(b, i)
 				for _, c := range contenders {
-					got, _ := p.play(t.Context(), newSetup(c, true), false)
+					got, _ := p.play(t.Context(), newSetup(c, true), true)
 					want, err := b.Play(t.Context(), &c, i, nil)
 					if err != nil || got.Metrics != want.Metrics {
 						t.Fatalf("%s on session %d: got %+v, want %+v: %v", c.Spec, i, got, want, err)

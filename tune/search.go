@@ -30,7 +30,7 @@ type search struct {
 	*space
 	table      *table
 	bench      *bench.Bench
-	players    []player
+	players    []*player
 	references []*row
 	// replayed has a row for each policy so far, by its canonical spec.
 	replayed map[string]*row
@@ -56,7 +56,11 @@ type picker func(session int) (*setup, error)
 func always(s *setup) picker { return func(int) (*setup, error) { return s, nil } }
 
 func newSearch(o *checkedOptions, b *bench.Bench, progress func(share float64)) *search {
-	return &search{checkedOptions: o, bench: b, players: newPlayers(b), replayed: map[string]*row{}, progress: progress}
+	s := &search{checkedOptions: o, bench: b, replayed: map[string]*row{}, progress: progress}
+	for i := range b.Sessions {
+		s.players = append(s.players, newPlayer(b, i))
+	}
+	return s
 }
 
 func (s *search) run(ctx context.Context) (err error) {

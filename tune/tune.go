@@ -65,7 +65,7 @@ func Run(ctx context.Context, sessions []*session.Session, options Options) (*Re
 	own, most := tunable(byWriter(prepared))
 	plain := options.Policy == "" && len(options.Against)+len(options.Routes)+len(options.Windows)+len(options.Reserves) == 0
 	if options.For != "" || plain && most {
-		return adviseAgents(ctx, prepared, options)
+		return Advise(ctx, prepared, options)
 	}
 	o, err := checkOptions(options)
 	if err != nil {
@@ -86,15 +86,6 @@ func Run(ctx context.Context, sessions []*session.Session, options Options) (*Re
 	return result, err
 }
 
-// Advise is Run for each of Agents that wrote some of the sessions, however few. Its result has no Advice if none did.
-func Advise(ctx context.Context, sessions []*session.Session, options Options) (*Result, error) {
-	prepared, err := bench.Prepare(ctx, sessions)
-	if err != nil {
-		return nil, err
-	}
-	return adviseAgents(ctx, prepared, options)
-}
-
 // routes crosses the routes with the windows and reserves.
 func (o *Options) routes() ([]bench.Variant, error) {
 	one, _ := replay.Contenders("none") // a grid wants a contender, and this one always parses
@@ -113,8 +104,9 @@ type job struct {
 	byModel, own bool
 }
 
-// adviseAgents searches for the agent that the options name, or else for each that wrote some of the sessions.
-func adviseAgents(ctx context.Context, prepared *bench.Prepared, options Options) (*Result, error) {
+// Advise is the part of Run that package profile shares. It searches for the agent that the options name, or else for
+// each of Agents that wrote some of the sessions, however few. Its result has no Advice if none did.
+func Advise(ctx context.Context, prepared *bench.Prepared, options Options) (*Result, error) {
 	names := []string{options.For}
 	if options.For == "" {
 		own, _ := tunable(byWriter(prepared))

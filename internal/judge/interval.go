@@ -2,6 +2,7 @@ package judge
 
 import (
 	"math"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
@@ -61,14 +62,23 @@ func sumInterval(values []float64) *Interval {
 		roundoff += deviation
 	}
 	variance := max(0, squares-roundoff*roundoff/n) / (n - 1)
-	margin := studentsT(1-tail, n-1) * math.Sqrt(variance) * math.Sqrt(n)
+	margin := studentsT(n-1) * math.Sqrt(variance) * math.Sqrt(n)
 	return &Interval{sum - margin, sum + margin}
 }
 
-// studentsT is an upper quantile of Student's t, found through the beta distribution.
-func studentsT(p, freedom float64) float64 {
-	x := mathext.InvRegIncBeta(freedom/2, 0.5, 2*(1-p))
-	return math.Sqrt(freedom * (1 - x) / x)
+// quantiles keeps each result of studentsT, which is slow to find. A sweep asks for the same few again and again.
+var quantiles sync.Map
+
+// studentsT is the upper quantile of Student's t that leaves out one tail, found through the beta distribution.
+func studentsT(freedom float64) float64 {
+	known, _ := quantiles.Load(freedom)
+	t, found := known.(float64)
+	if !found {
+		x := mathext.InvRegIncBeta(freedom/2, 0.5, 2*tail)
+		t = math.Sqrt(freedom * (1 - x) / x)
+		quantiles.Store(freedom, t)
+	}
+	return t
 }
 
 // ratioInterval is the interval for the sum of the parts over the sum of the wholes, given one of each for
