@@ -1,9 +1,8 @@
 package needs
 
 import (
+	"hash/maphash"
 	"strings"
-
-	"github.com/cespare/xxhash/v2"
 )
 
 // identifier is the hash of a path, a symbol or an id. It never leaves memory.
@@ -12,7 +11,7 @@ type identifier uint64
 // use is an identifier in tool arguments. A message that holds either spelling meets it.
 type use [2]identifier
 
-// Message are those of one message.
+// Message has the identifiers of one message.
 type Message struct {
 	// holds lists those in its text, and uses those in its tool arguments.
 	holds []identifier
@@ -40,64 +39,6 @@ const (
 	maxIdentifier = 300
 )
 
-// The classes of the bytes that identifiers are made of.
-const (
-	lower = 1 << iota
-	upper
-	digit
-	underscore
-	dot
-	dash
-	slash
-
-	letter    = lower | upper
-	wordClass = letter | digit | underscore
-)
-
-var classes = func() (table [256]uint8) {
-	for c := range byte(26) {
-		table['a'+c], table['A'+c] = lower, upper
-	}
-	for c := range byte(10) {
-		table['0'+c] = digit
-	}
-	table['_'], table['.'], table['-'], table['/'], table['\\'] = underscore, dot, dash, slash, slash
-	return table
-}()
-
-// Most runs of identifier bytes are short or plain words. A small automaton
-// passes over those with no branch to mispredict. Each state is a bit offset, at
-// which the transitions of a byte hold the next state.
-const (
-	stateBits = 6
-	// States 1 to 4 are a plain run of that length or more, and 5 to 8 a run that is not plain.
-	notPlain = minIdentifier
-	// runEnded follows a long run that is not plain.
-	runEnded = 2*minIdentifier + 1
-)
-
-var transitions = func() (table [256]uint64) {
-	for c, class := range classes {
-		for state := range runEnded + 1 {
-			length, plain := state%runEnded, state%runEnded <= notPlain
-			if !plain {
-				length -= notPlain
-			}
-			next := min(length+1, minIdentifier)
-			switch {
-			case class == 0 && length == minIdentifier && !plain:
-				next = runEnded
-			case class == 0:
-				next = 0
-			case !plain || class != lower && (class != upper || length > 0):
-				next += notPlain
-			}
-			table[c] |= uint64(next*stateBits) << (state * stateBits)
-		}
-	}
-	return table
-}()
-
 const recentBits = 10
 
 // Scanner finds the identifiers in text.
@@ -106,6 +47,7 @@ type Scanner struct {
 	inArgs  bool
 	holds   []identifier
 	uses    []use
+	runs    []span
 	// recent spares a message the runs that it repeats. salt changes with the message.
 	recent *[1 << recentBits]identifier
 	salt   identifier
@@ -122,25 +64,16 @@ func (s *Scanner) Scan(found *Message, text string, inArgs bool) {
 	}
 	s.holds, s.uses = s.holds[:0], s.uses[:0]
 	s.holdLines(text)
-	for {
-		end := runEnd(text)
-		if end < 0 {
-			break
-		}
-		// The walk back to the start also makes a cheap hash, good enough for the cache.
-		start, has, id := end, uint8(0), s.salt
-		for ; start > 0 && classes[text[start-1]] != 0; start-- {
-			has |= classes[text[start-1]]
-			id = id*129 + identifier(text[start-1])
-		}
-		id *= 0x9E3779B97F4A7C15
-		if run := text[start:end]; len(run) <= maxIdentifier && (has&letter != 0 || len(run) >= minNumber && has&digit != 0) {
-			if slot := &s.recent[id>>(64-recentBits)]; *slot != id {
-				*slot = id
-				s.run(run, has)
+	for offset := 0; offset < len(text); {
+		s.runs, offset = appendRuns(s.runs[:0], text, offset)
+		for _, r := range s.runs {
+			run := text[r.start:r.end]
+			id := hash(run)
+			if slot := &s.recent[id>>(64-recentBits)]; *slot != id+s.salt {
+				*slot = id + s.salt
+				s.run(run, id)
 			}
 		}
-		text = text[end:]
 	}
 	found.holds = append(found.holds, s.holds...)
 	found.uses = append(found.uses, s.uses...)
@@ -158,26 +91,19 @@ func (s *Scanner) ScanFolder(found *Message, path string) {
 	}
 }
 
-// runEnd is the end of the first run that may hold an identifier, or -1.
-func runEnd(text string) int {
-	const mask = 1<<stateBits - 1
-	var state uint64
-	for i := range len(text) {
-		state = transitions[text[i]] >> (state & mask)
-		if state&mask == runEnded*stateBits {
-			return i
-		}
+// run takes apart a run of identifier bytes, given its hash.
+func (s *Scanner) run(run string, id identifier) {
+	var has uint8
+	for i := range len(run) {
+		has |= classes[run[i]]
 	}
-	if transitions[' ']>>(state&mask)&mask == runEnded*stateBits {
-		return len(text)
+	if has&letter == 0 && (len(run) < minNumber || has&digit == 0) {
+		return
 	}
-	return -1
-}
-
-// run takes apart a run of identifier bytes, which has the given classes.
-func (s *Scanner) run(run string, has uint8) {
 	if has&^wordClass == 0 {
-		s.symbol(run, has)
+		if isSymbol(run, has) {
+			s.holdAndUse(id)
+		}
 		return
 	}
 	end := len(run)
@@ -226,25 +152,30 @@ func (s *Scanner) words(name string) {
 			word |= class
 			continue
 		}
-		s.symbol(name[start:i], word)
+		if isSymbol(name[start:i], word) {
+			s.holdAndUse(hash(name[start:i]))
+		}
 		start, word = i+1, 0
 	}
-	s.symbol(name[start:], word)
+	if isSymbol(name[start:], word) {
+		s.holdAndUse(hash(name[start:]))
+	}
 	if all&(dash|digit|dot) == dash|digit && all&letter != 0 && name[0] != '-' && len(name) > minIdentifier+1 {
-		s.holdAndUse(name)
+		s.holdAndUse(hash(name))
 	}
 }
 
-// symbol keeps a word that no dictionary has: snake_case, camelCase, or with digits.
-func (s *Scanner) symbol(word string, has uint8) {
+// isSymbol reports a word that no dictionary has: snake_case, camelCase, or with digits. It has the given classes.
+func isSymbol(word string, has uint8) bool {
 	switch {
 	case len(word) < minIdentifier:
-	case has&letter != 0 && has&underscore != 0,
-		has&letter != 0 && has&digit != 0 && len(word) >= minMixed,
-		has == digit && len(word) >= minNumber && !strings.HasSuffix(word, "000"),
-		has == letter && hasInnerCapital(word):
-		s.holdAndUse(word)
+		return false
+	case has == digit:
+		return len(word) >= minNumber && !strings.HasSuffix(word, "000")
+	case has == letter:
+		return hasInnerCapital(word)
 	}
+	return has&letter != 0 && (has&underscore != 0 || has&digit != 0 && len(word) >= minMixed)
 }
 
 func hasInnerCapital(word string) bool {
@@ -277,10 +208,11 @@ func lastSlash(s string) int {
 	return i
 }
 
-func hash(text string) identifier { return identifier(xxhash.Sum64String(text)) }
+var seed = maphash.MakeSeed()
 
-func (s *Scanner) holdAndUse(word string) {
-	id := hash(word)
+func hash(text string) identifier { return identifier(maphash.String(seed, text)) }
+
+func (s *Scanner) holdAndUse(id identifier) {
 	s.hold(id)
 	s.use(id, id)
 }

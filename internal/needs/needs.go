@@ -91,44 +91,47 @@ func (n *need) includes(other *need) bool {
 
 // Finder follows the identifiers that a branch's tool calls use.
 type Finder struct {
-	index   map[identifier]int32
+	index   index
 	holders []holders
 	// maybe has a bit for each identifier in index, and spares most look-ups.
 	maybe [1024]uint64
 	found []need
 }
 
-// NewFinder prepares for the messages of one branch, which note then takes in order.
+// NewFinder prepares for the messages of one branch, which Note then takes in order.
 func NewFinder(prefix *Message, path []*Message) *Finder {
 	uses := 0
 	for _, e := range path {
-		uses += len(e.uses)
+		uses += len(e.uses) + len(e.oldLines)
 	}
-	f := &Finder{index: make(map[identifier]int32, uses/3)}
+	f := &Finder{index: newIndex(uses / 3)}
 	for _, e := range path {
-		for _, u := range slices.Concat(e.uses, e.oldLines) {
-			for _, id := range u {
-				if _, ok := f.index[id]; !ok {
-					f.index[id] = int32(len(f.index))
-					f.maybe[id>>6%1024] |= 1 << (id % 64)
-				}
-			}
-		}
+		f.follow(e.uses)
+		f.follow(e.oldLines)
 	}
-	f.holders = make([]holders, len(f.index))
+	f.holders = make([]holders, f.index.len+1)
 	for _, id := range prefix.holds {
-		if i, ok := f.index[id]; ok {
+		if i := f.index.slot(id).number; i > 0 {
 			f.holders[i].inPrefix = true
 		}
 	}
 	return f
 }
 
+func (f *Finder) follow(uses []use) {
+	for _, u := range uses {
+		for _, id := range u {
+			f.maybe[id>>6%1024] |= 1 << (id % 64)
+			f.index.add(id)
+		}
+	}
+}
+
 // Note takes in the message at an index.
 func (f *Finder) Note(index int, role estimator.Role, message *Message) {
 	for _, id := range message.holds {
 		if f.maybe[id>>6%1024]&(1<<(id%64)) != 0 {
-			if i, ok := f.index[id]; ok {
+			if i := f.index.slot(id).number; i > 0 {
 				f.holders[i].add(int32(index+1), role)
 			}
 		}
@@ -139,9 +142,9 @@ func (f *Finder) Note(index int, role estimator.Role, message *Message) {
 func (f *Finder) Needs(reply *Message) [][]int32 { return f.find(reply.uses) }
 
 func (f *Finder) holdersOf(u use) holders {
-	h := f.holders[f.index[u[0]]]
+	h := f.holders[f.index.slot(u[0]).number]
 	if u[1] != u[0] {
-		h = h.union(f.holders[f.index[u[1]]])
+		h = h.union(f.holders[f.index.slot(u[1]).number])
 	}
 	return h
 }
@@ -150,10 +153,11 @@ func (f *Finder) holdersOf(u use) holders {
 func (h holders) needed() bool { return h.earliest != 0 && !h.inPrefix }
 
 func (f *Finder) find(uses []use) [][]int32 {
-	found := f.found[:0]
+	found, last := f.found[:0], holders{}
 	for _, u := range uses {
-		if h := f.holdersOf(u); h.needed() {
-			found = append(found, h.need())
+		// Identifiers that stand together often have the same holders.
+		if h := f.holdersOf(u); h.needed() && h != last {
+			found, last = append(found, h.need()), h
 		}
 	}
 	f.found = found
