@@ -112,14 +112,14 @@ func ofPrinter(program string, arguments []string, rest string) (estimator.Kind,
 
 // firstCommand splits off the words before the first operator that is outside quotes.
 func firstCommand(line string) (words []string, rest string) {
-	var word strings.Builder
+	word := make([]byte, 0, 128)
 	var quote byte
 	inWord := false
 	endWord := func() {
 		if inWord {
-			words = append(words, word.String())
+			words = append(words, string(word))
 		}
-		word.Reset()
+		word = word[:0]
 		inWord = false
 	}
 	line = strings.TrimSpace(line)
@@ -128,18 +128,18 @@ func firstCommand(line string) (words []string, rest string) {
 		case quote != 0 && c == quote:
 			quote = 0
 		case quote != 0:
-			word.WriteByte(c)
+			word = append(word, c)
 		case c == '\'' || c == '"':
 			quote, inWord = c, true
 		case c == ' ' || c == '\t':
 			endWord()
 		case !inWord && strings.HasPrefix(line[i:], "2>"):
 			return words, line[i:]
-		case strings.IndexByte("|&;<>\n", c) >= 0:
+		case c == '|' || c == '&' || c == ';' || c == '<' || c == '>' || c == '\n':
 			endWord()
 			return words, line[i:]
 		default:
-			word.WriteByte(c)
+			word = append(word, c)
 			inWord = true
 		}
 	}

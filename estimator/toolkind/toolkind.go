@@ -171,8 +171,8 @@ func patchedFile(patch string) string {
 // inFolder spells a file's path one way, whatever system it is from.
 func inFolder(folder, file string) string {
 	file = strings.ReplaceAll(file, `\`, "/")
-	if isAbsolute := file[0] == '/' || file[0] == '~' || len(file) > 1 && file[1] == ':'; isAbsolute {
-		folder = ""
+	if isAbsolute := file[0] == '/' || file[0] == '~' || len(file) > 1 && file[1] == ':'; isAbsolute || folder == "" {
+		return path.Clean(file)
 	}
 	return path.Join(strings.ReplaceAll(folder, `\`, "/"), file)
 }

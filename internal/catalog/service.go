@@ -24,7 +24,7 @@ const (
 func Service(logged ...string) string {
 	var words []string
 	for _, text := range logged {
-		if text != "" && text != "standard" {
+		if text != "" && text != "standard" && text != "not_available" {
 			words = append(words, strings.Split(strings.ToLower(strings.TrimSpace(text)), "+")...)
 		}
 	}

@@ -29,7 +29,7 @@ func ShapeOf(data []byte) (s Shape, ok bool) {
 		data = bytes.TrimSpace(data[1:])
 		data = data[:max(0, jsonscan.ValueEnd(data))]
 	}
-	return s, fastjson.Unmarshal(data, &s.Fields) == nil
+	return s, len(data) > 0 && fastjson.Unmarshal(data, &s.Fields) == nil
 }
 
 // Has reports whether every key is present.
@@ -40,7 +40,9 @@ func (s Shape) Has(keys ...string) bool {
 // Str is the value of a key, if that is a string.
 func (s Shape) Str(key string) string {
 	var value string
-	_ = fastjson.Unmarshal(s.Fields[key], &value) // anything else leaves it empty
+	if raw := s.Fields[key]; bytes.HasPrefix(raw, []byte(`"`)) {
+		_ = fastjson.Unmarshal(raw, &value) // the record was valid
+	}
 	return value
 }
 
