@@ -22,107 +22,107 @@ var list = []Metric{
 	},
 	{
 		Key: "completed", Title: "completed", better: higher, level: ordinary,
-		Help:  "Sessions whose every call was served",
+		Help:  "Sessions in which every call was served",
 		count: func(m *Metrics) *int { return &m.Completed },
 	},
 	{
 		Key: "calls", Title: "calls", level: ordinary,
-		Help:  "Recorded calls",
+		Help:  "Calls in the recorded sessions",
 		count: func(m *Metrics) *int { return &m.Calls },
 	},
 	{
 		Key: "served", Title: "calls served", better: higher, level: headline,
-		Help:  "Calls that the provider accepted in the end",
+		Help:  "Calls that got a reply, at once or after a retry",
 		count: func(m *Metrics) *int { return &m.Served },
 	},
 	{
 		Key: "overflows", Title: "overflows", better: lower, level: headline,
-		Help:  "Requests rejected for size (the 400s), the summarizer's included",
+		Help:  "Requests that the provider rejected as too large for the window. Summary requests count too",
 		count: func(m *Metrics) *int { return &m.Overflows },
 	},
 	{
 		Key: "retries", Title: "retries", better: lower, level: headline,
-		Help:  "Agent requests sent again after a rejection",
+		Help:  "Requests that the agent sent again after the provider rejected one",
 		count: func(m *Metrics) *int { return &m.Retries },
 	},
 	{
 		Key: "summarizer_calls", Title: "summarizer calls", better: lower, level: headline,
-		Help:  "Summary requests sent",
+		Help:  "Requests for a summary",
 		count: func(m *Metrics) *int { return &m.SummarizerCalls },
 	},
 	{
 		Key: "compactions", Title: "compactions", better: lower, level: ordinary,
-		Help:  "Rewrites of history that took effect",
+		Help:  "Times that the prompt was made smaller, with a summary or without",
 		count: func(m *Metrics) *int { return &m.Compactions },
 	},
 	{
 		Key: "planned_breaks", Title: "planned breaks", better: lower, level: headline,
-		Help:  "Accepted agent requests that do not extend the one before, because of a rewrite before any rejection",
+		Help:  "Cache breaks that the policy chose: it changed earlier messages before any request was rejected",
 		count: func(m *Metrics) *int { return &m.PlannedBreaks },
 	},
 	{
 		Key: "unplanned_breaks", Title: "unplanned breaks", better: lower, level: headline,
-		Help:  "The same, because of a rewrite after a rejection",
+		Help:  "Cache breaks that an overflow forced: the policy changed earlier messages after a request was rejected",
 		count: func(m *Metrics) *int { return &m.UnplannedBreaks },
 	},
 	{
 		Key: "stops", Title: "stops", better: lower, level: ordinary,
-		Help:  "Sessions that ended in context_limit",
+		Help:  "Sessions that the policy ended because it judged that a request could not fit",
 		count: func(m *Metrics) *int { return &m.Stops }, unsupportedCalls: noDecisions,
 	},
 	{
 		Key: "false_stops", Title: "false stops", better: lower, level: headline,
-		Help:  "Stops where the provider would have accepted the request as it stood",
+		Help:  "Stops that were not needed, because the provider would have accepted the request",
 		count: func(m *Metrics) *int { return &m.FalseStops }, unsupportedCalls: noDecisions,
 	},
 	{
 		Key: "calls_lost_early", Title: "calls lost early", better: lower, level: ordinary,
-		Help:  "Calls in a row, from a false stop on, that the provider would still have accepted",
+		Help:  "Calls that false stops threw away: those that the provider would have served before the first real overflow",
 		count: func(m *Metrics) *int { return &m.CallsLostEarly }, unsupportedCalls: noDecisions,
 	},
 	{
 		Key: "missed_overflows", Title: "missed overflows", better: lower, level: ordinary,
-		Help:  "Calls first rejected after passing a check",
+		Help:  "Calls that overflowed although the policy had checked their size",
 		count: func(m *Metrics) *int { return &m.MissedOverflows }, unsupportedCalls: noChecks,
 	},
 	{
 		Key: "unchecked_overflows", Title: "unchecked overflows", better: lower, level: ordinary,
-		Help:  "Calls first rejected with no check made",
+		Help:  "Calls that overflowed where the policy makes no check",
 		count: func(m *Metrics) *int { return &m.UncheckedOverflows }, unsupportedCalls: noChecks,
 	},
 	{
 		Key: "truncated_replies", Title: "truncated replies", better: lower, level: ordinary,
-		Help:  "Served calls whose recorded reply would not have fitted in what was left of the window",
+		Help:  "Replies that would have been cut short, because the window had too little room left for them",
 		count: func(m *Metrics) *int { return &m.TruncatedReplies },
 	},
 	{
 		Key: "unsent_messages", Title: "unsent messages", better: lower, level: ordinary,
-		Help:  "User messages and tool results that no accepted request held, not even shortened",
+		Help:  "User messages and tool results that never reached the model, not even in a shortened form",
 		count: func(m *Metrics) *int { return &m.UnsentMessages }, unsupportedCalls: noContents,
 	},
 	{
 		Key: "unseen_drops", Title: "unseen drops", better: lower, level: ordinary,
-		Help:  "User messages, standing messages and summaries that left the prompt, though no summary that was kept had seen them",
+		Help:  "User messages, standing messages and older summaries that were removed without being summarized",
 		count: func(m *Metrics) *int { return &m.UnseenDrops }, unsupportedCalls: noContentsOrTurns,
 	},
 	{
 		Key: "absent_requests", Title: "absent requests", better: lower, level: ordinary,
-		Help:  "Served calls whose prompt lacks the user's newest message word for word",
+		Help:  "Calls whose prompt no longer had the user's newest message word for word",
 		count: func(m *Metrics) *int { return &m.AbsentRequests }, unsupportedCalls: noContentsOrTurns,
 	},
 	{
 		Key: "prefix_losses", Title: "prefix losses", better: lower, level: ordinary,
-		Help:  "Rewrites at which the system prompt or the tools lost something",
+		Help:  "Times that part of the system prompt or of the tools went missing",
 		count: func(m *Metrics) *int { return &m.PrefixLosses }, unsupportedCalls: noContents,
 	},
 	{
 		Key: "misordered", Title: "misordered", better: lower, level: ordinary,
-		Help:  "Served calls with messages out of their order or repeated, or with an unanswered message before a summary",
+		Help:  "Calls whose messages were out of order or repeated, or that had an unanswered message before a summary",
 		count: func(m *Metrics) *int { return &m.Misordered }, unsupportedCalls: noContents,
 	},
 	{
 		Key: "invalid_requests", Title: "invalid requests", better: lower, level: ordinary,
-		Help:  "Requests of a shape that the real provider refuses, beside unpaired and stale_thinking",
+		Help:  "Requests in a form that the real provider refuses. Those under unpaired and stale_thinking are not counted here",
 		count: func(m *Metrics) *int { return &m.InvalidRequests }, unsupportedCalls: noContents,
 	},
 	{
@@ -132,58 +132,58 @@ var list = []Metric{
 	},
 	{
 		Key: "context_misses", Title: "context misses", better: lower, level: ordinary,
-		Help:  "Served calls whose tool arguments use an identifier that only removed messages held",
+		Help:  "Calls that used a path, a symbol or an id which only removed messages held",
 		count: func(m *Metrics) *int { return &m.ContextMisses }, unsupportedCalls: noNeeds,
 	},
 	{
 		Key: "lost_context", Title: "lost context", Unit: Expected, better: lower, level: headline,
-		Help:   "Context misses, each less the chance that a summary covers it",
+		Help:   "The calls that needed something which a compaction had removed. A context miss counts 1, or 0.7 if there is a 30% chance that the summary names what it needed",
 		amount: func(m *Metrics) *float64 { return &m.LostContext }, unsupportedCalls: noNeedsOrEffects,
 	},
 	{
 		Key: "image_misses", Title: "misses in images", better: lower, level: detail,
-		Help:  "Served calls that needed text which a proxy took out, in a request to which it added images",
+		Help:  "Calls that needed text which a proxy took out and may have turned into an image",
 		count: func(m *Metrics) *int { return &m.ImageMisses },
 	},
 	{
 		Key: "fetchable_misses", Title: "fetchable misses", better: lower, level: detail,
-		Help:  "The same, in a request to which it added a tool of its own and no image",
+		Help:  "Calls that needed text which a proxy took out, and which the model could have fetched with the proxy's own tool",
 		count: func(m *Metrics) *int { return &m.FetchableMisses },
 	},
 	{
 		Key: "forced_rereads", Title: "forced re-reads", better: lower, level: ordinary,
-		Help:  "Served calls with an edit whose old text only removed messages held. Each such message counts once for a rewrite",
+		Help:  "Edits that quote text which a compaction had removed, so the agent would have to read the file again. Several edits that need one message count once",
 		count: func(m *Metrics) *int { return &m.ForcedRereads }, unsupportedCalls: noEdits,
 	},
 	{
 		Key: "reread_calls", Title: "re-read calls", Unit: Expected, better: lower, level: ordinary,
-		Help:   "Modelled calls that read again what was removed, beyond those that the log already holds",
+		Help:   "The extra calls that an agent would make to read again what was removed. They are modelled",
 		amount: func(m *Metrics) *float64 { return &m.RereadCalls }, unsupportedCalls: noEffects,
 	},
 	{
 		Key: "wait_seconds", Title: "waiting", Unit: Seconds, better: lower, level: headline,
-		Help:   "Modelled time that compaction adds: summary requests, rejected requests, and filling the cache again",
+		Help:   "The time that the user waits for summaries, rejected requests and refilling the cache. It is modelled",
 		amount: func(m *Metrics) *float64 { return &m.WaitSeconds }, unsupportedCalls: noEffects,
 	},
 	{
 		Key: "cost_usd", Title: "request cost", Unit: Dollars, better: lower, level: ordinary,
-		Help:   "Modelled cost of all accepted requests, the summarizer's included",
+		Help:   "The modelled bill for all accepted requests, summaries included",
 		amount: func(m *Metrics) *float64 { return &m.CostUSD }, unsupportedCalls: noPrice,
 	},
 	{
 		Key: "reread_usd", Title: "re-read cost", Unit: Dollars, better: lower, level: ordinary,
-		Help:   "Modelled cost of reading again: those calls, and carrying what they read",
+		Help:   "The modelled cost of reading again what was removed: the extra calls, and sending what they read with later calls",
 		amount: func(m *Metrics) *float64 { return &m.RereadUSD }, unsupportedCalls: noPriceOrEffects,
 	},
 	{
 		Key: "total_usd", Title: "total cost", Unit: Dollars, better: lower, level: headline,
-		Help:   "cost_usd and reread_usd together. Verdicts go by this",
+		Help:   "The modelled bill (cost_usd) plus the cost of reading again what was removed (reread_usd). Verdicts go by this",
 		amount: func(m *Metrics) *float64 { return &m.TotalUSD }, unsupportedCalls: noPriceOrEffects,
 	},
 
 	{
 		Key: "uncached_tokens", Title: "uncached tokens", Unit: Tokens, level: ordinary,
-		Help:  "Prompt tokens at the input price",
+		Help:  "Prompt tokens that were billed at the full input price",
 		count: func(m *Metrics) *int { return &m.UncachedTokens },
 	},
 	{
@@ -193,7 +193,7 @@ var list = []Metric{
 	},
 	{
 		Key: "cache_write_tokens", Title: "cache write tokens", Unit: Tokens, level: ordinary,
-		Help:  "Prompt tokens written to the cache at a premium",
+		Help:  "Prompt tokens that were written to the cache, at a higher price",
 		count: func(m *Metrics) *int { return &m.CacheWriteTokens },
 	},
 	{
@@ -228,118 +228,118 @@ var list = []Metric{
 	},
 	{
 		Key: "upkeep_usd", Title: "upkeep cost", Unit: Dollars, level: detail,
-		Help:   "The part of cost_usd that went to keeping the cache warm",
+		Help:   "The part of cost_usd that went to renewing the cache",
 		amount: func(m *Metrics) *float64 { return &m.UpkeepUSD }, unsupportedCalls: noPrice,
 	},
 	{
 		Key: "side_usd", Title: "side cost", Unit: Dollars, level: detail,
-		Help:   "The part of cost_usd that went to recorded requests beside the conversation, such as an advisor's",
+		Help:   "The part of cost_usd that went to side calls, such as one that asks for a title",
 		amount: func(m *Metrics) *float64 { return &m.SideUSD }, unsupportedCalls: noPrice,
 	},
 	{
 		Key: "floor_usd", Title: "floor cost", Unit: Dollars, level: detail,
-		Help:   "What the served calls cost under any policy: replies, each message sent once, and the fixed prefix",
+		Help:   "The cost that no policy can avoid: the replies, the prefix, and sending each message once",
 		amount: func(m *Metrics) *float64 { return &m.FloorUSD }, unsupportedCalls: noPrice,
 	},
 
 	{
 		Key: "acted", Title: "acted", level: detail,
-		Help:  "Sessions in which the policy compacted, stopped, broke the cache or met a rejection",
+		Help:  "Sessions in which the policy compacted, stopped or broke the cache, or a request was rejected",
 		count: func(m *Metrics) *int { return &m.Acted },
 	},
 	{
 		Key: "unfittable", Title: "unfittable", level: detail,
-		Help:  "Sessions that no policy could fit: prefix, pending message and reserve exceed the window",
+		Help:  "Sessions that no policy could fit, because the prefix, one user message and the reserve exceed the window",
 		count: func(m *Metrics) *int { return &m.Unfittable },
 	},
 	{
 		Key: "failures", Title: "failures", better: lower, level: detail,
-		Help:  "Sessions that ended in an unrecovered rejection, or in a summarizer that kept failing",
+		Help:  "Sessions that ended because the provider kept rejecting a call, or its summary kept failing",
 		count: func(m *Metrics) *int { return &m.Failures },
 	},
 	{
 		Key: "early_stops", Title: "early stops", level: detail,
-		Help:  "Stops that no rejection came before",
+		Help:  "Stops that came before the provider had rejected anything",
 		count: func(m *Metrics) *int { return &m.EarlyStops }, unsupportedCalls: noDecisions,
 	},
 	{
 		Key: "false_stops_reserve", Title: "false stops reserve", level: detail,
-		Help:  "False stops that an exact estimate would have made too",
+		Help:  "False stops that the reserve caused: an exact estimate would have stopped too",
 		count: func(m *Metrics) *int { return &m.FalseStopsReserve }, unsupportedCalls: noDecisions,
 	},
 	{
 		Key: "false_stops_estimate", Title: "false stops estimate", level: detail,
-		Help:  "False stops that an over-estimate made",
+		Help:  "False stops that too high an estimate caused",
 		count: func(m *Metrics) *int { return &m.FalseStopsEstimate }, unsupportedCalls: noDecisions,
 	},
 	{
 		Key: "unpaired", Title: "unpaired", better: lower, level: detail,
-		Help:  "Requests rejected for a tool call without its result, or the reverse",
+		Help:  "Requests that were rejected for having a tool call without its result, or a result without its call",
 		count: func(m *Metrics) *int { return &m.Unpaired },
 	},
 	{
 		Key: "stale_thinking", Title: "stale thinking", better: lower, level: detail,
-		Help:  "Requests rejected for thinking that is bound to history which has since been rewritten",
+		Help:  "Requests that were rejected because they kept the model's signed thinking after earlier messages had changed",
 		count: func(m *Metrics) *int { return &m.StaleThinking },
 	},
 	{
 		Key: "lost_requests", Title: "lost requests", better: lower, level: detail,
-		Help:  "The user's newest messages that left the prompt in mid-run, though no summary that was kept had seen them",
+		Help:  "Times that the user's newest message was removed without being summarized, while the agent was still working on it",
 		count: func(m *Metrics) *int { return &m.LostRequests }, unsupportedCalls: noContentsOrTurns,
 	},
 	{
 		Key: "unseen_replies", Title: "unseen replies", better: lower, level: detail,
-		Help:  "Replies that left the prompt, though no summary that was kept had seen them",
+		Help:  "Replies that were removed without being summarized",
 		count: func(m *Metrics) *int { return &m.UnseenReplies }, unsupportedCalls: noContents,
 	},
 	{
 		Key: "gutted_summaries", Title: "gutted summaries", better: lower, level: detail,
-		Help:  "Summaries that were so short, or so cut, that they earn under half the usual credit",
+		Help:  "Summaries that were so short, or so badly cut, that they keep under half of what a usual one does",
 		count: func(m *Metrics) *int { return &m.GuttedSummaries }, unsupportedCalls: noContents,
 	},
 	{
 		Key: "own_prefix_tokens", Title: "own prefix", Unit: Tokens, better: lower, level: detail,
-		Help:  "What a real agent says of its own in its first request: system prompt, tools and standing messages. Summed over sessions",
+		Help:  "The size of a real agent's own system prompt, tools and standing messages, added up over the sessions",
 		count: func(m *Metrics) *int { return &m.OwnPrefixTokens }, unsupportedCalls: noOwnPrefix,
 	},
 	{
 		Key: "summarizer_failures", Title: "summarizer failures", better: lower, level: detail,
-		Help:  "Summary requests that gave nothing of use",
+		Help:  "Summary requests that gave no usable summary",
 		count: func(m *Metrics) *int { return &m.SummarizerFailures },
 	},
 	{
 		Key: "thrashes", Title: "thrashes", better: lower, level: detail,
-		Help:  "Folds that bought no room: the prompt stayed at the threshold, or the last fold was under 3 calls before",
+		Help:  "Compactions that freed too little: the prompt stayed at the trigger, or the one before was under 3 calls earlier",
 		count: func(m *Metrics) *int { return &m.Thrashes }, unsupportedCalls: noDecisions,
 	},
 	{
 		Key: "upkeep_calls", Title: "upkeep calls", level: detail,
-		Help:  "Requests sent only to keep the cache warm",
+		Help:  "Renewals: requests that only keep the cache from expiring",
 		count: func(m *Metrics) *int { return &m.UpkeepCalls },
 	},
 	{
 		Key: "expiries", Title: "expiries", level: detail,
-		Help:  "Agent requests that found the cache expired",
+		Help:  "Requests that found the cache expired",
 		count: func(m *Metrics) *int { return &m.Expiries }, unsupportedCalls: noTimes,
 	},
 	{
 		Key: "model_changes", Title: "model changes", level: detail,
-		Help:  "Agent requests to another model than the one before",
+		Help:  "Requests that went to another model than the one before",
 		count: func(m *Metrics) *int { return &m.ModelChanges },
 	},
 	{
 		Key: "evictions", Title: "evictions", level: detail,
-		Help:  "Cache misses that no rule explains, carried over from the recording",
+		Help:  "Cache misses that the log shows with no visible cause. Every policy gets them at the same calls",
 		count: func(m *Metrics) *int { return &m.Evictions },
 	},
 	{
 		Key: "dropped_tokens", Title: "dropped tokens", Unit: Tokens, level: detail,
-		Help:  "Tokens of history that the policy had removed by the last served call",
+		Help:  "Tokens of history that the policy had removed by the end of the session",
 		count: func(m *Metrics) *int { return &m.DroppedTokens },
 	},
 	{
 		Key: "truncated_tokens", Title: "truncated tokens", Unit: Tokens, better: lower, level: detail,
-		Help:  "Tokens that the provider dropped in silence, summed over requests",
+		Help:  "Prompt tokens that the provider dropped without an error, added up over the requests",
 		count: func(m *Metrics) *int { return &m.TruncatedTokens },
 	},
 	{
@@ -349,12 +349,12 @@ var list = []Metric{
 	},
 	{
 		Key: "estimated_calls", Title: "estimated calls", level: detail,
-		Help:  "Calls whose estimate could be held against the true size",
+		Help:  "Calls for which the policy's estimate can be compared with the true size",
 		count: func(m *Metrics) *int { return &m.EstimatedCalls },
 	},
 	{
 		Key: "estimate_error_tokens", Title: "estimate error tokens", Unit: Tokens, level: detail,
-		Help:  "The estimator's error, in either direction, summed over those calls",
+		Help:  "How far the estimates were from the true sizes, in either direction, added up over estimated_calls",
 		count: func(m *Metrics) *int { return &m.EstimateErrorTokens }, unsupportedCalls: noDecisions,
 	},
 
@@ -390,40 +390,40 @@ var list = []Metric{
 	},
 	{
 		Key: "calls_without_cache", Title: "calls without cache", level: detail,
-		Help:  "Calls from logs that record no cache reads, whose cost rests on the cache rules alone",
+		Help:  "Calls from logs that record no cache reads, so that their caching is modelled",
 		count: func(m *Metrics) *int { return &m.CallsWithoutCache },
 	},
 	{
 		Key: "calls_without_decisions", Title: "calls without decisions", level: detail,
-		Help:  "Calls of a real agent or a recording, whose checks, estimates and stops a provider cannot see",
+		Help:  "Calls of a real agent or of a recording, whose checks, estimates and stops cannot be seen",
 		count: func(m *Metrics) *int { return &m.CallsWithoutDecisions },
 	},
 	{
 		Key: "calls_without_effects", Title: "calls without effects", level: detail,
-		Help:  "Calls that were scored with no model of lost context, re-reads and waiting",
+		Help:  "Calls from results of the first release, which did not model lost context, re-reads or waiting",
 		count: func(m *Metrics) *int { return &m.CallsWithoutEffects },
 	},
 	{
 		Key: "calls_without_contents", Title: "calls without contents", level: detail,
-		Help:  "Calls of a recording or of an older result, of which it is not known what each request held",
+		Help:  "Calls of a recording or of an older result, for which it is not known what each request held",
 		count: func(m *Metrics) *int { return &m.CallsWithoutContents },
 	},
 
 	{
 		Key: "false_stop_rate", Title: "false stop rate", Unit: Share, level: detail,
-		Help: "false_stops over early_stops",
+		Help: "The share of early_stops that were false",
 		rate: func(m *Metrics) (int, int) { return m.FalseStops, m.EarlyStops },
 	},
 	{
 		Key: "cache_hit_rate", Title: "cache hit rate", Unit: Share, level: detail,
-		Help: "cache_read_tokens over all prompt tokens",
+		Help: "The share of all prompt tokens that were read from the cache",
 		rate: func(m *Metrics) (int, int) {
 			return m.CacheReadTokens, m.UncachedTokens + m.CacheReadTokens + m.CacheWriteTokens
 		},
 	},
 	{
 		Key: "estimate_error", Title: "estimate error", Unit: Tokens, level: detail,
-		Help: "The estimator's mean error: estimate_error_tokens over estimated_calls",
+		Help: "How far the policy's estimate is from the true size, on average",
 		rate: func(m *Metrics) (int, int) { return m.EstimateErrorTokens, m.EstimatedCalls },
 	},
 }
