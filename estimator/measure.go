@@ -1,7 +1,9 @@
 package estimator
 
 import (
+	"encoding/binary"
 	"fmt"
+	"math/bits"
 	"slices"
 	"unicode/utf8"
 )
@@ -81,11 +83,22 @@ func Text(role Role, pieces ...string) Measure {
 	m := Measure{Role: role}
 	for _, text := range pieces {
 		m.Bytes += len(text)
-		for i := range len(text) {
-			if text[i] >= utf8.RuneSelf && utf8.RuneStart(text[i]) {
-				m.NonASCII++
-			}
-		}
+		m.NonASCII += countNonASCII(text)
 	}
 	return m
+}
+
+// countNonASCII counts the bytes that open a character above ASCII, which are those with both top bits set. It takes eight at a time.
+func countNonASCII(text string) (n int) {
+	const topBits = 0x8080808080808080
+	for ; len(text) >= 8; text = text[8:] {
+		word := binary.LittleEndian.Uint64([]byte(text[:8]))
+		n += bits.OnesCount64(word & (word << 1) & topBits)
+	}
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf && utf8.RuneStart(text[i]) {
+			n++
+		}
+	}
+	return n
 }

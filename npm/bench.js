@@ -1,17 +1,18 @@
-// Measures the CPU time that the library takes to load, and that it adds to a call on 1 MB, beside Anthropic's SDK alone.
+// Measures the time that the library takes to load, and that it adds to a call, beside Anthropic's SDK alone: bench.js [MEGABYTES]
 // Run it where both are installed. The provider is a function, so that only the client's work is counted.
 import { execFileSync } from "node:child_process";
 import { createRequire } from "node:module";
 
 const require = createRequire(import.meta.url);
-const [LOADS, CALLS] = [5, 60];
+const [LOADS, CALLS, CONVERSATIONS] = [5, 60, 9];
+const [megabytes = "1", job, subject] = process.argv.slice(2);
 
-/** Milliseconds of CPU on all threads, which include the compiler's and the collector's. */
-async function cpuOf(work) {
-  const start = process.cpuUsage();
+/** Milliseconds elapsed, and of CPU on all threads. V8 optimizes the WebAssembly on other threads, for which no call waits. */
+async function timeOf(work) {
+  const [start, cpu] = [performance.now(), process.cpuUsage()];
   await work();
-  const { user, system } = process.cpuUsage(start);
-  return (user + system) / 1000;
+  const { user, system } = process.cpuUsage(cpu);
+  return { elapsed: performance.now() - start, cpu: (user + system) / 1000 };
 }
 
 const loads = {
@@ -19,9 +20,9 @@ const loads = {
   ctxbench: async () => (await import("ctxbench")).conversation(),
 };
 
-/** Each call resends a history of 1 MB, and adds a turn to it. */
+/** Each call resends the history, and adds a turn to it. */
 async function calls(withPolicy, count) {
-  const messages = Array.from({ length: 251 }, (_, i) => ({
+  const messages = Array.from({ length: 2 * Math.floor(125 * megabytes) + 1 }, (_, i) => ({
     role: i % 2 ? "assistant" : "user",
     content: `${i} `.padEnd(4000, 'if (name === "é") {\n\treturn 1;\n}\n'),
   }));
@@ -31,37 +32,39 @@ async function calls(withPolicy, count) {
     await new Response(body).arrayBuffer();
     return Response.json({ type: "message", content: [{ type: "text", text: "ok" }], stop_reason: "end_turn", usage });
   };
-  const fetch = withPolicy ? (await (await import("ctxbench")).conversation({ route: { window: "1m" }, fetch: provider })).fetch : provider;
-  const client = new (require("@anthropic-ai/sdk").Anthropic)({ apiKey: "dummy", fetch });
+  const chat = withPolicy ? await (await import("ctxbench")).conversation({ route: { window: "100m" }, fetch: provider }) : undefined;
+  const client = new (require("@anthropic-ai/sdk").Anthropic)({ apiKey: "dummy", fetch: chat?.fetch ?? provider });
   const times = [];
   for (let i = 0; i < count; i++) {
-    times.push(await cpuOf(() => client.messages.create({ model: "claude-sonnet-4-6", max_tokens: 1000, messages })));
+    times.push(await timeOf(() => client.messages.create({ model: "claude-sonnet-4-6", max_tokens: 1000, messages })));
     messages.push({ role: "assistant", content: "ok" }, { role: "user", content: `go on ${i}` });
   }
+  await chat?.close();
   return times;
 }
 
-const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];
-const inNewProcess = (...args) => JSON.parse(execFileSync(process.execPath, [process.argv[1], ...args]));
+const inNewProcess = (...args) => JSON.parse(execFileSync(process.execPath, [process.argv[1], megabytes, ...args]));
+const median = (times, key) => times.map((time) => time[key]).toSorted((a, b) => a - b)[times.length >> 1];
 
-const [job, subject] = process.argv.slice(2);
-if (job) {
-  const withPolicy = subject === "ctxbench";
-  const times = job === "load" ? await cpuOf(loads[subject]) : [...(await calls(withPolicy, CALLS)), ...(await calls(withPolicy, 1))];
-  console.log(JSON.stringify(times));
+if (job === "load") {
+  console.log(JSON.stringify(await timeOf(loads[subject])));
+} else if (job === "calls") {
+  const [first, ...later] = await calls(subject === "ctxbench", CALLS);
+  const others = [];
+  while (others.length < CONVERSATIONS) others.push(...(await calls(subject === "ctxbench", 1)));
+  console.log(JSON.stringify({ first, later, others, peak: process.resourceUsage().maxRSS / 1024 }));
 } else {
   for (const subject of Object.keys(loads)) {
-    const load = median(Array.from({ length: LOADS }, () => inNewProcess("load", subject)));
-    const [first, ...later] = inNewProcess("calls", subject);
-    const another = later.pop();
-    const mean = later.reduce((sum, time) => sum + time) / later.length;
-    const figures = Object.entries({
-      load,
-      "first call": first,
-      "first of another conversation": another,
-      "median of the later": median(later),
-      "their mean": mean,
-    });
-    console.log(`${subject}: ${figures.map(([name, time]) => `${name} ${time.toFixed(0)} ms`).join(", ")}`);
+    const { first, later, others, peak } = inNewProcess("calls", subject);
+    const rows = {
+      loading: Array.from({ length: LOADS }, () => inNewProcess("load", subject)),
+      "the process's first call": [first],
+      "another conversation's first call": others,
+      "a later call": later,
+    };
+    console.log(`${subject}, with ${peak.toFixed(0)} MB of memory at the peak. Medians:`);
+    for (const [name, times] of Object.entries(rows)) {
+      console.log(`  ${name}: ${median(times, "elapsed").toFixed(0)} ms elapsed, ${median(times, "cpu").toFixed(0)} ms of CPU`);
+    }
   }
 }

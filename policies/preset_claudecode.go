@@ -2,6 +2,7 @@ package policies
 
 import (
 	"regexp"
+	"sync"
 	"time"
 
 	"github.com/ctxbench/ctxbench/internal/agents"
@@ -18,7 +19,9 @@ func claudeCodePreset() Preset {
 }
 
 // waitsForRejection matches Claude 4.5 and older, on which Claude Code has no buffer unless its user declares a window.
-var waitsForRejection = regexp.MustCompile(`claude-(3|[a-z]+-4([-.][0-5])?($|[-@]\d{8}|[^-.\d]))`)
+var waitsForRejection = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`claude-(3|[a-z]+-4([-.][0-5])?($|[-@]\d{8}|[^-.\d]))`)
+})
 
 // claudeCodeRules keeps the last reply and all that follows it, unless the policy has a tail of its own.
 type claudeCodeRules struct{}
@@ -47,7 +50,7 @@ type claudeCodeState struct {
 
 func (s *claudeCodeState) buffers(model string) bool {
 	if model != s.model {
-		*s = claudeCodeState{model: model, waits: waitsForRejection.MatchString(model)}
+		*s = claudeCodeState{model: model, waits: waitsForRejection().MatchString(model)}
 	}
 	return !s.waits
 }

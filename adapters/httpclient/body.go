@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/api"
 	"github.com/ctxbench/ctxbench/internal/jsonscan"
 )
 
@@ -78,25 +79,37 @@ func readList(data []byte, last []*element) (elements []*element, rest []byte) {
 }
 
 func readElement(json string) *element {
-	e := &element{json: json}
-	blocks := gjson.Get(json, "content").Array()
+	e, item := &element{json: json}, api.ItemOf(api.Raw(json))
+	blocks := rawBlocks(&item)
 	results := 0
-	for results < len(blocks) && blocks[results].Get("type").Str == "tool_result" {
+	for results < len(blocks) && gjson.Get(blocks[results], "type").Str == "tool_result" {
 		results++
 	}
 	if results == 0 || len(blocks) == 1 {
-		e.pieces = []*piece{readPiece(json)}
+		e.pieces = []*piece{pieceOf(json, &item)}
 		return e
 	}
 	envelope := setRaw(json, "content", "[]")
-	var group []string
-	for i, block := range blocks {
-		group = append(group, block.Raw)
-		if i < results || i == len(blocks)-1 {
-			e.pieces, group = append(e.pieces, readPiece(setRaw(envelope, "content", array(group)))), nil
-		}
+	add := func(blocks ...string) {
+		e.pieces = append(e.pieces, readPiece(setRaw(envelope, "content", array(blocks))))
+	}
+	for _, result := range blocks[:results] {
+		add(result)
+	}
+	if results < len(blocks) {
+		add(blocks[results:]...)
 	}
 	return e
+}
+
+// rawBlocks has the JSON of each block of an item's content. It is nil if that is no list.
+func rawBlocks(item *api.Item) (blocks []string) {
+	if list, isRaw := item.Content.(api.Raw); isRaw && list[0] == '[' {
+		for _, block := range jsonscan.Children(string(list)) {
+			blocks = append(blocks, block)
+		}
+	}
+	return blocks
 }
 
 // definitions lists the tools that the model is shown, less their cache markers.

@@ -16,7 +16,7 @@ const cacheControl, cacheBreakpoint = "cache_control", "prompt_cache_breakpoint"
 
 // markersIn lists the paths of the cache markers on an object and in some of its lists of blocks, in the prompt's order.
 func markersIn(json string, lists ...string) (paths []string) {
-	if !strings.Contains(json, `"`+cacheControl) && !strings.Contains(json, `"`+cacheBreakpoint) { // far quicker than parsing
+	if !strings.Contains(json, "cache_") { // both names have that, and a search is far quicker than parsing
 		return nil
 	}
 	for _, list := range lists {

@@ -10,6 +10,7 @@ import (
 	"github.com/ctxbench/ctxbench/adapters"
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/api"
+	"github.com/ctxbench/ctxbench/internal/jsonscan"
 )
 
 // piece is a message or an item in JSON, with what was read from it. It never changes.
@@ -30,9 +31,12 @@ var configuring = []string{
 
 // readPiece reads a message of any API. A saved conversation holds a hash of each message's Content,
 // so a change to what is read makes such a message look edited to a conversation that was saved before.
-func readPiece(json string) *piece {
+func readPiece(json string) *piece { return pieceOf(json, new(api.ItemOf(api.Raw(json)))) }
+
+// pieceOf is readPiece for JSON whose item is at hand.
+func pieceOf(json string, item *api.Item) *piece {
 	p := &piece{json: json, markers: markersIn(json, "content", "output")}
-	c, item, object := &p.content, api.ItemOf(api.Raw(json)), gjson.Parse(json)
+	c, object := &p.content, gjson.Parse(json)
 	c.Role, c.Configures = api.ItemRole(item.Role, item.Type), slices.Contains(configuring, item.Type)
 	for _, m := range item.Messages() {
 		if m.Role == estimator.Tool {
@@ -47,9 +51,9 @@ func readPiece(json string) *piece {
 		c.Transient = item.Type == "compaction_trigger" || cmp.Or(object.Get("clear_at").Str, "never") != "never"
 		p.addsServerTool = slices.ContainsFunc(object.Get("content.#.tool.definition").Array(), runsOnServer)
 	case item.Role == "":
-		addLinks(c, object)
+		addLinks(c, json)
 	case c.Role == estimator.Assistant:
-		for _, block := range object.Get("content").Array() {
+		for _, block := range rawBlocks(item) {
 			addLinks(c, block)
 		}
 	}
@@ -57,16 +61,20 @@ func readPiece(json string) *piece {
 }
 
 // addLinks notes the ids that a block has, and those that it names. It goes by the keys alone, so it serves blocks of any type.
-func addLinks(c *adapters.Content, block gjson.Result) {
-	for key, value := range block.ForEach {
-		switch {
-		case key.Str == "caller":
+func addLinks(c *adapters.Content, block string) {
+	for key, value := range jsonscan.Children(block) {
+		if key == "caller" {
 			addLinks(c, value)
-		case value.Str == "", value.Str == c.CallID:
-		case key.Str == "id", key.Str == "call_id" && c.Role == estimator.Assistant:
-			c.IDs = append(c.IDs, value.Str)
-		case strings.HasSuffix(key.Str, "_id"):
-			c.RefersTo = append(c.RefersTo, value.Str)
+		}
+		if key != "id" && !strings.HasSuffix(key, "_id") {
+			continue
+		}
+		switch id, _ := api.ValueOf(value).(string); {
+		case id == "", id == c.CallID:
+		case key == "id", key == "call_id" && c.Role == estimator.Assistant:
+			c.IDs = append(c.IDs, id)
+		default:
+			c.RefersTo = append(c.RefersTo, id)
 		}
 	}
 }
@@ -146,6 +154,6 @@ func mediaName(block gjson.Result) string {
 // textOf lists the texts of a system prompt.
 func textOf(prompt gjson.Result) []string {
 	var c adapters.Content
-	addBlocks(&c, api.Blocks(api.ValueOf(prompt)))
+	addBlocks(&c, api.Blocks(api.ValueOf(prompt.Raw)))
 	return c.Text
 }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ctxbench/ctxbench/estimator"
 )
@@ -38,15 +39,15 @@ var (
 	withSubcommands = strings.Fields("git go npm npx pnpm yarn bun deno cargo docker kubectl gh make just uv pip dotnet mvn gradle terraform mise")
 	// scriptWords open a script of Codex's that runs several tools, and are no programs.
 	scriptWords = strings.Fields("const let var await")
-	plainWord   = regexp.MustCompile(`^[A-Za-z][\w.:+-]{0,39}$`)
+	plainWord   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z][\w.:+-]{0,39}$`) })
 )
 
 func programOf(words []string) string {
 	program := path.Base(words[0])
 	switch {
-	case !plainWord.MatchString(program) || slices.Contains(scriptWords, program):
+	case !plainWord().MatchString(program) || slices.Contains(scriptWords, program):
 		return ""
-	case len(words) > 1 && slices.Contains(withSubcommands, program) && plainWord.MatchString(words[1]):
+	case len(words) > 1 && slices.Contains(withSubcommands, program) && plainWord().MatchString(words[1]):
 		return program + " " + words[1]
 	}
 	return program

@@ -11,22 +11,31 @@ package api
 
 import (
 	"maps"
+	"strconv"
 
-	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
 	"github.com/ctxbench/ctxbench/internal/content"
+	"github.com/ctxbench/ctxbench/internal/jsonscan"
 )
 
-// Raw is the text of a JSON object or array. It is decoded one level at a time, as far as it is read.
+// Raw is the text of a valid JSON object or array. It is decoded one level at a time, as far as it is read.
 type Raw string
 
-// ValueOf decodes a string, a number or a boolean, and leaves an object or an array Raw.
-func ValueOf(value gjson.Result) any {
-	if value.Type == gjson.JSON {
-		return Raw(value.Raw)
+// ValueOf decodes the valid JSON of a string, a number or a boolean, and leaves an object or an array Raw. It is nil for null, and for no JSON.
+func ValueOf(json string) any {
+	switch {
+	case json == "", json == "null":
+		return nil
+	case json == "true", json == "false":
+		return json == "true"
+	case json[0] == '"':
+		return jsonscan.Unquote(json)
+	case json[0] == '{', json[0] == '[':
+		return Raw(json)
 	}
-	return value.Value()
+	number, _ := strconv.ParseFloat(json, 64) // one that is too large is infinite
+	return number
 }
 
 // object is nil for a value that is no object.
@@ -39,8 +48,8 @@ func object(value any) content.Object {
 		return content.AsObject(value)
 	}
 	o := content.Object{}
-	for key, member := range gjson.Parse(string(raw)).ForEach {
-		o[key.Str] = ValueOf(member)
+	for key, member := range jsonscan.Children(string(raw)) {
+		o[key] = ValueOf(member)
 	}
 	return o
 }
@@ -49,7 +58,7 @@ func object(value any) content.Object {
 func list(value any) ([]any, bool) {
 	elements, isList := value.([]any)
 	if raw, isRaw := value.(Raw); isRaw && raw[0] == '[' {
-		for _, element := range gjson.Parse(string(raw)).ForEach {
+		for _, element := range jsonscan.Children(string(raw)) {
 			elements = append(elements, ValueOf(element))
 		}
 		return elements, true

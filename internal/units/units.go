@@ -35,6 +35,9 @@ func ParseCount(text string) (int, error) {
 	} else if rest, ok := strings.CutSuffix(digits, "m"); ok {
 		digits, scale = strings.TrimSpace(rest), 1e6
 	}
+	if n, err := strconv.ParseUint(digits, 10, 32); err == nil && float64(n)*scale <= MaxCount { // the usual form needs no pattern compiled
+		return int(float64(n) * scale), nil
+	}
 	if scale == 1 && dotGrouped().MatchString(digits) {
 		return 0, fmt.Errorf("%q is ambiguous, as the dot may group thousands: write it without the dot", text)
 	}
