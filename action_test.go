@@ -49,7 +49,7 @@ func runAction(t *testing.T, workspace, temp string, inputs map[string]string) (
 		}
 		cmd := exec.CommandContext(t.Context(), "bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step.Run)
 		cmd.Dir = filepath.Join(workspace, expand(step.Dir))
-		cmd.Env = append(os.Environ(), "GITHUB_ACTION_PATH="+root, "RUNNER_TEMP="+temp, "GITHUB_STEP_SUMMARY="+file)
+		cmd.Env = append(os.Environ(), "GITHUB_ACTION_PATH="+root, "RUNNER_TEMP="+temp, "GITHUB_STEP_SUMMARY="+file, "CTXBENCH_NO_INDEX=1")
 		for name, value := range step.Env {
 			cmd.Env = append(cmd.Env, name+"="+expand(value))
 		}

@@ -29,7 +29,7 @@ var layers = []string{
 	"transcript/internal/number",
 	"transcript/internal/input transcript/internal/names",
 	"transcript/internal/build transcript/internal/tracefile",
-	"transcript/internal/chat transcript/internal/sqlite transcript/recorder",
+	"transcript/internal/chat transcript/internal/index transcript/internal/sqlite transcript/recorder",
 	"transcript/internal/chain",
 	"transcript/internal/formats/aisdk transcript/internal/formats/openhands transcript/internal/formats/pi", // other formats build on these
 	"transcript/internal/formats/*",

@@ -24,7 +24,7 @@ func arrive(t *testing.T) newcomer {
 	n := newcomer{T: t, dir: t.TempDir(), env: os.Environ()}
 	goEnv := strings.Fields(n.shell(".", "go env GOCACHE GOMODCACHE GOPROXY"))
 	n.env = append(n.env, "HOME="+filepath.Join(n.dir, "home"), "GOBIN="+filepath.Join(n.dir, "bin"), "CLONE="+filepath.Join(n.dir, "clone"),
-		"GOCACHE="+goEnv[0], "GOMODCACHE="+goEnv[1], "GOPROXY="+goEnv[2], "WORK="+n.dir)
+		"GOCACHE="+goEnv[0], "GOMODCACHE="+goEnv[1], "GOPROXY="+goEnv[2], "WORK="+n.dir, "XDG_CACHE_HOME="+filepath.Join(n.dir, "cache"))
 	n.shell(".", `mkdir "$HOME" && git clone -q . "$CLONE" && git -C "$CLONE" checkout -q -B main`)
 	return n
 }

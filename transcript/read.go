@@ -6,19 +6,17 @@
 package transcript
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/ctxbench/ctxbench/internal/pool"
 	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
+	"github.com/ctxbench/ctxbench/transcript/internal/index"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/internal/names"
 	"github.com/ctxbench/ctxbench/transcript/session"
@@ -42,8 +40,12 @@ type Options struct {
 	// Since and Until select the sessions whose first call was at Since or later, and before Until.
 	// If either is set, a session with no date is left out. Inherited history is still read.
 	Since, Until time.Time
+	// IndexDir names a folder in which to keep what each log gave, so that a later Read reads only those that are new or changed.
+	// The index changes no result. It holds no text, stays under 256 MiB, and may be deleted at any time.
+	// It is not used with Names or IndexText, for standard input or pipes, or for less than 1 MiB of files.
+	IndexDir string
 	// Progress is told how many bytes of the files, as stored, have been read.
-	// Calls never overlap. Standard input and pipes add to neither figure.
+	// Calls never overlap. Standard input, pipes and files that the index knows add to neither figure.
 	Progress func(doneBytes, totalBytes int64)
 }
 
@@ -65,14 +67,14 @@ type Input struct {
 // It is an error if a path does not exist, if a file that is named directly
 // cannot be read as a transcript, or if there is no session at all.
 func Read(ctx context.Context, paths []string, opts Options) (*Input, error) {
-	in, err := readInterruptibly(ctx, paths, opts, nil)
+	in, err := readInterruptibly(ctx, paths, opts)
 	if err == nil {
 		names.KeepApart(in.Sessions)
 	}
 	return in, err
 }
 
-func readInterruptibly(ctx context.Context, paths []string, opts Options, index *traceIndex) (*Input, error) {
+func readInterruptibly(ctx context.Context, paths []string, opts Options) (*Input, error) {
 	type result struct {
 		in  *Input
 		err error
@@ -80,7 +82,7 @@ func readInterruptibly(ctx context.Context, paths []string, opts Options, index 
 	// A read from a terminal or a pipe cannot be interrupted, so it is left behind.
 	done := make(chan result, 1)
 	go func() {
-		in, err := read(ctx, paths, opts, index)
+		in, err := read(ctx, paths, opts)
 		done <- result{in, err}
 	}()
 	select {
@@ -91,102 +93,57 @@ func readInterruptibly(ctx context.Context, paths []string, opts Options, index 
 	}
 }
 
-// read leaves out the sessions of the files whose traces are up to date, by the index, which may be nil.
-func read(ctx context.Context, paths []string, opts Options, index *traceIndex) (*Input, error) {
+func read(ctx context.Context, paths []string, opts Options) (*Input, error) {
+	if len(paths) == 0 {
+		return nil, errors.New("no path to read")
+	}
 	files, err := input.FindFiles(ctx, paths)
 	if err != nil {
 		return nil, err
 	}
-	reading := &build.Batch{Formats: formats, CountTokens: opts.CountTokens, Projects: opts.Projects, Names: opts.Names, IndexText: opts.IndexText}
-	sources, err := readFiles(ctx, reading, files, opts, index)
+	batch := &build.Batch{
+		Formats: formats, CountTokens: opts.CountTokens, Names: opts.Names, IndexText: opts.IndexText,
+		Stdin: opts.Stdin, Progress: input.NewProgress(ctx, opts.Progress),
+	}
+	if opts.IndexText {
+		batch.Texts = map[*Session]*build.TextIndex{}
+	}
+	results, err := index.Read(ctx, opts.IndexDir, batch, files)
 	if err != nil {
 		return nil, err
 	}
-	in := &Input{Files: len(files), Unknown: map[string]int{}}
-	if in.Sessions, err = reading.Sessions(ctx, sources); err != nil {
-		return nil, err
-	}
-	in.texts = reading.Texts
-	for _, src := range sources {
-		if err := fault(src, opts.Strict); err != nil {
+	in := &Input{Files: len(files), Unknown: map[string]int{}, texts: batch.Texts}
+	for i, result := range results {
+		if err := fault(result.Skips, files[i].Named, opts.Strict); err != nil {
 			return nil, err
 		}
-		slices.SortStableFunc(src.Skips, func(a, b session.Skip) int { return cmp.Compare(a.Line, b.Line) })
-		in.Skipped = append(in.Skipped, src.Skips...)
-		for name, n := range src.UnknownTypes {
-			in.Unknown[src.Format.Name+"/"+name] += n
+		in.Sessions = append(in.Sessions, result.Sessions...)
+		in.Skipped = append(in.Skipped, result.Skips...)
+		for name, n := range result.Unknown {
+			in.Unknown[name] += n
 		}
 	}
-	index.noteInput(in)
-	starts := index.reusedStarts()
-	for _, s := range in.Sessions {
-		starts = append(starts, s.Start)
+	if len(in.Sessions) == 0 {
+		return nil, noSession(paths, in.Skipped)
 	}
-	in.selectByDate(opts)
-	if len(in.Sessions) == 0 && (index == nil || index.reusedTraces == 0) {
-		return nil, noSession(paths, in.Skipped, &opts, describeStarts(starts))
+	if !opts.Projects && !opts.Names {
+		for _, s := range in.Sessions {
+			s.Project = ""
+		}
+	}
+	if err := in.selectByDate(opts.Since, opts.Until); err != nil {
+		return nil, fmt.Errorf("no session in %s %w", describePaths(paths), err)
 	}
 	return in, nil
 }
 
-// readFiles reads on all cores the files that have changed, then those that share a link with them, and so on.
-func readFiles(ctx context.Context, batch *build.Batch, files []input.Found, opts Options, index *traceIndex) ([]*build.Source, error) {
-	known := make([]*indexedLog, len(files))
-	var due []int
-	for i, f := range files {
-		known[i] = index.unchanged(f)
-		if known[i] == nil {
-			due = append(due, i)
-		}
-	}
-	sources := make([]*build.Source, len(files))
-	progress := input.NewProgress(ctx, opts.Progress)
-	for len(due) > 0 {
-		// With the largest first, no core is left alone with one at the end.
-		slices.SortStableFunc(due, func(a, b int) int { return cmp.Compare(files[b].Stamp.Size, files[a].Stamp.Size) })
-		var total int64
-		for _, i := range due {
-			progress.Expect(files[i])
-			total += files[i].Stamp.Size
-		}
-		for _, i := range due {
-			files[i].Alone = files[i].Stamp.Size > total/int64(runtime.GOMAXPROCS(0))
-		}
-		err := pool.Run(ctx, len(due), func(n int) error {
-			sources[due[n]] = batch.ReadFile(ctx, files[due[n]], opts.Stdin, progress)
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-		links := map[uint64]bool{}
-		for _, i := range due {
-			for _, link := range index.noteLog(sources[i]) {
-				links[link] = true
-			}
-		}
-		due = nil
-		for i, log := range known {
-			if sources[i] == nil && slices.ContainsFunc(log.Links, func(link uint64) bool { return links[link] }) {
-				due = append(due, i)
-			}
-		}
-	}
-	for i, log := range known {
-		if sources[i] == nil {
-			sources[i] = index.reuse(files[i], log)
-		}
-	}
-	return sources, nil
-}
-
-// fault is the error, if any, that what was skipped in this file amounts to.
-func fault(src *build.Source, strict bool) error {
-	for _, skip := range src.Skips {
+// fault is the error, if any, that the skips of one file amount to. named says that the user gave its very path.
+func fault(skipped []session.Skip, named, strict bool) error {
+	for _, skip := range skipped {
 		switch {
-		case src.Named && skip.Kind == skips.NotTranscript:
+		case named && skip.Kind == skips.NotTranscript:
 			return fmt.Errorf("%s; the formats are %s", skip, formatNames())
-		case src.Named && skip.Kind == skips.Unreadable,
+		case named && skip.Kind == skips.Unreadable,
 			strict && (!skip.Kind.Harmless() || skip.Line > 0):
 			return errors.New(skip.String())
 		}
@@ -194,22 +151,18 @@ func fault(src *build.Source, strict bool) error {
 	return nil
 }
 
-// noSession says why nothing is left. unselected describes the sessions that the dates of opts left out.
-func noSession(paths []string, skipped []session.Skip, opts *Options, unselected string) error {
-	if len(paths) == 0 {
-		return errors.New("no path to read")
-	}
-	where := skips.Printable(paths[0])
-	if len(paths) > 1 {
-		where += fmt.Sprintf(" or the %d other paths", len(paths)-1)
-	}
-	if slices.ContainsFunc(skipped, func(s session.Skip) bool { return s.Kind == skips.Unselected }) {
-		return fmt.Errorf("no session in %s started %s; %s", where, opts.period(), unselected)
-	}
+func noSession(paths []string, skipped []session.Skip) error {
 	if i := slices.IndexFunc(skipped, func(s session.Skip) bool { return s.Kind != skips.NotTranscript }); i >= 0 {
-		return fmt.Errorf("no session in %s (%s)", where, skipped[i])
+		return fmt.Errorf("no session in %s (%s)", describePaths(paths), skipped[i])
 	}
-	return fmt.Errorf("no session in %s; the formats are %s", where, formatNames())
+	return fmt.Errorf("no session in %s; the formats are %s", describePaths(paths), formatNames())
+}
+
+func describePaths(paths []string) string {
+	if len(paths) == 1 {
+		return skips.Printable(paths[0])
+	}
+	return fmt.Sprintf("%s or the %d other paths", skips.Printable(paths[0]), len(paths)-1)
 }
 
 func formatNames() string {

@@ -3,6 +3,7 @@ package transcript
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/natefinch/atomic"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ctxbench/ctxbench/internal/skips"
@@ -24,9 +26,9 @@ import (
 type TraceDir struct {
 	// Path is the folder. It is made if need be.
 	Path string
-	// Index names a file in which to remember the logs that were read, so that the next Update reads only what is new or
-	// changed. It is optional, and may be deleted at any time. It holds the paths of logs and the names of models, so keep it out of Path.
-	Index string
+	// TagFile names a file in which to remember the tag of each private model, so that traces of different updates agree on it.
+	// It is optional, and is written only if there is such a model. It holds their names, so keep it out of Path.
+	TagFile string
 }
 
 // Updated says what became of each session.
@@ -47,12 +49,11 @@ const traceWriters = 16
 // the other lacks, the trace stays, the other sessions are still written, and the error names it.
 func (d TraceDir) Update(ctx context.Context, paths []string, opts Options) (*Updated, error) {
 	opts.CountTokens = true
-	index := loadIndex(d, opts)
-	in, err := readInterruptibly(ctx, paths, opts, index)
+	in, err := readInterruptibly(ctx, paths, opts)
 	if err != nil {
 		return nil, err
 	}
-	names.Tag(in.Sessions, index.ModelTags)
+	d.tag(in.Sessions)
 	u := &updater{dir: d.Path, sessions: in.Sessions}
 	u.findRenamed(ctx)
 	outcomes := make([]outcome, len(in.Sessions))
@@ -69,9 +70,9 @@ func (d TraceDir) Update(ctx context.Context, paths []string, opts Options) (*Up
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	done := &Updated{Current: index.reusedTraces, Skipped: in.Skipped}
+	done := &Updated{Skipped: in.Skipped}
 	var failures []error
-	for i, o := range outcomes {
+	for _, o := range outcomes {
 		switch {
 		case o.err != nil:
 			failures = append(failures, o.err)
@@ -82,13 +83,26 @@ func (d TraceDir) Update(ctx context.Context, paths []string, opts Options) (*Up
 		default:
 			done.Current++
 		}
-		index.noteTrace(in.Sessions[i], o)
 	}
-	index.save()
 	if len(failures) > 1 {
 		return done, fmt.Errorf("%w (and %d more like it)", failures[0], len(failures)-1)
 	}
 	return done, errors.Join(failures...)
+}
+
+// tag marks the private models of the sessions. If TagFile cannot be used, it is as if there were none.
+func (d TraceDir) tag(sessions []*Session) {
+	var tags map[string]string
+	stored, err := os.ReadFile(d.TagFile)
+	if err != nil || json.Unmarshal(stored, &tags) != nil || tags == nil {
+		tags = map[string]string{}
+	}
+	known := len(tags)
+	names.Tag(sessions, tags)
+	if d.TagFile != "" && len(tags) > known && os.MkdirAll(filepath.Dir(d.TagFile), 0o700) == nil {
+		stored, _ = json.Marshal(tags)
+		_ = atomic.WriteFile(d.TagFile, bytes.NewReader(stored)) // unlike store.Write, it leaves the file private
+	}
 }
 
 type updater struct {
@@ -98,9 +112,8 @@ type updater struct {
 	storedAs map[*Session]string
 }
 
-// outcome is what became of one session, whose trace is the named file.
+// outcome is what became of one session.
 type outcome struct {
-	name          string
 	written, kept bool
 	err           error
 }
@@ -129,8 +142,7 @@ func (u *updater) update(s *Session) outcome {
 func (u *updater) updateAs(s *Session, id string) (o outcome, isOther bool) {
 	renamed := *s
 	renamed.ID = id
-	o.name = tracefile.FileName(id)
-	path := filepath.Join(u.dir, o.name)
+	path := filepath.Join(u.dir, tracefile.FileName(id))
 	var trace bytes.Buffer
 	if o.err = WriteTrace(&trace, &renamed); o.err != nil {
 		return o, false
@@ -175,7 +187,7 @@ func onlyTrace(path string, stored []byte) (*Session, error) {
 	if err := store.CheckOurs(path, `"ctxbench_trace"`); err != nil {
 		return nil, err
 	}
-	in, err := read(context.Background(), []string{"-"}, Options{Stdin: bytes.NewReader(stored), Strict: true}, nil)
+	in, err := read(context.Background(), []string{"-"}, Options{Stdin: bytes.NewReader(stored), Strict: true})
 	switch {
 	case err != nil && bytes.Count(stored, []byte(`"ctxbench_trace"`)) == 1:
 		return nil, fmt.Errorf("%s is %w and may have calls that its log lacks, so it is left alone: move it away", skips.Printable(path), errDamaged)
@@ -209,7 +221,7 @@ func (u *updater) findRenamed(ctx context.Context) {
 	if len(unstored) == 0 {
 		return
 	}
-	stored, err := read(ctx, []string{u.dir}, Options{}, nil)
+	stored, err := read(ctx, []string{u.dir}, Options{})
 	if err != nil {
 		return // there is no trace yet
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,10 +84,12 @@ func TestUpdateReadsOnlyWhatItMust(t *testing.T) {
 	large, parent := logtest.NewPiScript("large", logtest.Fields{"timestamp": logtest.Second(-9)}), logtest.NewPiScript("parent").Turns(1, 3)
 	large.Clock = 9000
 	logs := logtest.FolderOf(t, "large", large.Turns(1, 150).String(), "parent", parent.String())
-	dir := transcript.TraceDir{Path: t.TempDir(), Index: filepath.Join(t.TempDir(), "index")}
+	dir := transcript.TraceDir{Path: t.TempDir()}
+	index := t.TempDir()
 	update := func() (read int64, done transcript.Updated) {
 		t.Helper()
-		got, err := dir.Update(t.Context(), []string{logs}, transcript.Options{Progress: func(bytes, _ int64) { read = bytes }})
+		settle()
+		got, err := dir.Update(t.Context(), []string{logs}, transcript.Options{IndexDir: index, Progress: func(bytes, _ int64) { read = bytes }})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -98,7 +99,7 @@ func TestUpdateReadsOnlyWhatItMust(t *testing.T) {
 	read, done := update()
 	logtest.WantSame(t, "with no change", []any{read, done}, []any{int64(0), transcript.Updated{Current: 2}})
 
-	_, err := dir.Update(t.Context(), []string{logs}, transcript.Options{Since: logtest.Second(1_000_000)})
+	_, err := dir.Update(t.Context(), []string{logs}, transcript.Options{IndexDir: index, Since: logtest.Second(1_000_000)})
 	if err == nil || !strings.Contains(err.Error(), "the last of 2026-01-01, outside the dates") {
 		t.Errorf("with dates that select no log: %v", err)
 	}
@@ -108,7 +109,7 @@ func TestUpdateReadsOnlyWhatItMust(t *testing.T) {
 		t.Fatal(err)
 	}
 	read, done = update()
-	logtest.WantSame(t, "a fork and its parent", []any{read, done}, []any{int64(len(fork + parent.String())), transcript.Updated{Written: 1, Current: 2}})
+	logtest.WantSame(t, "a fork, alone and then with its parent", []any{read, done}, []any{int64(len(fork + fork + parent.String())), transcript.Updated{Written: 1, Current: 2}})
 	logtest.WantSame(t, "calls", logtest.SumTotals(sessionsAt(t, dir.Path)).Calls, 150+3+1)
 
 	if err := os.RemoveAll(dir.Path); err != nil {
@@ -139,12 +140,18 @@ func updateWith(t *testing.T, dir transcript.TraceDir, paths ...string) transcri
 }
 
 func TestTraceIsWrittenAgainAfterDamageOrAnEdit(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("only the time of modification tells of a change there")
-	}
 	logs := logtest.FolderOf(t, "log", logtest.NewPiScript("s").Turns(1, 150).String())
-	dir := transcript.TraceDir{Path: t.TempDir(), Index: filepath.Join(t.TempDir(), "index")}
-	updateWith(t, dir, logs)
+	dir := transcript.TraceDir{Path: t.TempDir()}
+	opts := transcript.Options{IndexDir: t.TempDir()}
+	update := func() transcript.Updated {
+		settle()
+		done, err := dir.Update(t.Context(), []string{logs}, opts)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return *done
+	}
+	update()
 	trace := sessionsAt(t, dir.Path)[0].File
 	for _, edit := range [][3]string{
 		{trace, `{"role":"user"`, `{"role";"user"`},
@@ -157,7 +164,7 @@ func TestTraceIsWrittenAgainAfterDamageOrAnEdit(t *testing.T) {
 		if err := errors.Join(os.WriteFile(path, []byte(text), 0o600), os.Chtimes(path, info.ModTime(), info.ModTime())); err != nil {
 			t.Fatal(err)
 		}
-		logtest.WantSame(t, edit[2], updateWith(t, dir, logs), transcript.Updated{Written: 1})
+		logtest.WantSame(t, edit[2], update(), transcript.Updated{Written: 1})
 	}
 }
 
@@ -171,7 +178,7 @@ func TestForkKeepsOneTraceWhenItsParentIsAdded(t *testing.T) {
 }
 
 func TestPrivateModelsStayApart(t *testing.T) {
-	dir := transcript.TraceDir{Path: t.TempDir(), Index: filepath.Join(t.TempDir(), "index")}
+	dir := transcript.TraceDir{Path: t.TempDir(), TagFile: filepath.Join(t.TempDir(), "tags")}
 	var files []string
 	for i, model := range []string{"wombatcorp-big", "wombatcorp-small", "wombatcorp-big"} {
 		log := strings.ReplaceAll(export(fmt.Sprint("chat-", i), 10*i+1, 10*i+3), "gpt-4.1", model)

@@ -54,6 +54,7 @@ func Command() *cobra.Command {
 against a simulated provider, and says what each would have cost and broken.
 
 A PATH is a log, a trace, a folder of them, or - for standard input.
+An index in your cache folder spares reading a log twice; CTXBENCH_NO_INDEX=1 turns it off.
 Exit status: 0, 1 for a regression or a failed audit, 2 for bad usage or input.`,
 		Example: `  ctxbench run
   ctxbench run logs --window 128k --out report`,

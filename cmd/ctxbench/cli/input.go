@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -32,10 +34,22 @@ func addReader(cmd *cobra.Command) *reader {
 
 func (r *reader) options(cmd *cobra.Command, bar *progress) (transcript.Options, error) {
 	options := transcript.Options{Stdin: cmd.InOrStdin(), Strict: r.strict, Since: r.since.start, Until: r.until.end, Progress: bar.set}
+	if os.Getenv("CTXBENCH_NO_INDEX") == "" {
+		options.IndexDir = inCache("index")
+	}
 	if !options.Until.IsZero() && !options.Since.Before(options.Until) {
 		return options, fmt.Errorf("--since %s is not before --until %s", r.since.text, r.until.text)
 	}
 	return options, nil
+}
+
+// inCache names a file or folder in the user's cache. It is empty if the user has none.
+func inCache(name string) string {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(cache, "ctxbench", name)
 }
 
 // maxSkipWarnings keeps a damaged folder from flooding the terminal.

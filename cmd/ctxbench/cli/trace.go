@@ -3,7 +3,6 @@ package cli
 import (
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -27,7 +26,7 @@ func traceCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		done, err := transcript.TraceDir{Path: *out, Index: indexFor(*out)}.Update(cmd.Context(), paths, options)
+		done, err := transcript.TraceDir{Path: *out, TagFile: tagFileFor(*out)}.Update(cmd.Context(), paths, options)
 		bar.finish()
 		if done == nil {
 			return err
@@ -45,13 +44,12 @@ func traceCommand() *cobra.Command {
 	return cmd
 }
 
-// indexFor names the index of a folder of traces, in the user's cache. It is empty if there is no such place.
-func indexFor(out string) string {
-	cache, cacheErr := os.UserCacheDir()
-	dir, dirErr := filepath.Abs(out)
-	if cacheErr != nil || dirErr != nil {
+// tagFileFor names the file that has the tags of the private models in a folder of traces.
+func tagFileFor(out string) string {
+	dir, err := filepath.Abs(out)
+	if err != nil {
 		return ""
 	}
 	sum := sha256.Sum256([]byte(dir))
-	return filepath.Join(cache, "ctxbench", fmt.Sprintf("traces-%x.index", sum[:8]))
+	return inCache(fmt.Sprintf("model-tags-%x.json", sum[:8]))
 }

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/ctxbench/ctxbench/internal/needs"
@@ -41,7 +43,7 @@ type Format struct {
 	NotUsage []string
 	// Read feeds builders from the source and finishes them. An error refuses the file.
 	Read func(*Source) error
-	// Join, if Read calls Hold, gets every source that holds something, in order.
+	// Join, if Read calls Hold, gets the sources that hold something, in order. It is called for each group that [Source.Link] ties together, on all cores.
 	Join func([]*Source)
 }
 
@@ -51,9 +53,12 @@ type Batch struct {
 	Formats []*Format
 	// CountTokens asks for Measure.Tokens on every message.
 	CountTokens bool
-	// Projects and Names are as in transcript.Options.
-	Projects, Names bool
-	// IndexText asks Sessions to fill Texts, for each session whose log has text.
+	// Names is as in transcript.Options. Without it, Session.Project is a hash.
+	Names bool
+	// Stdin is read for the path "-", and Progress is told of all that is read.
+	Stdin    io.Reader
+	Progress *input.Progress
+	// IndexText asks Read to fill Texts, for each session whose log has text.
 	IndexText bool
 	Texts     map[*session.Session]*TextIndex
 	// wanted is set while a session's text is read again.
@@ -70,6 +75,7 @@ type Source struct {
 	// Volatile is set when the same file may give something else the next time, as a database that was busy does.
 	Volatile bool
 
+	result   Result
 	journal  Stamped
 	batch    *Batch
 	found    *input.Found
@@ -78,18 +84,55 @@ type Source struct {
 	held     []any
 	external []ExternalRequest
 	links    []uint64
-	// joined is set when what the file held went to its format's Join.
-	joined bool
 	// taken is what the reader has taken in, until the file has been checked.
 	taken taken
 	// implausible has the reason for each conversation whose usage cannot be that of its text.
 	implausible []error
 }
 
-// ReadFile runs a file through the reader of its format. It is safe for concurrent use.
-func (b *Batch) ReadFile(ctx context.Context, found input.Found, stdin io.Reader, progress *input.Progress) *Source {
-	src := &Source{File: &input.File{Found: found}, batch: b, found: &found}
-	src.Read(ctx, stdin, progress, func(head []byte) error {
+// Read reads files on all cores, counts each call in one of them, and returns what each gave.
+func (b *Batch) Read(ctx context.Context, files []input.Found) ([]*Result, error) {
+	sources, err := b.readAndJoin(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	drafts := countOnce(sources)
+	placeExternal(sources, drafts)
+	if err := b.size(ctx, drafts); err != nil {
+		return nil, err
+	}
+	results := make([]*Result, len(sources))
+	for i, src := range sources {
+		results[i] = src.finish()
+	}
+	return results, nil
+}
+
+// readAndJoin gives each file its drafts.
+func (b *Batch) readAndJoin(ctx context.Context, files []input.Found) ([]*Source, error) {
+	sources := make([]*Source, len(files))
+	var total int64
+	for i, found := range files {
+		sources[i] = &Source{File: &input.File{Found: found}, batch: b, found: &files[i]}
+		b.Progress.Expect(found)
+		total += found.Stamp.Size
+	}
+	// With the largest first, no core is left alone with one at the end.
+	bySize := slices.SortedStableFunc(slices.Values(sources), func(a, b *Source) int { return cmp.Compare(b.Stamp.Size, a.Stamp.Size) })
+	err := pool.Run(ctx, len(bySize), func(i int) error {
+		bySize[i].Alone = bySize[i].Stamp.Size > total/int64(runtime.GOMAXPROCS(0))
+		bySize[i].read(ctx)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return sources, b.join(ctx, sources)
+}
+
+// read runs the file through the reader of its format.
+func (src *Source) read(ctx context.Context) {
+	src.Read(ctx, src.batch.Stdin, src.batch.Progress, func(head []byte) error {
 		if err := src.detect(head); err != nil {
 			return err
 		}
@@ -109,8 +152,8 @@ func (b *Batch) ReadFile(ctx context.Context, found input.Found, stdin io.Reader
 		src.drafts = nil
 		src.held = nil
 		src.external = nil
+		src.links = nil
 	}
-	return src
 }
 
 func (src *Source) detect(head []byte) error {
@@ -165,7 +208,7 @@ func (b *Batch) formatOf(s input.Shape) *Format {
 
 // Emit hands over a session that needs no sizing, as a trace holds it. It must be valid.
 func (src *Source) Emit(s *session.Session) {
-	s.File = src.Path
+	s.File, s.Start = src.Path, s.Start.UTC()
 	src.add(&draft{id: s.ID, finished: s})
 }
 
@@ -190,67 +233,65 @@ const (
 	DuplicateReason = "a session whose calls are all in another log"
 )
 
-// joinFiles lets each format assemble the sessions that span files.
-func (b *Batch) joinFiles(sources []*Source) {
+// join lets each format assemble the sessions that span files.
+func (b *Batch) join(ctx context.Context, sources []*Source) error {
 	b.sharedEntries.Clear()
-	for _, f := range b.Formats {
-		var holders []*Source
-		for _, src := range sources {
-			if src.Format == f && len(src.held) > 0 {
-				src.joined = true
-				holders = append(holders, src)
+	var holders []*Source
+	for _, src := range sources {
+		if len(src.held) > 0 {
+			src.Evidence.Off = false
+			if len(src.links) == 0 {
+				src.link(src.Format.Name)
 			}
-		}
-		if len(holders) > 0 {
-			for _, src := range holders {
-				src.Evidence.Off = false
-			}
-			f.Join(holders)
-			checkJoined(holders)
+			holders = append(holders, src)
 		}
 	}
+	var groups [][]*Source
+	for _, ofFormat := range GroupBy(holders, func(src *Source) *Format { return src.Format }) {
+		groups = append(groups, GroupByLinks(ofFormat, func(src *Source) []uint64 { return src.links })...)
+	}
+	err := pool.Run(ctx, len(groups), func(i int) error {
+		groups[i][0].Format.Join(groups[i])
+		checkJoined(groups[i])
+		return nil
+	})
 	for _, src := range sources {
-		src.held = nil
 		src.reportImplausible()
 		if src.Refused {
 			src.drafts = nil
 		}
-		if src.Format != nil && len(src.drafts) == 0 && !src.joined && len(src.external) == 0 {
+		if src.Format != nil && len(src.drafts) == 0 && len(src.held) == 0 && len(src.external) == 0 {
 			src.Skip(skips.NoCalls, 0, NoCallsReason)
 		}
+		src.held = nil
 	}
+	return err
 }
 
 // ErrInvalidSession is a fault of ours, and never of the input.
 var ErrInvalidSession = errors.New("a fault in ctxbench made a session that is not valid")
 
-// Sessions joins what the sources hold, counts each call once, and sizes the sessions on all cores.
-func (b *Batch) Sessions(ctx context.Context, sources []*Source) ([]*session.Session, error) {
-	b.joinFiles(sources)
-	drafts := countOnce(sources)
-	placeExternal(sources, drafts)
-	sessions := make([]*session.Session, len(drafts))
-	texts := make([]*TextIndex, len(drafts))
+// size turns the drafts into the sessions of their files, on all cores.
+func (b *Batch) size(ctx context.Context, drafts []*draft) error {
 	err := pool.Run(ctx, len(drafts), func(i int) error {
-		emitted := drafts[i].finished != nil
-		s, text := drafts[i].session()
-		texts[i] = text
-		*drafts[i] = draft{} // its memory is free from here on
-		names.HideModels(s)
-		sessions[i] = s
-		if emitted {
-			return nil
+		d := drafts[i]
+		if d.finished == nil {
+			d.finish()
+			if err := d.finished.Validate(); err != nil {
+				return fmt.Errorf("%s: %w: %w", skips.Printable(d.src.Path), ErrInvalidSession, err)
+			}
 		}
-		if err := s.Validate(); err != nil {
-			return fmt.Errorf("%s: %w: %w", skips.Printable(s.File), ErrInvalidSession, err)
-		}
+		d.finished.ID = d.id
+		names.HideModels(d.finished)
 		return nil
 	})
-	if b.IndexText {
-		b.Texts = map[*session.Session]*TextIndex{}
-		for i, s := range sessions {
-			b.Texts[s] = texts[i]
+	for _, d := range drafts {
+		r := &d.src.result
+		r.Sessions = append(r.Sessions, d.finished)
+		r.Counts = max(r.Counts, d.counts)
+		if d.text != nil {
+			b.Texts[d.finished] = d.text
 		}
 	}
-	return sessions, err
+	return err
 }

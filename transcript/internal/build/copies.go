@@ -28,6 +28,9 @@ func countOnce(sources []*Source) []*draft {
 		drafts = append(drafts, src.drafts...)
 		src.drafts = nil
 	}
+	for _, d := range drafts {
+		d.addLinks()
+	}
 	dropAnonymousCopies(drafts)
 	// A session that gets a new id may then have that of its own trace, so equal ids are resolved again after each renaming.
 	resolveEqualIDs(drafts)
@@ -98,7 +101,7 @@ func dropCopies(group []*draft) {
 		}
 		kept++
 		if kept > 1 {
-			d.id = names.SessionID(d.id, strconv.Itoa(kept))
+			d.rename(names.SessionID(d.id, strconv.Itoa(kept)))
 		}
 	}
 }

@@ -26,8 +26,11 @@ type draft struct {
 	namelessID, formerID string
 	// duplicate is set once all its calls prove to be counted in another session.
 	duplicate bool
-	// finished is set, and nothing below it, for a session that needs no sizing, as that of a trace.
+	// finished is set once the draft is sized, or from the start for a session that needs no sizing, as that of a trace.
 	finished *session.Session
+	counts   CountUse
+	// text is nil unless it was asked for and the log has text.
+	text *TextIndex
 
 	Facts
 	project string
@@ -147,7 +150,7 @@ func (b *Builder) layOut(path []*Entry, abandoned bool) *draft {
 	d.AgentVersion = names.PlainVersion(d.AgentVersion)
 	if folder := b.Prefix.folder; b.Src.batch.Names {
 		d.project = folder
-	} else if b.Src.batch.Projects && folder != "" {
+	} else if folder != "" {
 		d.project = names.SessionID("project", folder)
 	}
 	calls := 0

@@ -25,6 +25,8 @@ func (src *Source) AddExternal(r ExternalRequest) {
 	if r.Usage.Prompt > 0 && r.Usage.Possible() {
 		src.takeUsage(r.Usage)
 		src.external = append(src.external, r)
+		src.link(r.Family)
+		src.link(r.ID)
 	}
 }
 

@@ -34,10 +34,10 @@ func hideNames(drafts []*draft) {
 	alike := map[string]int{}
 	for _, d := range named {
 		d.formerID = d.id
-		d.id = d.namelessID
+		d.rename(d.namelessID)
 		alike[d.namelessID]++
 		if n := alike[d.namelessID]; n > 1 {
-			d.id = names.SessionID(d.id, "alike "+strconv.Itoa(n))
+			d.rename(names.SessionID(d.id, "alike "+strconv.Itoa(n)))
 		}
 	}
 }

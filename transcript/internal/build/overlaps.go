@@ -15,14 +15,20 @@ import (
 // leastOverlap is the number of calls that must agree. Two pauses and nine counts do not agree by chance.
 const leastOverlap = 3
 
+// mayOverlap reports whether the draft is the trace of an export.
+func (d *draft) mayOverlap() bool {
+	s := d.finished
+	return s != nil && !s.Has.Text && s.Has.Times && len(s.Calls) >= leastOverlap
+}
+
 // trimOverlaps leaves to the earlier trace the calls with which a later one opens.
 func trimOverlaps(drafts []*draft) {
 	var traces []*draft
 	opens := map[uint64][]*draft{}
 	for _, d := range drafts {
-		if s := d.finished; s != nil && !s.Has.Text && s.Has.Times && len(s.Calls) >= leastOverlap {
+		if d.mayOverlap() {
 			traces = append(traces, d)
-			opening := runHash(s.Calls[:leastOverlap])
+			opening := runHash(d.finished.Calls[:leastOverlap])
 			opens[opening] = append(opens[opening], d)
 		}
 	}

@@ -38,12 +38,9 @@ type sizer struct {
 	mostReasoning []int
 }
 
-// session sizes the draft, which it uses up. The index is nil unless it was asked for and the log has text.
-func (d *draft) session() (*session.Session, *TextIndex) {
-	if d.finished != nil {
-		d.finished.ID = d.id
-		return d.finished, nil
-	}
+// finish sizes the draft into a session, and lets go of all else that it holds.
+func (d *draft) finish() {
+	fromText := !d.textless && !d.Premeasured
 	d.reviewUsage()
 	knownPrefix := 0
 	if d.sharedCompactions > 0 {
@@ -55,11 +52,15 @@ func (d *draft) session() (*session.Session, *TextIndex) {
 	for !sz.billSums() {
 		sz = d.size(knownPrefix)
 	}
-	sz.finish()
-	if !d.src.batch.IndexText || d.textless || d.Premeasured {
-		return sz.out, nil
+	sz.keepOwnCalls()
+	done := draft{src: d.src, id: d.id, finished: sz.out}
+	if fromText {
+		done.counts = max(d.counts, ExtraCounts)
+		if d.src.batch.IndexText {
+			done.text = sz.textIndex()
+		}
 	}
-	return sz.out, sz.textIndex()
+	*d = done
 }
 
 // startAfter cuts off the history before a compaction that another session counts.
@@ -162,6 +163,7 @@ func (d *draft) size(knownPrefix int) *sizer {
 
 // estimate sizes a session that has no usage.
 func (sz *sizer) estimate() {
+	sz.counts = SizingCounts
 	size := func(m measured) int {
 		if !sz.counted {
 			return round(float64(m.Bytes) / sz.rate)
@@ -387,8 +389,8 @@ func (sz *sizer) sizeStep(s step, drops bool) {
 	sz.place(s.call)
 }
 
-// finish keeps the calls and compactions that the session counts, and sets their times.
-func (sz *sizer) finish() {
+// keepOwnCalls keeps the calls and compactions that the session counts, and sets their times.
+func (sz *sizer) keepOwnCalls() {
 	s := sz.out
 	s.Calls = s.Calls[sz.sharedCalls:]
 	var start time.Time

@@ -77,27 +77,22 @@ func (sz *sizer) textIndex() *TextIndex {
 
 // Read reads the session's files again for its text.
 func (x *TextIndex) Read(ctx context.Context) (*logtext.Session, error) {
-	batch := &Batch{Formats: x.formats, wanted: &wantedTexts{byHash: map[uint64]string{}}}
+	batch := &Batch{Formats: x.formats, Progress: input.NewProgress(ctx, nil), wanted: &wantedTexts{byHash: map[uint64]string{}}}
 	texts := batch.wanted.byHash
 	all := append([]notedMessage{x.prefix}, x.messages...)
-	var files []*input.Found
+	var files []input.Found
 	for _, m := range all {
 		for _, part := range m.parts {
 			texts[part.hash] = ""
-			if !slices.Contains(files, part.file) {
-				files = append(files, part.file)
+			if !slices.Contains(files, *part.file) {
+				files = append(files, *part.file)
 			}
 		}
 	}
-	sources := make([]*Source, len(files))
-	for i, file := range files {
-		if file.Stamp == (input.Stamp{}) {
-			return nil, errors.New("a pipe cannot be read a second time for its text: save the log to a file")
-		}
-		sources[i] = batch.ReadFile(ctx, *file, nil, input.NewProgress(ctx, nil))
+	if slices.ContainsFunc(files, func(f input.Found) bool { return f.Stamp == input.Stamp{} }) {
+		return nil, errors.New("a pipe cannot be read a second time for its text: save the log to a file")
 	}
-	batch.joinFiles(sources)
-	if err := ctx.Err(); err != nil {
+	if _, err := batch.readAndJoin(ctx, files); err != nil {
 		return nil, err
 	}
 
