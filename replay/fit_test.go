@@ -69,19 +69,6 @@ func TestRunWarnsByTheErrorOfTheRulesAlone(t *testing.T) {
 	}
 }
 
-func TestAGapInPricesIsNoErrorOfTheCache(t *testing.T) {
-	s := evicted()[0]
-	for i := range s.Calls { // the log's own prices are half of the catalog's
-		usage := &s.Calls[i].Usage
-		usage.InputUSD = (float64(usage.CacheWrite)*3.75 + float64(usage.CacheRead)*0.3) / 2e6
-	}
-	result := mustRun(t, []*transcript.Session{s}, replay.Options{})
-	expect(t, "cost_error", *result.Fit.CostError, 0)
-	expect(t, "price_gap", *result.Fit.PriceGap, 1)
-	expect(t, "warnings", len(result.Warnings), 1)
-	expectMention(t, result.Warnings, "prices differ by +100.0%")
-}
-
 func TestAPresetIsHeldAgainstRecordedCompactions(t *testing.T) {
 	// pi compacts at 200,000 - 16,384, which prompts of 2,000 x k reach at call 92. This log did at call 90.
 	s := fixtures.Turns(100, 1000, 1000, 1000)

@@ -25,6 +25,8 @@ type Recording struct {
 	Service string
 	// Prices replace the catalog's, by a model's name in lower case. They hold for a route's own model and summarizer too.
 	Prices map[string]PriceSpec
+	// Logged is the prices that the log's own costs imply, or nil. They hold on that model at that host alone.
+	Logged *catalog.Prices
 }
 
 // defaultReserve is the output that agents commonly ask for.
@@ -42,17 +44,21 @@ func (s *Spec) Resolve(recording Recording) (*Route, error) {
 func (s *Spec) resolve(recording Recording) (*Route, error) {
 	model, listed := catalog.Lookup(recording.Model)
 	if s.Model != "" {
-		recorded := model.Name
+		recorded := model
 		model, listed = catalog.Lookup(s.Model)
-		if model.Name != recorded {
+		if model.Name != recorded.Name {
 			recording.Service = ""
 		}
-		recording = Recording{Model: s.Model, Service: recording.Service, Prices: recording.Prices}
+		if model != recorded {
+			recording.Logged = nil
+		}
+		recording = Recording{Model: s.Model, Service: recording.Service, Prices: recording.Prices, Logged: recording.Logged}
 	}
+	model.Prices = model.Prices.Dated(recording.Service)
 	if err := overridePrices(recording.Prices[strings.ToLower(model.Name)], &model.Prices); err != nil {
 		return nil, err
 	}
-	model.Prices = model.Prices.For(recording.Service)
+	model.Prices = valueOr(recording.Logged, model.Prices.For(recording.Service))
 	if recording.TruncatedAt > 0 {
 		model.Limit = catalog.LimitTruncate
 	}

@@ -28,7 +28,7 @@ func firstReleaseSession() *transcript.Session {
 	measure := func(role estimator.Role) estimator.Measure {
 		return estimator.Measure{Role: role, Bytes: 400, NonASCII: 3, Images: 1, Tokens: 90}
 	}
-	usage := session.Usage{Prompt: 200, CacheRead: 50, CacheWrite: 40, CacheWriteLong: 30, Output: 100, InputUSD: 0.3}
+	usage := session.Usage{Prompt: 200, CacheRead: 50, CacheWrite: 40, CacheWriteLong: 30, Output: 100, CostUSD: 0.4, InputUSD: 0.3}
 	return &transcript.Session{
 		ID: "0123456789abcdef", Format: "pi", File: "/home/someone/log", Subagent: true, Window: 200_000,
 		Prefix: session.Message{Measure: measure(estimator.System), Size: 100, Reasoning: 1},

@@ -229,22 +229,26 @@ func (u *updater) findRenamed(ctx context.Context) {
 		trace *Session
 		call  int
 	}
+	counts := func(u session.Usage) session.Usage {
+		u.CostUSD = 0 // older traces lack it
+		return u
+	}
 	byUsage := map[session.Usage][]place{}
 	for _, old := range stored.Sessions {
 		for i, c := range old.Calls {
 			if !taken[old.ID] && c.Usage.Prompt > 0 {
-				byUsage[c.Usage] = append(byUsage[c.Usage], place{old, i})
+				byUsage[counts(c.Usage)] = append(byUsage[counts(c.Usage)], place{old, i})
 			}
 		}
 	}
 	u.storedAs = map[*Session]string{}
 	for _, s := range unstored {
-		for _, p := range byUsage[s.Calls[0].Usage] {
+		for _, p := range byUsage[counts(s.Calls[0].Usage)] {
 			calls := p.trace.Calls[p.call:]
 			if len(calls) > len(s.Calls) {
 				continue
 			}
-			isSame := func(a, b session.Call) bool { return a.Usage == b.Usage && a.At-calls[0].At == b.At }
+			isSame := func(a, b session.Call) bool { return counts(a.Usage) == counts(b.Usage) && a.At-calls[0].At == b.At }
 			opensOtherwise := p.call > 0 || !slices.EqualFunc(p.trace.Messages[:calls[0].Messages], s.Messages[:s.Calls[0].Messages],
 				func(a, b session.Message) bool { return a.Bytes == b.Bytes })
 			if opensOtherwise && !taken[p.trace.ID] && p.trace.Format == s.Format && slices.EqualFunc(calls, s.Calls[:len(calls)], isSame) {

@@ -31,6 +31,10 @@ type Usage struct {
 	ServiceTier string `json:"service_tier"`
 	Speed       string `json:"speed"`
 	Region      string `json:"inference_geo"`
+
+	// Cost is what OpenRouter charged, in dollars. Other providers have an object here. With the user's own key it is only a fee.
+	Cost   any  `json:"cost"`
+	OwnKey bool `json:"is_byok"`
 }
 
 // Iteration is one pass of a model within a request: an answer, a summary or a question to an advisor.
@@ -92,6 +96,9 @@ func (u *Usage) Tokens() session.Usage {
 		CacheRead:      u.cached().tokens(),
 		CacheWrite:     cmp.Or(u.CacheWrite.tokens(), prompt.Written.tokens()),
 		CacheWriteLong: cmp.Or(u.CacheCreation.Long.tokens(), prompt.WriteDetails.Long.tokens()),
+	}
+	if cost, ok := u.Cost.(float64); ok && !u.OwnKey {
+		tokens.CostUSD = max(0, cost)
 	}
 	if isAnthropics := u.Prompt == 0 && u.InputDetails == nil; isAnthropics {
 		return withCache(tokens)

@@ -65,6 +65,7 @@ func newInput(s *session.Session) (*Input, error) {
 		}
 	}
 	r.Fit.ID, r.Fit.File, r.Fit.Format, r.Fit.Model, r.Fit.Calls = s.ID, r.Info.File, s.Format, r.Info.Model, r.Info.CallsWithUsage
+	r.Fit.LoggedUSD, r.Fit.CatalogUSD = r.Recording.LoggedUSD, r.Recording.CatalogUSD
 	r.Fit.Finish()
 	return r, nil
 }

@@ -15,10 +15,10 @@ type Fit struct {
 	CacheMatch *float64 `json:"cache_match"`
 	// RulesOnlyCostError is simulated over recorded input cost, less 1, by the rules and the measured evictions. CostError is
 	// the same with unexplained misses carried over from the recording, so it is partly true by construction.
-	// Both sides of each are priced from the catalog.
+	// Both sides of each have the same prices.
 	RulesOnlyCostError *float64 `json:"rules_only_cost_error"`
 	CostError          *float64 `json:"cost_error"`
-	// PriceGap is the catalog's cost over the one that the log states, less 1, for the same usage.
+	// PriceGap is the catalog's cost over the one that the log states, less 1, for the same usage. The log's prices are the ones used.
 	PriceGap *float64 `json:"price_gap"`
 
 	RecordedUSD  float64 `json:"recorded_input_usd"`
@@ -26,9 +26,9 @@ type Fit struct {
 	// NoEvictionUSD is RulesOnlyUSD without the measured evictions.
 	NoEvictionUSD float64 `json:"no_eviction_input_usd,omitempty"`
 	SimulatedUSD  float64 `json:"simulated_input_usd"`
-	// LoggedUSD is the input cost that the log states, and CatalogUSD the catalog's for the same calls.
-	LoggedUSD  float64 `json:"logged_input_usd,omitempty"`
-	CatalogUSD float64 `json:"catalog_input_usd,omitempty"`
+	// LoggedUSD is the cost that the log states, and CatalogUSD the catalog's for the same requests.
+	LoggedUSD  float64 `json:"logged_usd,omitempty"`
+	CatalogUSD float64 `json:"catalog_usd,omitempty"`
 }
 
 func (f *Fit) sums() [6]*float64 {
@@ -98,10 +98,6 @@ func (f *SessionFit) compare(c routed.CachePrediction) {
 	f.RulesOnlyUSD += c.RulesOnlyUSD
 	f.NoEvictionUSD += c.NoEvictionUSD
 	f.SimulatedUSD += c.SimulatedUSD
-	if c.LoggedUSD > 0 && c.RecordedUSD > 0 {
-		f.LoggedUSD += c.LoggedUSD
-		f.CatalogUSD += c.RecordedUSD
-	}
 	if c.Cause == "" {
 		f.Matched++
 		return

@@ -90,7 +90,6 @@ func (p *Prepared) Provenance() Provenance {
 	result.Warn("estimated_output", p.outputWarning())
 	result.Warn("poor_cache_fit", matchWarning(fit))
 	result.Warn("poor_cost_fit", p.costWarning(fit))
-	result.Warn("prices_differ", priceWarning(fit))
 	return result
 }
 
@@ -126,14 +125,6 @@ func (p *Prepared) costWarning(total *Fit) string {
 	})
 	return fmt.Sprintf("the simulator's rules alone miss the recorded input cost of %s by over %.0f%% (that of %s by %+.0f%%), %s",
 		english.Plural(len(off), "session", ""), 100*poorSessionError, worst.ID, 100**worst.RulesOnlyCostError, consequence)
-}
-
-func priceWarning(fit *Fit) string {
-	if fit.PriceGap == nil || math.Abs(fit.CatalogUSD-fit.LoggedUSD) <= poorCostError*fit.RecordedUSD {
-		return ""
-	}
-	return fmt.Sprintf("the catalog's input prices differ by %+.1f%% from those that the logs state: a route in the config file can state yours",
-		100**fit.PriceGap)
 }
 
 // outputWarning says so if much of the output is not what the logs state, as when they have placeholders for it.

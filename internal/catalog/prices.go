@@ -12,7 +12,7 @@ type Basis string
 const (
 	PriceUnknown Basis = "unknown"
 	PriceAssumed Basis = "assumed" // taken from a related model, or from another host
-	PriceListed  Basis = "listed"  // from a published catalog, or from the user
+	PriceListed  Basis = "listed"  // from a published catalog, the log or the user
 )
 
 // Prices are US dollars for a million tokens, today and at standard service. A write price replaces the input price.
@@ -51,7 +51,7 @@ const (
 	usualRegional = 1.1
 )
 
-// For returns the prices at which a request was billed, given the service that Service or ServiceAt named.
+// For applies the surcharges and discounts of a service that Service or ServiceAt named. [Prices.Dated] applies its date.
 // A surcharge that is not published is taken to be the usual one, and makes the prices assumed.
 func (p Prices) For(service string) Prices {
 	if service == "" {
@@ -78,8 +78,6 @@ func (p Prices) For(service string) Prices {
 			if p.Schedule.history().offPeakSince != "" {
 				factor *= discount
 			}
-		default:
-			p = p.before(strings.TrimPrefix(word, serviceBefore))
 		}
 	}
 	return p.times(factor)
@@ -94,8 +92,9 @@ func (p Prices) times(factor float64) Prices {
 	return p
 }
 
-// before returns the prices that ended on a day, or p if none did.
-func (p Prices) before(day string) Prices {
+// Dated returns the earlier prices that a service names, or p if it names none.
+func (p Prices) Dated(service string) Prices {
+	_, day, _ := strings.Cut(service, serviceBefore)
 	for _, then := range p.Schedule.history().earlier {
 		if then.until == day {
 			p = p.times(then.input / p.Input) // writes keep their premium
@@ -104,6 +103,15 @@ func (p Prices) before(day string) Prices {
 		}
 	}
 	return p
+}
+
+// PricesOrUsual returns the model's prices. If it has none above 0, they are assumed ones in the usual proportions, to be scaled.
+func (m *Model) PricesOrUsual() Prices {
+	if m.Prices.Input > 0 {
+		return m.Prices
+	}
+	writes := guessFamily(keyOf(strings.ToLower(m.Name))).premium
+	return Prices{Basis: PriceAssumed, Input: 1, Output: 4, Read: 0.1, Write: writes.short, WriteLong: writes.long}
 }
 
 // Schedule says how a model's prices depend on the date and the hour. Under the zero Schedule they do not.

@@ -49,7 +49,8 @@ func TestPricesOfARequest(t *testing.T) {
 	} {
 		m, _ := Lookup(c.model)
 		at, _ := time.Parse("2006-01-02 15:04", c.at)
-		p := m.Prices.For(m.Prices.ServiceAt(c.service, at))
+		service := m.Prices.ServiceAt(c.service, at)
+		p := m.Prices.Dated(service).For(service)
 		off := math.Abs(p.Input-c.input) + math.Abs(p.Output-c.output) + math.Abs(p.Read-c.read) + math.Abs(p.Write-c.write)
 		if off > 1e-9 || p.Basis != PriceListed {
 			t.Errorf("%+v: got %+v", c, p)

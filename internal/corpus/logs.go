@@ -20,3 +20,9 @@ func LogsOfHalf(t testing.TB, fold int) (paths []string, repositories map[string
 	}
 	return paths, repositories
 }
+
+// Logs returns a file or folder of the long logs with text.
+func Logs(t testing.TB, name string) string {
+	t.Helper()
+	return shared(t, "logs", name)
+}

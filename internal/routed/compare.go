@@ -21,11 +21,9 @@ type CachePrediction struct {
 	// UserTurn is set when the call answers a user's message, and Idle is how long the cache had been unused.
 	UserTurn bool
 	Idle     time.Duration
-	// These are costs of the prompt at the catalog's prices: as recorded; by the rules alone, without
+	// These are costs of the prompt: as recorded; by the rules alone, without
 	// and with the measured evictions; and with the call's override.
 	RecordedUSD, NoEvictionUSD, RulesOnlyUSD, SimulatedUSD float64
-	// LoggedUSD is what the log itself says that the prompt cost, or 0.
-	LoggedUSD float64
 }
 
 // A predicted cache read matches if it is off by at most one token in matchShare of the prompt.
@@ -73,7 +71,7 @@ func (r *Recording) compareWithRules(compare func(CachePrediction)) {
 		x := r.billedExchange(i, route, &simulator.Response{Usage: billed})
 		c := CachePrediction{
 			Call: i, Prompt: billed.Prompt, Recorded: billed.CacheRead, Predicted: predicted, UserTurn: r.calls[i].userTurn, Idle: now.idle,
-			RecordedUSD: x.Bill().Input(), LoggedUSD: r.Calls[i].Usage.InputUSD,
+			RecordedUSD:   x.Bill().Input(),
 			NoEvictionUSD: r.promptCost(i, predicted, rules), RulesOnlyUSD: r.promptCost(i, expected, rules), SimulatedUSD: r.promptCost(i, simulated, rules),
 		}
 		if !matches(predicted, billed) {

@@ -24,12 +24,15 @@ type Recording struct {
 	*session.Session
 	// Peak is its largest prompt if nothing is ever compacted.
 	Peak int
+	// LoggedUSD is the cost that the log states, and CatalogUSD that of the same requests at the catalog's prices.
+	LoggedUSD, CatalogUSD float64
 
 	// models has an entry for each model and class of service, and main indexes the one that most calls went to.
 	models []recordedModel
 	main   int
-	// others has the models of side calls and summaries.
-	others   map[billing]*simulator.Route
+	// billed has the model of every request, with no window. logged has the prices that the log implies for some of them.
+	billed   map[billing]*simulator.Route
+	logged   map[billing]*catalog.Prices
 	calls    []recordedCall
 	measures []estimator.Measure
 	// overrides is what happened to the cache at a call, where no rule explains it.
@@ -48,7 +51,9 @@ type recordedModel struct {
 	unlimited *simulator.Route
 	listed    bool
 	reasoning catalog.Reasoning
-	calls     int
+	// leastCached is the shortest prompt that the model caches.
+	leastCached int
+	calls       int
 	*modelUse
 }
 
@@ -97,11 +102,15 @@ func NewRecording(s *session.Session, compare func(CachePrediction)) (*Recording
 	_, _ = id.Write([]byte(s.ID)) // a hash never fails
 	r := &Recording{Session: s, measures: measuresOf(s.Messages), calls: make([]recordedCall, len(s.Calls)), seed: id.Sum64()}
 	r.knowsTurns = s.KnowsTurns()
-	if err := cmp.Or(r.findModels(), r.findOtherModels()); err != nil {
+	r.findModels()
+	if err := r.resolveModels(); err != nil {
 		return nil, err
 	}
 	r.describeCalls()
 	r.describeCompactions()
+	if err := r.findLoggedPrices(); err != nil {
+		return nil, err
+	}
 	r.compareWithRules(compare)
 	return r, nil
 }
@@ -115,19 +124,15 @@ func measuresOf(messages []session.Message) []estimator.Measure {
 }
 
 // findModels lists the models of the calls, once for each class of service.
-func (r *Recording) findModels() error {
+func (r *Recording) findModels() {
 	for i := range r.Calls {
 		call := &r.Calls[i]
 		n := slices.IndexFunc(r.models, func(m recordedModel) bool { return m.Model == call.Model && m.Service == call.Usage.Service })
 		if n < 0 {
-			route, err := r.billedRoute(call.Model, call.Usage.Service)
-			if err != nil {
-				return err
-			}
 			n = len(r.models)
 			facts, listed := catalog.Lookup(call.Model)
 			r.models = append(r.models, recordedModel{
-				Model: call.Model, Service: call.Usage.Service, unlimited: route, listed: listed, reasoning: facts.Reasoning,
+				Model: call.Model, Service: call.Usage.Service, listed: listed, reasoning: facts.Reasoning, leastCached: facts.Cache.Minimum,
 				modelUse: r.useOf(call.Model),
 			})
 		}
@@ -137,7 +142,7 @@ func (r *Recording) findModels() error {
 		model.allCalls++
 		model.peak = max(model.peak, call.Usage.Prompt)
 		model.cached = model.cached || call.Usage.CacheRead+call.Usage.CacheWrite > 0
-		if r.Has.Cache && call.Usage.Prompt > model.unlimited.Cache.Minimum {
+		if r.Has.Cache && call.Usage.Prompt > model.leastCached {
 			model.cacheable++
 		}
 	}
@@ -146,7 +151,6 @@ func (r *Recording) findModels() error {
 			r.main = i
 		}
 	}
-	return nil
 }
 
 // useOf is the use of a model, which its classes of service share.
@@ -159,37 +163,34 @@ func (r *Recording) useOf(name string) *modelUse {
 	return &modelUse{}
 }
 
-// billedRoute is a model with no window, at the prices of a class of service.
-func (r *Recording) billedRoute(model, service string) (*simulator.Route, error) {
+// resolveModels settles the facts and prices of every model that served a request.
+func (r *Recording) resolveModels() (err error) {
+	r.billed = map[billing]*simulator.Route{}
 	// The recorded sizes already show what became of reasoning.
 	spec := simulator.Spec{Window: units.MaxCount, Limit: "input", Reasoning: "kept"}
-	return spec.Resolve(simulator.Recording{Model: model, Service: service, Prices: r.Prices})
+	resolve := func(key billing) *simulator.Route {
+		if r.billed[key] == nil && err == nil {
+			r.billed[key], err = spec.Resolve(simulator.Recording{Model: key.model, Service: key.service, Prices: r.Prices, Logged: r.logged[key]})
+		}
+		return r.billed[key]
+	}
+	for i, m := range r.models {
+		r.models[i].unlimited = resolve(billing{m.Model, m.Service})
+	}
+	r.eachOtherRequest(func(key billing, _ *session.Usage) { resolve(key) })
+	return err
 }
 
-// findOtherModels resolves those that served requests beside the calls.
-func (r *Recording) findOtherModels() error {
-	add := func(call int, model string, usage *session.Usage) error {
-		key := r.billingOf(call, model, usage)
-		if r.others[key] != nil {
-			return nil
-		}
-		route, err := r.billedRoute(key.model, key.service)
-		r.others[key] = route
-		return err
-	}
-	r.others = map[billing]*simulator.Route{}
+// eachOtherRequest visits the side calls and the summary requests.
+func (r *Recording) eachOtherRequest(visit func(billing, *session.Usage)) {
 	for i := range r.Side {
-		if err := add(r.Side[i].Call, r.Side[i].Model, &r.Side[i].Usage); err != nil {
-			return err
-		}
+		side := &r.Side[i]
+		visit(r.billingOf(side.Call, side.Model, &side.Usage), &side.Usage)
 	}
 	for i := range r.Compactions {
 		c := &r.Compactions[i]
-		if err := add(c.Call, c.Model, &c.Summarizer); err != nil {
-			return err
-		}
+		visit(r.billingOf(c.Call, c.Model, &c.Summarizer), &c.Summarizer)
 	}
-	return nil
 }
 
 // billing is a model and a class of service.

@@ -127,7 +127,7 @@ func (r *Recording) newSession(models []ModelRoute) *Session {
 func (r *Recording) routeFor(m *recordedModel, spec *simulator.Spec) (ModelRoute, error) {
 	route, err := spec.Resolve(simulator.Recording{
 		Model: m.Model, Service: m.Service, Window: r.Window, Peak: m.peak, CompactedAt: m.compactedAt, TruncatedAt: m.truncatedAt,
-		Prices: r.Prices,
+		Prices: r.Prices, Logged: r.logged[billing{m.Model, m.Service}],
 	})
 	if err != nil {
 		return ModelRoute{}, err

@@ -12,7 +12,7 @@ import (
 func (s *Session) loggedExchange(purpose metrics.Purpose, call int, model string, logged *session.Usage) metrics.Exchange {
 	usage := estimator.Usage{Prompt: logged.Prompt, CacheRead: logged.CacheRead, CacheWrite: logged.CacheWrite, Output: logged.Output}
 	return metrics.Exchange{
-		Purpose: purpose, Route: s.atStatedPrices(s.Recording.others[s.Recording.billingOf(call, model, logged)], max(0, call-1)),
+		Purpose: purpose, Route: s.atStatedPrices(s.Recording.billed[s.Recording.billingOf(call, model, logged)], max(0, call-1)),
 		Response: &simulator.Response{Size: usage.Prompt, Usage: usage}, LongWrites: logged.CacheWriteLong,
 	}
 }
@@ -37,7 +37,10 @@ func (s *Session) atStatedPrices(recorded *simulator.Route, call int) *simulator
 		return recorded
 	}
 	route := *recorded
-	route.Prices, route.Latency = stated.Prices, stated.Latency
+	route.Latency = stated.Latency
+	if s.spec.Prices != (simulator.PriceSpec{}) { // otherwise the route is the same model at another host
+		route.Prices = stated.Prices
+	}
 	return &route
 }
 

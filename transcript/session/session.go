@@ -34,7 +34,7 @@ type Session struct {
 	// ModelTags tells apart the private models of different traces: it maps a hidden name to a mark
 	// that is the same in all traces of that model in a folder, and that owes nothing to the model's name.
 	ModelTags map[string]string
-	// Prices replace the catalog's wherever the session is billed or replayed. The keys are the catalog's names of models, or
+	// Prices replace the catalog's and the log's wherever the session is billed or replayed. The keys are the catalog's names of models, or
 	// else those of Calls, in lower case, and the values are simulator.PriceSpec. No log or trace holds them.
 	Prices map[string]catalog.PriceSpec
 	// Format names the format of the original log, also when read from a trace.
@@ -162,8 +162,8 @@ type Usage struct {
 	// Output is the recorded count, reasoning included. Some logs understate
 	// it; the Size of the reply is then the better figure.
 	Output int
-	// InputUSD is what the log says that the prompt cost, or 0.
-	InputUSD float64
+	// CostUSD is what the log says that the request cost, and InputUSD what it says of the prompt alone. 0 states nothing.
+	CostUSD, InputUSD float64
 	// Service is the class of service that was billed, in the catalog's words, such as
 	// "fast", "priority" or "fast+regional". It is empty for the list price.
 	Service string

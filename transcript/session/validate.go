@@ -128,5 +128,5 @@ func (u Usage) Possible() bool {
 	return inRange(u.Prompt, u.CacheRead, u.CacheWrite, u.CacheWriteLong, u.Output) &&
 		u.Prompt <= MaxTokens && u.Output <= MaxTokens &&
 		u.CacheRead <= u.Prompt-u.CacheWrite && u.CacheWriteLong <= u.CacheWrite &&
-		u.InputUSD >= 0 && u.InputUSD <= MaxTokens
+		min(u.CostUSD, u.InputUSD) >= 0 && max(u.CostUSD, u.InputUSD) <= MaxTokens
 }

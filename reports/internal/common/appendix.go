@@ -148,5 +148,5 @@ func FitSummary(fit *bench.Fit) string {
 	if fit.PriceGap == nil {
 		return text
 	}
-	return fmt.Sprintf("%s Apart from that, the catalog's prices differ by %s from those that the logs state.", text, words.SignedPercent(*fit.PriceGap))
+	return fmt.Sprintf("%s Where logs state their costs, those set the prices, and the catalog's would differ by %s.", text, words.SignedPercent(*fit.PriceGap))
 }

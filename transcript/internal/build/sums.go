@@ -186,12 +186,13 @@ func (sz *sizer) billSums() bool {
 	return settled
 }
 
-// split takes a prompt and an output off a sum. Cache reads and writes go by the share of the prompt.
+// split takes a prompt and an output off a sum. Cache reads, writes and the cost go by the share of the prompt.
 func split(sum session.Usage, prompt, output int) (part, rest session.Usage) {
 	prompt = min(prompt, sum.Prompt)
 	share := float64(prompt) / float64(max(sum.Prompt, 1))
-	part = session.Usage{Prompt: prompt, Output: output, InputUSD: sum.InputUSD * share, Service: sum.Service}
-	rest = session.Usage{Prompt: sum.Prompt - prompt, Output: sum.Output - output, InputUSD: sum.InputUSD - part.InputUSD, Service: sum.Service}
+	part = session.Usage{Prompt: prompt, Output: output, Service: sum.Service}
+	rest = session.Usage{Prompt: sum.Prompt - prompt, Output: sum.Output - output, Service: sum.Service}
+	part.CostUSD, rest.CostUSD = sum.CostUSD*share, sum.CostUSD*(1-share)
 	part.CacheRead = min(round(float64(sum.CacheRead)*share), part.Prompt)
 	rest.CacheRead = sum.CacheRead - part.CacheRead
 	part.CacheWrite = min(round(float64(sum.CacheWrite)*share), part.Prompt-part.CacheRead)

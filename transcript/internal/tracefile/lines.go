@@ -122,6 +122,7 @@ type Usage struct {
 	CacheWrite     number.Count  `json:"cache_write,omitempty"`
 	CacheWriteLong number.Count  `json:"cache_write_long,omitempty"`
 	Output         number.Count  `json:"output,omitempty"`
+	CostUSD        float64       `json:"cost_usd,omitempty"`
 	InputUSD       float64       `json:"input_usd,omitempty"`
 	Service        string        `json:"service,omitempty"`
 }
@@ -263,7 +264,7 @@ func (line *Line) Message(index int) (session.Message, bool) {
 func StoredUsage(u session.Usage) Usage {
 	stored := Usage{
 		Prompt: number.Count(u.Prompt), CacheWrite: number.Count(u.CacheWrite), CacheWriteLong: number.Count(u.CacheWriteLong),
-		Output: number.Count(u.Output), InputUSD: u.InputUSD, Service: catalog.Service(u.Service),
+		Output: number.Count(u.Output), CostUSD: u.CostUSD, InputUSD: u.InputUSD, Service: catalog.Service(u.Service),
 	}
 	if u.CacheRead != 0 {
 		stored.CacheRead = new(number.Count(u.CacheRead))
@@ -278,7 +279,7 @@ func (u *Usage) Loaded() session.Usage {
 	}
 	return session.Usage{
 		Prompt: u.Prompt.Int(), CacheRead: cmp.Or(u.CacheRead, new(number.Count)).Int(), CacheWrite: u.CacheWrite.Int(),
-		CacheWriteLong: u.CacheWriteLong.Int(), Output: u.Output.Int(), InputUSD: u.InputUSD, Service: catalog.Service(u.Service),
+		CacheWriteLong: u.CacheWriteLong.Int(), Output: u.Output.Int(), CostUSD: u.CostUSD, InputUSD: u.InputUSD, Service: catalog.Service(u.Service),
 	}
 }
 

@@ -53,6 +53,7 @@ type stepV1 struct {
 		Prompt     input.Count  `json:"prompt_tokens"`
 		Completion input.Count  `json:"completion_tokens"`
 		Cached     *input.Count `json:"cached_tokens"`
+		Cost       float64      `json:"cost_usd"`
 		Extra      struct {
 			CacheWrite input.Count `json:"cache_creation_input_tokens"`
 			Reasoning  input.Count `json:"reasoning_tokens"`
@@ -165,6 +166,7 @@ func (a *logV1) addReply(step *stepV1) {
 		c := build.Call{At: input.ParseTime(step.Timestamp), Model: step.ModelName, Reasoning: m.Extra.Reasoning.Int() / calls, Summed: calls > 1}
 		c.Usage = api.WholePrompt(session.Usage{
 			Prompt: m.Prompt.Int(), CacheRead: input.OrZero(m.Cached).Int(), CacheWrite: m.Extra.CacheWrite.Int(), Output: m.Completion.Int(),
+			CostUSD: max(0, m.Cost),
 		})
 		reply.SetCall(c)
 	} else {

@@ -148,6 +148,7 @@ type metrics struct {
 	CacheRead  *input.Count `json:"cache_read_tokens"`
 	CacheWrite input.Count  `json:"cache_write_tokens"`
 	Reasoning  input.Count  `json:"reasoning_tokens"`
+	Cost       float64      `json:"cost_usd"`
 	DurationMS float64      `json:"duration_ms"`
 	ResponseID string       `json:"response_id"`
 }
@@ -155,5 +156,6 @@ type metrics struct {
 func (m *metrics) call() build.Call {
 	return build.Call{ID: m.ResponseID, Reasoning: m.Reasoning.Int(), Usage: api.WholePrompt(session.Usage{
 		Prompt: m.Input.Int(), Output: m.Output.Int(), CacheRead: input.OrZero(m.CacheRead).Int(), CacheWrite: m.CacheWrite.Int(),
+		CostUSD: max(0, m.Cost),
 	})}
 }

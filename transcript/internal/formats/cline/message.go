@@ -56,6 +56,7 @@ type metrics struct {
 	Output     input.Count `json:"outputTokens"`
 	CacheRead  input.Count `json:"cacheReadTokens"`
 	CacheWrite input.Count `json:"cacheWriteTokens"`
+	Cost       float64     `json:"cost"`
 	// Tokens is what a task has instead. Cached adds up reads and writes.
 	Tokens *struct {
 		Prompt     input.Count `json:"prompt"`
@@ -103,6 +104,7 @@ func (h *history) call(m *message) build.Call {
 		}
 		h.CacheUnknown = true
 	}
+	c.Usage.CostUSD = max(0, u.Cost)
 	return c
 }
 

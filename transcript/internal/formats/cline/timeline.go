@@ -30,12 +30,14 @@ type requestInfo struct {
 	Out          input.Count  `json:"tokensOut"`
 	CacheReads   *input.Count `json:"cacheReads"`
 	CacheWrites  input.Count  `json:"cacheWrites"`
+	Cost         float64      `json:"cost"`
 	CancelReason string       `json:"cancelReason"`
 }
 
 func (info *requestInfo) usage() session.Usage {
 	u := session.Usage{CacheRead: input.OrZero(info.CacheReads).Int(), CacheWrite: info.CacheWrites.Int(), Output: info.Out.Int()}
 	u.Prompt = info.In.Int() + u.CacheRead + u.CacheWrite
+	u.CostUSD = max(0, info.Cost)
 	return u
 }
 

@@ -78,11 +78,15 @@ type usage struct {
 	Output     input.Count  `json:"outputTokens"`
 	CacheRead  *input.Count `json:"cacheReadTokens"`
 	CacheWrite input.Count  `json:"cacheWriteTokens"`
+	Cost       float64      `json:"cost"`
 	ElapsedMS  float64      `json:"elapsedMs"`
 }
 
 func (u usage) usage() session.Usage {
-	return session.Usage{Prompt: u.Input.Int(), CacheRead: input.OrZero(u.CacheRead).Int(), CacheWrite: u.CacheWrite.Int(), Output: u.Output.Int()}
+	return session.Usage{
+		Prompt: u.Input.Int(), CacheRead: input.OrZero(u.CacheRead).Int(), CacheWrite: u.CacheWrite.Int(), Output: u.Output.Int(),
+		CostUSD: max(0, u.Cost),
+	}
 }
 
 func hidden(visible *bool) bool { return visible != nil && !*visible }

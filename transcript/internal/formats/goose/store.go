@@ -72,6 +72,7 @@ func (e *export) loadLedger(db *sqlite.DB) error {
 			usage: usage{Input: row.Count("input_tokens"), Output: row.Count("output_tokens"), CacheWrite: row.Count("cache_write_tokens")},
 			at:    input.AnyTime(row.Number("created_timestamp")), model: row.Text("model"), summarizes: row.Number("is_compaction") != 0,
 		}
+		r.Cost = row.Number("cost")
 		if row.Has("cache_read_tokens") {
 			r.CacheRead = new(row.Count("cache_read_tokens"))
 		}

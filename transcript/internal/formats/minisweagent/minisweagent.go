@@ -40,6 +40,7 @@ type trajectory struct {
 		Object string     `json:"object"`
 		Extra  struct {
 			Response chat.LoggedResponse `json:"response"`
+			Cost     float64             `json:"cost"`
 			// Interrupt says why a message is not the output of a command.
 			Interrupt string `json:"interrupt_type"`
 		} `json:"extra"`
@@ -68,6 +69,7 @@ func read(src *build.Source) error {
 			}
 			c := response.Call()
 			c.Model = cmp.Or(c.Model, t.Info.Config.Model.Name)
+			c.Usage.CostUSD = max(c.Usage.CostUSD, m.Extra.Cost)
 			b.CacheUnknown = b.CacheUnknown && !response.KnowsCache()
 			switch {
 			case message.Role == "exit":

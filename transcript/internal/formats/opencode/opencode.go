@@ -85,10 +85,18 @@ type tokens struct {
 	} `json:"cache"`
 }
 
+// billed is the account of one request.
+type billed struct {
+	Tokens tokens  `json:"tokens"`
+	Cost   float64 `json:"cost"`
+}
+
 // usage counts reasoning apart from output, as all but older releases of version 1 do.
-func (t *tokens) usage() session.Usage {
+func (b *billed) usage() session.Usage {
+	t := &b.Tokens
 	u := session.Usage{CacheRead: t.Cache.Read.Int(), CacheWrite: t.Cache.Write.Int(), Output: t.Output.Int() + t.Reasoning.Int()}
 	u.Prompt = t.Input.Int() + u.CacheRead + u.CacheWrite
+	u.CostUSD = max(0, b.Cost)
 	return u
 }
 

@@ -26,7 +26,7 @@ type infoV1 struct {
 	Error   *struct {
 		Name string `json:"name"`
 	} `json:"error"`
-	Tokens tokens `json:"tokens"`
+	billed
 }
 
 // isTrue decodes any value, and is set by true alone.
@@ -55,12 +55,12 @@ type partV1 struct {
 		Attachments []partV1 `json:"attachments"`
 		Time        times    `json:"time"`
 	} `json:"state"`
-	Tokens tokens `json:"tokens"`
+	billed
 }
 
 // call is a request of this message. Older releases count reasoning within output, which the total shows.
-func (m *infoV1) call(t *tokens, at float64) build.Call {
-	u := t.usage()
+func (m *infoV1) call(b *billed, at float64) build.Call {
+	t, u := &b.Tokens, b.usage()
 	if total := t.Total.Int(); total >= u.Prompt+t.Output.Int() {
 		u.Output = total - u.Prompt
 	} else if t.Reasoning <= t.Output {
@@ -136,7 +136,7 @@ func (p *partV1) addFile(e *build.Entry) {
 }
 
 func (l *logV1) addSummary(m *messageV1) {
-	request := m.Info.call(&m.Info.Tokens, m.Info.Time.Created)
+	request := m.Info.call(&m.Info.billed, m.Info.Time.Created)
 	summaryBytes := 0
 	for i := range m.Parts {
 		if p := &m.Parts[i]; p.Type == "text" {
@@ -165,20 +165,20 @@ func (l *logV1) addAssistant(m *messageV1) {
 	at, start := m.Info.Time.Created, 0
 	for i := range m.Parts {
 		if p := &m.Parts[i]; p.Type == "step-finish" {
-			at = l.addStep(m, m.Parts[start:i], &p.Tokens, at, sent)
+			at = l.addStep(m, m.Parts[start:i], &p.billed, at, sent)
 			start = i + 1
 		}
 	}
 	if start == 0 {
-		l.addStep(m, m.Parts, &m.Info.Tokens, at, sent)
+		l.addStep(m, m.Parts, &m.Info.billed, at, sent)
 	} else {
-		l.addStep(m, m.Parts[start:], &tokens{}, at, sent)
+		l.addStep(m, m.Parts[start:], &billed{}, at, sent)
 	}
 }
 
 // addStep adds one call and the results of its tools, and returns when the last of those ended.
-func (l *logV1) addStep(m *messageV1, parts []partV1, t *tokens, at float64, sent bool) float64 {
-	c := m.Info.call(t, at)
+func (l *logV1) addStep(m *messageV1, parts []partV1, b *billed, at float64, sent bool) float64 {
+	c := m.Info.call(b, at)
 	if n, _ := slices.BinarySearch(l.pruned, at); n > 0 {
 		l.pruned = l.pruned[n:]
 		l.Compacted(build.Compaction{Kind: session.Pruning})

@@ -33,7 +33,7 @@ type messageV2 struct {
 		ID         string `json:"id"`
 		ProviderID string `json:"providerID"`
 	} `json:"model"`
-	Tokens  tokens   `json:"tokens"`
+	billed
 	Content []partV2 `json:"content"`
 	Error   any      `json:"error"`
 
@@ -69,7 +69,7 @@ type partV2 struct {
 
 func (m *messageV2) call() build.Call {
 	c := callAt(m.Time.Created, m.Model.ProviderID, m.Model.ID)
-	c.Usage = m.Tokens.usage()
+	c.Usage = m.usage()
 	c.Reasoning = m.Tokens.Reasoning.Int()
 	return c
 }
@@ -177,7 +177,7 @@ func (l *log) addCompactionV2(m *messageV2) {
 
 // addUnlisted bills what the session's totals have beyond its own messages. The log does not name the model, so it is taken to be the last.
 func (l *log) addUnlisted(c *conversation) {
-	rest := build.Call{Usage: c.Info.Tokens.usage()}
+	rest := build.Call{Usage: (&billed{Tokens: c.Info.Tokens}).usage()}
 	for i := range c.Messages {
 		m := &c.Messages[i].messageV2
 		if m.Time.Created < c.Info.Time.Created {

@@ -38,6 +38,7 @@ type record struct {
 	History []event `json:"history"`
 	Metrics struct {
 		Usages []Usage `json:"token_usages"`
+		Costs  Costs   `json:"costs"`
 	} `json:"metrics"`
 }
 
@@ -70,6 +71,21 @@ type Usage struct {
 	Completion input.Count `json:"completion_tokens"`
 	CacheRead  input.Count `json:"cache_read_tokens"`
 	CacheWrite input.Count `json:"cache_write_tokens"`
+	// Cost is from the list of [Costs].
+	Cost float64 `json:"-"`
+}
+
+// Costs is the list that stands beside a list of usages.
+type Costs []struct {
+	Cost float64 `json:"cost"`
+}
+
+// Of is the cost of one of n usages. It is 0 unless each has one, since nothing else ties the two lists together.
+func (c Costs) Of(i, n int) float64 {
+	if len(c) != n {
+		return 0
+	}
+	return max(0, c[i].Cost)
 }
 
 // Since is the call that the usage has beyond an earlier sum.
@@ -77,6 +93,7 @@ func (u Usage) Since(before Usage) build.Call {
 	return build.Call{ID: u.ResponseID, Usage: api.WholePrompt(session.Usage{
 		Prompt: (u.Prompt - before.Prompt).Int(), Output: (u.Completion - before.Completion).Int(),
 		CacheRead: (u.CacheRead - before.CacheRead).Int(), CacheWrite: (u.CacheWrite - before.CacheWrite).Int(),
+		CostUSD: u.Cost,
 	})}
 }
 
@@ -119,7 +136,11 @@ func read(src *build.Source) error {
 			for i := range item.History {
 				steps = append(steps, item.History[i].measure(run, steps))
 			}
-			finish(steps, item.Metrics.Usages)
+			usages := item.Metrics.Usages
+			for i := range usages {
+				usages[i].Cost = item.Metrics.Costs.Of(i, len(usages))
+			}
+			finish(steps, usages)
 		}
 		if r.IsList {
 			finish(loose, nil)
@@ -250,7 +271,8 @@ func (o *log) add(step *measuredEvent) {
 		o.answered[c.Identity()] = true
 		o.addUnanswered()
 		if len(o.usages) > 0 && (o.usages[0].ResponseID == c.ID || sizesOf(o.usages[0].Since(Usage{}).Usage) == sizesOf(c.Usage)) {
-			c.Usage, o.usages = cmp.Or(c.Usage, o.usages[0].Since(Usage{}).Usage), o.usages[1:]
+			c.Usage = cmp.Or(c.Usage, o.usages[0].Since(Usage{}).Usage)
+			c.Usage.CostUSD, o.usages = o.usages[0].Cost, o.usages[1:]
 		}
 		c.At = cmp.Or(o.asked, step.at)
 		o.model = c.Model

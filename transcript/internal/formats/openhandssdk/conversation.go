@@ -147,6 +147,7 @@ func (p *piece) finish(answered map[string]bool) {
 	for _, m := range p.usages {
 		for i := range m.Usages {
 			u := &m.Usages[i]
+			u.Cost = m.Costs.Of(i, len(m.Usages))
 			c.unused[u.ResponseID] = append(c.unused[u.ResponseID], u)
 			c.CacheUnknown = c.CacheUnknown && u.CacheRead+u.CacheWrite == 0
 		}

@@ -19,6 +19,7 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
+	"github.com/ctxbench/ctxbench/transcript/internal/formats/openhands"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 )
 
@@ -59,7 +60,8 @@ type state struct {
 }
 
 type metrics struct {
-	Usages []usage `json:"token_usages"`
+	Usages []usage         `json:"token_usages"`
+	Costs  openhands.Costs `json:"costs"`
 }
 
 func detect(s input.Shape) bool {

@@ -36,6 +36,7 @@ func genAIRequest(measurer *chain.Measurer, a content.Object, at time.Time) *cha
 	c.Usage.CacheWrite, _ = tokens("cache_write.input_tokens", "cache_creation.input_tokens", "cache_creation_input_tokens", "input_tokens.cache_write")
 	c.Reasoning, _ = tokens("reasoning.output_tokens", "reasoning_tokens")
 	c.Usage.Service = catalog.Service(a.Str("openai.response.service_tier", "gen_ai.openai.response.service_tier"))
+	c.Usage.CostUSD = max(0, input.AnyNumber(a["gen_ai.usage.cost"]))
 	c.Usage = api.WholePrompt(c.Usage)
 	switch a.Str("gen_ai.operation.name", "llm.request.type") {
 	case "embedding", "embeddings", "rerank", "retrieval", "execute_tool", "create_agent", "invoke_agent", "invoke_workflow":

@@ -122,6 +122,7 @@ type usage struct {
 		Input      float64 `json:"input"`
 		CacheRead  float64 `json:"cacheRead"`
 		CacheWrite float64 `json:"cacheWrite"`
+		Total      float64 `json:"total"`
 	} `json:"cost"`
 }
 
@@ -130,6 +131,7 @@ func (u usage) usage() session.Usage {
 		Prompt:    u.Input.Int() + u.CacheRead.Int() + u.CacheWrite.Int(),
 		CacheRead: u.CacheRead.Int(), CacheWrite: u.CacheWrite.Int(), CacheWriteLong: u.CacheWrite1h.Int(),
 		Output:   u.Output.Int(),
+		CostUSD:  max(0, u.Cost.Total),
 		InputUSD: max(0, u.Cost.Input+u.Cost.CacheRead+u.Cost.CacheWrite),
 	}
 }

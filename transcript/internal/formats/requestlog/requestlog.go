@@ -71,6 +71,7 @@ type record struct {
 
 	Response  chat.LoggedResponse `json:"response"`
 	Usage     *api.Usage          `json:"usage"`
+	Cost      any                 `json:"cost"`
 	Error     any                 `json:"error"`
 	Session   any                 `json:"session_id"`
 	Window    input.Count         `json:"context_window"`
@@ -175,6 +176,7 @@ func (r *record) measure(measurer *chain.Measurer) *chain.Request {
 		messages, reply = messages[:last], &messages[last]
 	}
 	c.Model = cmp.Or(c.Model, body.Model)
+	c.Usage.CostUSD = max(c.Usage.CostUSD, input.AnyNumber(r.Cost)) // as OpenHands logs it
 	if logged := cmp.Or(input.AnyTime(wrapper.Timestamp), input.AnyTime(r.Timestamp)); !logged.IsZero() {
 		const aDay = 24 * 60 * 60
 		c.At = logged.Add(-time.Duration(max(0, min(r.Latency, aDay)) * float64(time.Second)))

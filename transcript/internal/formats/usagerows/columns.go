@@ -32,6 +32,7 @@ const (
 	colOutput
 	colReasoning
 	colTotal
+	colCost  // only under a name that says dollars, or that LiteLLM gives to dollars
 	colCalls // a number of calls: the rows are sums
 	columns
 )
@@ -65,6 +66,7 @@ var columnNames = [columns]string{
 		"tokensoutput tokenscompletion tokensout output completion",
 	colReasoning: "reasoningtokens reasoningoutputtokens",
 	colTotal:     "totaltokens totaltokencount",
+	colCost:      "costusd totalcostusd usd spend responsecost",
 	colCalls:     "calls requests numrequests nummodelrequests requestcount numturns",
 }
 

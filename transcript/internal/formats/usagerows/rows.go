@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -105,6 +106,9 @@ func (t *table) add(l *layout, cells []string, passes *build.Call) error {
 		Prompt: n[l.size()], CacheRead: max(n[colCached], n[colCacheRead]), Output: n[colOutput],
 		CacheWrite: max(n[colCacheWrite], n[colCacheWriteLong]+n[colCacheWriteShort]), CacheWriteLong: n[colCacheWriteLong],
 		Service: catalog.Service(l.cell(cells, colTier), l.cell(cells, colSpeed), l.cell(cells, colRegion)),
+	}
+	if cost, err := strconv.ParseFloat(strings.TrimPrefix(l.cell(cells, colCost), "$"), 64); err == nil && cost > 0 {
+		row.Usage.CostUSD = cost
 	}
 	row.Reasoning = n[colReasoning]
 	if row.Reasoning > row.Usage.Output {

@@ -1,0 +1,153 @@
+package routed
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/catalog"
+	"github.com/ctxbench/ctxbench/replay/metrics"
+	"github.com/ctxbench/ctxbench/simulator"
+	"github.com/ctxbench/ctxbench/transcript/session"
+)
+
+// Many logs state what each request cost. A replay sends other requests, so it needs the prices behind those costs.
+// They are found for each model of a session, as multiples of the catalog's. A cost of 0 states nothing, since
+// that is what agents log under a subscription.
+
+// amounts has a figure for each kind of token: those that the cache did not supply, those that it did, and the output.
+type amounts [3]float64
+
+func (a amounts) dot(b amounts) float64 { return a[0]*b[0] + a[1]*b[1] + a[2]*b[2] }
+
+// A charge is one request: its bill at the catalog's prices, and the cost that the log states.
+type charge struct {
+	listed amounts
+	stated float64
+}
+
+func statesCost(u *session.Usage) bool { return u.CostUSD > 0 || u.InputUSD > 0 }
+
+// findLoggedPrices puts the prices that the log implies in place of the catalog's.
+func (r *Recording) findLoggedPrices() error {
+	if !slices.ContainsFunc(r.Calls, func(c session.Call) bool { return statesCost(&c.Usage) }) {
+		return nil
+	}
+	charges := map[billing][]charge{}
+	add := func(key billing, x metrics.Exchange, logged *session.Usage) {
+		if !statesCost(logged) || r.Prices[strings.ToLower(x.Route.Name)] != (catalog.PriceSpec{}) {
+			return
+		}
+		route := *x.Route
+		route.Prices, x.Route = route.PricesOrUsual(), &route
+		x.Response.Usage.Output = logged.Output
+		bill := x.Bill()
+		c := charge{amounts{bill.Uncached + bill.CacheWrite, bill.CacheRead, bill.Output}, logged.CostUSD}
+		if c.stated == 0 { // an older trace has only the cost of the prompt
+			c.listed[2], c.stated = 0, logged.InputUSD
+		}
+		charges[key] = append(charges[key], c)
+	}
+	r.walk(func(now *step) {
+		call := &r.Calls[now.call]
+		x := r.billedExchange(now.call, r.Model(now.call), &simulator.Response{Usage: r.billedUsage(now)})
+		add(billing{call.Model, call.Usage.Service}, x, &call.Usage)
+	})
+	r.eachOtherRequest(func(key billing, u *session.Usage) {
+		usage := estimator.Usage{Prompt: u.Prompt, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite}
+		add(key, metrics.Exchange{Route: r.billed[key], Response: &simulator.Response{Usage: usage}, LongWrites: u.CacheWriteLong}, u)
+	})
+
+	r.logged = map[billing]*catalog.Prices{}
+	for key, charges := range charges {
+		listed, stated := totals(charges)
+		if listed == 0 {
+			continue
+		}
+		if r.billed[key].Prices.Input > 0 {
+			r.CatalogUSD, r.LoggedUSD = r.CatalogUSD+metrics.Millionths(listed), r.LoggedUSD+metrics.Millionths(stated)
+		}
+		r.logged[key] = new(impliedPrices(r.billed[key].PricesOrUsual(), charges))
+	}
+	return r.resolveModels()
+}
+
+func totals(charges []charge) (listed, stated float64) {
+	for _, c := range charges {
+		listed += c.listed.dot(amounts{1, 1, 1})
+		stated += c.stated
+	}
+	return listed, stated
+}
+
+// impliedPrices scales prices so that the charges add up to what the log states. It takes one factor for all prices, unless
+// only a factor for each kind of token explains the charges one by one. Nothing does where a gateway picks among hosts.
+func impliedPrices(p catalog.Prices, charges []charge) catalog.Prices {
+	listed, stated := totals(charges)
+	factors := amounts{stated / listed, stated / listed, stated / listed}
+	if own := leastSquares(charges); !explains(factors, charges) && explains(own, charges) {
+		factors = own
+	}
+	switch statesOutput := slices.ContainsFunc(charges, func(c charge) bool { return c.listed[2] > 0 }); {
+	case explains(amounts{1, 1, 1}, charges): // they differ only by rounding
+		factors = amounts{1, 1, 1}
+		if statesOutput {
+			p.Basis = catalog.PriceListed
+		}
+	case !statesOutput:
+		p.Basis = catalog.PriceAssumed
+	case explains(factors, charges):
+		p.Basis = catalog.PriceListed
+	}
+	p.Input, p.Write, p.WriteLong = p.Input*factors[0], p.Write*factors[0], p.WriteLong*factors[0]
+	p.Read, p.Output = p.Read*factors[1], p.Output*factors[2]
+	return p
+}
+
+// explains reports whether prices that are scaled by the factors give each charge, but for rounding.
+func explains(factors amounts, charges []charge) bool {
+	const tolerance = 0.001
+	var missed, stated float64
+	for _, c := range charges {
+		missed += math.Abs(c.listed.dot(factors) - c.stated)
+		stated += c.stated
+	}
+	return missed <= tolerance*stated
+}
+
+// leastSquares finds the factors that fit the charges best, or zeros if the charges are too few or too alike to tell.
+// A kind of token that no charge has gets the factor of the first.
+func leastSquares(charges []charge) (factors amounts) {
+	const fewest, leastIndependence = 5, 1e-6
+	var products [3]amounts
+	var targets amounts
+	for _, c := range charges {
+		for i, amount := range c.listed {
+			targets[i] += amount * c.stated
+			for j, other := range c.listed {
+				products[i][j] += amount * other
+			}
+		}
+	}
+	for i := 1; i < len(products); i++ {
+		if products[i][i] == 0 {
+			products[i][i], products[0][i] = 1, -1
+		}
+	}
+	whole := determinant(products)
+	if len(charges) < fewest || whole <= leastIndependence*products[0][0]*products[1][1]*products[2][2] {
+		return amounts{}
+	}
+	for i := range factors { // Cramer's rule, in which products holds the columns
+		replaced := products
+		replaced[i] = targets
+		factors[i] = max(0, determinant(replaced)/whole)
+	}
+	return factors
+}
+
+func determinant(m [3]amounts) float64 {
+	a, b := m[1], m[2]
+	return m[0].dot(amounts{a[1]*b[2] - a[2]*b[1], a[2]*b[0] - a[0]*b[2], a[0]*b[1] - a[1]*b[0]})
+}
