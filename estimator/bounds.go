@@ -14,14 +14,14 @@ func (g *Gauge) Outside(p Prompt, reported int) (excess, shortfall int) {
 	least := confirmed + guessed/mostOverGuess
 	for k := len(p) - 1; k >= 0 && least > reported; k-- { // what is new is the most in doubt, and often explains it all
 		for i := p[k].To - 1; i >= p[k].From && p[k].Form != Summary && least > reported; i-- {
-			least -= g.doubtful(p[k], i)
+			least -= g.doubtful(&p[k], i)
 		}
 	}
 	return max(0, reported-most), max(0, least-reported)
 }
 
 // doubtful is the part of what message i adds to the least size of a prompt that is images or reasoning.
-func (g *Gauge) doubtful(span Span, i int) int {
+func (g *Gauge) doubtful(span *Span, i int) int {
 	m, weight := g.Measure(i), g.believed.within(span, i)
 	text := m.withoutThinking()
 	text.Images = 0

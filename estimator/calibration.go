@@ -46,26 +46,26 @@ const (
 )
 
 // text is a message's rough tokens, with about one more for each character outside ASCII.
-func text(m Measure) float64 { return float64(m.Bytes+2*m.NonASCII) / 4 }
+func text(m *Measure) float64 { return float64(m.Bytes+2*m.NonASCII) / 4 }
 
 func (c *calibration) rate() float64 { return (c.Tokens + priorRate*priorText) / (c.Text + priorText) }
 
 // fixed is the part of a message's weight that does not go with its text.
-func (c *calibration) fixed(m Measure) float64 {
-	return priorFraming + c.Framing + float64(Rough(Measure{Images: m.Images}))
+func (c *calibration) fixed(m *Measure) float64 {
+	return priorFraming + c.Framing + float64(m.imageTokens())
 }
 
 // The conversions around products keep processors from fusing them into sums, and so rounding differently.
-func (c *calibration) guess(m Measure) int {
+func (c *calibration) guess(m *Measure) int {
 	return int(math.Round(float64(c.rate()*text(m)) + c.fixed(m)))
 }
 
 // learn takes in that some messages, guessed to weigh one amount, made the prompt grow by another.
 func (c *calibration) learn(messages []Measure, guessed, growth int) {
 	var rough, fixed float64
-	for _, m := range messages {
-		rough += text(m)
-		fixed += c.fixed(m)
+	for i := range messages {
+		rough += text(&messages[i])
+		fixed += c.fixed(&messages[i])
 	}
 	if rough < smallText {
 		halfError := float64(growth-guessed) / float64(2*max(1, len(messages)))

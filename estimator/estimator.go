@@ -65,7 +65,12 @@ type Usage struct {
 }
 
 // Rough is the usual guess at a message's tokens: length / 4, and 1,200 for an image.
-func Rough(m Measure) int { return (m.length() + 3) / 4 }
+func Rough(m Measure) int { return m.rough() }
+
+func (m *Measure) rough() int { return (m.length() + 3) / 4 }
+
+// imageTokens is the part of that guess which is images.
+func (m *Measure) imageTokens() int { return m.Images * (imageBytes / 4) }
 
 // DefaultSummaryTokens is the usual size of a summary: 3,550 tokens, or a sixteenth of a small window.
 func DefaultSummaryTokens(window int) int {

@@ -42,7 +42,7 @@ type learned struct {
 // Under Exact, truth holds the true sizes; otherwise it is not used.
 func NewGauge(e Estimator, prefix Measure, truth *Sizes) *Gauge {
 	g := &Gauge{estimator: e, prefix: prefix}
-	g.believed.Prefix = g.guess(prefix)
+	g.believed.Prefix = g.guess(&prefix)
 	g.sizes = &g.believed
 	if e.Method == Exact {
 		g.sizes = truth
@@ -62,26 +62,43 @@ func (g *Gauge) Len() int { return g.believed.Len() }
 // Measure returns message i.
 func (g *Gauge) Measure(i int) Measure { return g.believed.Measure(i) }
 
-// Append adds the next message of the log.
-func (g *Gauge) Append(m Measure) {
-	l := &g.learned
-	if l.InReply && m.Role == Assistant {
-		g.believed.Append(m, l.Reply)
+// Measures returns the messages appended so far. They must not be written to.
+func (g *Gauge) Measures() []Measure { return g.believed.Measures() }
+
+// Append adds the next messages of the log.
+func (g *Gauge) Append(messages ...Measure) {
+	l, log := &g.learned, &g.believed
+	if known := len(log.measures) - log.Len(); known < len(messages) {
+		log.measures = append(log.measures, messages[known:]...)
+	}
+	for i := range messages {
+		m := &messages[i]
+		if !l.InReply || m.Role != Assistant {
+			l.InReply = false
+			l.NewRun = l.NewRun || m.Role == User
+			log.AppendExpected(g.guess(m))
+			continue
+		}
+		log.AppendExpected(l.Reply)
 		if g.estimator.Method == calibrated {
 			l.Rates.Hidden = max(0, l.Rates.Hidden+l.Reply-g.guess(m))
 		}
 		l.Reply = 0
 		l.Weighed = g.Len()
-		return
 	}
-	l.InReply = false
-	l.NewRun = l.NewRun || m.Role == User
-	g.believed.Append(m, g.guess(m))
+}
+
+// Pin is Sizes.Pin.
+func (g *Gauge) Pin(p Prompt) {
+	g.believed.Pin(p)
+	if g.sizes != &g.believed {
+		g.sizes.Pin(p)
+	}
 }
 
 // AddSummary records a summary, with the output that its request reported, and returns its handle.
 func (g *Gauge) AddSummary(m Measure, output int) int {
-	weight := g.guess(m)
+	weight := g.guess(&m)
 	if g.estimator.Method.readsUsage() && output > 0 {
 		// Output far beyond the text is the summarizer's reasoning, which is not kept.
 		weight = min(output, 2*weight)
@@ -92,14 +109,14 @@ func (g *Gauge) AddSummary(m Measure, output int) int {
 // Summaries is the number of summaries added.
 func (g *Gauge) Summaries() int { return len(g.believed.summaries) }
 
-func (g *Gauge) guess(m Measure) int {
+func (g *Gauge) guess(m *Measure) int {
 	switch g.estimator.Method {
 	case Tiktoken:
-		return m.Tokens + Rough(Measure{Images: m.Images})
+		return m.Tokens + m.imageTokens()
 	case calibrated:
 		return g.learned.Rates.guess(m)
 	default:
-		return Rough(m)
+		return m.rough()
 	}
 }
 
@@ -137,13 +154,16 @@ func (g *Gauge) Sizes(p Prompt) (estimate, reading int) {
 // Weigh is the believed size of some spans, without the prefix.
 func (g *Gauge) Weigh(spans ...Span) int { return g.Scale(g.sizes.Spans(spans)) }
 
-// Length weighs spans as length / 4, whatever usage has shown. A summary keeps its weight.
-func (g *Gauge) Length(spans Prompt) int {
+// WeighSlice is the believed size of p.Slice(from, to).
+func (g *Gauge) WeighSlice(p Prompt, from, to int) int { return g.Scale(g.sizes.slice(p, from, to)) }
+
+// Length weighs p.Slice(from, to) as length / 4, whatever usage has shown. A summary keeps its weight.
+func (g *Gauge) Length(p Prompt, from, to int) int {
+	g.lengths.measures, g.lengths.summaries = g.believed.measures, g.believed.summaries
 	for i := g.lengths.Len(); i < g.Len(); i++ {
-		g.lengths.Append(g.Measure(i), Rough(g.Measure(i)))
+		g.lengths.AppendExpected(g.lengths.measures[i].rough())
 	}
-	g.lengths.summaries = g.believed.summaries
-	return g.lengths.Spans(spans)
+	return g.lengths.slice(p, from, to)
 }
 
 // Scale applies the estimator's bias to a size.

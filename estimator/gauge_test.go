@@ -82,7 +82,7 @@ func TestTheCommonStartGoesByWhatIsRendered(t *testing.T) {
 		"another summary":         {Prompt{summary}, Prompt{{To: 2, Form: Summary, Handle: 1}}, 4, 0, false},
 	} {
 		end := 0
-		whole := c.earlier.CommonStart(c.later, c.changed, func(i int) Measure { return log[i] }, func(s Span) { end = s.To })
+		whole := c.earlier.CommonStart(c.later, c.changed, log, func(s Span) { end = s.To })
 		if end != c.end || whole != c.whole {
 			t.Errorf("%s: ends at %d, whole: %v", name, end, whole)
 		}

@@ -1,6 +1,9 @@
 package estimator
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 // Form says how a span presents its range of the log.
 // It is as wide as a Span's other fields, so that prompts have no padding and compare as plain memory.
@@ -46,7 +49,9 @@ type Span struct {
 }
 
 // Cuts reports whether the span cuts m to its Limit. A cut of text also removes m's images.
-func (s Span) Cuts(m Measure) bool {
+func (s Span) Cuts(m Measure) bool { return s.cuts(&m) }
+
+func (s *Span) cuts(m *Measure) bool {
 	switch s.Form {
 	case Clipped:
 		return m.Role == Tool && m.length() > s.Limit && !m.Configures
@@ -65,7 +70,9 @@ func (s Span) Complete() bool {
 }
 
 // Omits reports whether m, though in the span's range, is left out of it.
-func (s Span) Omits(m Measure) bool {
+func (s Span) Omits(m Measure) bool { return s.omits(&m) }
+
+func (s *Span) omits(m *Measure) bool {
 	return s.Form == Summary || s.Form == UsersOnly && m.Role != User || s.Form == SystemOnly && m.Role != System
 }
 
@@ -74,25 +81,33 @@ type Prompt []Span
 
 // Slice returns the part of the prompt that comes from messages from up to to.
 // A summary cannot be split: it goes with the last message that it stands for.
-func (p Prompt) Slice(from, to int) Prompt { return make(Prompt, 0, len(p)+2).AppendSlice(p, from, to) }
+func (p Prompt) Slice(from, to int) Prompt {
+	spans := 0
+	for i := range p {
+		if p[i].From < to && p[i].To > from {
+			spans++
+		}
+	}
+	return make(Prompt, 0, spans+1).AppendSlice(p, from, to)
+}
 
 // AppendSlice is Append of other.Slice(from, to), with no copy in between.
 func (p Prompt) AppendSlice(other Prompt, from, to int) Prompt {
-	part := p
-	for _, span := range other {
-		if span.Form == Summary {
-			if from < span.To && span.To <= to {
-				part = append(part, span)
-			}
-			continue
-		}
-		span.From = max(span.From, from)
-		span.To = min(span.To, to)
-		if span.From < span.To {
-			part = part.Append(span)
+	for i := range other {
+		if part, ok := other[i].slice(from, to); ok {
+			p = p.Append(part)
 		}
 	}
-	return part
+	return p
+}
+
+// slice is the part of the span that Prompt.Slice takes, if there is any.
+func (s Span) slice(from, to int) (part Span, ok bool) {
+	if s.Form == Summary {
+		return s, from < s.To && s.To <= to
+	}
+	s.From, s.To = max(s.From, from), min(s.To, to)
+	return s, s.From < s.To
 }
 
 // Append adds spans as the built-in append does, dropping empty ones and joining neighbours of one form.
@@ -126,21 +141,23 @@ func (p Prompt) Extends(earlier Prompt) bool {
 func (p Prompt) startsWith(lead Prompt) bool {
 	type block = [16]Span
 	const n = len(block{})
-	if len(p) < len(lead) {
-		return false
-	}
 	for ; len(lead) >= n; p, lead = p[n:], lead[n:] {
 		if *(*block)(p) != *(*block)(lead) {
 			return false
 		}
 	}
-	return slices.Equal(p[:len(lead)], lead)
+	for i := range lead {
+		if a, b := &p[i], &lead[i]; a.From != b.From || a.To != b.To || a.Form != b.Form || a.Limit != b.Limit || a.Handle != b.Handle {
+			return false
+		}
+	}
+	return true
 }
 
 // CommonStart calls each with every span of the start that p and a later prompt render alike, and reports whether that is
 // all of p. Spans of different forms render alike where neither cuts or omits anything, and a summary matches only itself.
 // Messages from changed on match nothing, since they are no longer what they were when p was sent. The last span may be empty.
-func (p Prompt) CommonStart(later Prompt, changed int, measure func(i int) Measure, each func(Span)) (whole bool) {
+func (p Prompt) CommonStart(later Prompt, changed int, log []Measure, each func(Span)) (whole bool) {
 	var a, b Span // what is left of the current span of each
 	for {
 		if a.empty() {
@@ -161,7 +178,7 @@ func (p Prompt) CommonStart(later Prompt, changed int, measure func(i int) Measu
 			return false
 		}
 		both, end := a, min(a.To, b.To)
-		both.To = a.sameUntil(b, max(a.From, min(end, changed)), measure)
+		both.To = a.sameUntil(b, max(a.From, min(end, changed)), log)
 		each(both)
 		if both.To < end {
 			return false
@@ -173,12 +190,12 @@ func (p Prompt) CommonStart(later Prompt, changed int, measure func(i int) Measu
 func (s Span) empty() bool { return s.From == s.To && s.Form != Summary }
 
 // sameUntil is the first message, up to end, that two spans from one place render differently.
-func (s Span) sameUntil(other Span, end int, measure func(i int) Measure) int {
+func (s Span) sameUntil(other Span, end int, log []Measure) int {
 	if s.Form == other.Form && s.Limit == other.Limit {
 		return end
 	}
 	for i := s.From; i < end; i++ {
-		if m := measure(i); s.Omits(m) != other.Omits(m) || s.Cuts(m) || other.Cuts(m) {
+		if m := &log[i]; s.omits(m) != other.omits(m) || s.cuts(m) || other.cuts(m) {
 			return i
 		}
 	}
@@ -187,13 +204,53 @@ func (s Span) sameUntil(other Span, end int, measure func(i int) Measure) int {
 
 // Holds reports whether message i, measured as m, is in the prompt and uncut.
 func (p Prompt) Holds(i int, m Measure) bool {
-	for _, span := range p {
-		if span.From <= i && i < span.To && !span.Omits(m) {
-			return !span.Cuts(m)
+	span := p.spanWith(i, &m)
+	return span != nil && !span.cuts(&m)
+}
+
+// Has reports whether message i of a log is in the prompt, whole or cut.
+func (p Prompt) Has(i int, log []Measure) bool { return p.spanWith(i, &log[i]) != nil }
+
+// spanWith returns the span that has message i, or nil. It looks from the end, where most messages are.
+func (p Prompt) spanWith(i int, m *Measure) *Span {
+	for k := len(p) - 1; k >= 0; k-- {
+		if span := &p[k]; span.From <= i && i < span.To && !span.omits(m) {
+			return span
 		}
+	}
+	return nil
+}
+
+// Held yields those of some messages of a log that are in the prompt and uncut, newest first.
+// The messages must ascend, and so must the prompt's spans.
+func (p Prompt) Held(messages []int32, log []Measure) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		rest := messages
+		for k := len(p) - 1; k >= 0 && len(rest) > 0; k-- {
+			span := &p[k]
+			if span.Form == Summary || span.From > int(rest[len(rest)-1]) {
+				continue
+			}
+			if int(rest[len(rest)-1]) >= span.To {
+				end, _ := slices.BinarySearch(rest, int32(span.To))
+				rest = rest[:end]
+			}
+			for ; len(rest) > 0 && int(rest[len(rest)-1]) >= span.From; rest = rest[:len(rest)-1] {
+				if i := int(rest[len(rest)-1]); !span.omits(&log[i]) && !span.cuts(&log[i]) && !yield(i) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// HoldsAny reports whether Held would yield any message.
+func (p Prompt) HoldsAny(messages []int32, log []Measure) bool {
+	for range p.Held(messages, log) {
+		return true
 	}
 	return false
 }
 
 // length is the message's bytes, with images counted as text of a usual size.
-func (m Measure) length() int { return m.Bytes + m.Images*imageBytes }
+func (m *Measure) length() int { return m.Bytes + m.Images*imageBytes }

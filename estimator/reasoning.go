@@ -22,11 +22,11 @@ func (g *Gauge) DropReasoning(from, to int) {
 	}
 	l := &g.learned
 	g.believed.Resize(from, func(i, weight int) int {
-		m := g.Measure(i)
+		m := &g.believed.measures[i]
 		if i >= to || m.Role != Assistant {
 			return weight
 		}
-		text := g.guess(m.withoutThinking())
+		text := g.guess(new(m.withoutThinking()))
 		if weight <= text || m.ThinkingBytes == 0 && weight <= text+text/2+replyFraming {
 			return weight
 		}
@@ -46,7 +46,7 @@ func (g *Gauge) shedReasoning(p Prompt, short int) int {
 	}
 	shed := 0
 	g.believed.Resize(max(g.learned.Reasoned, p[len(p)-1].From), func(i, weight int) int {
-		m := g.Measure(i)
+		m := &g.believed.measures[i]
 		if m.Role != Assistant {
 			return weight
 		}

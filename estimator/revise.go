@@ -1,5 +1,7 @@
 package estimator
 
+import "cmp"
+
 // This file has what a Gauge does when its log changes other than by growing. None of it may follow Expect.
 
 // smallEdit is the tokens by which an edit may change a weight and leave later weights trusted.
@@ -28,7 +30,7 @@ func (g *Gauge) Replace(measures map[int]Measure) {
 		if !replaced {
 			return weight
 		}
-		guess, guessed := g.guess(m), g.guess(g.Measure(i))
+		guess, guessed := g.guess(&m), g.guess(&g.believed.measures[i])
 		g.believed.measures[i] = m
 		if guess == guessed {
 			return weight
@@ -43,7 +45,7 @@ func (g *Gauge) Replace(measures map[int]Measure) {
 
 // SetPrefix changes the system prompt and tools.
 func (g *Gauge) SetPrefix(m Measure) {
-	guess, guessed := g.guess(m), g.guess(g.prefix)
+	guess, guessed := g.guess(&m), g.guess(&g.prefix)
 	g.prefix = m
 	if change := guess - guessed; max(change, -change) <= smallEdit {
 		g.believed.Prefix = max(0, g.believed.Prefix+change)
@@ -70,15 +72,16 @@ func (g *Gauge) SetEstimator(e Estimator) {
 // Forget drops all that usage has taught, so that every message is a guess again.
 func (g *Gauge) Forget() {
 	g.learned = learned{}
-	g.believed.Prefix = g.guess(g.prefix)
-	g.believed.Resize(0, func(i, _ int) int { return g.guess(g.Measure(i)) })
+	g.believed.Prefix = g.guess(&g.prefix)
+	g.believed.Resize(0, func(i, _ int) int { return g.guess(&g.believed.measures[i]) })
 }
 
-// Clone returns a gauge that can be changed on its own.
-func (g *Gauge) Clone() *Gauge {
-	clone := &Gauge{estimator: g.estimator, prefix: g.prefix, believed: g.believed.clone(), learned: g.learned, sizes: g.sizes}
-	if g.sizes == &g.believed {
-		clone.sizes = &clone.believed
+// Clone returns a gauge that can be changed on its own. Under Exact it reads its sizes from truth, or where this one does if that is nil.
+func (g *Gauge) Clone(truth *Sizes) *Gauge {
+	clone := *g
+	clone.believed, clone.lengths, clone.sizes = g.believed.Clone(), Sizes{}, &clone.believed
+	if g.sizes != &g.believed {
+		clone.sizes = cmp.Or(truth, g.sizes)
 	}
-	return clone
+	return &clone
 }

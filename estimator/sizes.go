@@ -10,18 +10,25 @@ type Sizes struct {
 	// Prefix is the size of the system prompt and tools.
 	Prefix int
 
+	// measures is shared with others if borrowed is set, and may then reach past the messages appended so far.
 	measures  []Measure
+	borrowed  bool
 	totals    []int // totals[i] is the size of messages 0 to i
 	summaries []int
 	tables    []table
-	lead      lead
+	pinned    pinned
 }
 
-// lead is all but the last span of the latest long prompt. It is weighed many times for each call, and changes only at a rewrite.
-type lead struct {
-	spans Prompt
-	// end is the first message after all that the spans cover.
+// pinned is the prompt that Pin was given, with the size of all but its last span.
+type pinned struct {
+	prompt Prompt
+	// end is the first message after all that those spans cover.
 	size, end int
+}
+
+// is reports whether p is that very slice, and not merely an equal one.
+func (pin *pinned) is(p Prompt) bool {
+	return len(p) == len(pin.prompt) && len(p) > 0 && &p[0] == &pin.prompt[0]
 }
 
 // table holds running totals for spans of one form, which would otherwise be summed at every call.
@@ -31,24 +38,28 @@ type table struct {
 }
 
 const (
-	shortSpan   = 16 // messages that are quicker to sum than to tabulate
-	shortPrompt = 6  // spans that are quicker to weigh than to recognize
-	maxTables   = 4  // a prompt seldom has long spans of more forms and limits than this
+	shortSpan = 16 // messages that are quicker to sum than to tabulate
+	maxTables = 4  // a prompt seldom has long spans of more forms and limits than this
 )
 
 // Expect tells an empty log the very messages that will be appended to it. It then
 // reads them from there, which saves each of many replays of one session a copy.
 func (sizes *Sizes) Expect(log []Measure) {
 	sizes.measures, sizes.totals = slices.Clip(log), make([]int, 0, len(log))
+	sizes.borrowed = len(log) > 0
 }
 
 // Append adds a message to the log.
 func (sizes *Sizes) Append(m Measure, size int) {
-	n := len(sizes.totals)
-	sizes.totals = append(sizes.totals, sizes.before(n)+size)
-	if n == len(sizes.measures) {
+	if sizes.Len() == len(sizes.measures) {
 		sizes.measures = append(sizes.measures, m)
 	}
+	sizes.AppendExpected(size)
+}
+
+// AppendExpected adds the next of the messages that Expect was given.
+func (sizes *Sizes) AppendExpected(size int) {
+	sizes.totals = append(sizes.totals, sizes.before(sizes.Len())+size)
 }
 
 // AddSummary records the size of a new summary, and returns its handle.
@@ -62,6 +73,9 @@ func (sizes *Sizes) Len() int { return len(sizes.totals) }
 
 // Measure returns message i.
 func (sizes *Sizes) Measure(i int) Measure { return sizes.measures[i] }
+
+// Measures returns the messages of the log. They must not be written to.
+func (sizes *Sizes) Measures() []Measure { return sizes.measures[:sizes.Len()] }
 
 // Range is the size of the whole messages from up to to.
 func (sizes *Sizes) Range(from, to int) int { return sizes.before(to) - sizes.before(from) }
@@ -81,8 +95,8 @@ func (sizes *Sizes) Resize(from int, resize func(i, size int) int) {
 		total += resize(i, sizes.totals[i]-previous)
 		previous, sizes.totals[i] = sizes.totals[i], total
 	}
-	if from < sizes.lead.end {
-		sizes.lead = lead{spans: sizes.lead.spans[:0]}
+	if from < sizes.pinned.end {
+		sizes.pinned = pinned{}
 	}
 	for i := range sizes.tables {
 		t := &sizes.tables[i]
@@ -95,78 +109,70 @@ func (sizes *Sizes) truncate(n int) {
 	sizes.measures = slices.Clip(sizes.measures[:n])
 	sizes.totals = sizes.totals[:n]
 	sizes.tables = nil
-	sizes.lead = lead{}
+	sizes.pinned = pinned{}
 }
 
 // Prompt is the size of a request: the prefix and the spans.
 func (sizes *Sizes) Prompt(p Prompt) int { return sizes.Prefix + sizes.Spans(p) }
 
-// Spans is the size of the spans alone.
-func (sizes *Sizes) Spans(p Prompt) int {
-	if len(p) > shortPrompt {
-		return sizes.long(p)
+// Pin makes one prompt quick to weigh, however many spans it has. Until another is pinned,
+// its last span may be changed in place, but no other.
+func (sizes *Sizes) Pin(p Prompt) {
+	if sizes.pinned.is(p) {
+		return
 	}
-	size := 0
-	for i := range p { // a loop that makes no call keeps its variables in registers, and most prompts need none
-		switch s := &p[i]; s.Form {
-		case Whole:
-			size += sizes.Range(s.From, s.To)
-		case Summary:
-			size += sizes.summaries[s.Handle]
-		default:
-			return size + sizes.sum(p[i:])
+	pin := pinned{prompt: p}
+	for _, span := range p[:max(0, len(p)-1)] {
+		pin.size += sizes.Span(span)
+		pin.end = max(pin.end, span.To)
+	}
+	sizes.pinned = pin
+}
+
+// Spans is the size of the spans alone.
+func (sizes *Sizes) Spans(p Prompt) (size int) {
+	if sizes.pinned.is(p) {
+		size, p = sizes.pinned.size, p[len(p)-1:]
+	}
+	for i := range p {
+		if span := &p[i]; span.Form == Whole { // nearly always, and it saves a call
+			size += sizes.Range(span.From, span.To)
+		} else {
+			size += sizes.Span(*span)
 		}
 	}
 	return size
 }
 
-// long is Spans for a prompt that has many.
-func (sizes *Sizes) long(p Prompt) int {
-	l := &sizes.lead
-	if !p.startsWith(l.spans) {
-		*l = lead{spans: l.spans[:0]}
-	}
-	if last := len(p) - 1; len(l.spans) < last {
-		more := p[len(l.spans):last]
-		l.spans = append(l.spans, more...)
-		l.size += sizes.sum(more)
-		for i := range more {
-			l.end = max(l.end, more[i].To)
-		}
-	}
-	return l.size + sizes.sum(p[len(l.spans):])
-}
-
-func (sizes *Sizes) sum(p Prompt) int {
-	size := 0
+// slice is the size of p.Slice(from, to), which it does not make.
+func (sizes *Sizes) slice(p Prompt, from, to int) (size int) {
 	for i := range p {
-		switch s := &p[i]; s.Form {
-		case Whole:
-			size += sizes.Range(s.From, s.To)
-		case Summary:
-			size += sizes.summaries[s.Handle]
-		default:
-			size += sizes.filtered(*s)
+		if p[i].To <= from {
+			continue
+		}
+		if part, ok := p[i].slice(from, to); ok {
+			size += sizes.Span(part)
 		}
 	}
 	return size
 }
 
 // Span is the size of one span.
-func (sizes *Sizes) Span(s Span) int { return sizes.Spans(Prompt{s}) }
-
-// filtered is the size of a span that cuts or omits messages.
-func (sizes *Sizes) filtered(s Span) int {
-	if s.To-s.From <= shortSpan {
-		size := 0
+func (sizes *Sizes) Span(s Span) (size int) {
+	switch {
+	case s.Form == Whole:
+		return sizes.Range(s.From, s.To)
+	case s.Form == Summary:
+		return sizes.summaries[s.Handle]
+	case s.To-s.From <= shortSpan:
 		for i := s.From; i < s.To; i++ {
-			size += sizes.within(s, i)
+			size += sizes.within(&s, i)
 		}
 		return size
 	}
 	t := sizes.table(s)
 	for i := t.From + len(t.totals) - 1; i < s.To; i++ {
-		t.totals = append(t.totals, t.totals[len(t.totals)-1]+sizes.within(s, i))
+		t.totals = append(t.totals, t.totals[len(t.totals)-1]+sizes.within(&s, i))
 	}
 	return t.totals[s.To-t.From] - t.totals[s.From-t.From]
 }
@@ -184,23 +190,13 @@ func (sizes *Sizes) table(s Span) *table {
 	return &sizes.tables[len(sizes.tables)-1]
 }
 
-// within is the size of message i as the span presents it.
-func (sizes *Sizes) within(s Span, i int) int {
-	m := &sizes.measures[i]
+// within is the size of message i as a span presents it. A cut message keeps its own density.
+func (sizes *Sizes) within(s *Span, i int) int {
+	m, size := &sizes.measures[i], sizes.Range(i, i+1)
 	switch {
-	case s.Form == UsersOnly && m.Role == User, s.Form == SystemOnly && m.Role == System:
-		return sizes.Range(i, i+1) // what a fold spares is weighed at every call, so its measure is not copied
-	default:
-		return s.size(*m, sizes.Range(i, i+1))
-	}
-}
-
-// size is what the span leaves of a message of some size. A cut message keeps its own density.
-func (s Span) size(m Measure, size int) int {
-	switch {
-	case s.Omits(m):
+	case s.omits(m):
 		return 0
-	case !s.Cuts(m):
+	case !s.cuts(m):
 		return size
 	case s.Form == ClippedArguments:
 		// A reply's size may hold reasoning that its bytes do not show, and cutting arguments frees none of that.
@@ -212,6 +208,12 @@ func (s Span) size(m Measure, size int) int {
 	}
 }
 
-func (sizes *Sizes) clone() Sizes {
-	return Sizes{Prefix: sizes.Prefix, measures: slices.Clone(sizes.measures), totals: slices.Clone(sizes.totals), summaries: slices.Clone(sizes.summaries)}
+// Clone returns a log that can be changed on its own.
+func (sizes *Sizes) Clone() Sizes {
+	clone := Sizes{Prefix: sizes.Prefix, measures: sizes.measures, borrowed: sizes.borrowed, summaries: slices.Clone(sizes.summaries)}
+	clone.totals = append(make([]int, 0, len(sizes.measures)), sizes.totals...)
+	if !sizes.borrowed {
+		clone.measures = slices.Clone(sizes.measures)
+	}
+	return clone
 }

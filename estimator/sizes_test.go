@@ -61,7 +61,7 @@ func TestASummaryGoesWithItsLastMessage(t *testing.T) {
 	}
 }
 
-// The start of a long prompt is remembered, and must follow every change to the prompt and to the sizes.
+// The size of a pinned prompt's start is remembered, and must follow every change to its end and to the sizes.
 func TestALongPromptIsTheSumOfItsSpans(t *testing.T) {
 	random, z := rand.New(rand.NewPCG(2, 2)), Sizes{}
 	var p Prompt
@@ -72,9 +72,15 @@ func TestALongPromptIsTheSumOfItsSpans(t *testing.T) {
 		case 0:
 			z.Resize(at, func(_, size int) int { return size + 1 })
 		case 1:
+			p = slices.Clone(p)
 			p[at].Limit += 100
 		case 2:
-			p = slices.Delete(p, at, at+1)
+			p = slices.Delete(slices.Clone(p), at, at+1)
+		}
+		z.Pin(p)
+		if len(p) > 0 && random.IntN(2) == 0 {
+			p[len(p)-1].Limit += 100
+			z.Resize(random.IntN(n+1), func(_, size int) int { return size + 1 })
 		}
 		parts := []Prompt{p}
 		if n%5 == 0 {

@@ -27,7 +27,7 @@ func (l *Loop) admit() {
 		return
 	}
 	capped := l.view().weigher(&Plan{}).ClipMessages(l.prompt, clips)
-	if capped.CommonStart(l.prompt, math.MaxInt, l.gauge.Measure, func(estimator.Span) {}) {
+	if capped.CommonStart(l.prompt, math.MaxInt, l.gauge.Measures(), func(estimator.Span) {}) {
 		return // they were cut already
 	}
 	l.setPrompt(capped)
@@ -40,25 +40,51 @@ func (l *Loop) admit() {
 // It returns the estimate at which the policy would act.
 func (l *Loop) preflight(ctx context.Context) (threshold int, err error) {
 	p := l.policy
+	l.call.reason = reasonBelow
 	size, reading := l.gauge.Sizes(l.prompt)
+	if l.known.holds(l) && size < l.known.threshold {
+		return l.known.threshold, nil
+	}
 	if p.Guard && p.Fit && p.Recovery.Learn && size > l.maxPrompt() {
 		l.reconsider()
 		size, reading = l.gauge.Sizes(l.prompt)
 	}
 	plan := l.view().plan(reading)
-	threshold = plan.threshold()
-	target := Never
+	threshold, target := l.bounds(&plan)
+	if reading < threshold && size <= target && !plan.clips() {
+		return threshold, nil
+	}
+	return threshold, l.carryOut(ctx, plan, target)
+}
+
+// bounds is the estimate at which the policy acts under a plan, and the size that Fit aims for.
+func (l *Loop) bounds(plan *Plan) (threshold, target int) {
+	p := l.policy
+	threshold, target = plan.threshold(), Never
 	if p.Fit {
 		target = l.targetSize()
 	}
 	if p.Fit || p.Guard {
 		threshold = min(threshold, min(target, l.maxPrompt())+1)
 	}
-	l.call.reason = reasonBelow
-	if reading < threshold && size <= target && !plan.clips() {
-		return threshold, nil
+	if limit := &l.state.Limit; p.hasFixedThreshold() {
+		l.known = knownThreshold{l.call.route, limit.Stated, limit.Guessed, limit.CountsOutput, threshold}
 	}
-	return threshold, l.carryOut(ctx, plan, target)
+	return threshold, target
+}
+
+// knownThreshold is a threshold with all that it was worked out from. It saves planning each request that is smaller.
+type knownThreshold struct {
+	route           *Route
+	stated, guessed int
+	countsOutput    bool
+	threshold       int
+}
+
+// holds reports whether it is still right for the call in progress.
+func (k *knownThreshold) holds(l *Loop) bool {
+	limit := &l.state.Limit
+	return k.route == l.call.route && k.stated == limit.Stated && k.guessed == limit.Guessed && k.countsOutput == limit.CountsOutput
 }
 
 // carryOut makes a plan's clips, and then folds if the request is still at the threshold or over target.
@@ -173,9 +199,11 @@ func (l *Loop) commit(ctx context.Context, c rewrite.Candidate, plan *Plan) (cha
 // fold takes a candidate's folded messages out of the prompt, and reports whether it could.
 func (l *Loop) fold(ctx context.Context, c rewrite.Candidate, plan *Plan) (bool, error) {
 	st, w, before := &l.state, l.view().weigher(plan), l.gauge.Estimate(l.prompt)
-	kept, _, after := w.Split(c)
-	// The summarizer reads the folded messages without this compaction's clips.
-	wholeKept, folded, wholeAfter := w.Split(rewrite.Candidate{Base: l.prompt, Cut: c.Cut, Pins: c.Pins})
+	kept, folded, after := w.Split(c)
+	wholeKept, wholeAfter := kept, after
+	if !slices.Equal(c.Base, l.prompt) { // the summarizer reads the folded messages without this compaction's clips
+		wholeKept, folded, wholeAfter = w.Split(rewrite.Candidate{Base: l.prompt, Cut: c.Cut, Pins: c.Pins})
+	}
 	read := estimator.Range{From: w.Head, To: c.Cut}
 	var summary estimator.Prompt
 	if plan.Summary != NoSummary {
@@ -216,7 +244,7 @@ func (l *Loop) fold(ctx context.Context, c rewrite.Candidate, plan *Plan) (bool,
 // setPrompt makes next the prompt, and notes the first message in it that no longer follows what it did.
 func (l *Loop) setPrompt(next estimator.Prompt) {
 	same := 0
-	l.prompt.CommonStart(next, math.MaxInt, l.gauge.Measure, func(span estimator.Span) {
+	l.prompt.CommonStart(next, math.MaxInt, l.gauge.Measures(), func(span estimator.Span) {
 		if span.Form != estimator.Summary {
 			same = span.To
 		}
@@ -227,4 +255,5 @@ func (l *Loop) setPrompt(next estimator.Prompt) {
 	}
 	l.state.Thinking.changeAt(first)
 	l.prompt = next
+	l.gauge.Pin(next)
 }

@@ -154,9 +154,15 @@ func (c *Conversation[M]) send(ctx context.Context, history []M, now time.Time, 
 	c.read(history)
 	defer c.dropUnusedSummaries()
 	host := conversationHost[M]{c, history, send}
-	imagesFrom := c.state.ImagesFrom
+	imagesFrom, st := c.state.ImagesFrom, &c.loop.state
+	if st.Stop != nil && st.StoppedOn == c.conditions() {
+		return Usage{}, st.Stop
+	}
 	for {
 		usage, err := c.loop.send(ctx, host, &c.route, now)
+		if st.Stop != nil {
+			st.StoppedOn = c.conditions()
+		}
 		if !exceedsBytes(err) {
 			return usage, err
 		}
@@ -166,6 +172,9 @@ func (c *Conversation[M]) send(ctx context.Context, history []M, now time.Time, 
 		}
 	}
 }
+
+// conditions describes all but the history that a stop depends on.
+func (c *Conversation[M]) conditions() string { return fmt.Sprint(c.loop.policy, c.route) }
 
 // CacheLifetime is the lifetime that Send, Summarize and Warm should ask of the cache, as cache_ttl has chosen it.
 // It is 0 if the policy leaves that to the host.

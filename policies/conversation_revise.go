@@ -40,8 +40,8 @@ func (l *Loop) configure(p *Policy, route *Route, options Options) {
 	if p != l.policy {
 		l.admitted = 0
 	}
-	l.policy, l.options, l.call = p, options, call{route: route}
-	l.settled = nil
+	l.SetPolicy(p)
+	l.options, l.call = options, call{route: route}
 	l.gauge.SetEstimator(p.Estimator)
 }
 
@@ -91,9 +91,7 @@ func (l *Loop) revise(r revision) {
 	if st.Cache.Calls > 0 && slices.IndexFunc(r.added, func(m Measure) bool { return m.Role == estimator.Assistant }) > 0 {
 		st.Thinking.changeAt(l.history.Len())
 	}
-	for _, m := range r.added {
-		l.Append(m)
-	}
+	l.Append(r.added...)
 	if changed || len(r.added) == 0 {
 		l.history.Reopen()
 	}

@@ -41,8 +41,8 @@ func (l *Loop) reserveYields() bool {
 
 // maxPrompt is the largest estimate that is sent.
 func (l *Loop) maxPrompt() int {
-	if l.reserveYields() {
-		return cmp.Or(l.state.Limit.Known(), Never)
+	if window := l.state.Limit.Known(); window > 0 && l.reserveYields() {
+		return window
 	}
 	return l.fitSize()
 }
@@ -75,7 +75,7 @@ func (l *Loop) learnFromRejection(overflow Overflow) {
 		return
 	}
 	// What the rejection shows is put down to the new messages, unless false usage has left the old ones lighter than any text is.
-	if 2*l.gauge.Weigh(l.prompt...) < l.gauge.Length(l.prompt) && overflow.Prompt > 0 {
+	if 2*l.gauge.Weigh(l.prompt...) < l.gauge.Length(l.prompt, 0, l.history.Len()) && overflow.Prompt > 0 {
 		l.gauge.Forget()
 	}
 	l.gauge.Observe(l.prompt, Usage{Prompt: overflow.Prompt})
@@ -97,8 +97,8 @@ func (l *Loop) observe(usage Usage) (believed bool) {
 		l.gauge.Observe(l.prompt, Usage{})
 		return false
 	}
-	window := l.state.Limit.Known()
-	if usage.Output > min(cmp.Or(l.call.route.MaxOutput, mostOutput), cmp.Or(window, mostOutput)) {
+	exceeds := func(limit int) bool { return usage.Output > limit && (limit > 0 || usage.Output > mostOutput) }
+	if exceeds(l.call.route.MaxOutput) || exceeds(l.state.Limit.Known()) {
 		l.emit(Event{Kind: UsageDoubted, Err: fmt.Errorf("an output of %s tokens is more than the model can write", units.Count(usage.Output))})
 		usage.Output = 0
 	}

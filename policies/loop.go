@@ -22,15 +22,18 @@ type Loop struct {
 	options Options
 	gauge   *estimator.Gauge
 	history rewrite.History
-	prompt  estimator.Prompt
-	state   loopState
+	// prompt is pinned in the gauge, so only its last span may be changed in place.
+	prompt estimator.Prompt
+	state  loopState
 	// rulesState holds what State has handed out.
 	rulesState []any
 	// admitted is the first message that admit has yet to look at. To look again does no harm, so it is not saved.
 	admitted int
 	// settled is the route that begin has checked and taken up.
 	settled *Route
-	call    call
+	// known is the threshold that the last check found, if it holds for later ones too.
+	known knownThreshold
+	call  call
 }
 
 // loopState is what a Loop carries from call to call, beside the log and the prompt.
@@ -66,7 +69,7 @@ type loopState struct {
 	UsageCheck limit.UsageCheck `json:"doubts,omitzero"`
 	Thinking   thinking         `json:"thinking,omitzero"`
 
-	// Stop holds while the policy and the route are those that StoppedOn describes.
+	// Stop ended the last call. A Conversation repeats it while the policy and the route are those that StoppedOn describes.
 	Stop      *StopError `json:"stop,omitempty"`
 	StoppedOn string     `json:"stopped_on,omitempty"`
 	// Rules is the saved form of what State hands out, by type.
@@ -121,19 +124,19 @@ func NewLoop(p *Policy, prefix Measure, options Options) (*Loop, error) {
 	return l, nil
 }
 
-// Append adds the next message of the log, replies included.
-func (l *Loop) Append(m Measure) {
-	l.state.Stop = nil
-	n := l.history.Len()
-	l.history.Add(&m)
-	l.gauge.Append(m)
-	if last := len(l.prompt) - 1; last >= 0 && l.prompt[last].Form == estimator.Whole && l.prompt[last].To == n {
-		l.prompt[last].To++
-	} else {
-		l.prompt = append(l.prompt, estimator.Span{From: n, To: n + 1})
+// Append adds the next messages of the log, replies included.
+func (l *Loop) Append(messages ...Measure) {
+	if len(messages) == 0 {
+		return
 	}
-	if l.options.Recorder != nil {
-		l.options.Recorder.Message(m)
+	l.state.Stop = nil
+	l.prompt = l.prompt.Append(estimator.Span{From: l.history.Len(), To: l.history.Len() + len(messages)})
+	l.gauge.Append(messages...)
+	for i := range messages {
+		l.history.Add(&messages[i])
+		if l.options.Recorder != nil {
+			l.options.Recorder.Message(messages[i])
+		}
 	}
 }
 
@@ -167,7 +170,7 @@ func (l *Loop) send(ctx context.Context, host Host, route *Route, now time.Time)
 		return Usage{}, err
 	}
 	request := Request{Threshold: Never, CacheLifetime: l.call.offer.Lifetime}
-	request.Checked = l.policy.Check.due(&l.history) && l.state.Limit.Planned() > 0
+	request.Checked = l.checks(l.policy)
 	if request.Checked {
 		var err error
 		if request.Threshold, err = l.preflight(ctx); err != nil {
@@ -212,9 +215,6 @@ func (l *Loop) begin(host Host, route *Route, now time.Time) error {
 	}
 	l.call = call{host: host, route: route, now: now, reason: reasonUnchecked, retryKeep: p.Recovery.KeepMessages, lastMode: p.Summary.Mode}
 	l.state.Cache.Cancel()
-	if l.state.Stop != nil && l.state.StoppedOn == conditions(p, route) {
-		return l.state.Stop
-	}
 	l.state.Stop = nil
 	if route != l.settled {
 		if err := l.settle(route); err != nil {
@@ -225,12 +225,16 @@ func (l *Loop) begin(host Host, route *Route, now time.Time) error {
 		l.state.Thinking.dropBefore(l.history.Run(), l.gauge)
 	}
 	l.admit()
+	l.gauge.Pin(l.prompt)
 	if p.plansCache() {
 		l.call.cache = l.view().planCache()
 		l.call.offer = route.offer(l.call.cache.Lifetime)
 	}
 	return nil
 }
+
+// checks reports whether a policy looks at the size of this call's request before it is sent.
+func (l *Loop) checks(p *Policy) bool { return p.Check.due(&l.history) && l.state.Limit.Planned() > 0 }
 
 // settle checks a route that is new to the loop, and takes it up.
 func (l *Loop) settle(route *Route) error {

@@ -226,6 +226,13 @@ func (p *Policy) hasPlanner() bool {
 	return plans || p.Planner != nil
 }
 
+// hasFixedThreshold reports whether a check does nothing below a threshold which follows from the route and the window alone.
+func (p *Policy) hasFixedThreshold() bool {
+	t := &p.Trigger
+	return !p.hasPlanner() && p.Clip.When == Off && !p.Margin && !t.Cold.set() && !t.Budget.set() &&
+		t.Buffer.Of != ofHistory && t.At.Of != ofHistory && (p.Reserve == nil || p.Reserve.Of != ofHistory)
+}
+
 func (p *Policy) hasTrigger() bool { return p.Trigger != Trigger{} || p.hasPlanner() }
 
 // plansFolds reports whether the policy may fold history before any rejection.

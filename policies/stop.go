@@ -1,7 +1,6 @@
 package policies
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
@@ -56,7 +55,7 @@ func (l *Loop) reconsider() {
 		return
 	}
 	gauge, state := l.gauge, l.state
-	l.gauge = gauge.Clone()
+	l.gauge = gauge.Clone(nil)
 	l.gauge.Forget()
 	l.state.Limit.Stated = 0
 	if l.state.SummarySize > l.view().SummaryTokens() {
@@ -67,9 +66,6 @@ func (l *Loop) reconsider() {
 		l.gauge, l.state = gauge, state
 	}
 }
-
-// conditions describes all but the history that a stop depends on.
-func conditions(p *Policy, route *Route) string { return fmt.Sprint(p, *route) }
 
 func (l *Loop) stop() error {
 	estimate := l.gauge.Estimate(l.prompt)
@@ -87,7 +83,6 @@ func (l *Loop) stop() error {
 		}
 	}
 	l.state.Stop = stop
-	l.state.StoppedOn = conditions(l.policy, l.call.route)
 	l.emit(Event{Kind: Stopped, Reason: reasonNoFit, Err: stop})
 	return stop
 }

@@ -230,7 +230,7 @@ func (s *summarizer) nextChunk(carried, folded estimator.Prompt, start, end int)
 	if at := h.Backward(min(s.plan.SummaryBreak, end)); start < at {
 		end = at
 	}
-	request := slices.Clone(carried)
+	request := append(make(estimator.Prompt, 0, len(carried)+len(folded)), carried...)
 	fits := func(from, to int) bool {
 		request = append(request[:0], carried...).AppendSlice(folded, from, to)
 		return s.fits(request)
@@ -240,7 +240,10 @@ func (s *summarizer) nextChunk(carried, folded estimator.Prompt, start, end int)
 		from = start + sort.Search(end-start, func(i int) bool { return fits(start+i, end) })
 		return max(start, min(h.Forward(from), h.Backward(end-1))), end
 	}
-	over := start + sort.Search(end-start, func(i int) bool { return !fits(start, start+i+1) })
+	over := end
+	if !fits(start, end) { // one request nearly always has room for all
+		over = start + sort.Search(end-start, func(i int) bool { return !fits(start, start+i+1) })
+	}
 	return start, min(end, max(h.Backward(over), h.Forward(start+1)))
 }
 

@@ -78,10 +78,10 @@ func (v View) Estimate() int { return v.loop.gauge.Reading(v.prompt) }
 func (v View) History() int { return v.loop.gauge.Weigh(v.prompt...) }
 
 // Weigh is the believed size of what the prompt holds of messages from up to to.
-func (v View) Weigh(from, to int) int { return v.loop.gauge.Weigh(v.prompt.Slice(from, to)...) }
+func (v View) Weigh(from, to int) int { return v.loop.gauge.WeighSlice(v.prompt, from, to) }
 
 // Length is Weigh by length / 4, whatever usage has shown.
-func (v View) Length(from, to int) int { return v.loop.gauge.Length(v.prompt.Slice(from, to)) }
+func (v View) Length(from, to int) int { return v.loop.gauge.Length(v.prompt, from, to) }
 
 // Len is the number of messages in the history.
 func (v View) Len() int { return v.loop.history.Len() }
@@ -174,7 +174,7 @@ func (v View) cached(p estimator.Prompt) int {
 		return 0
 	}
 	var shared estimator.Prompt
-	v.loop.state.Cache.Sent.CommonStart(p, math.MaxInt, v.Message, func(span estimator.Span) { shared = shared.Append(span) })
+	v.loop.state.Cache.Sent.CommonStart(p, math.MaxInt, v.loop.gauge.Measures(), func(span estimator.Span) { shared = shared.Append(span) })
 	return v.loop.gauge.Estimate(shared)
 }
 

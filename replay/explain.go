@@ -33,7 +33,8 @@ func Explain(ctx context.Context, sessions []*session.Session, options Options) 
 	_, err := options.eachRoute(ctx, sessions, func(run *routeRun) error {
 		first, n := len(all), len(run.bench.Sessions)
 		all = append(all, make([]Explanation, len(run.contenders)*n)...)
-		return run.each(func(s, c int) (err error) {
+		return bench.Each(ctx, run.workers, n, len(run.contenders), func(s, c int) (err error) {
+			defer run.played()
 			e := &all[first+c*n+s]
 			e.Setup, e.Session = run.outcomes[c].Setup, run.prepared.Inputs[s].Info
 			alone := bench.Bench{Sessions: run.bench.Sessions[s : s+1]}

@@ -67,8 +67,9 @@ type routeRun struct {
 	plotted    bool
 	// samples holds, by contender and session, the series of each real agent, which is too slow to play twice.
 	samples [][][]Sample
-	// each runs a job for every pair of a session and a contender, on all workers.
-	each func(job func(session, contender int) error) error
+	workers int
+	// played is told of each replay that has finished.
+	played func()
 }
 
 // eachRoute prepares the sessions, and visits the run of each route in turn.
@@ -97,9 +98,14 @@ func (o *Options) eachRoute(ctx context.Context, sessions []*session.Session, vi
 	for i := range variants {
 		total += int64(len(variants[i].Contenders) * len(prepared.Inputs))
 	}
+	played := func() {
+		if o.Progress != nil {
+			o.Progress(done.Add(1), total)
+		}
+	}
 	for i := range variants {
 		v := &variants[i]
-		run := &routeRun{prepared: prepared, contenders: v.Contenders, plotted: v.Plotted && !o.ScoresOnly}
+		run := &routeRun{prepared: prepared, contenders: v.Contenders, plotted: v.Plotted && !o.ScoresOnly, workers: o.Workers, played: played}
 		if run.bench, err = prepared.On(ctx, v.Spec); err != nil {
 			return nil, err
 		}
@@ -107,14 +113,6 @@ func (o *Options) eachRoute(ctx context.Context, sessions []*session.Session, vi
 		run.info.Name = v.Name
 		for c := range v.Contenders {
 			run.outcomes = append(run.outcomes, Outcome{Setup: setupOf(&v.Contenders[c], v), BySession: make([]SessionScore, len(prepared.Inputs))})
-		}
-		run.each = func(job func(session, contender int) error) error {
-			return bench.Each(ctx, o.Workers, len(prepared.Inputs), len(v.Contenders), func(s, c int) error {
-				if o.Progress != nil {
-					defer func() { o.Progress(done.Add(1), total) }()
-				}
-				return job(s, c)
-			})
 		}
 		if err := visit(run); err != nil {
 			return nil, err
@@ -148,14 +146,8 @@ func (r *routeRun) play(ctx context.Context) error {
 			r.samples[c] = make([][]Sample, len(r.bench.Sessions))
 		}
 	}
-	err := r.each(func(s, c int) (err error) {
-		var watch func(Step)
-		if r.samples[c] != nil {
-			watch = thinTo(&r.samples[c][s], len(r.bench.Sessions[s].Calls))
-		}
-		r.outcomes[c].BySession[s], err = r.bench.Play(ctx, &r.contenders[c], s, watch)
-		return err
-	})
+	batches := bench.Batches(r.contenders, len(r.bench.Sessions), r.workers)
+	err := bench.Each(ctx, r.workers, len(r.bench.Sessions), len(batches), func(s, b int) error { return r.playBatch(ctx, s, batches[b]) })
 	if err != nil {
 		return err
 	}
@@ -174,6 +166,20 @@ func (r *routeRun) play(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// playBatch scores one session under the contenders of a batch.
+func (r *routeRun) playBatch(ctx context.Context, s int, batch bench.Batch) (err error) {
+	if c := batch[0]; r.samples[c] != nil { // a real agent is in a batch of its own
+		defer r.played()
+		r.outcomes[c].BySession[s], err = r.bench.Play(ctx, &r.contenders[c], s, thinTo(&r.samples[c][s], len(r.bench.Sessions[s].Calls)))
+		return err
+	}
+	err = r.bench.PlayBatch(ctx, r.contenders, batch, s, func(c int) *SessionScore { return &r.outcomes[c].BySession[s] })
+	for range batch {
+		r.played()
+	}
+	return err
 }
 
 // trigger is the mean trigger of the sessions whose main model is the route's most used, or of all if none has it as such.

@@ -3,7 +3,6 @@ package simulator
 import (
 	"cmp"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
@@ -20,6 +19,8 @@ type cache struct {
 	checkpoints []checkpoint
 	model       string
 	prompt      estimator.Prompt
+	// call numbers the agent request whose prompt that is, from 1. It is 0 if the prompt is any other.
+	call int
 	// tokens is what that prompt weighed then.
 	tokens        int
 	used, expires time.Duration
@@ -44,7 +45,8 @@ type change struct {
 // What changes with the model is that model's own way of counting, so the caches of the others do not see it.
 func (p *Provider) invalidate(target *Route) {
 	for _, changed := range p.changes {
-		for _, c := range p.caches {
+		for i := range p.caches {
+			c := &p.caches[i]
 			first := c.changed.why == "" || changed.message < c.changed.message
 			if first && (c.model == target.Name || target.Name == p.model) && !p.removed(c.prompt, changed.message) {
 				c.changed = changed
@@ -56,26 +58,23 @@ func (p *Provider) invalidate(target *Route) {
 
 // removed reports whether a prompt reaches past message i, and has no part of it.
 func (p *Provider) removed(prompt estimator.Prompt, i int) bool {
-	return len(prompt) > 0 && i < prompt[len(prompt)-1].To && !p.has(prompt, i)
-}
-
-// has reports whether message i is in a prompt, whole or cut.
-func (p *Provider) has(prompt estimator.Prompt, i int) bool {
-	return slices.ContainsFunc(prompt, func(span estimator.Span) bool {
-		return span.From <= i && i < span.To && !span.Omits(p.sizes.Measure(i))
-	})
+	return len(prompt) > 0 && i < prompt[len(prompt)-1].To && !prompt.Has(i, p.sizes.Measures())
 }
 
 // touchCache brings a route's cache up to date for a request. It reports whether an earlier request used it, and how long ago.
 func (p *Provider) touchCache(route *Route, at time.Duration) (c *cache, used bool, idle time.Duration) {
-	if i := slices.IndexFunc(p.caches, func(c *cache) bool { return c.model == route.Name }); i >= 0 {
-		c, used, idle = p.caches[i], true, at-p.caches[i].used
+	for i := 0; i < len(p.caches) && !used; i++ {
+		c = &p.caches[i]
+		used = c.model == route.Name
+	}
+	if used {
+		idle = at - c.used
 	} else {
-		c = &cache{rules: &route.Cache, model: route.Name}
+		p.caches = append(p.caches, cache{rules: &route.Cache, model: route.Name})
+		c = &p.caches[len(p.caches)-1]
 		if route.Cache.Kind == catalog.CacheCheckpoints {
-			c.checkpoints = make([]checkpoint, 0, usualCalls)
+			c.checkpoints = make([]checkpoint, 0, min(usualCalls, p.expectedCalls))
 		}
-		p.caches = append(p.caches, c)
 	}
 	c.used = at
 	c.common = max(c.common, p.override.Common)
@@ -87,30 +86,36 @@ func (p *Provider) touchCache(route *Route, at time.Duration) (c *cache, used bo
 }
 
 // useCache fills in what an accepted request reads and writes, and stores it.
-func (p *Provider) useCache(route *Route, request *Request, response *Response) {
+// extendsLast is set if it extends the last agent request.
+func (p *Provider) useCache(route *Route, request *Request, response *Response, extendsLast bool) {
 	if route.Cache.Kind == catalog.CacheNone {
 		p.invalidate(route)
 		return
 	}
 	c, used, idle := p.touchCache(route, request.At)
 	usage := &response.Usage
-	c.extended = request.Prompt.Extends(c.prompt)
+	whole := usage.Prompt == response.Size
+	c.extended = extendsLast && whole && c.call == p.served || request.Prompt.Extends(c.prompt)
+	c.call = 0
+	if whole && !request.NotAgentCall {
+		c.call = p.served + 1
+	}
 	switch {
-	case !used && !p.served:
+	case !used && p.served == 0:
 		response.Miss = cachemiss.First
 	case !used:
 		response.Miss = cachemiss.Model
 		// Caches are kept for each model, but the sessions that left the prefix in one also use the provider's others.
-		if first := p.caches[0]; !request.NotAgentCall && first.rules.Kind == c.rules.Kind && first.rules.Lifetime == c.rules.Lifetime {
+		if first := &p.caches[0]; !request.NotAgentCall && first.rules.Kind == c.rules.Kind && first.rules.Lifetime == c.rules.Lifetime {
 			c.common = max(c.common, first.common)
 		}
 	default:
 		usage.CacheRead, response.Miss = p.read(c, &route.Cache, request)
-		if response.Miss == cachemiss.Rewrite && usage.Prompt < response.Size {
+		if response.Miss == cachemiss.Rewrite && !whole {
 			response.Miss = cachemiss.Truncated
 		}
 	}
-	if p.served && p.model != route.Name {
+	if p.served > 0 && p.model != route.Name {
 		response.Miss = cachemiss.Model
 	}
 	usage.CacheRead = max(usage.CacheRead, min(c.common, usage.Prompt))

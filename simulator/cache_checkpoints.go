@@ -54,7 +54,7 @@ func (p *Provider) hasPositions(prompt estimator.Prompt, from, n int) bool {
 			continue
 		}
 		for m := max(from, span.From); m < span.To && n > 0; m++ {
-			if m == 0 || p.sizes.Measure(m).Role != estimator.Tool || p.sizes.Measure(m-1).Role != estimator.Tool {
+			if m == 0 || p.role(m) != estimator.Tool || p.role(m-1) != estimator.Tool {
 				n--
 			}
 		}

@@ -16,7 +16,17 @@ func (p *Provider) checkOrder(route *Route, request *Request) *Rejection {
 	if !route.Rules.NoPrefill && !route.Rules.Alternating { // the rendering keeps all other rules, whatever the prompt
 		return nil
 	}
-	breaches := refusal.CheckOrder(route.Rules, p.turns(request.Prompt, request.Extra > 0))
+	prompt := request.Prompt
+	if n := len(prompt); !route.Rules.Alternating && n > 0 && prompt[n-1].Complete() { // only the last turn can be at fault
+		end := prompt[n-1]
+		for i := end.To - 1; i >= end.From; i-- {
+			if p.role(i) != estimator.System {
+				prompt = estimator.Prompt{{From: i, To: end.To}}
+				break
+			}
+		}
+	}
+	breaches := refusal.CheckOrder(route.Rules, p.turns(prompt, request.Extra > 0))
 	if len(breaches) == 0 {
 		return nil
 	}

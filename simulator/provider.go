@@ -1,7 +1,9 @@
 package simulator
 
 import (
+	"maps"
 	"math"
+	"slices"
 	"sort"
 	"time"
 
@@ -18,11 +20,11 @@ type Provider struct {
 	// reasoning lists the messages that still hold some, in order.
 	reasoning []reasoning
 
-	// last is the last accepted agent request, and model is where it went.
+	// served counts the accepted agent requests. last is the latest of them, and model is where it went.
+	served int
 	last   estimator.Prompt
 	model  string
-	served bool
-	caches []*cache
+	caches []cache
 	// override applies to the next request that uses a cache.
 	override CacheOverride
 	// changes is what no cache has been told of yet, and unmarked is CacheOverride.Unmarked.
@@ -30,6 +32,8 @@ type Provider struct {
 	unmarked int
 
 	session *sessionState
+	// expectedCalls is room for the lists that grow with each call.
+	expectedCalls int
 }
 
 // sessionState is what a provider shares with its siblings.
@@ -96,7 +100,7 @@ type Response struct {
 // NewProvider starts a session whose system prompt and tools have the given size.
 // log is the messages that will be appended, if known. The seed varies the summarizer's faults between sessions.
 func NewProvider(prefix int, log []estimator.Measure, seed uint64) *Provider {
-	p := &Provider{session: &sessionState{seed: seed}}
+	p := &Provider{session: &sessionState{seed: seed}, expectedCalls: len(log) / 2}
 	p.sizes.Prefix = prefix
 	p.sizes.Expect(log)
 	return p
@@ -109,18 +113,34 @@ func (p *Provider) Sibling(prefix int) *Provider {
 	return sibling
 }
 
+// Clone returns a provider that goes on from here on its own.
+func (p *Provider) Clone() *Provider {
+	clone := *p
+	clone.sizes, clone.last, clone.changes = p.sizes.Clone(), slices.Clone(p.last), slices.Clone(p.changes)
+	clone.reasoning = append(make([]reasoning, 0, cap(p.reasoning)), p.reasoning...)
+	clone.caches = slices.Clone(p.caches)
+	for i := range clone.caches {
+		c := &clone.caches[i]
+		c.prompt, c.checkpoints = slices.Clone(c.prompt), append(make([]checkpoint, 0, cap(c.checkpoints)), c.checkpoints...)
+	}
+	clone.session = new(*p.session)
+	clone.session.markers.entries = maps.Clone(p.session.markers.entries)
+	return &clone
+}
+
 // Sizes returns the true sizes, which change as the session goes on. They must not be written to.
 func (p *Provider) Sizes() *estimator.Sizes { return &p.sizes }
 
 // Append adds the next message of the log, with its true size and the part of that which is reasoning.
 func (p *Provider) Append(m estimator.Measure, size, reasoningTokens int) {
-	if reasoningTokens > 0 {
-		if p.reasoning == nil {
-			p.reasoning = make([]reasoning, 0, usualCalls)
-		}
-		p.reasoning = append(p.reasoning, reasoning{p.sizes.Len(), reasoningTokens})
-	}
+	p.noteReasoning(reasoningTokens)
 	p.sizes.Append(m, size)
+}
+
+// AppendExpected is Append for the next message of the log that NewProvider was given.
+func (p *Provider) AppendExpected(size, reasoningTokens int) {
+	p.noteReasoning(reasoningTokens)
+	p.sizes.AppendExpected(size)
 }
 
 // AddSummary records the size of a summary that was written elsewhere, and returns its handle.
@@ -163,7 +183,7 @@ func (p *Provider) Send(route *Route, request Request) Response {
 		history = p.checkHistory(route, &request)
 		response.Rewritten = history.rewritten && !request.NotAgentCall
 	}
-	response.Size = fixed + p.sizes.Spans(request.Prompt)
+	response.Size = fixed + p.weigh(request.Prompt, history.extends)
 	if !request.Bare && !request.Paired && !p.paired(request.Prompt, history.extends) {
 		return Response{Size: response.Size, Rejection: &Rejection{Unpaired: true, route: route}}
 	}
@@ -189,15 +209,29 @@ func (p *Provider) Send(route *Route, request Request) Response {
 	if request.Boundaries != nil {
 		p.useMarkers(route, &request, &response)
 	} else if !request.Bare {
-		p.useCache(route, &request, &response)
+		p.useCache(route, &request, &response, history.extends)
 	}
 	if !request.NotAgentCall {
+		if !history.extends {
+			p.sizes.Pin(nil) // p.last is about to be written over
+		}
 		p.last = follow(p.last, response.Seen, history.extends)
 		p.model = route.Name
-		p.served = true
+		p.served++
 	}
 	response.Seen = request.Prompt
 	return response
+}
+
+// weigh is the size of a prompt's spans. Of one that extends the last agent request, only the end need be weighed.
+func (p *Provider) weigh(prompt estimator.Prompt, extends bool) int {
+	if !extends {
+		return p.sizes.Spans(prompt)
+	}
+	added := prompt[len(prompt)-1]
+	added.From = p.last[len(prompt)-1].To
+	p.sizes.Pin(p.last)
+	return p.sizes.Spans(p.last) + p.sizes.Span(added)
 }
 
 // historyCheck is how a request stands to the last accepted agent request.
@@ -257,12 +291,14 @@ func (p *Provider) awaitsResult(i int) bool {
 		return false
 	}
 	for ; i < p.sizes.Len(); i++ {
-		if role := p.sizes.Measure(i).Role; role == estimator.Tool || role == estimator.Assistant {
+		if role := p.role(i); role == estimator.Tool || role == estimator.Assistant {
 			return role == estimator.Tool
 		}
 	}
 	return false
 }
+
+func (p *Provider) role(i int) estimator.Role { return p.sizes.Measures()[i].Role }
 
 // truncate drops the oldest messages until the rest fit in room, but never the last one.
 func (p *Provider) truncate(prompt estimator.Prompt, room int) estimator.Prompt {

@@ -11,6 +11,17 @@ import (
 // reasoning is the tokens of a message that are reasoning.
 type reasoning struct{ message, tokens int }
 
+// noteReasoning lists the message that is about to be appended, if it has any reasoning.
+func (p *Provider) noteReasoning(tokens int) {
+	if tokens <= 0 {
+		return
+	}
+	if cap(p.reasoning) == 0 {
+		p.reasoning = make([]reasoning, 0, min(usualCalls, p.expectedCalls))
+	}
+	p.reasoning = append(p.reasoning, reasoning{p.sizes.Len(), tokens})
+}
+
 // DropReasoning takes all reasoning so far out of the prompt.
 func (p *Provider) DropReasoning() { p.dropReasoning(0, p.sizes.Len()) }
 
@@ -46,7 +57,7 @@ func (p *Provider) admitReasoning(route *Route, prompt estimator.Prompt, changed
 	if !route.Reasoning.IsBound() {
 		return true
 	}
-	if !slices.ContainsFunc(p.reasoning[p.reasoningAt(changed):], func(r reasoning) bool { return p.has(prompt, r.message) }) {
+	if !slices.ContainsFunc(p.reasoning[p.reasoningAt(changed):], func(r reasoning) bool { return prompt.Has(r.message, p.sizes.Measures()) }) {
 		return true
 	}
 	if route.Reasoning == catalog.ReasoningBound {

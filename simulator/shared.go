@@ -15,7 +15,7 @@ type overlap struct {
 // shared compares two prompts by what they render. Messages from changed on are no longer what they were when the earlier one was sent.
 func (p *Provider) shared(earlier, later estimator.Prompt, changed int) overlap {
 	o := overlap{tokens: p.sizes.Prefix}
-	o.whole = earlier.CommonStart(later, changed, p.sizes.Measure, func(span estimator.Span) {
+	o.whole = earlier.CommonStart(later, changed, p.sizes.Measures(), func(span estimator.Span) {
 		o.tokens += p.sizes.Span(span)
 		o.next = span.To
 	})

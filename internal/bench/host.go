@@ -21,7 +21,8 @@ import (
 type host struct {
 	session  *routed.Session
 	provider *simulator.Provider
-	policy   *policies.Loop
+	policy   *policies.Policy
+	loop     *policies.Loop
 	scorer   *routed.Scorer
 	restorer routed.Restorer
 	end      End
@@ -42,11 +43,10 @@ type host struct {
 	lastFold int
 	// inherited is the result of inheritedMessages.
 	inherited int
-	// thresholds sums those of the checks on the session's main model.
-	thresholds, checks int
-	// freed sums the tokens that planned compactions freed, and cutSizes the size before each, times what it freed.
-	freed, cutSizes int
-	response        simulator.Response
+	triggers  triggers
+	// oddUsage is set once the policy has found fault with a report of usage, or learned a limit from one.
+	oddUsage bool
+	response simulator.Response
 }
 
 // A fold that comes within thrashCalls of the one before counts as thrashing: the first made too little room.
@@ -54,12 +54,20 @@ const thrashCalls = 3
 
 // PlayPolicy replays a session through a policy.
 func PlayPolicy(ctx context.Context, s *routed.Session, policy *policies.Policy, watch func(Step)) (SessionScore, error) {
+	h, err := newHost(s, policy, watch)
+	if err != nil {
+		return SessionScore{}, err
+	}
+	return h.playFrom(ctx, 0)
+}
+
+func newHost(s *routed.Session, policy *policies.Policy, watch func(Step)) (*host, error) {
 	if policy.Estimator.Method == estimator.Tiktoken && !s.Recording.Has.Tokens {
-		return SessionScore{}, fmt.Errorf("estimator=tiktoken needs token counts, and session %s of %s has none", s.ID, filepath.Base(s.Recording.File))
+		return nil, fmt.Errorf("estimator=tiktoken needs token counts, and session %s of %s has none", s.ID, filepath.Base(s.Recording.File))
 	}
 	h := &host{
-		session: s, provider: s.NewProvider(), scorer: s.NewScorer(), end: Completed, watched: watch != nil,
-		restorer: s.NewRestorer(), lastFold: -thrashCalls, inherited: inheritedMessages(s),
+		session: s, provider: s.NewProvider(), policy: policy, scorer: s.NewScorer(), end: Completed, watched: watch != nil,
+		restorer: s.NewRestorer(), call: -1, lastFold: -thrashCalls, inherited: inheritedMessages(s),
 	}
 	h.scorer.Sizes = h.provider.Sizes()
 	if watch != nil {
@@ -72,28 +80,51 @@ func PlayPolicy(ctx context.Context, s *routed.Session, policy *policies.Policy,
 	gauge := estimator.NewGauge(policy.Estimator, s.Prefix.Measure, h.provider.Sizes())
 	gauge.Expect(s.Measures)
 	var err error
-	h.policy, err = policies.NewLoop(policy, s.Prefix.Measure, policies.Options{OnEvent: h.onEvent, Gauge: gauge})
-	for i := 0; i < len(s.Calls) && err == nil && h.end == Completed; i++ {
-		err = h.makeCall(ctx, i)
+	h.loop, err = policies.NewLoop(policy, s.Prefix.Measure, policies.Options{OnEvent: h.onEvent, Gauge: gauge})
+	return h, err
+}
+
+// playFrom makes call i and all that follow it, and returns the session's score.
+func (h *host) playFrom(ctx context.Context, i int) (score SessionScore, err error) {
+	for ; i < len(h.session.Calls) && err == nil && h.end == Completed; i++ {
+		if err = h.arrive(ctx, i); err == nil {
+			err = h.makeCall(ctx)
+		}
 	}
 	if err == nil && h.end == Completed {
-		err = h.keepUp(ctx, never)
+		err = h.keepUp(ctx, len(h.session.Calls))
 	}
 	if err != nil {
 		return SessionScore{}, err
 	}
-	score := finishScore(s.ID, h.end, h.scorer)
-	score.Trigger = h.trigger(policy)
+	score = finishScore(h.session.ID, h.end, h.scorer)
+	score.Trigger = h.triggers.of(h.policy)
 	return score, nil
 }
 
-// trigger is the size of prompt at which the policy compacts: the mean of the thresholds that it checked against.
-// A policy with no trigger setting may compact far below its threshold, so the sizes at which it did are used instead.
-func (h *host) trigger(policy *policies.Policy) int {
-	if policy.Trigger == (policies.Trigger{}) {
-		return h.cutSizes / max(1, h.freed)
+// triggers gathers the sizes at which a policy would compact, and those at which it did.
+type triggers struct {
+	// thresholds sums those of the checks on the session's main model.
+	thresholds, checks int
+	// freed sums the tokens that planned compactions freed, and cutSizes the size before each, times what it freed.
+	freed, cutSizes int
+}
+
+// check counts the threshold of a call's first request.
+func (t *triggers) check(threshold int, onMainModel bool) {
+	if threshold < policies.Never && onMainModel {
+		t.thresholds += threshold
+		t.checks++
 	}
-	return h.thresholds / max(1, h.checks)
+}
+
+// of is the size of prompt at which a policy compacts: the mean of the thresholds that it checked against.
+// A policy with no trigger setting may compact far below its threshold, so the sizes at which it did are used instead.
+func (t *triggers) of(policy *policies.Policy) int {
+	if policy.Trigger == (policies.Trigger{}) {
+		return t.cutSizes / max(1, t.freed)
+	}
+	return t.thresholds / max(1, t.checks)
 }
 
 // inheritedMessages counts the messages, up to a reply, that calls before the first recorded one made.
@@ -109,11 +140,14 @@ func inheritedMessages(s *routed.Session) int {
 // summaryRetries is how often a call is made again after a failed summary or a 429, as the providers' SDKs retry twice.
 const summaryRetries = 2
 
-// makeCall makes call i, after the upkeep that falls due before it.
-func (h *host) makeCall(ctx context.Context, i int) error {
+// arrive brings the session up to call i, unless it is there: the upkeep that falls due first, and then the new messages.
+func (h *host) arrive(ctx context.Context, i int) error {
+	if h.call == i {
+		return nil
+	}
 	h.scorer.Begin(i)
 	h.folded = false
-	if err := h.keepUp(ctx, h.session.Calls[i].At); err != nil {
+	if err := h.keepUp(ctx, i); err != nil {
 		return err
 	}
 	h.feed(i)
@@ -121,11 +155,19 @@ func (h *host) makeCall(ctx context.Context, i int) error {
 	h.route = h.session.Route(i)
 	h.usual = h.session.Request(i)
 	if h.watched {
-		h.scorer.Current.Size = h.provider.Sizes().Prompt(h.policy.Prompt())
+		h.scorer.Current.Size = h.provider.Sizes().Prompt(h.loop.Prompt())
 	}
 	h.provider.OverrideCache(h.session.Override(i))
+	return nil
+}
+
+// now is the time of the request in progress, as the policy is told it.
+func (h *host) now() time.Time { return time.Unix(0, int64(h.usual.At)) }
+
+// makeCall makes the call that the session has arrived at.
+func (h *host) makeCall(ctx context.Context) error {
 	for retries := 0; ; retries++ {
-		err := h.policy.Send(ctx, h, h.session.PolicyRoute(i), time.Unix(0, int64(h.usual.At)))
+		err := h.loop.Send(ctx, h, h.session.PolicyRoute(h.call), h.now())
 		if err == nil {
 			return nil
 		}
@@ -152,15 +194,14 @@ func (h *host) feed(i int) {
 	from := h.provider.Sizes().Len()
 	h.session.Advance(h.provider, i)
 	if h.session.Calls[i].Shrink > 0 { // the recorded agent's doing, and not the provider's
-		h.policy.ExpectShrink()
+		h.loop.ExpectShrink()
 	}
-	measures := h.session.Measures[:h.session.Calls[i].Messages]
-	for n := from; n < len(measures); n++ {
-		h.policy.Append(measures[n])
-		if n+1 == h.inherited { // the agent had the usage of the calls that made this history
-			h.policy.Resume(h.session.Prefix.Size + h.provider.Sizes().Range(0, n+1))
-		}
+	if from < h.inherited { // the agent had the usage of the calls that made this history
+		h.loop.Append(h.session.Measures[:h.inherited]...)
+		h.loop.Resume(h.session.Prefix.Size + h.provider.Sizes().Range(0, h.inherited))
+		from = h.inherited
 	}
+	h.loop.Append(h.session.Measures[from:h.session.Calls[i].Messages]...)
 }
 
 // request is what any request of the call in progress has. One that chooses no lifetime gets the recorded agent's.
@@ -230,10 +271,7 @@ func (h *host) scoreCheck(request *policies.Request, response *simulator.Respons
 		m.EstimatedCalls++
 		m.EstimateErrorTokens += max(request.Estimate-response.Size, response.Size-request.Estimate)
 	}
-	if request.Threshold < policies.Never && h.route == h.session.MainRoute() {
-		h.thresholds += request.Threshold
-		h.checks++
-	}
+	h.triggers.check(request.Threshold, h.route == h.session.MainRoute())
 	if rejection := response.Rejection; rejection != nil && rejection.Overflowed() {
 		if request.Checked {
 			m.MissedOverflows++
@@ -300,14 +338,16 @@ func (h *host) onEvent(e policies.Event) {
 		h.rewrote = true
 		h.folded = h.folded || e.Folded > 0
 		if freed := e.Before - e.After; freed > 0 && !e.Reactive {
-			h.freed += freed
-			h.cutSizes += e.Before * freed
+			h.triggers.freed += freed
+			h.triggers.cutSizes += e.Before * freed
 		}
 	case policies.SummaryFailed:
 		if !h.failureScored { // only the policy knows of this one, such as a summary that is too large to help
 			h.scorer.Metrics.SummarizerFailures++
 		}
 		h.failureScored = false
+	case policies.UsageDoubted, policies.Truncated, policies.LimitLearned:
+		h.oddUsage = true
 	default:
 	}
 }
@@ -337,7 +377,7 @@ func (h *host) finish(err error) error {
 
 // scoreFalseStop asks whether the provider would have accepted the stopped request, and how many after it.
 func (h *host) scoreFalseStop(stop *policies.StopError) {
-	m, prompt := &h.scorer.Metrics, h.policy.Prompt()
+	m, prompt := &h.scorer.Metrics, h.loop.Prompt()
 	if !h.provider.Fits(h.route, prompt) {
 		return
 	}
@@ -352,7 +392,7 @@ func (h *host) scoreFalseStop(stop *policies.StopError) {
 	m.CallsLostEarly = 1
 	for i := h.call + 1; i < len(h.session.Calls); i++ {
 		h.feed(i)
-		if !h.provider.Fits(h.session.Route(i), h.policy.Prompt()) {
+		if !h.provider.Fits(h.session.Route(i), h.loop.Prompt()) {
 			break
 		}
 		m.CallsLostEarly++

@@ -3,7 +3,6 @@ package bench
 import (
 	"context"
 	"errors"
-	"math"
 	"time"
 
 	"github.com/ctxbench/ctxbench/policies"
@@ -11,19 +10,23 @@ import (
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
-// never is when the call after a session's last comes. A policy cannot know that, so it keeps the cache up as it would in any pause.
-const never = time.Duration(math.MaxInt64)
+// upkeepBefore returns the time of any upkeep that falls due before call i. No call follows a session's last,
+// but a policy cannot know that, so it keeps the cache up as it would in any pause.
+func (h *host) upkeepBefore(i int) (at time.Time, due bool) {
+	at, due = h.loop.NextUpkeep()
+	return at, due && (i == len(h.session.Calls) || time.Duration(at.UnixNano()) < h.session.Calls[i].At)
+}
 
-// keepUp lets the policy look after the cache, from the call that it has just made until the next is sent.
-func (h *host) keepUp(ctx context.Context, next time.Duration) error {
+// keepUp lets the policy look after the cache, from the call that it has just made until call i.
+func (h *host) keepUp(ctx context.Context, i int) error {
 	for {
-		at, due := h.policy.NextUpkeep()
-		if !due || time.Duration(at.UnixNano()) >= next {
+		at, due := h.upkeepBefore(i)
+		if !due {
 			return nil
 		}
 		h.usual.At = time.Duration(at.UnixNano())
 		h.usual.Upkeep = true
-		err := h.policy.Upkeep(ctx, h, at)
+		err := h.loop.Upkeep(ctx, h, at)
 		if _, rejected := errors.AsType[*simulator.Rejection](err); err != nil && !rejected && !errors.Is(err, policies.ErrSummary) {
 			return err
 		}

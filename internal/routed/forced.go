@@ -6,16 +6,21 @@ import (
 	"github.com/ctxbench/ctxbench/estimator"
 )
 
-// readAgain is the messages that edits have forced the agent to read again since the last rewrite.
-type readAgain map[int32]bool
+// readAgain lists, in order, the messages that edits have forced the agent to read again since the last rewrite.
+type readAgain []int32
 
 // forces reports whether an edit has an old line that the agent lacks: held has no message with it, and none was read again.
 // The agent is then taken to have read the latest such message again.
-func (again readAgain) forces(edits [][]int32, held estimator.Prompt, measures []estimator.Measure) (forced bool) {
+func (again *readAgain) forces(edits [][]int32, held estimator.Prompt, measures []estimator.Measure) (forced bool) {
 	for _, holders := range edits {
-		if !slices.ContainsFunc(holders, func(i int32) bool { return again[i] || held.Holds(int(i), measures[i]) }) {
-			again[holders[len(holders)-1]] = true
-			forced = true
+		wasRead := func(i int32) bool {
+			_, found := slices.BinarySearch(*again, i)
+			return found
+		}
+		if !held.HoldsAny(holders, measures) && !slices.ContainsFunc(holders, wasRead) {
+			latest := holders[len(holders)-1]
+			at, _ := slices.BinarySearch(*again, latest)
+			*again, forced = slices.Insert(*again, at, latest), true
 		}
 	}
 	return forced
@@ -24,7 +29,7 @@ func (again readAgain) forces(edits [][]int32, held estimator.Prompt, measures [
 // countForcedReread scores the edits of the call that is being served.
 func (sc *Scorer) countForcedReread(held estimator.Prompt, rewritten bool) {
 	if rewritten {
-		clear(sc.readAgain)
+		sc.readAgain = sc.readAgain[:0]
 	}
 	if sc.Proxy != nil { // what a proxy took out is found by comparing texts
 		held = sc.Proxy.Recorded

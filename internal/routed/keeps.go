@@ -126,7 +126,7 @@ func (k *keeps) compare(held estimator.Prompt, n int) {
 	unseen, lostSummaries := all.unseen(held, k.left, summariesOf(last, held))
 	fresh := summariesOf(held, last)
 	for _, handle := range fresh {
-		resumes := func(other int) bool { return slices.Contains(summariesOf(all.written[other].request, nil), handle) }
+		resumes := func(other int) bool { return slices.Contains(all.written[other].earlier, handle) }
 		if all.written[handle].unfinished && !slices.ContainsFunc(fresh, resumes) {
 			k.Report(finding.Finding{Code: finding.UnfinishedKept})
 		}
@@ -160,8 +160,8 @@ func (k *keeps) followUnsent(held estimator.Prompt, n int) {
 	}
 	summaries := k.losses.summaries.written[k.summariesBefore:]
 	still := slices.DeleteFunc(k.unsent[from:], func(u unsentMessage) bool {
-		return hasPart(held, u.message, measures) ||
-			slices.ContainsFunc(summaries, func(s summary) bool { return hasPart(s.request, u.message, measures) })
+		return held.Has(u.message, measures) ||
+			slices.ContainsFunc(summaries, func(s summary) bool { return s.request.Has(u.message, measures) })
 	})
 	k.unsent = k.unsent[:from+len(still)]
 }
@@ -262,7 +262,7 @@ func (k *keeps) findDisorder(order estimator.Prompt, n int) finding.Finding {
 				return finding.Finding{Code: finding.SummaryRepeated}
 			}
 			lastSummary = request
-		case span.From < next && hasPart(order[:at], span.From, measures):
+		case span.From < next && order[:at].Has(span.From, measures):
 			return finding.Finding{Code: finding.Repeated, Amount: span.From + 1}
 		case span.From < next:
 			return finding.Finding{Code: finding.Reordered, Amount: span.From + 1, Of: next}
@@ -274,11 +274,6 @@ func (k *keeps) findDisorder(order estimator.Prompt, n int) finding.Finding {
 		}
 	}
 	return finding.Finding{}
-}
-
-// hasPart reports whether a prompt has message i, whole or cut.
-func hasPart(p estimator.Prompt, i int, measures []estimator.Measure) bool {
-	return slices.ContainsFunc(p, func(s estimator.Span) bool { return s.From <= i && i < s.To && !s.Omits(measures[i]) })
 }
 
 // appendMissing appends the messages that one prompt has and another has no part of. The spans of both must ascend.

@@ -27,7 +27,9 @@ type summaries struct {
 type summary struct {
 	// unfinished is set on an answer that was cut off, or that called a tool.
 	unfinished bool
-	request    estimator.Prompt
+	// request is what it was written from, and earlier lists the handles of the summaries in that.
+	request estimator.Prompt
+	earlier []int
 	// call is the one that it came before. The parts of one compaction share it, and do not fade each other.
 	call int
 	// tokens is its size as it was written, usual that of a summary of such a request, and kept the share of it that the contender stored.
@@ -50,7 +52,9 @@ const (
 
 // add notes a summary of some tokens. A recorded one has 0 for both sizes: recall was measured on those, whatever their size.
 func (all *summaries) add(request estimator.Prompt, call, tokens, usual int) {
-	all.written = append(all.written, summary{request: slices.Clone(request), call: call, tokens: tokens, usual: usual, kept: 1})
+	all.written = append(all.written, summary{
+		request: slices.Clone(request), earlier: summariesOf(request, nil), call: call, tokens: tokens, usual: usual, kept: 1,
+	})
 }
 
 // usualSummary is the size of a summary that earns the measured recall: the usual share of its request, up to the default size.
@@ -86,7 +90,7 @@ func (all *summaries) unseen(held estimator.Prompt, messages, handles []int) (_,
 			s := &all.written[span.Handle]
 			s.searched = all.searches
 			handles = slices.DeleteFunc(handles, func(handle int) bool { return handle == span.Handle })
-			messages = slices.DeleteFunc(messages, func(i int) bool { return hasPart(s.request, i, all.measures) })
+			messages = slices.DeleteFunc(messages, func(i int) bool { return s.request.Has(i, all.measures) })
 			visit(s.request)
 		}
 	}
@@ -94,26 +98,29 @@ func (all *summaries) unseen(held estimator.Prompt, messages, handles []int) (_,
 	return messages, handles
 }
 
-// loss reports whether a prompt misses a need, and the chance that its summaries do not make up for that.
-// The least covered identifier decides. Those of one call come from one piece of work, and a summary keeps or loses them together.
+// loss reports whether a prompt lacks an identifier that its reply uses, and the chance that its summaries do not name it either.
+// Each need lists the messages that hold one identifier. A call's identifiers come from one piece of work, which a summary
+// keeps or loses as a whole, so the identifier that is least likely to be named decides.
 func (all *summaries) loss(held estimator.Prompt, needs [][]int32, recall *simulator.Recall) (missed bool, lost float64) {
-	covered := 1.0
+	named := 1.0
 	tail := wholeTail(held)
 	for _, holders := range needs {
-		if latest := int(holders[len(holders)-1]); tail.From <= latest && latest < tail.To {
-			continue
-		}
-		if slices.ContainsFunc(holders, func(i int32) bool { return held.Holds(int(i), all.measures[i]) }) {
+		if latest := int(holders[len(holders)-1]); tail.From <= latest && latest < tail.To || held.HoldsAny(holders, all.measures) {
 			continue
 		}
 		missed = true
 		best := 0.0
-		for _, i := range holders {
-			best = max(best, roleRecall(&all.measures[i], recall)*all.reach(held, int(i), recall.Carried))
+		for i := range held {
+			if span := &held[i]; span.Form == estimator.Summary {
+				from, _ := slices.BinarySearch(holders, int32(span.From))
+				to, _ := slices.BinarySearch(holders, int32(span.To))
+				all.searches++
+				best = all.search(span.Handle, holders[from:max(from, to)], 1, best, recall)
+			}
 		}
-		covered = min(covered, best)
+		named = min(named, best)
 	}
-	return missed, 1 - covered
+	return missed, 1 - named
 }
 
 // wholeTail is the messages at the end of a prompt that it has uncut.
@@ -137,41 +144,30 @@ func roleRecall(m *estimator.Measure, recall *simulator.Recall) float64 {
 	}
 }
 
-// reach is how much of message i reaches a prompt through its summaries: 1 if one of them saw it, and less for each in between.
-func (all *summaries) reach(held estimator.Prompt, i int, carried float64) float64 {
-	all.searches++
-	best := 0.0
-	for _, span := range held {
-		if span.Form == estimator.Summary && span.From <= i && i < span.To {
-			best = max(best, all.search(span.Handle, i, 1, carried))
-		}
-	}
-	return best
-}
-
-func (all *summaries) search(handle, i int, weight, carried float64) float64 {
-	if handle < 0 || handle >= len(all.written) || weight < negligibleRecall {
-		return 0
+// search returns the chance that a summary names an identifier of some holders, or best if that is higher.
+// weight is the share of the summary that reaches the prompt: 1 if it is there itself, and less for each later summary in between.
+func (all *summaries) search(handle int, holders []int32, weight, best float64, recall *simulator.Recall) float64 {
+	if handle < 0 || handle >= len(all.written) || weight < negligibleRecall || len(holders) == 0 {
+		return best
 	}
 	s := &all.written[handle]
 	if s.searched == all.searches && s.weight >= weight {
-		return 0
+		return best
 	}
 	s.searched, s.weight = all.searches, weight
 	weight *= s.credit()
-	if s.request.Holds(i, all.measures[i]) {
-		return weight
+	for i := range s.request.Held(holders, all.measures) {
+		best = max(best, roleRecall(&all.measures[i], recall)*weight)
 	}
-	best := 0.0
-	for _, span := range s.request {
-		if span.Form != estimator.Summary || span.Handle < 0 || span.Handle >= handle {
+	for _, earlier := range s.earlier {
+		if earlier < 0 || earlier >= handle {
 			continue
 		}
 		faded := weight
-		if all.written[span.Handle].call != s.call {
-			faded *= carried
+		if all.written[earlier].call != s.call {
+			faded *= recall.Carried
 		}
-		best = max(best, all.search(span.Handle, i, faded, carried))
+		best = all.search(earlier, holders, faded, best, recall)
 	}
 	return best
 }

@@ -104,7 +104,7 @@ type Scorer struct {
 
 // NewScorer starts the score of one playing.
 func (s *Session) NewScorer() *Scorer {
-	sc := &Scorer{session: s, losses: newLosses(s), readAgain: readAgain{}, call: -1, served: -1, lastSent: s.Prefix.Size}
+	sc := &Scorer{session: s, losses: newLosses(s), call: -1, served: -1, lastSent: s.Prefix.Size}
 	sc.keeps = newKeeps(sc)
 	m := &sc.Metrics
 	m.Sessions = 1
@@ -131,6 +131,16 @@ func (s *Session) NewScorer() *Scorer {
 		sc.countPrices(model.Calls, model.Route, model.Route.SummaryRoute())
 	}
 	return sc
+}
+
+// Clone returns the score of a policy's playing that goes on from here on its own, with the sizes of its own provider.
+func (sc *Scorer) Clone(sizes *estimator.Sizes) *Scorer {
+	clone := *sc
+	clone.Sizes, clone.Findings, clone.Cuts = sizes, slices.Clone(sc.Findings), slices.Clone(sc.Cuts)
+	clone.readAgain, clone.losses.summaries.written = slices.Clone(sc.readAgain), slices.Clone(sc.losses.summaries.written)
+	k := &clone.keeps
+	k.Scorer, k.last, k.unsent, k.counted, k.left = &clone, slices.Clone(k.last), slices.Clone(k.unsent), slices.Clone(k.counted), nil
+	return &clone
 }
 
 // countPrices counts calls whose cost rests on a price that is not listed.
@@ -252,7 +262,7 @@ func (sc *Scorer) serve(x *metrics.Exchange, held estimator.Prompt) {
 // firstChange names the first message of the last served prompt that a policy's prompt does not repeat.
 func (sc *Scorer) firstChange(held estimator.Prompt) string {
 	measures, same := sc.session.Measures, 0
-	sc.keeps.lastPrompt().CommonStart(held, len(measures), func(i int) estimator.Measure { return measures[i] }, func(span estimator.Span) {
+	sc.keeps.lastPrompt().CommonStart(held, len(measures), measures, func(span estimator.Span) {
 		if span.Form == estimator.Summary {
 			same++
 		}
@@ -285,7 +295,7 @@ func (sc *Scorer) dropped(held estimator.Prompt) int {
 		sc.Sizes = &estimator.Sizes{}
 		sc.Sizes.Expect(sc.session.Measures)
 		for _, m := range sc.session.Messages {
-			sc.Sizes.Append(m.Measure, m.Size)
+			sc.Sizes.AppendExpected(m.Size)
 		}
 	}
 	tokens := sc.Sizes.Range(0, sc.session.Calls[sc.call].Messages)

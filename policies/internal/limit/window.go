@@ -2,7 +2,6 @@
 package limit
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
@@ -32,10 +31,20 @@ type Window struct {
 }
 
 // Known is the window that the provider or the route has named, or 0.
-func (w *Window) Known() int { return cmp.Or(w.Stated, w.Configured) }
+func (w *Window) Known() int {
+	if w.Stated != 0 {
+		return w.Stated
+	}
+	return w.Configured
+}
 
 // Planned is the window to plan by, which may be a guess, or 0.
-func (w *Window) Planned() int { return cmp.Or(w.Guessed, w.Stated, w.Configured) }
+func (w *Window) Planned() int {
+	if w.Guessed != 0 {
+		return w.Guessed
+	}
+	return w.Known()
+}
 
 // Reserve is what becomes of an output reserve in a window that was learned, or in none if that is 0.
 // It was chosen for a larger one, so it shrinks in step, down to an eighth of the window. If the provider

@@ -79,11 +79,7 @@ func (w Weigher) CutFor(base estimator.Prompt, t Tail) int {
 	n := h.Len()
 	cut := max(0, n-t.Messages)
 	if t.Messages == 0 {
-		var part estimator.Prompt
-		cut = w.Cut + sort.Search(n-w.Cut, func(i int) bool {
-			part = part[:0].AppendSlice(base, w.Cut+i, n)
-			return w.Gauge.Weigh(part...) <= t.Tokens
-		})
+		cut = w.Cut + sort.Search(n-w.Cut, func(i int) bool { return w.Gauge.WeighSlice(base, w.Cut+i, n) <= t.Tokens })
 	}
 	return min(h.Forward(cut), h.LastRound())
 }
@@ -106,9 +102,11 @@ func (w Weigher) FoldAt(base estimator.Prompt, cut int, pins Pins) Candidate {
 		return unfolded
 	}
 	c := Candidate{Base: base, Cut: max(cut, w.Cut), Pins: pins}
-	kept, folded, after := w.Split(c)
-	c.Size = w.Gauge.EstimateWith(append(kept, after...), w.SummarySize)
-	if !w.Frees(unfolded.Size-c.Size) || len(folded) == 0 || CountMessages(folded) == 0 && !refolds {
+	s := w.split(c)
+	defer s.release()
+	s.kept = s.kept.AppendSlice(base, c.Cut, w.History.Len())
+	c.Size = w.Gauge.EstimateWith(s.kept, w.SummarySize)
+	if !w.Frees(unfolded.Size-c.Size) || len(s.folded) == 0 || CountMessages(s.folded) == 0 && !refolds {
 		return unfolded
 	}
 	return c

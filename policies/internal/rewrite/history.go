@@ -27,11 +27,19 @@ type History struct {
 // NewHistory returns the history of the messages that a gauge has, with room for those that it expects.
 func NewHistory(g *estimator.Gauge) History {
 	h := History{joined: make([]bool, 0, g.Expected()), tools: make([]int, 0, g.Expected()/2)}
-	for i := range g.Len() {
-		m := g.Measure(i)
-		h.Add(&m)
+	for i := range g.Measures() {
+		h.Add(&g.Measures()[i])
 	}
 	return h
+}
+
+// Clone returns a history that can grow on its own.
+func (h *History) Clone() History {
+	clone := *h
+	clone.joined = append(make([]bool, 0, cap(h.joined)), h.joined...)
+	clone.tools = append(make([]int, 0, cap(h.tools)), h.tools...)
+	clone.users, clone.system, clone.fixed = slices.Clone(h.users), slices.Clone(h.system), slices.Clone(h.fixed)
+	return clone
 }
 
 // Add appends a message.

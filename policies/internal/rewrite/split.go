@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/ctxbench/ctxbench/estimator"
 )
@@ -12,25 +13,49 @@ const fixedRoundBytes = 2000
 // Split takes a candidate's prompt apart. A summary of folded would go between kept and after.
 // Pinned rounds are in kept alone. All else that is spared is in both, since the summarizer needs it to make sense of the rest.
 func (w Weigher) Split(c Candidate) (kept, folded, after estimator.Prompt) {
-	kept = c.Base.Slice(0, w.Head)
-	firstUser, spared := w.firstKeptUser(c), w.spared(c)
+	s := w.split(c)
+	defer s.release()
+	return slices.Clone(s.kept), slices.Clone(s.folded), c.Base.Slice(c.Cut, w.History.Len())
+}
+
+// splitter has the two parts of a prompt in front of a cut, and the lists that it takes to find them.
+// Many folds are weighed for each that is made, so splitters are used again.
+type splitter struct {
+	kept, folded             estimator.Prompt
+	whole, spared            estimator.Prompt
+	standing, others, chosen []int
+}
+
+var splitters = sync.Pool{New: func() any { return new(splitter) }}
+
+func (s *splitter) release() { splitters.Put(s) }
+
+func (w Weigher) split(c Candidate) *splitter {
+	s, _ := splitters.Get().(*splitter)
+	s.whole = s.whole[:0].AppendSlice(c.Base, w.Head, c.Cut)
+	kept, folded := s.kept[:0].AppendSlice(c.Base, 0, w.Head), s.folded[:0]
+	firstUser, spared := w.firstKeptUser(c), w.spared(c, s)
+	keepUsers := func(from, to int) {
+		if to > firstUser {
+			kept = kept.Append(estimator.Span{From: max(from, firstUser), To: to, Form: estimator.UsersOnly})
+		}
+	}
 	fold := func(span estimator.Span, from, to int) {
 		folded = folded.Append(within(span, from, to))
 		for len(spared) > 0 && spared[0].To <= from {
 			spared = spared[1:]
 		}
-		for _, part := range spared {
-			if part.From >= to {
-				break
-			}
-			if part = within(part, from, to); part.From < part.To {
-				kept = kept.Append(estimator.Span{From: max(from, firstUser), To: part.From, Form: estimator.UsersOnly}, inForm(part, span))
+		for i := 0; i < len(spared) && spared[i].From < to; i++ {
+			if part := within(spared[i], from, to); part.From < part.To {
+				keepUsers(from, part.From)
+				kept = kept.Append(inForm(part, span))
 				from = part.To
 			}
 		}
-		kept = kept.Append(estimator.Span{From: max(from, firstUser), To: to, Form: estimator.UsersOnly})
+		keepUsers(from, to)
 	}
-	for _, span := range c.Base.Slice(w.Head, c.Cut) {
+	rounds := c.Pins.Rounds
+	for _, span := range s.whole {
 		if span.Form == estimator.Summary {
 			if c.Pins.Summaries {
 				kept = append(kept, span)
@@ -40,7 +65,10 @@ func (w Weigher) Split(c Candidate) (kept, folded, after estimator.Prompt) {
 			continue
 		}
 		next := span.From
-		for _, round := range atOrAfter(c.Pins.Rounds, w.History.Backward(span.From)) {
+		if len(rounds) > 0 {
+			rounds = atOrAfter(rounds, w.History.Backward(span.From))
+		}
+		for _, round := range rounds {
 			if round >= span.To {
 				break
 			}
@@ -51,7 +79,8 @@ func (w Weigher) Split(c Candidate) (kept, folded, after estimator.Prompt) {
 		}
 		fold(span, next, span.To)
 	}
-	return kept, folded, c.Base.Slice(c.Cut, w.History.Len())
+	s.kept, s.folded = kept, folded
+	return s
 }
 
 // inForm is a spared part of a span. What the span has left out or cut does not come back.
@@ -70,25 +99,38 @@ func within(span estimator.Span, from, to int) estimator.Span {
 }
 
 // spared is what a fold keeps for its role, in order: the running request, system messages, and all that configures the conversation.
-func (w Weigher) spared(c Candidate) (parts estimator.Prompt) {
-	h := w.History
-	var standing, others []int
-	for _, i := range h.system {
-		if m := w.Gauge.Measure(i); i >= w.Head && i < c.Cut && (m.Standing || c.Pins.System > 0) && c.Base.Holds(i, m) {
-			if m.Standing {
-				standing = append(standing, i)
-			} else {
-				others = append(others, i)
+func (w Weigher) spared(c Candidate, s *splitter) estimator.Prompt {
+	h, log := w.History, w.Gauge.Measures()
+	s.standing, s.others = s.standing[:0], s.others[:0]
+	system := h.system
+	for _, span := range s.whole {
+		if span.Form == estimator.Summary {
+			continue
+		}
+		if len(system) > 0 && system[0] < span.From {
+			system = atOrAfter(system, span.From)
+		}
+		for ; len(system) > 0 && system[0] < span.To; system = system[1:] {
+			switch i := system[0]; {
+			case span.Omits(log[i]) || span.Cuts(log[i]):
+			case log[i].Standing:
+				s.standing = append(s.standing, i)
+			case c.Pins.System > 0:
+				s.others = append(s.others, i)
 			}
 		}
 	}
-	messages := slices.Concat(w.oldestAndNewest(standing, w.Standing), w.oldestAndNewest(others, c.Pins.System), h.fixed)
-	if run := h.Run(); c.Pins.Request && len(h.users) > 0 && c.Base.Holds(run, w.Gauge.Measure(run)) {
-		messages = append(messages, run)
+	s.chosen = append(s.chosen[:0], h.fixed...)
+	s.chosen = w.oldestAndNewest(s.chosen, s.standing, w.Standing)
+	s.chosen = w.oldestAndNewest(s.chosen, s.others, c.Pins.System)
+	if run := h.Run(); c.Pins.Request && len(h.users) > 0 && c.Base.Holds(run, log[run]) {
+		s.chosen = append(s.chosen, run)
 	}
-	slices.Sort(messages)
-	for _, i := range messages {
-		switch w.Gauge.Measure(i).Role {
+	slices.Sort(s.chosen)
+
+	parts := s.spared[:0]
+	for _, i := range s.chosen {
+		switch log[i].Role {
 		case estimator.User:
 			parts = append(parts, estimator.Span{From: i, To: i + 1, Form: estimator.UsersOnly})
 		case estimator.System:
@@ -98,14 +140,14 @@ func (w Weigher) spared(c Candidate) (parts estimator.Prompt) {
 			parts = append(slices.DeleteFunc(parts, func(s estimator.Span) bool { return s.From >= round.From }), round)
 		}
 	}
+	s.spared = parts
 	return parts
 }
 
-// oldestAndNewest chooses the messages that a budget has room for. The oldest get up to half of it, as they
-// tend to set the rules, and the newest get the rest, as they say how things stand.
-func (w Weigher) oldestAndNewest(messages []int, budget int) (chosen []int) {
-	var rest []int
-	spent := 0
+// oldestAndNewest appends to chosen the messages that a budget has room for. The oldest get up to half of it, as they
+// tend to set the rules, and the newest get the rest, as they say how things stand. It writes over messages.
+func (w Weigher) oldestAndNewest(chosen, messages []int, budget int) []int {
+	rest, spent := messages[:0], 0
 	take := func(i, limit int) bool {
 		weight := w.Gauge.Weigh(estimator.Span{From: i, To: i + 1})
 		if spent+weight > limit {
