@@ -28,7 +28,7 @@ func firstReleaseSession() *transcript.Session {
 	measure := func(role estimator.Role) estimator.Measure {
 		return estimator.Measure{Role: role, Bytes: 400, NonASCII: 3, Images: 1, Tokens: 90}
 	}
-	usage := session.Usage{Prompt: 200, CacheRead: 50, CacheWrite: 40, CacheWriteLong: 30, Output: 100, CostUSD: 0.4, InputUSD: 0.3}
+	usage := session.Usage{Prompt: 200, CacheRead: 50, CacheWrite: 40, CacheWriteLong: 30, Output: 100, InputUSD: 0.3}
 	return &transcript.Session{
 		ID: "0123456789abcdef", Format: "pi", File: "/home/someone/log", Subagent: true, Window: 200_000,
 		Prefix: session.Message{Measure: measure(estimator.System), Size: 100, Reasoning: 1},
@@ -61,6 +61,7 @@ func fullSession() *transcript.Session {
 	result.Standing, result.Configures, result.RefersBack = true, true, 1
 	s.Calls[1].MissReason = "tools_changed"
 	s.Calls[1].Usage.Service = "fast+regional"
+	s.Calls[1].Usage.CostUSD = 0.4
 	usage := s.Calls[1].Usage
 	s.Compactions[1] = session.Compaction{
 		Call: 3, Kind: session.ServerSummary, Automatic: true, TriggerTokens: 500, Duration: time.Second,
