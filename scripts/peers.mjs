@@ -71,14 +71,20 @@ function writeLogs(megabytes) {
 }
 
 // Runs the commands in turn, so that each meets the same machine, and returns the median seconds and megabytes of each.
+// Each round starts with an empty cache folder, so the first command that reads some logs makes a true first pass.
 function time(commands) {
-  const env = { PATH: process.env.PATH, HOME: at("home"), XDG_CONFIG_HOME: at("home"), CLAUDE_CONFIG_DIR: at("claude") };
-  const rounds = Array.from({ length: 9 }, () => commands.map((command) => {
-    const begin = performance.now();
-    const { status, stderr } = spawnSync("time", ["-f", "%M", ...command], { env, cwd: scratch, encoding: "utf8", stdio: ["ignore", "ignore", "pipe"] });
-    if (status !== 0) throw new Error(`${command[0]} failed: ${stderr}`);
-    return [(performance.now() - begin) / 1000, stderr.trim().split("\n").at(-1) / 1000];
-  }));
+  const env = {
+    PATH: process.env.PATH, HOME: at("home"), XDG_CONFIG_HOME: at("home"), XDG_CACHE_HOME: at("home/cache"), CLAUDE_CONFIG_DIR: at("claude"),
+  };
+  const rounds = Array.from({ length: 9 }, () => {
+    fs.rmSync(at("home"), { recursive: true, force: true });
+    return commands.map((command) => {
+      const begin = performance.now();
+      const { status, stderr } = spawnSync("time", ["-f", "%M", ...command], { env, cwd: scratch, encoding: "utf8", stdio: ["ignore", "ignore", "pipe"] });
+      if (status !== 0) throw new Error(`${command[0]} failed: ${stderr}`);
+      return [(performance.now() - begin) / 1000, stderr.trim().split("\n").at(-1) / 1000];
+    });
+  });
   return commands.map((_, c) => [0, 1].map((figure) => median(rounds.map((round) => round[c][figure]))));
 }
 
@@ -95,13 +101,24 @@ try {
   }
 
   writeLogs(400);
-  run(at("ctxbench"), "trace", at("claude"), "--out", at("traces"));
   const native = at("node_modules/@ccusage", fs.readdirSync(at("node_modules/@ccusage"))[0], "bin/ccusage");
   fs.chmodSync(native, 0o755);
-  const names = ["ccusage on 400 MB", "ctxbench run on the same", "ctxbench run on their traces"];
-  const figures = time([[native, "claude", "daily", "--offline", "--json"], [at("ctxbench"), "run", "claude"], [at("ctxbench"), "run", "traces"]]);
-  figures.forEach(([seconds, megabytes], i) =>
-    console.log(`${names[i]}: ${seconds.toFixed(3)} s, ${(seconds / figures[0][0]).toFixed(2)}x the time, ${megabytes.toFixed(0)} MB`));
+  const ctxbench = (...args) => [at("ctxbench"), ...args];
+  const commands = {
+    "ccusage on 400 MB": [native, "claude", "daily", "--offline", "--json"],
+    "first pass, by run": ctxbench("run", "claude"),
+    ...Object.fromEntries(["run", "profile", "tune", "inspect", "explain"].map((verb) => [`second pass, by ${verb}`, ctxbench(verb, "claude")])),
+    "first pass that counts tokens, by trace": ctxbench("trace", "claude", "--out", "traces"),
+    "second pass, by trace": ctxbench("trace", "claude", "--out", "traces"),
+    "second pass, by validate": ctxbench("validate", "claude"),
+    "second pass, by check": ctxbench("check", "claude", "--baseline", "baseline.json", "--update"),
+    "first pass on their traces, by run": ctxbench("run", "traces"),
+  };
+  const figures = time(Object.values(commands));
+  Object.keys(commands).forEach((name, i) => {
+    const [seconds, megabytes] = figures[i];
+    console.log(`${name}: ${seconds.toFixed(3)} s, ${(seconds / figures[0][0]).toFixed(2)}x the time, ${megabytes.toFixed(0)} MB`);
+  });
 } finally {
   fs.rmSync(scratch, { recursive: true });
 }

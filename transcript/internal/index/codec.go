@@ -19,37 +19,36 @@ import (
 // It is written by hand because encoding/gob takes several times as long, on one core.
 type codec struct {
 	reading bool
-	// data is what has been written, or what is left to read.
+	// data is all that has been written or is to be read, and at is how far it has been read.
 	data []byte
+	at   int
 	// lastText spares a copy of each string that is the same as the one before, as the models of calls are.
 	lastText string
 }
 
 var writers = sync.Pool{New: func() any { return &codec{} }}
 
-func encode[T any](value *T, visit func(*codec, *T)) []byte {
+func encodeResult(r *build.Result) []byte {
 	c := writers.Get().(*codec)
 	defer writers.Put(c)
 	c.data = c.data[:0]
-	visit(c, value)
+	c.result(r)
 	return bytes.Clone(c.data)
 }
 
-func decode[T any](data []byte, visit func(*codec, *T)) *T {
-	value := new(T)
-	visit(&codec{reading: true, data: data}, value)
-	return value
+func decodeResult(data []byte) *build.Result {
+	r := &build.Result{}
+	(&codec{reading: true, data: data}).result(r)
+	return r
 }
 
-func (c *codec) groups(groups *[]*group) {
-	pointers(c, groups, func(c *codec, g *group) {
-		c.flags(&g.plain, &g.counted)
-		numberList(c, &g.links)
-		list(c, &g.logs, func(c *codec, l *log) {
-			c.stamped(&l.file)
-			c.stamped(&l.journal)
-			c.bytes(&l.result)
-		})
+func (c *codec) group(g *group) {
+	c.flags(&g.plain, &g.counted)
+	numberList(c, &g.links)
+	list(c, &g.logs, func(c *codec, l *log) {
+		c.stamped(&l.file)
+		c.stamped(&l.journal)
+		c.bytes(&l.result)
 	})
 }
 
@@ -60,7 +59,12 @@ func (c *codec) stamped(f *build.Stamped) {
 }
 
 func (c *codec) result(r *build.Result) {
-	pointers(c, &r.Sessions, (*codec).session)
+	list(c, &r.Sessions, func(c *codec, s **session.Session) {
+		if c.reading {
+			*s = &session.Session{}
+		}
+		c.session(*s)
+	})
 	list(c, &r.Skips, func(c *codec, s *session.Skip) {
 		text(c, &s.File, &s.Reason)
 		text(c, &s.Kind)
@@ -137,9 +141,16 @@ func (c *codec) number(n uint64) uint64 {
 		c.data = binary.AppendUvarint(c.data, n)
 		return n
 	}
-	n, size := binary.Uvarint(c.data)
-	c.data = c.data[size:]
+	n, size := binary.Uvarint(c.data[c.at:])
+	c.at += size
 	return n
+}
+
+// next reads some bytes, and makes no copy.
+func (c *codec) next(size uint64) []byte {
+	start := c.at
+	c.at += int(size)
+	return c.data[start:c.at]
 }
 
 type integer interface {
@@ -148,7 +159,16 @@ type integer interface {
 
 func numbers[T integer](c *codec, values ...*T) {
 	for _, v := range values {
-		*v = T(c.number(uint64(*v)))
+		// Most numbers take one byte, and are worth a way of their own.
+		switch n := uint64(*v); {
+		case c.reading && c.data[c.at] < 0x80:
+			*v = T(c.data[c.at])
+			c.at++
+		case !c.reading && n < 0x80:
+			c.data = append(c.data, byte(n))
+		default:
+			*v = T(c.number(n))
+		}
 	}
 }
 
@@ -165,11 +185,10 @@ func (c *codec) flags(values ...*bool) {
 	}
 }
 
-// bytes reads a part of the data, and no copy.
 func (c *codec) bytes(value *[]byte) {
 	size := c.number(uint64(len(*value)))
 	if c.reading {
-		*value, c.data = c.data[:size], c.data[size:]
+		*value = c.next(size)
 	} else {
 		c.data = append(c.data, *value...)
 	}
@@ -181,10 +200,10 @@ func text[T ~string](c *codec, values ...*T) {
 		if !c.reading {
 			c.data = append(c.data, *v...)
 		} else if size > 0 {
-			if c.lastText != string(c.data[:size]) {
-				c.lastText = string(c.data[:size])
+			if data := c.next(size); string(data) != c.lastText {
+				c.lastText = string(data)
 			}
-			*v, c.data = T(c.lastText), c.data[size:]
+			*v = T(c.lastText)
 		}
 	}
 }
@@ -208,15 +227,6 @@ func numberList[T integer](c *codec, items *[]T) {
 	for i, n := range *items {
 		(*items)[i] = T(c.number(uint64(n)))
 	}
-}
-
-func pointers[T any](c *codec, items *[]*T, visit func(*codec, *T)) {
-	list(c, items, func(c *codec, item **T) {
-		if c.reading {
-			*item = new(T)
-		}
-		visit(c, *item)
-	})
 }
 
 func mapping[V any](c *codec, m *map[string]V, visit func(*codec, ...*V)) {

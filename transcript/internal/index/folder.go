@@ -1,9 +1,11 @@
 package index
 
 import (
-	"encoding/binary"
+	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -23,10 +25,7 @@ import (
 // The bounds on the index. Past them, the files that were used least recently are deleted.
 var mostBytes, mostFiles = 256 << 20, 200
 
-const (
-	filePrefix, fileSuffix = "logs-", ".index"
-	checksumBytes          = 8
-)
+const filePrefix, fileSuffix = "logs-", ".index"
 
 // program identifies this build, since another may read logs or lay out the index otherwise. It is empty if that cannot be done.
 var program = sync.OnceValue(func() string {
@@ -73,18 +72,25 @@ func commonFolder(files []input.Found) string {
 	return common
 }
 
-// checksum covers the program too, so the file of another build is refused as a damaged one is.
-func checksum(data []byte) uint64 { return xxhash.Sum64(data) ^ xxhash.Sum64String(program()) }
+// newChecksum covers the program too, so the file of another build is refused as a damaged one is.
+func newChecksum() *xxhash.Digest { return xxhash.NewWithSeed(xxhash.Sum64String(program())) }
 
 // load returns the groups in a file, newest first.
-func load(path string) []*group {
-	data, err := os.ReadFile(path)
-	end := len(data) - checksumBytes
-	if err != nil || end < 0 || binary.LittleEndian.Uint64(data[end:]) != checksum(data[:end]) {
+func load(path string) (groups []*group) {
+	data, _ := os.ReadFile(path) // what cannot be read has no checksum
+	sum := newChecksum()
+	end := max(0, len(data)-sum.Size())
+	_, _ = sum.Write(data[:end])
+	if !bytes.Equal(sum.Sum(nil), data[end:]) {
 		return nil
 	}
 	_ = os.Chtimes(path, time.Time{}, time.Now()) // it only decides what is deleted first
-	return *decode(data[:end], (*codec).groups)
+	for c := (&codec{reading: true, data: data}); c.at < end; {
+		g := &group{}
+		c.group(g)
+		groups = append(groups, g)
+	}
+	return groups
 }
 
 // save replaces a file in one step, so a run at the same time finds the old one or the new one.
@@ -96,16 +102,28 @@ func save(path string, groups []*group) {
 	if err != nil {
 		return
 	}
-	data := encode(&groups, (*codec).groups)
-	for len(data)+checksumBytes > mostBytes {
-		groups = groups[:len(groups)*3/4]
-		data = encode(&groups, (*codec).groups)
-	}
-	_, err = file.Write(binary.LittleEndian.AppendUint64(data, checksum(data)))
-	if errors.Join(err, file.Close()) != nil || os.Rename(file.Name(), path) != nil {
+	if errors.Join(write(file, groups), file.Close()) != nil || os.Rename(file.Name(), path) != nil {
 		_ = os.Remove(file.Name())
 	}
 	evict(dir)
+}
+
+// write writes as many groups as fit in the index, and then their checksum.
+func write(w io.Writer, groups []*group) error {
+	out, sum := bufio.NewWriterSize(w, input.BufferBytes), newChecksum()
+	room := mostBytes - sum.Size()
+	var c codec
+	for _, g := range groups {
+		c.data = c.data[:0]
+		c.group(g)
+		if len(c.data) <= room {
+			room -= len(c.data)
+			_, _ = sum.Write(c.data)
+			_, _ = out.Write(c.data) // Flush has the error
+		}
+	}
+	_, _ = out.Write(sum.Sum(nil))
+	return out.Flush()
 }
 
 // evict keeps the index within its bounds. That also clears away, in time, what a run that was killed left half written.

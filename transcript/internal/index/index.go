@@ -200,14 +200,14 @@ func (r *reading) encode(g *group) {
 		if result.Volatile || !settled || !isCurrent(file) || !isCurrent(result.Journal) {
 			return
 		}
-		logs[i] = log{file, result.Journal, encode(result, (*codec).result)}
+		logs[i] = log{file, result.Journal, encodeResult(result)}
 	}
 	g.logs = logs
 }
 
 func (r *reading) decode(g *group) {
 	for i, place := range g.places {
-		r.results[place] = decode(g.logs[i].result, (*codec).result)
+		r.results[place] = decodeResult(g.logs[i].result)
 		if !r.batch.CountTokens {
 			r.results[place].DropExtraCounts()
 		}

@@ -82,7 +82,7 @@ func TestEveryFieldIsStored(t *testing.T) {
 		f := &filler{t: t, only: only}
 		f.fill(reflect.ValueOf(&want).Elem())
 		flags = f.flags
-		if diff := cmp.Diff(&want, decode(encode(&want, (*codec).result), (*codec).result)); diff != "" {
+		if diff := cmp.Diff(&want, decodeResult(encodeResult(&want))); diff != "" {
 			t.Fatalf("add each new field to codec.go, or to notStored (-written +read):\n%s", diff)
 		}
 	}
