@@ -25,6 +25,7 @@ func (src *Source) link(name string) {
 }
 
 // addLinks links a draft by all that countOnce and placeExternal compare. The ids that it gets later are linked by rename.
+// Logs with no id are compared by their histories, which agree only if the keys of their calls do.
 func (d *draft) addLinks() {
 	src := d.src
 	src.link(d.id)
@@ -32,9 +33,6 @@ func (d *draft) addLinks() {
 	src.links = slices.Grow(src.links, len(d.calls))
 	for i := range d.calls {
 		src.links = append(src.links, d.calls[i].key)
-	}
-	if d.anonymous {
-		src.links = append(src.links, d.histories[0])
 	}
 	if d.mayOverlap() {
 		for calls := d.finished.Calls; len(calls) >= leastOverlap; calls = calls[1:] {

@@ -127,7 +127,9 @@ func (c *codec) side(s *session.SideCall) {
 
 func (c *codec) usage(u *session.Usage) {
 	numbers(c, &u.Prompt, &u.CacheRead, &u.CacheWrite, &u.CacheWriteLong, &u.Output)
-	u.InputUSD = math.Float64frombits(c.number(math.Float64bits(u.InputUSD)))
+	for _, usd := range []*float64{&u.InputUSD, &u.CostUSD} {
+		*usd = math.Float64frombits(c.number(math.Float64bits(*usd)))
+	}
 	text(c, &u.Service)
 }
 
