@@ -1,6 +1,6 @@
 // Package profile says where the bill of recorded sessions went, what would save most, and what a change did save.
 //
-// It takes the requests as they really were, at the catalog's prices, and charges each to what it carried.
+// It takes the requests as they really were, and charges each to what it carried.
 // So a message costs what every call paid to send it, from the one that first held it to the compaction that removed it.
 package profile
 
@@ -113,8 +113,8 @@ type Result struct {
 
 // Options are all optional.
 type Options struct {
-	// Routes state prices in place of the catalog's. A session takes the first that has prices and names
-	// its main model, or else the first that has prices and names no model.
+	// Routes state prices in place of the catalog's. Each model takes the first that has prices and names it,
+	// or else the first that has prices and names no model.
 	Routes []simulator.Spec
 	// Window is the context window at which changes are tried, in place of the one that each log shows.
 	Window int
@@ -139,15 +139,15 @@ func Run(ctx context.Context, sessions []*session.Session, options Options) (*Pr
 	if options.By != "" && !slices.Contains(Keys(), options.By) {
 		return nil, fmt.Errorf("cannot split the bill by %q: choose from %s", options.By, strings.Join(Keys(), ", "))
 	}
+	sessions, err := priced(sessions, options.Routes)
+	if err != nil {
+		return nil, err
+	}
 	prepared, err := bench.Prepare(ctx, sessions)
 	if err != nil {
 		return nil, err
 	}
-	routes, statesPrices, err := options.routes(prepared)
-	if err != nil {
-		return nil, err
-	}
-	b, err := prepared.OnEach(ctx, routes)
+	b, err := prepared.On(ctx, simulator.Spec{Window: options.Window})
 	if err != nil {
 		return nil, err
 	}
@@ -175,9 +175,6 @@ func Run(ctx context.Context, sessions []*session.Session, options Options) (*Pr
 	}
 	if err != nil {
 		return nil, err
-	}
-	if statesPrices && len(p.Verdict) > 0 {
-		p.Warn("savings_at_list_prices", "savings are at the catalog's prices, and only the bill is at those that the config file states")
 	}
 	return p, nil
 }

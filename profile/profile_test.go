@@ -231,3 +231,17 @@ func TestARouteStatesThePricesOfItsOwnModel(t *testing.T) {
 		t.Error(warnings)
 	}
 }
+
+func TestARoutesPricesHoldInTheSavingsToo(t *testing.T) {
+	s := threeCalls()
+	s.Format = "claude-code"
+	half := simulator.Spec{Window: 64_000, Prices: simulator.PriceSpec{Input: new(1.5), Output: new(7.5)}}
+	p, err := Run(t.Context(), []*session.Session{s}, Options{Routes: []simulator.Spec{half}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	const listed = (11_000+4500+16_000)*write + 11_000*read + 700*output
+	same(t, p.CostUSD, listed/2)
+	same(t, p.Advice[0].RecordedUSD, listed/2)
+	same(t, len(s.Prices), 0)
+}

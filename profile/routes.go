@@ -1,75 +1,62 @@
 package profile
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
-	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/catalog"
-	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/simulator"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
-// routes has the route on which each session is priced. stated is set if any has prices of its own.
-func (o *Options) routes(prepared *bench.Prepared) (routes []simulator.Spec, stated bool, err error) {
-	routes = make([]simulator.Spec, len(prepared.Inputs))
-	for i, input := range prepared.Inputs {
-		if routes[i], err = o.pricedRoute(input.Recording); err != nil {
-			return nil, false, err
-		}
-		stated = stated || routes[i].Prices != (simulator.PriceSpec{})
-		if o.Window > 0 {
-			routes[i] = routes[i].WithWindow(o.Window)
+// priced returns the sessions with the prices that the routes state, so that the bill and the savings both have them.
+func priced(sessions []*session.Session, routes []simulator.Spec) ([]*session.Session, error) {
+	routes = slices.DeleteFunc(slices.Clone(routes), func(r simulator.Spec) bool { return r.Prices == simulator.PriceSpec{} })
+	if len(routes) == 0 {
+		return sessions, nil
+	}
+	sessions = slices.Clone(sessions)
+	for i, original := range sessions {
+		s := new(*original)
+		sessions[i], s.Prices = s, map[string]simulator.PriceSpec{}
+		maps.Copy(s.Prices, original.Prices)
+		models := s.Models()
+		for _, model := range models {
+			route, err := routeOf(s, model, routes)
+			if err != nil {
+				return nil, err
+			}
+			key := catalog.PriceKey(model)
+			s.Prices[key] = route.Prices.Over(s.Prices[key])
+			if len(models) == 1 && route.Model != "" && !simulator.Listed(model) {
+				s.Window = cmp.Or(s.Window, route.Window)
+			}
 		}
 	}
-	return routes, stated, nil
+	return sessions, nil
 }
 
-// pricedRoute is the first route with prices that names the session's main model, or else the first that names none.
-// Without either, the session is on its own models at the catalog's prices.
-func (o *Options) pricedRoute(s *routed.Recording) (simulator.Spec, error) {
-	main := s.MainModel()
+// routeOf is the first route that names a model of a session, or else the first that names none, or else the zero one.
+func routeOf(s *session.Session, model string, routes []simulator.Spec) (simulator.Spec, error) {
 	var own, general []simulator.Spec
-	for _, r := range o.Routes {
-		switch {
-		case r.Prices == (simulator.PriceSpec{}):
+	for _, r := range routes {
+		switch logged := s.PrivateModels[model]; {
 		case r.Model == "":
 			general = append(general, r)
-		case isNameOf(r.Model, main, s.PrivateModels[main]):
+		case catalog.PriceKey(r.Model) == catalog.PriceKey(model), strings.EqualFold(r.Model, logged):
+			return r, nil
+		case logged == "" && catalog.PublicName(r.Model) == model: // a trace lacks the private name
 			own = append(own, r)
 		}
 	}
-	if len(own) == 0 {
-		return append(general, simulator.Spec{})[0], nil
-	}
-	route := own[0]
-	if catalogName(route.Model) == main {
-		return route, nil
-	}
 	for _, other := range own {
-		if !strings.EqualFold(other.Model, route.Model) && other.Prices != route.Prices {
-			return route, fmt.Errorf("session %s names its model only as %s, which could be %s or %s: profile its log, or keep one of those routes",
-				s.ID, main, route.Model, other.Model)
+		if !strings.EqualFold(other.Model, own[0].Model) {
+			return other, fmt.Errorf("session %s names its model only as %s, which could be %s or %s: profile its log, or keep one of those routes",
+				s.ID, model, own[0].Model, other.Model)
 		}
 	}
-	route.Model = main // the route must go by the name that the calls have
-	return route, nil
-}
-
-// isNameOf reports whether a route's model is the main one of a session. logged is that one's private name, which a trace lacks.
-func isNameOf(model, main, logged string) bool {
-	if catalogName(model) == main {
-		return true
-	}
-	if logged != "" {
-		return strings.EqualFold(model, logged)
-	}
-	return catalog.PublicName(model) == main
-}
-
-func catalogName(model string) string {
-	if m, listed := catalog.Lookup(model); listed {
-		return m.Name
-	}
-	return model
+	return append(slices.Concat(own, general), simulator.Spec{})[0], nil
 }

@@ -145,6 +145,15 @@ type PriceSpec struct {
 	TierOutput *float64 `json:"tier_output,omitempty" yaml:"tier_output,omitempty"`
 }
 
+// Over fills in what s does not state from another spec.
+func (s PriceSpec) Over(base PriceSpec) PriceSpec {
+	return PriceSpec{
+		cmp.Or(s.Input, base.Input), cmp.Or(s.Output, base.Output),
+		cmp.Or(s.CacheRead, base.CacheRead), cmp.Or(s.CacheWrite, base.CacheWrite), cmp.Or(s.CacheWriteLong, base.CacheWriteLong),
+		cmp.Or(s.TierAbove, base.TierAbove), cmp.Or(s.TierInput, base.TierInput), cmp.Or(s.TierOutput, base.TierOutput),
+	}
+}
+
 // PriceKey is the name under which a model's stated prices are filed, however the model is spelled.
 func PriceKey(name string) string {
 	model, _ := Lookup(name)

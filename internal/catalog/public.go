@@ -89,7 +89,7 @@ func isPublicWord(word string) bool {
 // otherWords stand in the public names of models that the table does not have, and in the names that logs and ctxbench give.
 const otherWords = `private synthetic unknown default model models base chat instruct it text vision exp experimental
 	sonnet opus haiku opusplan converse ai moonshot fp bf int awq gptq mlx lmstudio llamacpp phi mixtral devstral
-	codellama starcoder distill turbo high medium low xhigh minimal reasoning non`
+	codellama starcoder distill turbo high medium low xhigh minimal reasoning non review`
 
 // commonWords covers most logs without a pass over the whole table.
 var commonWords = sync.OnceValue(func() map[string]bool {

@@ -247,6 +247,16 @@ func (s *Session) KnowsTurns() bool {
 	return s.Has.Text || s.Has.Triggers || slices.ContainsFunc(s.Messages, func(m Message) bool { return m.Role == estimator.Tool })
 }
 
+// Models lists the models of the calls, in the order of their first use.
+func (s *Session) Models() (models []string) {
+	for i := range s.Calls {
+		if model := s.Calls[i].Model; !slices.Contains(models, model) {
+			models = append(models, model)
+		}
+	}
+	return models
+}
+
 // OmitsUsage reports whether the log left out usage that the provider will have reported.
 // Any other call with no usage is one for which the agent got none either.
 func (s *Session) OmitsUsage() bool { return !s.Has.Usage && s.Traits.UsageOptional }

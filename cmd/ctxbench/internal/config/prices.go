@@ -46,7 +46,7 @@ func (c *Config) Price(sessions []*session.Session) (unknown []string) {
 	}
 	for _, s := range sessions {
 		s.Prices = maps.Clone(c.Prices)
-		for _, model := range modelsOf(s) {
+		for _, model := range s.Models() {
 			used[catalog.PriceKey(model)] = true
 		}
 		for hidden, logged := range s.PrivateModels {
@@ -73,14 +73,14 @@ func (c *Config) FoldPriceRoutes(sessions []*session.Session) (folded bool) {
 			return false
 		}
 		prices[key] = route.Prices
-		known = known || listed || slices.ContainsFunc(sessions, func(s *session.Session) bool { return slices.ContainsFunc(modelsOf(s), route.names(s)) })
+		known = known || listed || slices.ContainsFunc(sessions, func(s *session.Session) bool { return slices.ContainsFunc(s.Models(), route.names(s)) })
 	}
 	if !known { // the logs are borrowed, to try models that they never ran on
 		return false
 	}
 	for _, route := range c.Routes {
 		for _, s := range sessions {
-			if models := modelsOf(s); s.Window == 0 && len(models) == 1 && route.names(s)(models[0]) {
+			if models := s.Models(); s.Window == 0 && len(models) == 1 && route.names(s)(models[0]) {
 				s.Window = route.Window
 			}
 		}
@@ -95,14 +95,4 @@ func (r *Route) names(s *session.Session) func(model string) bool {
 	return func(model string) bool {
 		return strings.EqualFold(r.Model, model) || strings.EqualFold(r.Model, s.PrivateModels[model])
 	}
-}
-
-// modelsOf lists the models of a session's calls.
-func modelsOf(s *session.Session) (models []string) {
-	for i := range s.Calls {
-		if model := s.Calls[i].Model; !slices.Contains(models, model) {
-			models = append(models, model)
-		}
-	}
-	return models
 }
