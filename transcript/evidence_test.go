@@ -31,9 +31,37 @@ func TestBlocksOfUnknownTypesWeighTheirText(t *testing.T) {
 	logtest.WantSame(t, "bytes", logtest.SessionIn(t, block, logtest.ChatText("assistant", "ok")).Messages[0].Bytes, 2000)
 }
 
-func TestUnknownRecordsWithUsageAreReported(t *testing.T) {
-	p := logtest.NewPiScript("s").Turns(1, 1).Record(logtest.Fields{"type": "oracle", "bill": logtest.Fields{"input_tokens": 900}})
-	logtest.WantSame(t, "skips", logtest.SkipsOf(logtest.InputOf(t, "log", p.String())), []string{"log:4 bad-line"})
+func TestUsageInARecordOfAnUnknownType(t *testing.T) {
+	// The turns have prompts of 2,000, 4,000 and so on.
+	with := func(key string, prompt int) string {
+		p := logtest.NewPiScript("s").Turns(1, 5)
+		for range 30 {
+			p.Record(logtest.Fields{"type": "oracle"})
+		}
+		return p.Record(logtest.Fields{"type": "oracle", key: logtest.Fields{"input_tokens": prompt}}).String()
+	}
+	logtest.WantRefusal(t, with("bill", 900), "resembles pi", "line 42", "input_tokens", "unknown type oracle")
+	logtest.WantSame(t, "skips for a copy of a call's usage", logtest.SkipsOf(logtest.InputOf(t, "log", with("bill", 4000))), nil)
+	for _, key := range []string{"totalUsage", "result"} {
+		logtest.WantSame(t, "skips for "+key, logtest.SkipsOf(logtest.InputOf(t, "log", with(key, 900))), []string{"log:42 bad-line"})
+	}
+}
+
+func TestUsageInAPartOfAnUnknownType(t *testing.T) {
+	const usage = `"usage":{"input_tokens":777}`
+	for name, place := range map[string][2]string{
+		"opencode-2.json":    {`"messages": [`, `{"type":"oracle",%s},`},
+		"gemini-cli.json":    {`"messages": [`, `{"type":"oracle",%s},`},
+		"openhands-sdk.json": {`"history": [`, `{"id":"o","source":"agent","kind":"OracleEvent",%s},`},
+		"atif.json":          {`"steps": [`, `{"source":"oracle",%s},`},
+	} {
+		sample := logtest.Sample(t, name)
+		with := func(member string) string {
+			return strings.Replace(sample, place[0], place[0]+fmt.Sprintf(place[1], member), 1)
+		}
+		logtest.WantRefusal(t, with(usage), "input_tokens", "unknown type")
+		logtest.WantSame(t, name+" with no usage there", len(logtest.SessionIn(t, with(`"n":1`)).Calls), 4)
+	}
 }
 
 func TestStreamOfTwoFormatsIsReadWholeOrRefused(t *testing.T) {

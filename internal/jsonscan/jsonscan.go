@@ -33,22 +33,6 @@ func marks(data []byte) iter.Seq2[int, int] {
 	}
 }
 
-// Strings yields each string of data, keys included, as it is spelled between its quotes.
-func Strings(data []byte) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for i := 0; i < len(data); i++ {
-			if data[i] != '"' {
-				continue
-			}
-			start := i + 1
-			i = stringEnd(data, i)
-			if !yield(data[start:i]) {
-				return
-			}
-		}
-	}
-}
-
 // Members yields the values of data in order, each as it is spelled and with its key, which is empty in an array.
 // An object or array is yielded as its opening bracket, then its members, and then its closing bracket.
 func Members(data []byte) iter.Seq2[[]byte, []byte] {
@@ -146,6 +130,22 @@ func LastObjectStart(data []byte) int {
 			if depth == 0 {
 				return i
 			}
+		}
+	}
+	return -1
+}
+
+// MemberStart is the offset of the value that the object in data has for a key, or -1. It reads nothing past the start of that value.
+func MemberStart(data []byte, key string) int {
+	const space = " \t\r\n"
+	quoted := []byte(`"` + key + `"`)
+	for i, depth := range marks(data) {
+		if depth != 1 || data[i] != '{' && data[i] != ',' {
+			continue
+		}
+		rest, isKey := bytes.CutPrefix(bytes.TrimLeft(data[i+1:], space), quoted)
+		if value := bytes.TrimLeft(rest, space+":"); isKey && len(value) > 0 {
+			return len(data) - len(value)
 		}
 	}
 	return -1

@@ -2,9 +2,11 @@ package build
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -18,6 +20,8 @@ type taken struct {
 	usage     []usageOnLine
 	// unbilledRequest is set when a request had no usage.
 	unbilledRequest bool
+	// earlierDrafts counts those of the sessions that have been checked already.
+	earlierDrafts int
 }
 
 // hasGap reports whether a call has no count of its prompt, or of the part that was not cached.
@@ -82,6 +86,7 @@ func (src *Source) takeCall(reply *Entry) {
 
 // TakeRequest notes a call that gets its place in a builder only after the file has been read.
 func (src *Source) TakeRequest(c Call) {
+	src.takeUsage(c.Usage)
 	src.taken.unbilledRequest = src.taken.unbilledRequest || c.Usage.Prompt == 0
 }
 
@@ -90,11 +95,38 @@ func (src *Source) TakeRequest(c Call) {
 // It knows no format: it compares the numbers in the raw records with those that the reader took. Logs also hold running
 // totals and the usage of other sessions, so a count that is left over is a fault only where the reading has a gap for it.
 func (src *Source) checkCounts() error {
+	if err := src.unusedCount(); err != nil {
+		return src.resembles(err)
+	}
+	return nil
+}
+
+// resembles is the refusal of a file that would be misread.
+func (src *Source) resembles(cause error) error {
+	return fmt.Errorf("it resembles %s, but %w: %s", src.Format.Name, cause, exportAdvice)
+}
+
+// CheckSession checks the counts of one session of a store, which has just been finished, as those of a file are checked.
+// If it would be misread, it is left out, and the other sessions stay.
+func (src *Source) CheckSession() {
+	if err := src.unusedCount(); err != nil {
+		src.drafts = src.drafts[:src.taken.earlierDrafts]
+		src.implausible = append(src.implausible, err)
+	}
+	src.Evidence.Reset()
+	src.taken = taken{earlierDrafts: len(src.drafts)}
+}
+
+func (src *Source) unusedCount() error {
 	counts, hasGap := src.Evidence.Counts, src.taken.hasGap()
 	var left *input.TokenCount
 	fault := usageElsewhere
 	if src.Evidence.TookUsage {
-		left, fault = indexUsage(src.taken.usage, counts).leftOver(counts, hasGap, src.Skips)
+		x := indexUsage(src.taken.usage, counts)
+		if err := src.checkUnknown(x, src.UnknownTypes); err != nil {
+			return err
+		}
+		left, fault = x.leftOver(counts, hasGap, src.Skips)
 	} else if i := slices.IndexFunc(counts, func(c input.TokenCount) bool { return c.Kind == input.PromptTokens }); i >= 0 {
 		left = &counts[i]
 	} else if i := slices.IndexFunc(counts, func(c input.TokenCount) bool { return !c.Payload }); i >= 0 && hasGap {
@@ -103,7 +135,33 @@ func (src *Source) checkCounts() error {
 	if left == nil {
 		return nil
 	}
-	return fmt.Errorf("it resembles %s, but line %d has usage (%q) %s: %s", src.Format.Name, left.Line, left.Key(), fault, exportAdvice)
+	return leftOverError(left, fault)
+}
+
+func leftOverError(c *input.TokenCount, fault string) error {
+	if c.Line == 0 {
+		return fmt.Errorf("a row has usage (%q) %s", c.Key(), fault)
+	}
+	return fmt.Errorf("line %d has usage (%q) %s", c.Line, c.Key(), fault)
+}
+
+// checkUnknown is an error if a record of an unknown type counts a prompt that no call has, since the totals would lack it.
+// A count that calls itself a total, or that a tool returned, is most likely no request of this session, and is only reported.
+func (src *Source) checkUnknown(x *usageIndex, unknownTypes map[string]int) error {
+	for _, name := range slices.Sorted(maps.Keys(unknownTypes)) {
+		stated, reported := input.StatedType(name), false
+		for _, c := range src.Evidence.Counts {
+			switch {
+			case c.Kind != input.PromptTokens || !slices.Contains(c.Types, stated) || len(x.having(c)) > 0:
+			case !c.Sum && !c.Payload:
+				return leftOverError(&c, "in a record of the unknown type "+name)
+			case !reported:
+				src.Skip(skips.BadLine, c.Line, fmt.Sprintf("records of the unknown type %s hold usage, which is not counted", name))
+				reported = true
+			}
+		}
+	}
+	return nil
 }
 
 // What is wrong with a count that is left over.
@@ -117,8 +175,9 @@ const (
 func checkJoined(sources []*Source) {
 	var usage []usageOnLine
 	var counts []input.TokenCount
-	hasGap := false
+	hasGap, unknownTypes := false, map[string]int{}
 	for _, src := range sources {
+		maps.Copy(unknownTypes, src.UnknownTypes)
 		usage = append(usage, src.taken.usage...)
 		counts = append(counts, src.Evidence.Counts...)
 		hasGap = hasGap || src.taken.hasGap()
@@ -129,6 +188,11 @@ func checkJoined(sources []*Source) {
 		if src.Evidence.TookUsage || hasGap && !slices.ContainsFunc(src.Evidence.Counts, isUsed) {
 			if err := src.checkCounts(); err != nil {
 				src.Refuse(err)
+			}
+		} else if err := src.checkUnknown(all, unknownTypes); err != nil {
+			// Its conversation spans files, and what the others hold would be only a part of it.
+			for _, other := range sources {
+				other.Refuse(other.resembles(err))
 			}
 		}
 		src.endChecks()
@@ -202,16 +266,17 @@ type usageIndex struct {
 	byValue map[countValue][]*usageOnLine
 }
 
-type countValue struct {
-	kind  input.CountKind
-	value int
-}
+// countValue has no padding and fits in a word, which makes it a fast key.
+type countValue struct{ kind, value int32 }
 
 func indexUsage(usage []usageOnLine, counts []input.TokenCount) *usageIndex {
 	x := &usageIndex{byLine: map[int][]*usageOnLine{}, byValue: map[countValue][]*usageOnLine{}}
+	if len(counts) == 0 {
+		return x
+	}
 	for _, c := range counts {
 		x.byLine[c.Line] = nil
-		x.byValue[countValue{c.Kind, c.Value}] = nil
+		x.byValue[countValue{int32(c.Kind), int32(c.Value)}] = nil
 	}
 	for i := range usage {
 		u := &usage[i]
@@ -223,7 +288,7 @@ func indexUsage(usage []usageOnLine, counts []input.TokenCount) *usageIndex {
 		for kind := input.PromptTokens; kind < input.OtherTokens; kind++ {
 			for _, value := range u.readings(kind) {
 				if value > 0 {
-					addIfWanted(x.byValue, countValue{kind, int(value)}, u)
+					addIfWanted(x.byValue, countValue{int32(kind), value}, u)
 				}
 			}
 		}
@@ -239,7 +304,7 @@ func addIfWanted[K comparable](index map[K][]*usageOnLine, key K, u *usageOnLine
 
 // having lists the usage that has the value of a count.
 func (x *usageIndex) having(c input.TokenCount) []*usageOnLine {
-	return x.byValue[countValue{c.Kind, c.Value}]
+	return x.byValue[countValue{int32(c.Kind), int32(c.Value)}]
 }
 
 // near lists the usage that was taken from a line, or else all.

@@ -73,7 +73,7 @@ func (d *draft) checkPlausible() error {
 func (src *Source) reportImplausible() {
 	for _, err := range src.implausible {
 		if len(src.drafts) == 0 {
-			src.Refuse(fmt.Errorf("it resembles %s, but %w: %s", src.Format.Name, err, exportAdvice))
+			src.Refuse(src.resembles(err))
 		}
 		src.Skip(skips.BadLine, 0, "a session is left out, since "+err.Error())
 	}

@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -16,6 +17,26 @@ type UsageCall struct {
 	Failed    bool
 	// After is the compaction that the log records before the call, if any.
 	After *Compaction
+	// Summarizes is set for a request that wrote a summary. It is a compaction, and no call.
+	Summarizes bool
+}
+
+// withSummariesPlaced makes each summary request the compaction before the next call, or else after the last.
+func withSummariesPlaced(requests []UsageCall) []UsageCall {
+	calls := requests[:0]
+	var pending *Compaction
+	for _, c := range requests {
+		if c.Summarizes {
+			pending = &Compaction{Summarizer: c.Usage, Model: c.Model}
+			continue
+		}
+		c.After, pending = cmp.Or(pending, c.After), nil
+		calls = append(calls, c)
+	}
+	if n := len(calls); pending != nil && n > 0 {
+		calls[n-1].Rewrite, calls[n-1].RewriteFollows = pending, true
+	}
+	return calls
 }
 
 // FellFar reports whether a prompt fell as it does in a compaction, which leaves well under half of it in every
@@ -30,7 +51,7 @@ func FellFar(before, after int) bool {
 // A prompt that falls far marks a compaction, unless it belongs to something else under the same name:
 // a title, a check, a subagent. One such call is billed as a side call, and a run of them is a session of its own.
 func (b *Builder) FinishFromUsage(calls []UsageCall) {
-	if len(calls) == 0 {
+	if calls = withSummariesPlaced(calls); len(calls) == 0 {
 		return
 	}
 	b.textless = true

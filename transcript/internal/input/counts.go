@@ -36,6 +36,8 @@ type TokenCount struct {
 	Sum, Payload bool
 	// Billed is set when the reader took usage from the record as it came.
 	Billed bool
+	// Types has the types that the objects around it state.
+	Types []string
 }
 
 // Key is the last of its keys, if that is a name that a message may quote.
@@ -149,7 +151,13 @@ type level struct {
 	// holder is the meaning of its key, and above that of all keys down to it.
 	holder, above meaning
 	object, outer int
+	// types are those that it states, and counted is the number of counts that were found before it.
+	types   [len(typeKeys)][]byte
+	counted int
 }
+
+// typeKeys are those under which an object states its type.
+var typeKeys = [...]string{"type", "kind", "role", "source"}
 
 func (cf *countFinder) meaning(key []byte) meaning {
 	const mostKeys = 4096
@@ -168,7 +176,7 @@ func (cf *countFinder) meaning(key []byte) meaning {
 }
 
 // open is the level of a value within another. Whatever is within usage is usage too, even under a key such as "input".
-func (cf *countFinder) open(outer level, key []byte) level {
+func (cf *countFinder) open(outer *level, key []byte) level {
 	m := cf.meaning(key)
 	cf.objects++
 	inner := level{key: key, holder: m, above: outer.above | m, object: cf.objects, outer: outer.object}
@@ -191,7 +199,7 @@ func (cf *countFinder) find(counts []TokenCount, data []byte, line int, levels [
 	// attribute is the name in a pair such as {"key": name, "value": {"intValue": 12}}, as telemetry writes them.
 	var attribute []byte
 	for key, value := range jsonscan.Members(data) {
-		holder := levels[len(levels)-1]
+		holder := &levels[len(levels)-1]
 		if string(key) == "value" || string(key) == "intValue" {
 			key = attribute
 		}
@@ -200,7 +208,11 @@ func (cf *countFinder) find(counts []TokenCount, data []byte, line int, levels [
 			return counts
 		case first == '{' || first == '[':
 			levels = append(levels, cf.open(holder, key))
+			levels[len(levels)-1].counted = len(counts)
+		case first == '"' && slices.Contains(typeKeys[:], string(key)):
+			holder.types[slices.Index(typeKeys[:], string(key))] = value
 		case first == '}' || first == ']':
+			holder.giveTypes(counts[holder.counted:])
 			levels = levels[:max(1, len(levels)-1)]
 		case string(key) == "key":
 			attribute = bytes.Trim(value, `"`)
@@ -223,6 +235,15 @@ func (cf *countFinder) find(counts []TokenCount, data []byte, line int, levels [
 		}
 	}
 	return counts
+}
+
+func (l *level) giveTypes(counts []TokenCount) {
+	for i := 0; i < len(l.types) && len(counts) > 0; i++ {
+		name := strings.Trim(string(l.types[i]), `"`)
+		for j := 0; j < len(counts) && name != ""; j++ {
+			counts[j].Types = append(counts[j].Types, name)
+		}
+	}
 }
 
 // positiveCount reads a whole number, which may be in quotes. Anything else is 0.

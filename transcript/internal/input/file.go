@@ -4,6 +4,7 @@ package input
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,8 +27,6 @@ type File struct {
 	// mismatch names a field of record, the current one, that held the wrong kind of value.
 	record   []byte
 	mismatch string
-	// ignored is set when the reader knows that the current record is never sent.
-	ignored bool
 
 	// Skips lists what was left out, and UnknownTypes counts the records of types that the reader does not know.
 	Skips        []skips.Skip
@@ -49,8 +48,8 @@ type File struct {
 // IsIndented reports whether the records of the file span lines.
 func (f *File) IsIndented() bool { return f.splitter.spansLines }
 
-// Advance reports how many bytes of the file have been read, for a reader that opens it itself.
-func (f *File) Advance(bytes int64) { f.stored.advance(max(bytes, f.stored.read)) }
+// Advance reports that more bytes of the file have been read, for a reader that opens it itself.
+func (f *File) Advance(bytes int) { f.stored.advance(f.stored.read + int64(bytes)) }
 
 const (
 	// BufferBytes is how much of a file is read at once.
@@ -154,7 +153,7 @@ func (f *File) Bad(reason string) {
 // Ignore passes over a record that is never sent, whatever its fields hold.
 func (f *File) Ignore() {
 	f.mismatch = ""
-	f.ignored = true
+	f.Evidence.ignored = true
 }
 
 var typeName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z][\w./-]{0,47}$`) })
@@ -173,12 +172,14 @@ func (f *File) Unknown(recordType string) {
 		recordType = "(other)"
 	}
 	f.UnknownTypes[strings.Clone(recordType)]++
+	f.Evidence.unknown = StatedType(recordType)
 	const examined = 20 // of each type, which bounds the work
-	if f.UnknownTypes[recordType] > examined {
-		return
+	if f.UnknownTypes[recordType] <= examined {
+		f.checkFormat()
 	}
-	f.checkFormat()
-	if f.UnknownTypes[recordType] == 1 && f.holdsUsage() {
-		f.Skip(skips.BadLine, f.Line, fmt.Sprintf("records of the unknown type %s hold usage, which is not counted", recordType))
-	}
+}
+
+// StatedType is an unknown type as its record states it: a reader may put a scope before that, as in "message/hologram".
+func StatedType(recordType string) string {
+	return cmp.Or(strings.Clone(recordType[strings.LastIndexByte(recordType, '/')+1:]), recordType)
 }

@@ -22,15 +22,11 @@ func Records[T any](f *File) iter.Seq[*T] {
 		deliver := func(d *decoded[T]) bool {
 			f.record = d.data
 			f.mismatch = d.mismatch
-			f.ignored = false
-			f.Evidence.Taken = Taken{}
 			if f.isNewOpening(d.data) && len(f.openings) > 1 {
 				f.checkFormat()
 			}
-			more := yield(&d.value)
-			if !f.Evidence.Off && !f.ignored {
-				f.Evidence.add(d.record)
-			}
+			var more bool
+			f.Examine(d.data, func() { more = yield(&d.value) })
 			if f.mismatch != "" {
 				f.Bad(f.mismatch + " has a value of the wrong type")
 			}

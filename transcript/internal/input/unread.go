@@ -2,7 +2,6 @@ package input
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/jsonscan"
 )
@@ -22,6 +21,9 @@ type Evidence struct {
 	finder countFinder
 	// whole and partial count the records with usage that were examined.
 	whole, partial int
+	// ignored is set when the reader knows that the current record is never sent, and unknown is its type if the reader does not know that.
+	ignored bool
+	unknown string
 }
 
 // Taken is what a reader took from a record.
@@ -40,27 +42,43 @@ const (
 // NotUsage names the keys under which the format keeps numbers of tokens that are no usage.
 func (e *Evidence) NotUsage(keys []string) { e.finder.notUsage = keys }
 
-func (e *Evidence) add(rec record) {
+// Reset forgets the records so far.
+func (e *Evidence) Reset() { *e = Evidence{Counts: e.Counts[:0], finder: e.finder} }
+
+// Examine calls read, in which the reader takes in a record, and then notes what the record holds.
+func (f *File) Examine(data []byte, read func()) {
+	e := &f.Evidence
+	e.Taken, e.ignored, e.unknown = Taken{}, false, ""
+	read()
+	if e.Off || e.ignored && e.unknown == "" {
+		return
+	}
 	if !e.TookUsage {
 		const longerThanNames = 40
-		for text := range jsonscan.Strings(rec.data) {
-			if len(text) > longerThanNames && bytes.IndexByte(text, ' ') >= 0 {
-				e.TextBytes += len(text)
+		for _, value := range jsonscan.Members(data) {
+			if text := len(value) - len(`""`); text > longerThanNames && bytes.IndexByte(value, ' ') >= 0 {
+				e.TextBytes += text
 			}
 		}
 	}
-	if len(e.Counts) >= maxCounts || !e.isWorthExamining(rec) {
+	if e.unknown == "" && (len(e.Counts) >= maxCounts || !e.isWorthExamining(data)) {
 		return
 	}
-	from := len(e.Counts)
-	e.Counts = e.finder.find(e.Counts, rec.data, rec.line, nil)
-	for i := from; i < len(e.Counts); i++ {
-		e.Counts[i].Billed = e.Taken.Usage
+	found := e.finder.find(nil, data, f.Line, nil)
+	// A reader may have its own name for a kind of record that states no type.
+	isStated := e.unknown == "" || len(found) == 0 || bytes.Contains(data, []byte(`"`+e.unknown+`"`))
+	for i := range found {
+		found[i].Billed = e.Taken.Usage
+		if !isStated {
+			found[i].Types = append(found[i].Types, e.unknown)
+		}
 	}
+	// Records of unknown types have room of their own, so that those before them cannot fill it.
+	e.Counts = append(e.Counts, found[:min(len(found), 2*maxCounts-len(e.Counts))]...)
 }
 
 // isWorthExamining passes over most records of a sound log: its tool results, and its calls that have whole usage.
-func (e *Evidence) isWorthExamining(rec record) bool {
+func (e *Evidence) isWorthExamining(data []byte) bool {
 	switch {
 	case e.Taken.Partial:
 		e.partial++
@@ -71,12 +89,7 @@ func (e *Evidence) isWorthExamining(rec record) bool {
 	case !e.TookUsage || e.Taken.Call:
 		return true
 	}
-	return !e.Taken.Text && bytes.Contains(rec.data, []byte("ken")) // the rarest letters of "token"
-}
-
-// holdsUsage reports whether the current record counts the tokens of a prompt.
-func (f *File) holdsUsage() bool {
-	return slices.ContainsFunc(f.Evidence.finder.find(nil, f.record, f.Line, nil), func(c TokenCount) bool { return c.Kind == PromptTokens })
+	return !e.Taken.Text && bytes.Contains(data, []byte("ken")) // the rarest letters of "token"
 }
 
 // maxOpenings bounds the work on a file whose records all open differently.

@@ -144,7 +144,8 @@ func (db *DB) Each(query string, visit func(*Row), parameters ...string) error {
 	}
 	row := &Row{stmt: stmt, columns: map[string]int{}}
 	for i := range stmt.ColumnCount() {
-		row.columns[stmt.ColumnName(i)] = i
+		row.names = append(row.names, stmt.ColumnName(i))
+		row.columns[row.names[i]] = i
 	}
 	for stmt.Step() {
 		visit(row)

@@ -101,6 +101,9 @@ func readTrajectory(src *build.Source, t *trajectoryV1, subagent bool) {
 	}
 	if first != nil || a.next != "" {
 		src.Hold(a)
+		for _, path := range append([]string{unpackedPath(src.Path), a.next}, a.subagents...) {
+			src.Link(path)
+		}
 	}
 	for i := range t.Subagents {
 		readTrajectory(src, &t.Subagents[i], true)

@@ -14,6 +14,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
+	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -44,7 +45,7 @@ type modelInfo struct {
 }
 
 func (m modelInfo) name() string {
-	name := strings.Clone(cmp.Or(m.ID, m.ModelID))
+	name := cmp.Or(m.ID, m.ModelID)
 	if plain, long := strings.CutSuffix(name, ":1m"); long {
 		name = plain + "[1m]" // the catalog's spelling of the long window
 	}
@@ -52,13 +53,10 @@ func (m modelInfo) name() string {
 }
 
 type metrics struct {
-	Input      input.Count `json:"inputTokens"`
-	Output     input.Count `json:"outputTokens"`
-	CacheRead  input.Count `json:"cacheReadTokens"`
-	CacheWrite input.Count `json:"cacheWriteTokens"`
-	Cost       float64     `json:"cost"`
-	// Tokens is what a task has instead. Cached adds up reads and writes.
-	Tokens *struct {
+	chat.Counts
+	Cost float64 `json:"cost"`
+	// OfTask is what a task has instead. Cached adds up reads and writes.
+	OfTask *struct {
 		Prompt     input.Count `json:"prompt"`
 		Completion input.Count `json:"completion"`
 		Cached     input.Count `json:"cached"`
@@ -91,20 +89,18 @@ func (h *history) add(m *message) (reply *build.Entry) {
 }
 
 func (h *history) call(m *message) build.Call {
-	c := build.Call{At: cmp.Or(h.last, input.AnyTime(m.Time)), Model: m.Model.name()}
+	c := build.Call{At: cmp.Or(h.last, input.AnyTime(m.Time)), Model: m.Model.name(), Usage: m.Metrics.Tokens()}
 	if m.Time > 0 {
 		c.ID = fmt.Sprint(m.ID, m.Time)
 	}
-	u := &m.Metrics
-	c.Usage = session.Usage{Prompt: u.Input.Int(), CacheRead: u.CacheRead.Int(), CacheWrite: u.CacheWrite.Int(), Output: u.Output.Int()}
-	if t := u.Tokens; t != nil {
+	if t := m.Metrics.OfTask; t != nil {
 		c.Usage = session.Usage{Prompt: t.Prompt.Int(), Output: t.Completion.Int()}
 		if t.Prompt < t.Cached || !countsCacheAsInput(m.Model.ProviderID) {
 			c.Usage.Prompt += t.Cached.Int()
 		}
 		h.CacheUnknown = true
 	}
-	c.Usage.CostUSD = max(0, u.Cost)
+	c.Usage.CostUSD = max(0, m.Metrics.Cost)
 	return c
 }
 

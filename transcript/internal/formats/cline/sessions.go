@@ -91,16 +91,16 @@ func (f *sessionFile) compaction(stem string) *heldSession {
 	if i := slices.IndexFunc(f.Messages, func(m message) bool { return m.isSummary() }); i >= 0 {
 		h.compaction = &build.Compaction{SummaryBytes: len(content.FirstText(f.Messages[i].Content))}
 		if i+1 < len(f.Messages) {
-			h.keptID = strings.Clone(f.Messages[i+1].ID)
+			h.keptID = f.Messages[i+1].ID
 		}
 	}
 	return h
 }
 
 func (f *sessionFile) conversation(src *build.Source, stem string) *heldSession {
-	h := &heldSession{stem: stem, Builder: src.NewBuilder(strings.Clone(f.SessionID)), byID: map[string]*build.Entry{}}
+	h := &heldSession{stem: stem, Builder: src.NewBuilder(f.SessionID), byID: map[string]*build.Entry{}}
 	h.Subagent = f.Agent != "" && f.Agent != "lead"
-	h.AgentVersion = strings.Clone(f.Origin.Version)
+	h.AgentVersion = f.Origin.Version
 	h.MayCopy = true
 	created, _, _ := strings.Cut(f.SessionID, "_") // an id opens with the time at which it was made
 	h.Started = input.AnyTime(input.AnyNumber(created))
@@ -112,7 +112,7 @@ func (f *sessionFile) conversation(src *build.Source, stem string) *heldSession 
 		h.entriesBefore = append(h.entriesBefore, before)
 		history.add(m)
 		if before < len(h.Entries) {
-			h.byID[strings.Clone(m.ID)] = h.Entries[before]
+			h.byID[m.ID] = h.Entries[before]
 		}
 	}
 	return h

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/ctxbench/ctxbench/internal/skips"
@@ -75,9 +74,7 @@ func readTask(src *build.Source) error {
 			}
 			t.ui.add(r)
 		case r.Models != nil:
-			for _, m := range r.Models {
-				t.models = append(t.models, modelChange{m.Time, strings.Clone(m.ID), strings.Clone(m.Provider)})
-			}
+			t.models = append(t.models, r.Models...)
 		default:
 			src.Unknown(r.Type)
 		}

@@ -65,7 +65,7 @@ func (t *timeline) add(r *taskRecord) {
 	}
 	last := t.requests[len(t.requests)-1]
 	if r.Deleted != nil && !slices.Equal(r.Deleted, t.deleted) {
-		t.deleted = slices.Clone(r.Deleted)
+		t.deleted = r.Deleted
 		last.cut = true
 	}
 	if r.Ask == "condense" || r.Say == "tool" && strings.HasPrefix(r.Text, `{"tool":"summarizeTask"`) {
@@ -82,12 +82,10 @@ func (t *timeline) add(r *taskRecord) {
 	call := build.Call{ID: fmt.Sprint(r.Time), At: input.AnyTime(r.Time), Usage: info.usage()}
 	switch r.Say {
 	case "api_req_started":
-		added := &request{UsageCall: build.UsageCall{Call: call, AfterTool: isResult(info.Request), Failed: info.CancelReason != ""}}
-		added.model = modelInfo{ModelID: strings.Clone(r.Model.ModelID), ProviderID: strings.Clone(r.Model.ProviderID)}
-		if r.Index != nil {
-			added.index = new(*r.Index)
-		}
-		t.requests = append(t.requests, added)
+		t.requests = append(t.requests, &request{
+			UsageCall: build.UsageCall{Call: call, AfterTool: isResult(info.Request), Failed: info.CancelReason != ""},
+			index:     r.Index, model: modelInfo{ModelID: r.Model.ModelID, ProviderID: r.Model.ProviderID},
+		})
 	case "api_req_finished":
 		last.Usage = call.Usage
 	default:

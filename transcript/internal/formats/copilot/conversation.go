@@ -116,20 +116,20 @@ func (c *conversation) startCall(id string, prompt int, logged time.Time) {
 	if prompt < c.lastPrompt || prompt == 0 {
 		c.placeCompaction()
 	}
-	c.reply = c.Reply(build.Call{ID: strings.Clone(id), At: cmp.Or(c.turnStart, logged), Model: c.model})
+	c.reply = c.Reply(build.Call{ID: id, At: cmp.Or(c.turnStart, logged), Model: c.model})
 	c.reply.Unsent = true
 	c.turnStart = time.Time{}
 }
 
 func (c *conversation) addUsage(u *usage, logged time.Time) {
-	if u.Input == 0 && u.Output+u.CacheRead+u.CacheWrite > 0 || *u == (usage{}) {
+	if u.Input == 0 && (u.Tokens() != session.Usage{} || u.Model+u.CallID+u.Purpose+u.ParentCall == "") {
 		c.Src.Bad("a usage record has no inputTokens where that format keeps them")
 	}
 	switch u.Purpose {
 	case "conversation-compaction":
-		c.started.Summarizer = u.usage()
+		c.started.Summarizer = u.Tokens()
 	case "", "conversation-agent", "conversation-subagent", "conversation-user":
-		if c.reply != nil && c.reply.Call.ID == u.CallID && c.reply.Call.Usage == u.usage() {
+		if c.reply != nil && c.reply.Call.ID == u.CallID && c.reply.Call.Usage == u.Tokens() {
 			return
 		}
 		if c.reply == nil || c.reply.Call.Usage.Prompt > 0 {
@@ -138,14 +138,14 @@ func (c *conversation) addUsage(u *usage, logged time.Time) {
 		bill(c.reply, u)
 		c.lastPrompt = u.Input.Int()
 	default:
-		c.Side(session.OtherSide, build.Call{At: logged, Model: strings.Clone(u.Model), Usage: u.usage()})
+		c.Side(session.OtherSide, build.Call{At: logged, Model: u.Model, Usage: u.Tokens()})
 	}
 }
 
 func bill(reply *build.Entry, u *usage) {
 	call := *reply.Call
-	call.Model = cmp.Or(strings.Clone(u.Model), call.Model)
-	call.Usage = u.usage()
+	call.Model = cmp.Or(u.Model, call.Model)
+	call.Usage = u.Tokens()
 	call.Reasoning = u.Reasoning.Int()
 	reply.SetCall(call)
 }
@@ -159,12 +159,12 @@ func (c *conversation) addReply(d *data, logged time.Time) {
 	}
 	if c.reply.Unsent {
 		c.reply.Unsent = false
-		c.reply.Call.ID = cmp.Or(strings.Clone(d.CallID), c.reply.Call.ID)
+		c.reply.Call.ID = cmp.Or(d.CallID, c.reply.Call.ID)
 		c.replies = append(c.replies, loggedReply{Entry: c.reply, at: logged})
 	}
 	last := &c.replies[len(c.replies)-1]
 	last.output = max(last.output, d.OutputTokens.Int())
-	c.reply.Call.Model = cmp.Or(strings.Clone(d.Model), c.reply.Call.Model)
+	c.reply.Call.Model = cmp.Or(d.Model, c.reply.Call.Model)
 	if d.Reasoning != "" || d.Opaque != "" {
 		c.reply.Reasoning(d.Reasoning)
 	}
@@ -177,13 +177,13 @@ func (c *conversation) addReply(d *data, logged time.Time) {
 func (c *conversation) addCompaction(d *data, timestamp string) {
 	done, startedAt := c.started, c.startedAt
 	c.started, c.startedAt = build.Compaction{}, 0
-	done.Summarizer = cmp.Or(d.Summarizer.usage(), done.Summarizer)
-	done.Model = strings.Clone(d.Summarizer.Model)
+	done.Summarizer = cmp.Or(d.Summarizer.Tokens(), done.Summarizer)
+	done.Model = d.Summarizer.Model
 	if d.Success != nil && !*d.Success {
 		c.Side(session.OtherSide, build.Call{At: input.ParseTime(timestamp), Model: done.Model, Usage: done.Summarizer})
 		return
 	}
-	done.ID = strings.Clone(timestamp)
+	done.ID = timestamp
 	done.SummaryBytes = len(d.Summary)
 	done.Manual = d.Trigger == "manual"
 	done.Automatic = d.Trigger != "" && !done.Manual

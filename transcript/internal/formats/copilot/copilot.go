@@ -18,6 +18,7 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
+	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -99,19 +100,12 @@ type data struct {
 }
 
 type usage struct {
+	chat.Counts
 	Model      string      `json:"model"`
-	Input      input.Count `json:"inputTokens"`
-	Output     input.Count `json:"outputTokens"`
-	CacheRead  input.Count `json:"cacheReadTokens"`
-	CacheWrite input.Count `json:"cacheWriteTokens"`
 	Reasoning  input.Count `json:"reasoningTokens"`
 	CallID     string      `json:"apiCallId"`
 	Purpose    string      `json:"interactionType"`
 	ParentCall string      `json:"parentToolCallId"`
-}
-
-func (u *usage) usage() session.Usage {
-	return session.Usage{Prompt: u.Input.Int(), CacheRead: u.CacheRead.Int(), CacheWrite: u.CacheWrite.Int(), Output: u.Output.Int()}
 }
 
 // log is one session: its own conversation first, and then those of its subagents.
@@ -136,7 +130,7 @@ func read(src *build.Source) error {
 		seen[key] = true
 		if l == nil || e.Type == "session.start" {
 			l.end()
-			l = &log{src: src, id: strings.Clone(e.Data.SessionID), byAgent: map[string]*conversation{}}
+			l = &log{src: src, id: e.Data.SessionID, byAgent: map[string]*conversation{}}
 			l.conversation("").Midway = e.Type != "session.start"
 			src.Hold(l)
 			src.Link(l.id)
@@ -169,7 +163,7 @@ func (l *log) conversation(agent string) *conversation {
 		c.AgentVersion = main.AgentVersion
 		c.Started = main.Started
 	}
-	l.byAgent[strings.Clone(agent)] = c
+	l.byAgent[agent] = c
 	l.conversations = append(l.conversations, c)
 	return c
 }
@@ -188,10 +182,10 @@ func (l *log) add(e *event) {
 	case "session.start":
 		c.AgentVersion = d.Version
 		c.Started = input.ParseTime(e.Timestamp)
-		c.model = strings.Clone(d.SelectedModel)
+		c.model = d.SelectedModel
 		c.WorkingDirectory(d.Context.Cwd)
 	case "session.model_change":
-		c.model = strings.Clone(d.NewModel)
+		c.model = d.NewModel
 	case "session.shutdown":
 		l.toolTokens = max(l.toolTokens, d.ToolTokens.Int())
 		l.src.Ignore()

@@ -36,7 +36,7 @@ type ledgerRow struct {
 }
 
 func (r *ledgerRow) call() build.Call {
-	c := build.Call{Model: r.Model, Usage: r.usage.usage(), Reasoning: r.Reasoning.Int()}
+	c := build.Call{Model: r.Model, Usage: r.Tokens(), Reasoning: r.Reasoning.Int()}
 	if !r.at.IsZero() {
 		c.At = r.at.Add(-r.duration)
 	}
@@ -45,23 +45,23 @@ func (r *ledgerRow) call() build.Call {
 
 func readStore(src *build.Source, db *sqlite.DB) error {
 	var l *ledger
+	var rows sqlite.Rows
 	return db.Each("SELECT * FROM assistant_usage_events ORDER BY session_id, rowid", func(row *sqlite.Row) {
 		if id := row.Text("session_id"); l == nil || id != l.id {
 			l = &ledger{src: src, id: id}
 			src.Hold(l)
 			src.Link(id)
 		}
-		if row.Count("input_tokens") <= 0 {
-			return
-		}
-		l.rows = append(l.rows, ledgerRow{
-			usage: usage{
-				Model: row.Text("model"), Input: row.Count("input_tokens"), Output: row.Count("output_tokens"),
-				CacheRead: row.Count("cache_read_tokens"), CacheWrite: row.Count("cache_write_tokens"), Reasoning: row.Count("reasoning_tokens"),
-			},
+		r := ledgerRow{
+			usage: usage{Counts: row.Counts(), Model: row.Text("model"), Reasoning: row.Count("reasoning_tokens")},
 			agent: row.Text("agent_id") + row.Text("parent_tool_call_id"), initiator: row.Text("initiator"),
 			at: input.ParseTime(row.Text("created_at")), duration: input.FromMilliseconds(row.Number("duration_ms")),
-		})
+		}
+		rows.Add("usage", row, nil, nil)
+		rows.Read(src, func() { src.TakeRequest(r.call()) })
+		if r.Input > 0 {
+			l.rows = append(l.rows, r)
+		}
 	})
 }
 
@@ -151,19 +151,9 @@ func (l *ledger) finish() {
 		b := l.src.NewBuilder(l.id + rows[0].agent)
 		b.Subagent = rows[0].agent != ""
 		var calls []build.UsageCall
-		var after *build.Compaction
 		for _, row := range rows {
-			if row.initiator == "compaction" {
-				after = &build.Compaction{Summarizer: row.usage.usage(), Model: row.Model}
-				continue
-			}
 			b.KnowsTriggers = b.KnowsTriggers || row.initiator == "user"
-			calls = append(calls, build.UsageCall{Call: row.call(), AfterTool: row.initiator == "agent", After: after})
-			after = nil
-		}
-		if after != nil && len(calls) > 0 {
-			last := &calls[len(calls)-1]
-			last.Rewrite, last.RewriteFollows = after, true
+			calls = append(calls, build.UsageCall{Call: row.call(), AfterTool: row.initiator == "agent", Summarizes: row.initiator == "compaction"})
 		}
 		b.FinishFromUsage(calls)
 	}

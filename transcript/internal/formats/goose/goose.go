@@ -22,6 +22,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
+	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -74,19 +75,15 @@ type message struct {
 }
 
 type usage struct {
-	Input      input.Count  `json:"inputTokens"`
-	Output     input.Count  `json:"outputTokens"`
-	CacheRead  *input.Count `json:"cacheReadTokens"`
-	CacheWrite input.Count  `json:"cacheWriteTokens"`
-	Cost       float64      `json:"cost"`
-	ElapsedMS  float64      `json:"elapsedMs"`
+	chat.Counts
+	Cost      float64 `json:"cost"`
+	ElapsedMS float64 `json:"elapsedMs"`
 }
 
-func (u usage) usage() session.Usage {
-	return session.Usage{
-		Prompt: u.Input.Int(), CacheRead: input.OrZero(u.CacheRead).Int(), CacheWrite: u.CacheWrite.Int(), Output: u.Output.Int(),
-		CostUSD: max(0, u.Cost),
-	}
+func (u usage) billed() session.Usage {
+	billed := u.Tokens()
+	billed.CostUSD = max(0, u.Cost)
+	return billed
 }
 
 func hidden(visible *bool) bool { return visible != nil && !*visible }
@@ -165,7 +162,7 @@ func (e *export) add(src *build.Source) {
 		switch m := &e.Messages[i]; {
 		case i+1 < len(e.Messages) && e.Messages[i+1].isContinuation():
 			c.Compacted(build.Compaction{
-				ID: fmt.Sprint(m.Created), SummaryBytes: len(m.text()), Summarizer: m.Meta.Usage.usage(),
+				ID: fmt.Sprint(m.Created), SummaryBytes: len(m.text()), Summarizer: m.Meta.Usage.billed(),
 				Manual: strings.Contains(e.Messages[i+1].text(), "at the user's request"),
 			})
 			c.summary, c.reply = c.Tip.Compaction, nil
@@ -242,8 +239,7 @@ func (c *conversation) addReply(m *message) {
 	repeats := c.reply != nil && !adjoins && m.Created == c.replyCreated && m.has("toolRequest")
 	if !adjoins && !repeats || billed && c.reply.Call.Usage.Prompt > 0 {
 		repeats = false
-		call := c.call(m)
-		c.reply, c.replyCreated = c.Reply(call), m.Created
+		c.reply, c.replyCreated = c.Reply(c.call(m)), m.Created
 	} else if billed {
 		c.reply.SetCall(c.call(m))
 	}
@@ -265,15 +261,15 @@ func (c *conversation) addReply(m *message) {
 // call takes the reply's row from the ledger, after the rows of the requests before it.
 func (c *conversation) call(m *message) build.Call {
 	u, inference := m.Meta.Usage, m.Meta.Inference
-	call := build.Call{ID: fmt.Sprint(m.ID, m.Created), At: input.AnyTime(m.Created), Usage: u.usage()}
+	call := build.Call{ID: fmt.Sprint(m.ID, m.Created), At: input.AnyTime(m.Created), Usage: u.billed()}
 	model := cmp.Or(inference.Model, c.Config.Model)
 	c.CacheUnknown = c.CacheUnknown && u.CacheRead == nil
-	if i := slices.IndexFunc(c.ledger, func(row ledgerRow) bool { return !row.summarizes && row.Input == u.Input && row.Output == u.Output }); i >= 0 {
+	if i := c.rowOf(u.Counts); i >= 0 {
 		c.billUpTo(i)
 		row := c.ledger[0]
 		c.ledger = c.ledger[1:]
 		model = cmp.Or(row.model, model)
-		call.Usage = row.usage.usage()
+		call.Usage = row.billed()
 		c.CacheUnknown = c.CacheUnknown && row.CacheRead == nil
 		if u.ElapsedMS > 0 {
 			call.At = row.at.Add(-input.FromMilliseconds(u.ElapsedMS)).Truncate(time.Second)

@@ -2,10 +2,12 @@ package goose
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
+	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/internal/sqlite"
 	"github.com/ctxbench/ctxbench/transcript/session"
@@ -31,6 +33,7 @@ type ledgerRow struct {
 }
 
 func readStore(src *build.Source, db *sqlite.DB) error {
+	var rows sqlite.Rows
 	var sessions []export
 	err := db.Each("SELECT rowid AS number, * FROM sessions ORDER BY rowid", func(row *sqlite.Row) {
 		e := export{
@@ -38,52 +41,59 @@ func readStore(src *build.Source, db *sqlite.DB) error {
 			Provider: row.Text("provider_name"), LastPrompt: row.Count("input_tokens"),
 		}
 		if row.Has("model_config_json") {
-			row.Decode("sessions", row.Bytes("model_config_json"), &e.Config, src.Bad)
+			rows.Decode("sessions", row, row.Bytes("model_config_json"), &e.Config)
 		}
 		sessions = append(sessions, e)
 	})
-	var bytes int64
 	for _, e := range sessions {
-		err = cmp.Or(err, e.loadLedger(db), db.Each("SELECT rowid AS number, * FROM messages WHERE session_id = ? ORDER BY rowid", func(row *sqlite.Row) {
-			m := message{ID: row.Text("message_id"), Role: row.Text("role"), Created: row.Number("created_timestamp")}
-			if row.Has("metadata_json") {
-				row.Decode("messages", row.Bytes("metadata_json"), &m.Meta, src.Bad)
-			}
-			data := row.Bytes("content_json")
-			row.Decode("messages", data, &m.Content, src.Bad)
-			bytes += int64(len(data))
-			e.Messages = append(e.Messages, m)
-		}, e.ID))
-		if err != nil {
+		if err = cmp.Or(err, e.loadLedger(src, db, &rows), e.loadMessages(db, &rows)); err != nil {
 			break
 		}
-		e.add(src)
-		src.Advance(bytes)
+		rows.Read(src, func() { e.add(src) })
+		src.CheckSession()
 	}
 	return err
 }
 
-func (e *export) loadLedger(db *sqlite.DB) error {
+func (e *export) loadMessages(db *sqlite.DB, rows *sqlite.Rows) error {
+	return db.Each("SELECT rowid AS number, * FROM messages WHERE session_id = ? ORDER BY rowid", func(row *sqlite.Row) {
+		m := message{ID: row.Text("message_id"), Role: row.Text("role"), Created: row.Number("created_timestamp")}
+		rows.Add("messages", row, []byte(cmp.Or(row.Text("metadata_json"), "null")), &m.Meta)
+		rows.Decode("messages", row, row.Bytes("content_json"), &m.Content)
+		e.Messages = append(e.Messages, m)
+	}, e.ID)
+}
+
+func (e *export) loadLedger(src *build.Source, db *sqlite.DB, rows *sqlite.Rows) error {
 	if !db.Has("usage_ledger") {
 		return nil
 	}
 	return db.Each("SELECT * FROM usage_ledger WHERE session_id = ? ORDER BY rowid", func(row *sqlite.Row) {
+		if row.Text("cost_source") == "carried_forward" {
+			return
+		}
 		r := ledgerRow{
-			usage: usage{Input: row.Count("input_tokens"), Output: row.Count("output_tokens"), CacheWrite: row.Count("cache_write_tokens")},
+			usage: usage{Counts: row.Counts(), Cost: row.Number("cost")},
 			at:    input.AnyTime(row.Number("created_timestamp")), model: row.Text("model"), summarizes: row.Number("is_compaction") != 0,
 		}
-		r.Cost = row.Number("cost")
-		if row.Has("cache_read_tokens") {
-			r.CacheRead = new(row.Count("cache_read_tokens"))
-		}
-		if r.Input > 0 && row.Text("cost_source") != "carried_forward" {
+		rows.Add("usage_ledger", row, nil, nil)
+		src.TakeRequest(build.Call{Usage: r.Tokens()})
+		if r.Input > 0 {
 			e.ledger = append(e.ledger, r)
 		}
 	}, e.ID)
 }
 
+// rowOf finds the first row of the ledger that has the usage of a reply, or else -1.
+func (c *conversation) rowOf(u chat.Counts) int {
+	if u.Input <= 0 {
+		return -1 // no row has that, and a long session from before the ledger would search all of it for each reply
+	}
+	return slices.IndexFunc(c.ledger, func(row ledgerRow) bool { return !row.summarizes && row.Input == u.Input && row.Output == u.Output })
+}
+
 func (c *conversation) callOf(row ledgerRow) build.Call {
-	return build.Call{At: row.at, Model: catalog.Qualified(c.Provider, cmp.Or(row.model, c.Config.Model)), Usage: row.usage.usage()}
+	return build.Call{At: row.at, Model: catalog.Qualified(c.Provider, cmp.Or(row.model, c.Config.Model)), Usage: row.billed()}
 }
 
 // billUpTo takes the first rows of the ledger, which belong to no reply.
@@ -107,18 +117,9 @@ func (c *conversation) billUpTo(end int) {
 // finishFromLedger makes a session with no text, where no message says which request it answered, as after /clear.
 func (c *conversation) finishFromLedger() {
 	var calls []build.UsageCall
-	var after *build.Compaction
 	for _, row := range c.ledger {
 		c.CacheUnknown = c.CacheUnknown && row.CacheRead == nil
-		if call := c.callOf(row); row.summarizes {
-			after = &build.Compaction{Summarizer: call.Usage, Model: call.Model}
-		} else {
-			calls = append(calls, build.UsageCall{Call: call, After: after})
-			after = nil
-		}
-	}
-	if n := len(calls); after != nil && n > 0 {
-		calls[n-1].Rewrite, calls[n-1].RewriteFollows = after, true
+		calls = append(calls, build.UsageCall{Call: c.callOf(row), Summarizes: row.summarizes})
 	}
 	c.FinishFromUsage(calls)
 }

@@ -76,6 +76,7 @@ type held struct {
 
 func read(src *build.Source) error {
 	folder := filepath.Dir(src.Path)
+	src.Link(folder)
 	threads := map[string]*thread{}
 	var wire *wireLog
 	for r := range input.LineRecords[record](src.File) {

@@ -91,8 +91,7 @@ const maxUnpacked = 1 << 30
 type store struct {
 	reader
 	unpacker *zstd.Decoder
-	// bytes counts what was read, for the progress bar.
-	bytes int64
+	rows     sqlite.Rows
 }
 
 func readStore(src *build.Source, db *sqlite.DB) error {
@@ -105,7 +104,7 @@ func readStore(src *build.Source, db *sqlite.DB) error {
 	current := ""
 	err = db.Each("SELECT rowid AS number, * FROM transcript_events ORDER BY session_id, seq", func(row *sqlite.Row) {
 		if id := row.Text("session_id"); id != current {
-			s.Finish()
+			s.endSession()
 			current = id
 		}
 		if row.Has("event_json") {
@@ -114,7 +113,7 @@ func readStore(src *build.Source, db *sqlite.DB) error {
 			s.addLine("transcript_events", row, s.unpack("transcript_events", row, "event_zstd"))
 		}
 	})
-	s.Finish()
+	s.endSession()
 	return cmp.Or(err, s.readArchives(db, "session_transcript_archives"), s.readArchives(db, "session_transcript_cold_archives"))
 }
 
@@ -129,8 +128,13 @@ func (s *store) readArchives(db *sqlite.DB, table string) error {
 		for data := range bytes.Lines(s.unpack(table, row, "archive_blob")) {
 			s.addLine(table, row, bytes.TrimSpace(data))
 		}
-		s.Finish()
+		s.endSession()
 	})
+}
+
+func (s *store) endSession() {
+	s.rows.Read(s.src, s.Finish)
+	s.src.CheckSession()
 }
 
 // unpack is the text of a blob, which is not packed where OpenClaw ran without zstd. It reports one that is missing or damaged.
@@ -141,7 +145,7 @@ func (s *store) unpack(table string, row *sqlite.Row, column string) []byte {
 	}
 	text, err := s.unpacker.DecodeAll(blob, nil)
 	if err != nil || !row.Has(column) {
-		s.src.Bad(fmt.Sprintf("row %.0f of the table %s cannot be unpacked, or is over %d MiB", row.Number("number"), table, maxUnpacked>>20))
+		s.rows.Bad(table, row, fmt.Sprintf("cannot be unpacked, or is over %d MiB", maxUnpacked>>20))
 		return nil
 	}
 	return text
@@ -149,9 +153,7 @@ func (s *store) unpack(table string, row *sqlite.Row, column string) []byte {
 
 func (s *store) addLine(table string, row *sqlite.Row, data []byte) {
 	var l line
-	if len(data) > 0 && row.Decode(table, data, &l, s.src.Bad) {
-		s.add(&l)
+	if len(data) > 0 && s.rows.Add(table, row, data, &l) {
+		s.rows.Read(s.src, func() { s.add(&l) })
 	}
-	s.bytes += int64(len(data))
-	s.src.Advance(s.bytes)
 }

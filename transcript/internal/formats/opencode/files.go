@@ -51,6 +51,7 @@ func readFile(src *build.Source) error {
 			src.Bad("a field has a value of the wrong type")
 		}
 		src.Hold(f)
+		src.Link(f.SessionID)
 	}
 	return nil
 }

@@ -22,8 +22,6 @@ func hasV2(db *sqlite.DB) bool { return db.Has("session_v2", "session_message") 
 type store struct {
 	*sqlite.DB
 	src *build.Source
-	// decoded counts bytes, for the progress bar.
-	decoded int64
 }
 
 func (s *store) read() (err error) {
@@ -67,12 +65,8 @@ func (s *store) readSessions(query string, load func(*loaded) error) error {
 		}
 	}()
 	for c := range queue {
-		for _, problem := range c.problems {
-			s.src.Bad(problem)
-		}
-		c.add(s.src)
-		s.decoded += c.bytes
-		s.src.Advance(s.decoded)
+		c.Read(s.src, func() { c.add(s.src) })
+		s.src.CheckSession()
 	}
 	return err
 }
@@ -86,30 +80,29 @@ func sessionIn(row *sqlite.Row) sessionInfo {
 	return info
 }
 
-// loaded is a session, with what was wrong with its rows.
+// loaded is a session, and the rows that it came from.
 type loaded struct {
 	conversation
-	problems []string
-	bytes    int64
+	sqlite.Rows
 }
 
 func (s *store) loadV1(c *loaded) error {
 	index := map[string]int{}
-	const messages = "SELECT rowid AS number, data, id FROM message WHERE session_id = ? ORDER BY time_created, id"
+	const messages = "SELECT rowid AS number, * FROM message WHERE session_id = ? ORDER BY time_created, id"
 	err := s.Each(messages, func(row *sqlite.Row) {
 		var m message
-		if c.decode("message", row, &m.Info) {
+		if c.Add("message", row, row.Bytes("data"), &m.Info) {
 			m.Info.ID = row.Text("id")
 			index[m.Info.ID] = len(c.Messages)
 			c.Messages = append(c.Messages, m)
 		}
 	}, c.Info.ID)
 	// Going by message follows an index, so that SQLite need not sort the text.
-	const parts = `SELECT p.rowid AS number, p.data, p.message_id FROM message AS m CROSS JOIN part AS p ON p.message_id = m.id
+	const parts = `SELECT p.rowid AS number, p.* FROM message AS m CROSS JOIN part AS p ON p.message_id = m.id
 		WHERE m.session_id = ? ORDER BY m.time_created, m.id, m.rowid, p.id`
 	return cmp.Or(err, s.Each(parts, func(row *sqlite.Row) {
 		var p partV1
-		if i, ok := index[row.Text("message_id")]; ok && c.decode("part", row, &p) {
+		if i, ok := index[row.Text("message_id")]; ok && c.Add("part", row, row.Bytes("data"), &p) {
 			c.Messages[i].Parts = append(c.Messages[i].Parts, p)
 		}
 	}, c.Info.ID))
@@ -118,10 +111,10 @@ func (s *store) loadV1(c *loaded) error {
 func (s *store) loadV2(c *loaded) error {
 	parts := map[string][]partV2{}
 	if s.Has("session_part") {
-		const query = "SELECT rowid AS number, data, message_id FROM session_part WHERE session_id = ? ORDER BY message_id, ordinal"
+		const query = "SELECT rowid AS number, * FROM session_part WHERE session_id = ? ORDER BY message_id, ordinal"
 		err := s.Each(query, func(row *sqlite.Row) {
 			var p partV2
-			if id := row.Text("message_id"); c.decode("session_part", row, &p) {
+			if id := row.Text("message_id"); c.Add("session_part", row, row.Bytes("data"), &p) {
 				parts[id] = append(parts[id], p)
 			}
 		}, c.Info.ID)
@@ -129,9 +122,9 @@ func (s *store) loadV2(c *loaded) error {
 			return err
 		}
 	}
-	return s.Each("SELECT rowid AS number, data, id, type FROM session_message WHERE session_id = ? ORDER BY seq", func(row *sqlite.Row) {
+	return s.Each("SELECT rowid AS number, * FROM session_message WHERE session_id = ? ORDER BY seq", func(row *sqlite.Row) {
 		var m message
-		if c.decode("session_message", row, &m.messageV2) {
+		if c.Add("session_message", row, row.Bytes("data"), &m.messageV2) {
 			m.ID, m.Type = row.Text("id"), row.Text("type")
 			if stored := parts[m.ID]; stored != nil {
 				m.Content = stored
@@ -139,11 +132,4 @@ func (s *store) loadV2(c *loaded) error {
 			c.Messages = append(c.Messages, m)
 		}
 	}, c.Info.ID)
-}
-
-// decode decodes the column "data". It notes a row that is not as expected, and reports whether any of it was read.
-func (c *loaded) decode(table string, row *sqlite.Row, value any) bool {
-	data := row.Bytes("data")
-	c.bytes += int64(len(data))
-	return row.Decode(table, data, value, func(problem string) { c.problems = append(c.problems, problem) })
 }

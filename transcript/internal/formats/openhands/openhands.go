@@ -149,6 +149,7 @@ func read(src *build.Source) error {
 	}
 	if len(loose) == 1 {
 		src.Hold(loose[0])
+		src.Link(filepath.Dir(src.Path))
 	} else {
 		finish(loose, nil)
 	}

@@ -2,9 +2,7 @@ package openhandssdk
 
 import (
 	"cmp"
-	"maps"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
@@ -129,11 +127,6 @@ func (p *piece) finish(answered map[string]bool) {
 	if len(p.events) == 0 {
 		p.src.Skip(skips.NoCalls, 0, "it has no events beside it: give the conversation's folder")
 		return
-	}
-	for _, byName := range []map[string]metrics{p.state.Stats.ByPurpose, p.state.Stats.ByService} {
-		for _, name := range slices.Sorted(maps.Keys(byName)) {
-			p.usages = append(p.usages, byName[name])
-		}
 	}
 	c := &conversation{
 		Builder: p.src.NewBuilder(p.id), model: agent.LLM.Model,

@@ -13,6 +13,7 @@ package openhandssdk
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -59,6 +60,16 @@ type state struct {
 	} `json:"stats"`
 }
 
+// usages lists the calls of each purpose.
+func (s *state) usages() (lists []metrics) {
+	for _, byName := range []map[string]metrics{s.Stats.ByPurpose, s.Stats.ByService} {
+		for _, name := range slices.Sorted(maps.Keys(byName)) {
+			lists = append(lists, byName[name])
+		}
+	}
+	return lists
+}
+
 type metrics struct {
 	Usages []usage         `json:"token_usages"`
 	Costs  openhands.Costs `json:"costs"`
@@ -95,9 +106,9 @@ func read(src *build.Source) error {
 	for r := range input.LineRecords[record](src.File) {
 		switch {
 		case r.Agent != nil || r.Stats.ByPurpose != nil:
-			src.Hold(&piece{src: src, folder: filepath.Dir(src.Path), id: r.ID, state: new(r.state)})
+			(&piece{src: src, folder: filepath.Dir(src.Path), id: r.ID, state: new(r.state), usages: r.usages()}).hold()
 		case r.History != nil:
-			src.Hold(&piece{src: src, events: r.History, usages: []metrics{r.Metrics}})
+			(&piece{src: src, events: r.History, usages: []metrics{r.Metrics}}).hold()
 		case r.Items != nil:
 			loose.events = append(loose.events, r.Items...)
 		case r.Kind != "":
@@ -105,9 +116,23 @@ func read(src *build.Source) error {
 		}
 	}
 	if len(loose.events) > 0 {
-		src.Hold(loose)
+		loose.hold()
 	}
 	return nil
+}
+
+// hold links the piece by its folder, and by its responses, since those of a subagent are also in its parent's state.
+func (p *piece) hold() {
+	p.src.Hold(p)
+	p.src.Link(cmp.Or(p.folder, p.src.Path))
+	for i := range p.events {
+		p.src.Link(p.events[i].ResponseID)
+	}
+	for _, m := range p.usages {
+		for _, u := range m.Usages {
+			p.src.Link(u.ResponseID)
+		}
+	}
 }
 
 // placeOf finds the conversation of a file of events, and its place among them. Their names are events/event-NUMBER-ID.json.
@@ -149,8 +174,10 @@ func assemble(pieces []*piece) *piece {
 	all := &piece{src: pieces[0].src, folder: pieces[0].folder, state: &state{}}
 	for _, p := range pieces {
 		all.events = append(all.events, p.events...)
-		all.usages = append(all.usages, p.usages...)
 		p.events = nil
+		if p.state != nil || len(pieces) == 1 {
+			all.usages = p.usages
+		}
 		if p.state != nil {
 			all.src = p.src
 			all.id = p.id

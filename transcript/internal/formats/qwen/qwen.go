@@ -154,6 +154,7 @@ func read(src *build.Source) error {
 			l.WorkingDirectory(r.Cwd)
 			logs[id] = l
 			src.Hold(l)
+			src.Link(r.SessionID)
 		}
 		l.add(r)
 	}

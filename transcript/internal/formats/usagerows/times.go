@@ -44,7 +44,7 @@ func spellTime(text string) string {
 func (r *timeReader) read(text string) (time.Time, bool) {
 	text = spellTime(text)
 	for _, layout := range r.layouts {
-		if t, err := time.Parse(layout, text); err == nil {
+		if t, err := time.ParseInLocation(layout, text, time.UTC); err == nil {
 			return t, true
 		}
 	}
@@ -56,7 +56,7 @@ func (r *timeReader) read(text string) (time.Time, bool) {
 			}
 		}
 		for _, layout := range layouts {
-			if t, err := time.Parse(layout, text); err == nil {
+			if t, err := time.ParseInLocation(layout, text, time.UTC); err == nil {
 				r.layouts, r.hasClock = append(r.layouts, layout), r.hasClock || layout != date
 				return t, true
 			}
@@ -98,6 +98,9 @@ func (t *table) readTimes() (hasClock bool, err error) {
 	}
 	for i, row := range rows {
 		row.At = times[i]
+		if row.zoneName() != rows[0].zoneName() {
+			return false, timeError(row, "is in another time zone than the first row, and a zone's letters do not give its offset")
+		}
 	}
 	// A row with no time stays with its neighbour.
 	for _, s := range t.sessions {
@@ -113,6 +116,16 @@ func (t *table) readTimes() (hasClock bool, err error) {
 		}
 	}
 	return hasClock, nil
+}
+
+// zoneName is the abbreviation of a time zone that has no offset beside it, as in "10:00 CST". Those are ambiguous,
+// so the time is read as one with no zone, whatever the zone of this machine.
+func (row *usageRow) zoneName() string {
+	if name, offset := row.At.Zone(); offset == 0 && name != "UTC" && name != "GMT" && strings.HasSuffix(strings.ToUpper(row.stamp), name) &&
+		!strings.Contains(row.stamp, "+") {
+		return name
+	}
+	return ""
 }
 
 func writtenTimes(rows []*usageRow, opens []bool) (times []time.Time, hasClock bool, err error) {

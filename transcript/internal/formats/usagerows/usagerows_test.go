@@ -1,9 +1,11 @@
 package usagerows_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/internal/logtest"
@@ -151,4 +153,14 @@ func TestUsageAcrossFiles(t *testing.T) {
 	logtest.WantSame(t, "joined", in.Sessions[0].Prompts(), []int{1000, 2000, 3000})
 	logtest.WantSame(t, "apart", in.Sessions[1].Prompts(), []int{500})
 	logtest.WantSame(t, "skipped", len(in.Skipped), 1)
+}
+
+func TestTheLettersOfAZoneGiveNoOffset(t *testing.T) {
+	const rows = "session,time,prompt_tokens,output_tokens\ns,2026-03-08 01:59:00 PST,1000,10\ns,2026-03-08 %s,1100,10\n"
+	local := time.Local
+	t.Cleanup(func() { time.Local = local })
+	time.Local = time.FixedZone("PST", -8*60*60)
+	s := logtest.SessionIn(t, fmt.Sprintf(rows, "01:59:30 PST"))
+	logtest.WantSame(t, "start", s.Start.Format(time.DateTime), "2026-03-08 01:59:00")
+	logtest.WantRefusal(t, fmt.Sprintf(rows, "03:01:00 PDT"), "line 3", "time zone")
 }
