@@ -134,6 +134,7 @@ func read(ctx context.Context, paths []string, opts Options) (*Input, error) {
 	if err := in.selectByDate(opts.Since, opts.Until); err != nil {
 		return nil, fmt.Errorf("no session in %s %w", describePaths(paths), err)
 	}
+	batch.PlanTexts(in.Sessions)
 	return in, nil
 }
 

@@ -30,7 +30,7 @@ func (in *Input) checkText(s *Session) error {
 }
 
 // Text reads the logs of one of the sessions again, and returns the text of its messages. It needs Options.IndexText.
-// Nothing is kept, so a caller that takes one session at a time holds only that one's text. It is safe for concurrent use.
+// Sessions of one file are read together, 128 MB at a time, and no other text is kept. It is safe for concurrent use.
 func (in *Input) Text(ctx context.Context, s *Session) (*logtext.Session, error) {
 	if err := in.checkText(s); err != nil {
 		return nil, err

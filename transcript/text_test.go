@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -108,5 +109,28 @@ func TestTextOfRealLogsIsAsLongAsWhatWasMeasured(t *testing.T) {
 				break
 			}
 		}
+	}
+}
+
+func TestSessionsOfOneFileShareOneReadingOfIt(t *testing.T) {
+	var lines strings.Builder
+	for _, task := range []string{"first", "second", "third"} {
+		lines.WriteString(`{"messages":[{"role":"user","content":"` + task + `"},{"role":"assistant","content":"Done."}]}` + "\n")
+	}
+	in, path := readForText(t, lines.String())
+	var tasks []string
+	for _, s := range in.Sessions {
+		text, err := in.Text(t.Context(), s)
+		if err != nil {
+			t.Fatal(err)
+		}
+		tasks = append(tasks, text.Messages[0].Text())
+		_ = os.Remove(path) // the later sessions must not need it
+	}
+	if slices.Sort(tasks); !slices.Equal(tasks, []string{"first", "second", "third"}) {
+		t.Errorf("the tasks are %q", tasks)
+	}
+	if _, err := in.Text(t.Context(), in.Sessions[0]); err == nil {
+		t.Error("the text is still kept after every session has had it")
 	}
 }

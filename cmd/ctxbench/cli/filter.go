@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +16,7 @@ import (
 	"github.com/ctxbench/ctxbench/cmd/ctxbench/internal/agent"
 	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/filter"
+	"github.com/ctxbench/ctxbench/internal/pool"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/internal/shell"
 	"github.com/ctxbench/ctxbench/replay"
@@ -36,6 +39,7 @@ func (f *filterFlags) add(cmd *cobra.Command) {
 type namedFilter struct {
 	name string
 	filter.Filter
+	isCommand bool
 }
 
 func (f *filterFlags) parse() (filters []namedFilter, err error) {
@@ -49,7 +53,7 @@ func (f *filterFlags) parse() (filters []namedFilter, err error) {
 			if err != nil {
 				return nil, fmt.Errorf("--filter takes trim, trim-numbers or a command: %w", err)
 			}
-			named = namedFilter{command.Name, filter.Command(command.Pipe, f.timeout)}
+			named = namedFilter{command.Name, filter.Command(command.Pipe, f.timeout), true}
 		}
 		if slices.ContainsFunc(filters, func(other namedFilter) bool { return other.name == named.name }) {
 			return nil, fmt.Errorf("--filter: two are called %s", named.name)
@@ -59,7 +63,7 @@ func (f *filterFlags) parse() (filters []namedFilter, err error) {
 	return filters, nil
 }
 
-// addTo passes some sessions of an input through each filter, one session at a time, and enters each policy again for each.
+// addTo passes some sessions of an input through each filter, and enters each policy again for each.
 func (f *filterFlags) addTo(cmd *cobra.Command, options *replay.Options, input *transcript.Input, sessions []*transcript.Session) error {
 	filters, err := f.parse()
 	if err != nil || len(filters) == 0 {
@@ -82,21 +86,31 @@ func (f *filterFlags) addTo(cmd *cobra.Command, options *replay.Options, input *
 			options.Policies = append(options.Policies, bench.Filtered(c, &made[n]))
 		}
 	}
+	workers := runtime.GOMAXPROCS(0)
+	if slices.ContainsFunc(filters, func(named namedFilter) bool { return named.isCommand }) {
+		workers = 1 // two runs of a command might share a file
+	}
 	bar := newProgress(cmd, "filtering")
 	defer bar.finish()
-	for i, s := range sessions {
+	var mu sync.Mutex
+	return pool.RunOn(cmd.Context(), workers, len(sessions), func(i int) error {
+		s := sessions[i]
 		text, err := input.Text(cmd.Context(), s)
 		if err != nil {
 			return fmt.Errorf("--filter: %w", err)
 		}
 		for n, named := range filters {
-			if made[n].Sessions[s], err = named.Apply(cmd.Context(), s, text); err != nil {
+			filtered, err := named.Apply(cmd.Context(), s, text)
+			if err != nil {
 				return fmt.Errorf("filter %s, on session %s of %s: %w", named.name, s.ID, filepath.Base(s.File), err)
 			}
+			mu.Lock()
+			made[n].Sessions[s] = filtered
+			bar.set(int64(len(made[len(made)-1].Sessions)), int64(len(sessions)))
+			mu.Unlock()
 		}
-		bar.set(int64(i+1), int64(len(sessions)))
-	}
-	return nil
+		return nil
+	})
 }
 
 // filterWords are the flags that gave a filter its name.

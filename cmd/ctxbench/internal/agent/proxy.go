@@ -115,6 +115,9 @@ func (p *Proxy) playThrough(ctx context.Context, s *routed.Session, player *text
 	return nil, err
 }
 
+// dialInterval is short, since a proxy is waited for once in every session.
+const dialInterval = 5 * time.Millisecond
+
 // awaitListener reports whether something accepts connections at an address before the timeout or the end of ctx.
 func awaitListener(ctx context.Context, address string, timeout time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
@@ -126,7 +129,7 @@ func awaitListener(ctx context.Context, address string, timeout time.Duration) b
 		select {
 		case <-ctx.Done():
 			return false
-		case <-time.After(pollInterval):
+		case <-time.After(dialInterval):
 		}
 	}
 }
