@@ -10,7 +10,6 @@ import (
 	"io"
 	"runtime"
 	"slices"
-	"sync"
 
 	"github.com/ctxbench/ctxbench/internal/needs"
 	"github.com/ctxbench/ctxbench/internal/pool"
@@ -63,8 +62,7 @@ type Batch struct {
 	Texts     map[*session.Session]*TextIndex
 	// wanted is set while a session's text is read again.
 	wanted *wantedTexts
-	// sharedEntries holds the messages that requests repeat.
-	sharedEntries sync.Map
+	shared sharedEntries
 }
 
 // Source is a file that is being read into sessions.
@@ -235,7 +233,7 @@ const (
 
 // join lets each format assemble the sessions that span files.
 func (b *Batch) join(ctx context.Context, sources []*Source) error {
-	b.sharedEntries.Clear()
+	b.shared.byKey = nil
 	var holders []*Source
 	for _, src := range sources {
 		if len(src.held) > 0 {

@@ -1,6 +1,8 @@
 package build
 
 import (
+	"sync"
+
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/estimator/tiktoken"
 	"github.com/ctxbench/ctxbench/internal/hashes"
@@ -43,22 +45,14 @@ func (b *Builder) TakeShared() (prefix *Entry, messages []*Entry) {
 // file. Each request repeats its history, so without it memory would follow the
 // size of the logs and not of the sessions.
 func (b *Builder) shared(e *Entry, uncounted map[*Entry][]string) *Entry {
-	type key struct {
-		digest   uint64
-		measure  estimator.Measure
-		reasons  bool
-		hasUsage bool
-		uses     int
-		toolIDs  uint64
-	}
-	k := key{e.Digest, e.Measure, e.reasons, b.HasUsage, e.identifiers.UseCount(), e.answers}
+	k := entryKey{e.Digest, e.Measure, e.reasons, b.HasUsage, e.identifiers.UseCount(), e.answers}
 	for _, use := range e.uses {
 		k.toolIDs = hashes.Mix(k.toolIDs, use.id)
 	}
 	// The digest knows only the length of an image.
 	shareable := e.Images == 0
-	if known, ok := b.Src.batch.sharedEntries.Load(k); ok && shareable {
-		return known.(*Entry)
+	if known := b.Src.batch.shared.find(k); known != nil && shareable {
+		return known
 	}
 	for _, text := range uncounted[e] {
 		e.Tokens += tiktoken.Count(text)
@@ -66,7 +60,38 @@ func (b *Builder) shared(e *Entry, uncounted map[*Entry][]string) *Entry {
 	e.builder = nil
 	e.Parent = nil
 	if shareable {
-		b.Src.batch.sharedEntries.Store(k, e)
+		b.Src.batch.shared.add(k, e)
 	}
 	return e
+}
+
+// sharedEntries holds the messages that requests repeat. It is no sync.Map, whose code
+// the compiler would generate anew in the package of every reader.
+type sharedEntries struct {
+	mu    sync.RWMutex
+	byKey map[entryKey]*Entry
+}
+
+type entryKey struct {
+	digest   uint64
+	measure  estimator.Measure
+	reasons  bool
+	hasUsage bool
+	uses     int
+	toolIDs  uint64
+}
+
+func (s *sharedEntries) find(key entryKey) *Entry {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.byKey[key]
+}
+
+func (s *sharedEntries) add(key entryKey, e *Entry) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byKey == nil {
+		s.byKey = map[entryKey]*Entry{}
+	}
+	s.byKey[key] = e
 }
