@@ -57,8 +57,7 @@ func (a *agent) runner(ctx context.Context) (*adk.Runner, error) {
 	inner, err := adk.NewChatModelAgent(ctx, &adk.ChatModelAgentConfig{
 		Name: "synthetic", Description: "An agent under test.", Instruction: adaptertest.System, Model: model, Handlers: a.handlers,
 		MaxIterations: 1000,
-		// Tools that run side by side report in any order. A history made of their events would then be an edit of the one that was sent.
-		ToolsConfig: adk.ToolsConfig{ToolsNodeConfig: compose.ToolsNodeConfig{Tools: []tool.BaseTool{read}, ExecuteSequentially: true}},
+		ToolsConfig:   adk.ToolsConfig{ToolsNodeConfig: compose.ToolsNodeConfig{Tools: []tool.BaseTool{read}}},
 	})
 	if err != nil {
 		return nil, err

@@ -122,7 +122,7 @@ func (m *chatModel) newCall(input []message, options []model.Option, streams boo
 		c.request.Prefix = append(c.request.Prefix, format{}.Read(input[0]).Text...)
 		input = input[1:]
 	}
-	c.request.History = input
+	c.request.History = inOrderOfCalls(input)
 	common := model.GetCommonOptions(&model.Options{Model: new(""), MaxTokens: new(0)}, options...)
 	c.request.Model = *common.Model
 	c.request.MaxOutput = *common.MaxTokens
@@ -134,6 +134,26 @@ func (m *chatModel) newCall(input []message, options []model.Option, streams boo
 	c.request.NoRenewals = !streams && m.limiter.thinksOnBudget.Load()
 	c.request.Ask = func(ctx context.Context, s send) (string, policies.Usage, error) { return m.ask(ctx, c, s) }
 	return c
+}
+
+// inOrderOfCalls sorts each reply's results as the agent's own loop does. Tools that run side by side report
+// in any order, so a history that is rebuilt from their events would otherwise look edited, and lose its cache and its summary.
+func inOrderOfCalls(history []message) []message {
+	history = slices.Clone(history)
+	for i, reply := range history {
+		if len(reply.ToolCalls) < 2 {
+			continue
+		}
+		results := history[i+1:]
+		if end := slices.IndexFunc(results, func(m message) bool { return m.Role != schema.Tool }); end >= 0 {
+			results = results[:end]
+		}
+		place := func(result message) int {
+			return slices.IndexFunc(reply.ToolCalls, func(call schema.ToolCall) bool { return call.ID == result.ToolCallID })
+		}
+		slices.SortStableFunc(results, func(a, b message) int { return place(a) - place(b) })
+	}
+	return history
 }
 
 func (c *call) input(s send) []message {
