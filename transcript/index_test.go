@@ -373,6 +373,13 @@ func families(t *testing.T) map[string][]string {
 		return log.Turns(first, first+2).String()
 	}
 	alike := func(name string) string { return logtest.NewPiScript(name).User(name).Reply(2000, 10).String() }
+	const liveHeader, user, reply = `{"ctxbench_trace":1}`, `{"role":"user","bytes":400}`, `{"role":"assistant","bytes":40}`
+	live := func(prompt int, history ...string) string {
+		if len(history) > 0 {
+			history = append([]string{fmt.Sprintf(`{"resume":{"messages":%d}}`, len(history))}, history...)
+		}
+		return strings.Join(slices.Concat([]string{liveHeader}, history, []string{user, fmt.Sprintf(`{"call":{"prompt":%d}}`, prompt), reply}), "\n")
+	}
 	question, answer := logtest.ChatText("user", "Why?"), logtest.ChatText("assistant", "So.")
 	return map[string][]string{
 		"pi":            {"pi/parent", parent.Turns(4, 4).String(), "pi/older", older, "pi/fork", fork},
@@ -387,6 +394,7 @@ func families(t *testing.T) map[string][]string {
 		"no id":        {"list/short", logtest.JSONList(question, answer), "list/long", logtest.JSONList(question, answer, question, answer), "list/no call", logtest.JSONList(question)},
 		"daily rows":   {"rows/1", export("chat", 1, 5), "rows/2", export("chat", 4, 9), "rows/private", strings.ReplaceAll(export("mine", 20, 22), "gpt-4.1", "wombat")},
 		"their traces": {"exports/1", traceOfLast("log", export("week", 31, 40)), "exports/2", traceOfLast("log", export("week", 35, 45))},
+		"live parts":   {"live/1", live(1100), "live/2", live(1210, user, reply), "live/3", live(1320, user, reply, user, reply)},
 		"a sidecar": {
 			"cline/s.messages.json", logtest.Sample(t, "cline.messages.json"),
 			"cline/s.compaction.json", `{"version":1,"source_message_count":3,"messages":[{"role":"user","content":"So far."}]}`,

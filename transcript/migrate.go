@@ -2,22 +2,19 @@ package transcript
 
 import (
 	"os"
-	"path/filepath"
 
-	"github.com/ctxbench/ctxbench/transcript/internal/tracefile"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // This file has what TraceDir must know to update a folder of traces that 843d0c0 wrote.
 // The content of an older trace is upgraded as it is read, in internal/formats/trace/migrate.go.
 
-// hasFormerTrace reports whether the folder has the session's trace under its FormerID. It keeps that id, since baselines know it by that.
-func (u *updater) hasFormerTrace(s *Session) bool {
-	if s.FormerID == "" {
-		return false
+// formerID is the session's FormerID if the folder has a trace under it. The trace keeps that id, since baselines know it by that.
+func (u *updater) formerID(s *Session) string {
+	if _, err := os.Stat(u.pathOf(s.FormerID)); err != nil {
+		return ""
 	}
-	_, err := os.Stat(filepath.Join(u.dir, tracefile.FileName(s.FormerID)))
-	return err == nil
+	return s.FormerID
 }
 
 // formerCallPrompts lists the prompts that an older trace of the session may have as calls, though they are none:

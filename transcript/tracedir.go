@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,8 +14,8 @@ import (
 	"strconv"
 
 	"github.com/natefinch/atomic"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/ctxbench/ctxbench/internal/pool"
 	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/internal/store"
 	"github.com/ctxbench/ctxbench/transcript/internal/names"
@@ -56,34 +57,20 @@ func (d TraceDir) Update(ctx context.Context, paths []string, opts Options) (*Up
 	d.tag(in.Sessions)
 	u := &updater{dir: d.Path, sessions: in.Sessions}
 	u.findRenamed(ctx)
-	outcomes := make([]outcome, len(in.Sessions))
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(traceWriters)
-	for i, s := range in.Sessions {
-		group.Go(func() error {
-			if groupCtx.Err() == nil {
-				outcomes[i] = u.update(s)
-			}
-			return groupCtx.Err()
-		})
-	}
-	if err := group.Wait(); err != nil {
+	outcomes, failures := make([]outcome, len(in.Sessions)), make([]error, len(in.Sessions))
+	err = pool.RunOn(ctx, traceWriters, len(in.Sessions), func(i int) error {
+		outcomes[i], failures[i] = u.update(in.Sessions[i])
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
-	done := &Updated{Skipped: in.Skipped}
-	var failures []error
+	counts := map[outcome]int{}
 	for _, o := range outcomes {
-		switch {
-		case o.err != nil:
-			failures = append(failures, o.err)
-		case o.written:
-			done.Written++
-		case o.kept:
-			done.Kept++
-		default:
-			done.Current++
-		}
+		counts[o]++
 	}
+	done := &Updated{Written: counts[written], Current: counts[current], Kept: counts[kept], Skipped: in.Skipped}
+	failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil })
 	if len(failures) > 1 {
 		return done, fmt.Errorf("%w (and %d more like it)", failures[0], len(failures)-1)
 	}
@@ -112,92 +99,87 @@ type updater struct {
 	storedAs map[*Session]string
 }
 
-// outcome is what became of one session.
-type outcome struct {
-	written, kept bool
-	err           error
-}
+// outcome is what becomes of one session.
+type outcome int
 
-func (u *updater) update(s *Session) outcome {
-	former := u.storedAs[s]
-	if u.hasFormerTrace(s) {
-		former = s.FormerID
-	}
-	if former != "" {
-		if o, isOther := u.updateAs(s, former); !isOther {
-			return o
-		}
+const (
+	failed outcome = iota
+	written
+	current
+	kept
+	// unrelated says that the trace under an id has no call in common with the session, which needs another id.
+	unrelated
+)
+
+func (u *updater) update(s *Session) (outcome, error) {
+	id := cmp.Or(u.formerID(s), u.storedAs[s], s.ID)
+	o, err := u.updateAs(s, id)
+	if o == unrelated && id != s.ID {
+		o, err = u.updateAs(s, s.ID)
 	}
 	// Another part of the same conversation, such as the day before's export, keeps its file.
-	id := s.ID
-	for n := 2; ; n++ {
-		if o, isOther := u.updateAs(s, id); !isOther {
-			return o
-		}
-		id = names.SessionID(s.ID, "part "+strconv.Itoa(n))
+	for n := 2; o == unrelated; n++ {
+		o, err = u.updateAs(s, names.SessionID(s.ID, "part "+strconv.Itoa(n)))
 	}
+	return o, err
 }
 
-// updateAs writes the trace of a session under an id. It reports true instead if the trace there has no call in common with it.
-func (u *updater) updateAs(s *Session, id string) (o outcome, isOther bool) {
+func (u *updater) pathOf(id string) string { return filepath.Join(u.dir, tracefile.FileName(id)) }
+
+// updateAs writes the trace of a session under an id, unless that would lose a call.
+func (u *updater) updateAs(s *Session, id string) (outcome, error) {
 	renamed := *s
 	renamed.ID = id
-	path := filepath.Join(u.dir, tracefile.FileName(id))
 	var trace bytes.Buffer
-	if o.err = WriteTrace(&trace, &renamed); o.err != nil {
-		return o, false
+	if err := WriteTrace(&trace, &renamed); err != nil {
+		return failed, err
 	}
-	stored, err := os.ReadFile(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist), err == nil && len(stored) == 0:
-	case err != nil:
-		o.err = err
-		return o, false
+	path := u.pathOf(id)
+	switch stored, err := os.ReadFile(path); {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return failed, err
 	case bytes.Equal(stored, trace.Bytes()):
-		return o, false
-	default:
-		old, err := onlyTrace(path, stored)
-		if errors.Is(err, errDamaged) && bytes.Count(stored, []byte(`{"call"`)) <= len(s.Calls) {
-			break
-		}
-		if err != nil {
-			o.err = err
-			return o, false
-		}
-		switch lost := u.lost(old, s); {
-		case lost == 0, isRevised(old, s):
-		case lacking(s, old) == 0:
-			o.kept = true
-			return o, false
-		case lost == len(old.Calls):
-			return o, true
-		default:
-			o.err = fmt.Errorf("%s has %d calls that %s lacks, so it is left alone: name all the logs of that session, or move the trace away",
-				skips.Printable(path), lost, skips.Printable(s.File))
-			return o, false
+		return current, nil
+	case len(stored) > 0:
+		if o, err := u.mayReplace(path, stored, s); o != written {
+			return o, err
 		}
 	}
-	o.err = store.Write(path, trace.Bytes())
-	o.written = true
-	return o, false
+	if err := store.Write(path, trace.Bytes()); err != nil {
+		return failed, err
+	}
+	return written, nil
 }
 
-// onlyTrace reads a file that is about to be replaced.
-func onlyTrace(path string, stored []byte) (*Session, error) {
-	if err := store.CheckOurs(path, `"ctxbench_trace"`); err != nil {
-		return nil, err
+// mayReplace decides between a stored trace and the session that differs from it.
+func (u *updater) mayReplace(path string, stored []byte, s *Session) (outcome, error) {
+	const header = `"ctxbench_trace"`
+	if err := store.CheckOurs(path, header); err != nil {
+		return failed, err
 	}
+	path = skips.Printable(path)
 	in, err := read(context.Background(), []string{"-"}, Options{Stdin: bytes.NewReader(stored), Strict: true})
-	switch {
-	case err != nil && bytes.Count(stored, []byte(`"ctxbench_trace"`)) == 1:
-		return nil, fmt.Errorf("%s is %w and may have calls that its log lacks, so it is left alone: move it away", skips.Printable(path), errDamaged)
+	switch isOneDamaged := err != nil && bytes.Count(stored, []byte(header)) == 1; {
+	case isOneDamaged && bytes.Count(stored, []byte(`{"call"`)) <= len(s.Calls):
+		return written, nil
+	case isOneDamaged:
+		return failed, fmt.Errorf("%s is damaged and may have calls that its log lacks, so it is left alone: move it away", path)
 	case err != nil || len(in.Sessions) != 1:
-		return nil, fmt.Errorf("%s is damaged or holds several sessions, so it is left alone: move it away", skips.Printable(path))
+		return failed, fmt.Errorf("%s is damaged or holds several sessions, so it is left alone: move it away", path)
 	}
-	return in.Sessions[0], nil
+	old := in.Sessions[0]
+	lost := u.lost(old, s)
+	switch {
+	case lost == 0, isRevised(old, s):
+		return written, nil
+	case lacking(s, old) == 0:
+		return kept, nil
+	case lost == len(old.Calls):
+		return unrelated, nil
+	}
+	return failed, fmt.Errorf("%s has %d calls that %s lacks, so it is left alone: name all the logs of that session, or move the trace away",
+		path, lost, skips.Printable(s.File))
 }
-
-var errDamaged = errors.New("damaged")
 
 // isRevised reports whether a session has every call of a stored trace, at the same time and place, and most with the same prompt.
 // The others were then edited, in the log or in the trace, and the log is right.
@@ -206,14 +188,16 @@ func isRevised(old, s *Session) bool {
 		slices.EqualFunc(old.Calls, s.Calls[:len(old.Calls)], func(a, b session.Call) bool { return a.At == b.At && a.Messages == b.Messages })
 }
 
-// findRenamed finds the traces of forks that were written with another part of their history, as when the parent's log was not given.
-// An id that does not come from the session's name comes from how it opens, so such a trace has another.
+// findRenamed finds the traces that are stored under another id than their session now has.
+//
+// If a session's name could be guessed, its id is made from its first call. The first call of a fork changes once its
+// parent's log is given too, since the parent then counts the calls that they share. So such a trace is found by its calls.
 func (u *updater) findRenamed(ctx context.Context) {
 	taken := map[string]bool{}
 	var unstored []*Session
 	for _, s := range u.sessions {
 		taken[s.ID], taken[s.FormerID] = true, true
-		_, err := os.Stat(filepath.Join(u.dir, tracefile.FileName(s.ID)))
+		_, err := os.Stat(u.pathOf(s.ID))
 		if err != nil && s.FormerID != "" && s.Has.Text && s.Has.Times && s.Has.Usage {
 			unstored = append(unstored, s)
 		}

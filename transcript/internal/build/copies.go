@@ -194,49 +194,44 @@ func (d *draft) length() int {
 // It uses only what a log and its trace agree on.
 func (d *draft) outlines() []uint64 {
 	outlines := []uint64{0}
-	for i := range d.length() {
-		outlines = append(outlines, hashes.Mix(outlines[i]+1, uint64(d.callSize(i))))
+	for i, size := range d.callSizes() {
+		outlines = append(outlines, hashes.Mix(outlines[i]+1, uint64(size)))
 	}
 	return outlines
 }
 
 func (d *draft) outline() uint64 { return d.outlines()[d.length()] }
 
-// callSize is the length of a call's reply or, with no text, all the prompt tokens that it was billed for.
-// Sizing may move some of those to side calls.
-func (d *draft) callSize(i int) int {
+// callSizes has the length of each call's reply or, with no text, the prompt tokens that it was billed for.
+// Those include its further passes, since sizing may move tokens between a call and its passes.
+func (d *draft) callSizes() []int {
+	sizes := make([]int, d.length())
 	if s := d.finished; s != nil {
-		c := &s.Calls[i]
-		if s.Has.Text {
-			if !c.Replied {
-				return 0
-			}
-			return s.Messages[c.Messages].Bytes
-		}
-		tokens := c.Usage.Prompt
-		from, _ := slices.BinarySearchFunc(s.Side, i+1, func(side session.SideCall, call int) int { return side.Call - call })
-		for _, side := range s.Side[from:] {
-			if side.Call > i+1 {
-				break
-			}
-			if side.Kind == session.Iteration {
-				tokens += side.Usage.Prompt
+		for i, c := range s.Calls {
+			if !s.Has.Text {
+				sizes[i] = c.Usage.Prompt
+			} else if c.Replied {
+				sizes[i] = s.Messages[c.Messages].Bytes
 			}
 		}
-		return tokens
-	}
-	c := &d.calls[d.sharedCalls+i]
-	if !d.textless {
-		if !c.Replied {
-			return 0
+		for _, side := range s.Side {
+			if !s.Has.Text && side.Kind == session.Iteration && side.Call > 0 {
+				sizes[side.Call-1] += side.Usage.Prompt
+			}
 		}
-		return d.messages[c.Messages].Bytes
+		return sizes
 	}
-	tokens := c.Usage.Prompt
-	for _, side := range c.side {
-		if side.Kind == session.Iteration {
-			tokens += side.Usage.Prompt
+	for i, c := range d.calls[d.sharedCalls:] {
+		if d.textless {
+			sizes[i] = c.Usage.Prompt
+		} else if c.Replied {
+			sizes[i] = d.messages[c.Messages].Bytes
+		}
+		for _, side := range c.side {
+			if d.textless && side.Kind == session.Iteration {
+				sizes[i] += side.Usage.Prompt
+			}
 		}
 	}
-	return tokens
+	return sizes
 }

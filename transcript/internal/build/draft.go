@@ -42,6 +42,7 @@ type draft struct {
 	messages    []measured
 	calls       []draftCall
 	compactions []draftCompaction
+	models      models
 	// histories has, for an anonymous log, a hash of the history up to each entry. No trace holds it.
 	histories []uint64
 	// The first sharedCalls calls and sharedCompactions compactions are counted in another session.
@@ -94,9 +95,8 @@ func (b *Builder) Finish() {
 		for e.lastChild != nil {
 			e = e.lastChild
 		}
-		var path []*Entry
-		for ; e != nil; e = e.Parent {
-			path = append(path, e)
+		path := e.Path()
+		for _, e := range path {
 			if e.claimed {
 				repeated++
 			}
@@ -105,7 +105,6 @@ func (b *Builder) Finish() {
 			b.Src.Refuse(fmt.Errorf("its branches repeat over %d messages of history", maxSharedEntries))
 			return
 		}
-		slices.Reverse(path)
 		d := b.layOut(path, len(drafts) > 0)
 		if err := d.checkPlausible(); err != nil {
 			b.Src.implausible = append(b.Src.implausible, err)
@@ -120,6 +119,16 @@ func (b *Builder) Finish() {
 	for _, d := range drafts {
 		b.Src.add(d)
 	}
+}
+
+// Path lists the entries that lead to this one, oldest first and ending with itself. That of nil is empty.
+func (e *Entry) Path() []*Entry {
+	var path []*Entry
+	for ; e != nil; e = e.Parent {
+		path = append(path, e)
+	}
+	slices.Reverse(path)
+	return path
 }
 
 // countIfNoUsage counts the text of a log that has no other source of sizes. It
@@ -168,6 +177,7 @@ func (b *Builder) layOut(path []*Entry, abandoned bool) *draft {
 		identifiersOnPath[i] = &e.identifiers
 	}
 	finder := needs.NewFinder(&b.Prefix.identifiers, identifiersOnPath)
+	// history is a hash of all entries so far, and lastKey is the key of the last call.
 	history, lastKey := b.Prefix.Digest, uint64(0)
 	var firstOwn *Call
 	cleared := 0

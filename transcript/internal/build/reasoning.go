@@ -48,7 +48,7 @@ func (sz *sizer) reasoningIn(i, size int) int {
 // prompt sizes alone. Where the sizes are clear, they decide. Where a large new
 // message could hide the drop, the clear steps of the same kind decide, and
 // failing those the catalog.
-func (sz *sizer) inferDrops(first int) []bool {
+func (sz *sizer) inferDrops() []bool {
 	const (
 		// Text sized by its bytes is off by about this share, and any step by a few tokens of framing.
 		spread, framing = 0.2, 12
@@ -61,7 +61,7 @@ func (sz *sizer) inferDrops(first int) []bool {
 	for range 2 {
 		earlierVotes := votes
 		votes = map[stepKind]int{}
-		held := sz.expectedReasoning(0, sz.calls[first].Messages)
+		held := sz.expectedReasoning(0, sz.calls[sz.first].Messages)
 		for n, s := range sz.steps {
 			held += sz.expectedReasoning(s.from.Messages, s.to.Messages)
 			if s.compacted {

@@ -3,10 +3,8 @@ package build
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
-	"github.com/ctxbench/ctxbench/internal/needs"
 	"github.com/ctxbench/ctxbench/internal/promptsize"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -21,9 +19,10 @@ const (
 // sizer derives true sizes. docs/logs.md gives the method.
 type sizer struct {
 	*draft
-	models  models
 	weights []weight
-	steps   []step
+	// first is the first call that has usage, or -1, and steps lead from it to the others.
+	first int
+	steps []step
 	// rate is the session's bytes a token, and factor its tokens over those of o200k_base.
 	rate, factor float64
 
@@ -38,86 +37,29 @@ type sizer struct {
 	mostReasoning []int
 }
 
-// finish sizes the draft into a session, and lets go of all else that it holds.
-func (d *draft) finish() {
-	fromText := !d.textless && !d.Premeasured
-	d.reviewUsage()
-	knownPrefix := 0
-	if d.sharedCompactions > 0 {
-		// The session that counts that compaction undoes it. This one starts from its result.
-		knownPrefix = d.size(0).out.Prefix.Size
-		d.startAfter(d.compactions[d.sharedCompactions-1])
+// newSizer weighs the messages.
+func (d *draft) newSizer() *sizer {
+	sz := &sizer{draft: d, weights: d.weigh(), steps: d.steps(), rate: usualRate}
+	sz.first = slices.IndexFunc(d.calls, func(c draftCall) bool { return c.Usage.Prompt > 0 })
+	sz.factor = d.models.get(d.calls[max(sz.first, 0)].Model).Tokenizer.Factor()
+	if !d.textless {
+		sz.rate = d.ownRate(sz.weights, sz.steps, usualRate/sz.factor)
 	}
-	sz := d.size(knownPrefix)
-	for !sz.billSums() {
-		sz = d.size(knownPrefix)
-	}
-	sz.keepOwnCalls()
-	done := draft{src: d.src, id: d.id, finished: sz.out}
-	if fromText {
-		done.counts = max(d.counts, ExtraCounts)
-		if d.src.batch.IndexText {
-			done.text = sz.textIndex()
-		}
-	}
-	*d = done
+	return sz
 }
 
-// startAfter cuts off the history before a compaction that another session counts.
-func (d *draft) startAfter(c draftCompaction) {
-	moved := make([]int32, len(d.messages))
-	for i := range moved {
-		moved[i] = int32(max(i-c.messages, -1))
-	}
-	d.messages = d.messages[c.messages:]
-	d.calls = d.calls[c.Call:]
-	d.compactions = d.compactions[d.sharedCompactions:]
-	d.Midway = true
-	d.sharedCalls -= c.Call
-	d.sharedCompactions = 0
-	for i := range d.calls {
-		d.calls[i].Messages -= c.messages
-		d.calls[i].Needs = needs.Renumber(d.calls[i].Needs, moved)
-		d.calls[i].Edits = needs.Renumber(d.calls[i].Edits, moved)
-	}
-	for i := range d.compactions {
-		d.compactions[i].Call -= c.Call
-		d.compactions[i].messages -= c.messages
-		d.compactions[i].KeptFrom = max(0, d.compactions[i].KeptFrom-c.messages)
-	}
-	for i := 0; i < len(d.messages) && d.messages[i].Role != estimator.Assistant; i++ {
-		if d.messages[i].Role == estimator.Tool {
-			d.messages[i].Role = estimator.System
-		}
-	}
-}
-
-// newSizer weighs the messages. It also returns the first call that has usage, or -1.
-func (d *draft) newSizer() (sz *sizer, first int) {
-	sz = &sizer{draft: d, models: models{}}
-	sz.weights = d.weigh(sz.models)
-	first, sz.steps = d.steps()
-	sz.factor = sz.models.get(d.calls[max(first, 0)].Model).Tokenizer.Factor()
-	sz.rate = d.ownRate(sz.weights, sz.steps, usualRate/sz.factor)
-	if d.textless {
-		sz.rate = usualRate
-	}
-	return sz, first
-}
-
-// reviewUsage finds the usage that is not the size of a prompt as it was sent.
+// reviewUsage finds the usage that is not the size of a prompt as it was sent. Each finding changes the steps for the next.
 func (d *draft) reviewUsage() {
-	// What lies before a session's own calls keeps its place in the list of compactions.
+	// Compactions are added and removed here, so those that another session counts must be found again afterwards.
 	shared := slices.Clone(d.compactions[:d.sharedCompactions])
-	_, steps := d.steps()
-	unmarkFalseSums(steps)
+	unmarkFalseSums(d.steps())
 	d.withholdSums()
-	sz, _ := d.newSizer()
+	sz := d.newSizer()
 	sz.spreadTurnSums()
-	_, steps = d.steps()
+	steps := d.steps()
 	sz.markSpikes(steps)
 	if d.withholdSums() {
-		_, steps = d.steps()
+		steps = d.steps()
 	}
 	sz.markTruncations(steps)
 	d.sharedCompactions = 0
@@ -128,8 +70,9 @@ func (d *draft) reviewUsage() {
 	}
 }
 
+// size gives every message its size. knownPrefix is the size of the prefix, if another session shows it.
 func (d *draft) size(knownPrefix int) *sizer {
-	sz, first := d.newSizer()
+	sz := d.newSizer()
 	sz.moved = make([]int32, 0, len(d.messages))
 	sz.mostReasoning = make([]int, 0, len(d.messages))
 	sz.out = &session.Session{
@@ -137,7 +80,7 @@ func (d *draft) size(knownPrefix int) *sizer {
 		AgentVersion: d.AgentVersion, Project: d.project, Traits: d.src.Format.Traits,
 		Messages: make([]session.Message, 0, len(d.messages)), Calls: make([]session.Call, len(d.calls)),
 		Has: session.Evidence{
-			Usage: first >= 0, Cache: first >= 0 && !d.CacheUnknown,
+			Usage: sz.first >= 0, Cache: sz.first >= 0 && !d.CacheUnknown,
 			Text: !d.textless, Tokens: d.counted && !d.textless, Needs: !d.textless && (!d.Premeasured || d.KnowsNeeds),
 			Edits: !d.textless && !d.Premeasured, Triggers: d.textless && d.KnowsTriggers,
 		},
@@ -145,18 +88,17 @@ func (d *draft) size(knownPrefix int) *sizer {
 	for i, c := range d.calls {
 		sz.out.Calls[i] = c.Call
 	}
-	if first < 0 {
+	if sz.first < 0 {
 		sz.estimate()
-	} else {
-		sz.sizeFirst(first, knownPrefix)
-		drops := sz.inferDrops(first)
-		for n, s := range sz.steps {
-			sz.sizeStep(s, drops[n])
-		}
-		sz.appendExpected(len(d.messages))
-		for i := len(d.calls) - 1; d.calls[i].Usage.Prompt == 0; i-- {
-			sz.place(i)
-		}
+		return sz
+	}
+	sz.sizeFirst(knownPrefix)
+	for n, drops := range sz.inferDrops() {
+		sz.sizeStep(sz.steps[n], drops)
+	}
+	sz.appendExpected(len(d.messages))
+	for i := len(d.calls) - 1; d.calls[i].Usage.Prompt == 0; i-- {
+		sz.place(i)
 	}
 	return sz
 }
@@ -221,7 +163,7 @@ func (sz *sizer) matching(role estimator.Role, size int) session.Message {
 	return m
 }
 
-// pieces cuts tokens into at most limit stand-in messages, the odd one first.
+// pieces cuts tokens into the sizes of at most limit stand-in messages. All are equal but the first, which may be smaller.
 func pieces(tokens, limit int) []int {
 	if tokens <= 0 {
 		return nil
@@ -233,12 +175,12 @@ func pieces(tokens, limit int) []int {
 }
 
 // sizeFirst divides the first recorded prompt among prefix, inherited history and messages.
-func (sz *sizer) sizeFirst(first, knownPrefix int) {
-	c := &sz.calls[first]
+func (sz *sizer) sizeFirst(knownPrefix int) {
+	c := &sz.calls[sz.first]
 	// Messages before a compaction are not in that prompt.
 	start, midway := 0, sz.Midway
 	for _, compaction := range sz.compactions {
-		if compaction.Call <= first {
+		if compaction.Call <= sz.first {
 			start = compaction.messages
 			midway = midway || compaction.Call == 0
 		}
@@ -275,7 +217,7 @@ func (sz *sizer) sizeFirst(first, knownPrefix int) {
 	} else {
 		p.NonASCII = sz.prefix.NonASCII
 	}
-	// Inherited history takes turns, and ends on a reply, so that none of it is pending.
+	// The stand-ins alternate between the user and the model, and end on a reply, so that none awaits an answer.
 	sizes := pieces(inherited, maxInherited)
 	for i, size := range sizes {
 		role := estimator.Assistant
@@ -288,7 +230,7 @@ func (sz *sizer) sizeFirst(first, knownPrefix int) {
 	for _, size := range share(c.Usage.Prompt-prefix-inherited, sz.weights[start:c.Messages], sz.rate) {
 		sz.append(size)
 	}
-	for i := range first + 1 {
+	for i := range sz.first + 1 {
 		sz.place(i)
 	}
 }
@@ -363,7 +305,7 @@ func (sz *sizer) sizeStep(s step, drops bool) {
 			sz.append(size)
 		}
 	}
-	// Calls with no usage come before whatever this one found.
+	// Calls with no usage in this step are placed before the stand-ins, which only this call shows.
 	for i := s.call - 1; &sz.calls[i] != s.from; i-- {
 		sz.place(i)
 	}
@@ -387,65 +329,4 @@ func (sz *sizer) sizeStep(s step, drops bool) {
 		})
 	}
 	sz.place(s.call)
-}
-
-// keepOwnCalls keeps the calls and compactions that the session counts, and sets their times.
-func (sz *sizer) keepOwnCalls() {
-	s := sz.out
-	s.Calls = s.Calls[sz.sharedCalls:]
-	var start time.Time
-	var at time.Duration
-	for i, c := range sz.calls[sz.sharedCalls:] {
-		if !c.at.IsZero() {
-			if !s.Has.Times {
-				start, s.Has.Times = c.at, true
-			}
-			at = max(at, c.at.Sub(start).Truncate(time.Millisecond))
-		}
-		s.Calls[i].At = at
-		s.Calls[i].Needs = needs.Renumber(c.Needs, sz.moved)
-		s.Calls[i].Edits = needs.Renumber(c.Edits, sz.moved)
-	}
-	s.Start = sz.date(start)
-	for i, c := range sz.calls[sz.sharedCalls:] {
-		sz.dateService(&s.Calls[i].Usage, c.Model, s.Calls[i].At)
-		sz.addSides(i, c.side, start)
-		if c.searches > 0 {
-			s.Side = append(s.Side, session.SideCall{Call: i + 1, Kind: session.Search, At: s.Calls[i].At, Model: c.Model, Searches: c.searches})
-		}
-	}
-	for _, c := range sz.compactions[sz.sharedCompactions:] {
-		c.Call -= sz.sharedCalls
-		c.SummaryTokens = round(float64(c.summaryBytes) / sz.rate)
-		if output := c.Summarizer.Output; output > 0 && output < c.SummaryTokens {
-			c.SummaryTokens = output
-		}
-		if c.KeptFrom >= len(sz.moved) {
-			c.KeptFrom = len(s.Messages)
-		} else if c.KeptFrom > 0 {
-			c.KeptFrom = int(sz.moved[c.KeptFrom])
-		}
-		before := &s.Calls[max(c.Call-1, 0)]
-		if c.Model == before.Model {
-			c.Model = ""
-		}
-		sz.dateService(&c.Summarizer, cmp.Or(c.Model, before.Model), before.At)
-		s.Compactions = append(s.Compactions, c.Compaction)
-	}
-}
-
-// date is the time of the first call, or else the day that the log gives. A clock that counts from 0 gives no date.
-func (sz *sizer) date(firstCall time.Time) time.Time {
-	const firstYear = 2000
-	if date := cmp.Or(firstCall, sz.Started); date.Year() >= firstYear {
-		return date.UTC()
-	}
-	return time.Time{}
-}
-
-// dateService notes what the date of a request did to its price, since a trace holds no dates.
-func (sz *sizer) dateService(u *session.Usage, model string, at time.Duration) {
-	if start := sz.out.Start; u.Prompt > 0 && !start.IsZero() {
-		u.Service = sz.models.get(model).Prices.ServiceAt(u.Service, start.Add(at))
-	}
 }

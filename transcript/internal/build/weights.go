@@ -8,11 +8,11 @@ import (
 	"github.com/ctxbench/ctxbench/internal/catalog"
 )
 
-// Bytes a token.
+// Rates are in bytes a token.
 const (
 	usualRate        = 4.0 // of o200k_base, and of text that was never logged
 	minRate, maxRate = 1.0, 8.0
-	// An output count that implies more than this is a placeholder.
+	// An output count that implies more bytes a token than this is taken for a placeholder.
 	soundRate = 6
 )
 
@@ -22,9 +22,9 @@ type weight struct {
 	fixed int
 	// bytes is the text whose tokens are not known. It is at least 1 unless output is set.
 	bytes int
-	// output is set when fixed is the output count.
+	// output is set when fixed is the output count of a reply.
 	output bool
-	// counted is set when the log says how much of that is reasoning.
+	// counted is set when the log says how much of that output is reasoning.
 	counted   bool
 	reasoning int
 }
@@ -53,25 +53,26 @@ func (ms models) get(name string) *catalog.Model {
 }
 
 // weigh gives each message its weight. Images are weighed for the first model that is sent them.
-func (d *draft) weigh(models models) []weight {
+func (d *draft) weigh() []weight {
 	weights := make([]weight, len(d.messages))
 	next := 0
-	for i, m := range d.messages {
+	for i := range d.messages {
+		m := &d.messages[i]
 		for next < len(d.calls)-1 && d.calls[next].Messages <= i {
 			next++
 		}
 		weights[i].bytes = max(m.Bytes, 1)
 		for _, p := range m.pictures {
-			weights[i].fixed += models.get(d.calls[next].Model).Images.Tokens(p.X, p.Y)
+			weights[i].fixed += d.models.get(d.calls[next].Model).Images.Tokens(p.X, p.Y)
 		}
 	}
-	// A log that never counts reasoning may not know of it. In one that does, 0 is 0.
+	// A count of 0 for reasoning can be believed only if some other call of the log has a higher one.
 	counted := slices.ContainsFunc(d.calls, func(c draftCall) bool { return c.reasoning > 0 })
 	for _, c := range d.calls {
 		if !c.Replied {
 			continue
 		}
-		m, output := d.messages[c.Messages], max(c.Usage.Output, c.sum.Output)
+		m, output := &d.messages[c.Messages], max(c.Usage.Output, c.sum.Output)
 		// A summary of reasoning can be longer than the reasoning was.
 		text := m.Bytes - m.ThinkingBytes - m.resultBytes
 		if c.reasoning == 0 {
@@ -99,28 +100,26 @@ func (s step) growth() int { return s.to.Usage.Prompt - s.from.Usage.Prompt }
 // comparable reports whether both prompts count the same history with the same model.
 func (s step) comparable() bool { return !s.compacted && s.from.Model == s.to.Model }
 
-// steps returns the first call that has usage, or -1, and the steps after it.
-func (d *draft) steps() (first int, steps []step) {
-	first = -1
-	steps = make([]step, 0, len(d.calls))
-	previous, compactions := -1, d.compactions
+// steps lists the stretches between the calls that have usage.
+func (d *draft) steps() []step {
+	steps := make([]step, 0, len(d.calls))
+	var previous *draftCall
+	compactions := d.compactions
 	for i := range d.calls {
 		if d.calls[i].Usage.Prompt == 0 {
 			continue
 		}
-		compacted, recorded := false, false
+		s := step{from: previous, to: &d.calls[i], call: i}
 		for ; len(compactions) > 0 && compactions[0].Call <= i; compactions = compactions[1:] {
-			compacted = true
-			recorded = recorded || !compactions[0].inferred
+			s.compacted = true
+			s.recorded = s.recorded || !compactions[0].inferred
 		}
-		if previous < 0 {
-			first = i
-		} else {
-			steps = append(steps, step{from: &d.calls[previous], to: &d.calls[i], call: i, compacted: compacted, recorded: recorded})
+		if previous != nil {
+			steps = append(steps, s)
 		}
-		previous = i
+		previous = s.to
 	}
-	return first, steps
+	return steps
 }
 
 func sum(weights []weight) (total weight) {

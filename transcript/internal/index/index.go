@@ -32,8 +32,8 @@ type group struct {
 
 	// places has the place of each log among the files of this read. It is nil if the read does not use the group.
 	places []int
-	// fresh is set if the logs were read just now.
-	fresh bool
+	// fresh is set if the logs were read just now, and readAgain if that was because they shared a link with another group.
+	fresh, readAgain bool
 }
 
 type log struct {
@@ -94,38 +94,33 @@ func canIndex(files []input.Found) bool {
 
 // readChanged returns groups that share no link, and have each file once. It reads the files for which no stored group will do.
 func (r *reading) readChanged(ctx context.Context, stored []*group) ([]*group, error) {
-	groups, unknown := r.match(stored)
-	fresh, err := r.read(ctx, unknown)
-	if err != nil || len(groups) == 0 {
-		return fresh, err
-	}
-	groups = append(groups, fresh...)
-	// Logs that are read together may get new ids, and so new links. Each round reads more of them, so the rounds end.
-	together := map[int]bool{}
-	for {
-		tied := build.GroupByLinks(groups, func(g *group) []uint64 { return g.links })
-		if len(tied) == len(groups) {
-			return groups, nil
+	groups, due := r.match(stored)
+	for again := false; ; again = true {
+		fresh, err := r.read(ctx, due)
+		if err != nil || len(groups) == 0 {
+			return fresh, err
 		}
-		groups = nil
-		var places []int
+		// Logs that are read together may get new ids, and so new links. If those call for yet another round,
+		// it reads all of this one's logs too. So each round reads more than the last, and the rounds end.
+		for _, g := range fresh {
+			g.readAgain = again
+		}
+		all := append(groups, fresh...)
+		tied := build.GroupByLinks(all, func(g *group) []uint64 { return g.links })
+		if len(tied) == len(all) {
+			return all, nil
+		}
+		groups, due = nil, nil
 		for _, set := range tied {
-			if len(set) == 1 && !together[set[0].places[0]] {
-				groups = append(groups, set[0])
-				continue
-			}
 			for _, g := range set {
-				places = append(places, g.places...)
+				if len(set) > 1 || g.readAgain {
+					due = append(due, g.places...)
+				} else {
+					groups = append(groups, g)
+				}
 			}
 		}
-		for _, place := range places {
-			together[place] = true
-		}
-		slices.Sort(places)
-		if fresh, err = r.read(ctx, places); err != nil {
-			return nil, err
-		}
-		groups = append(groups, fresh...)
+		slices.Sort(due)
 	}
 }
 
@@ -242,9 +237,6 @@ func isCurrent(file build.Stamped) bool {
 
 // stillOfUse leaves out of the stored groups those that a fresh one replaces, and those with a log that has changed or is gone.
 func stillOfUse(stored, fresh []*group) []*group {
-	if len(stored) == 0 {
-		return nil
-	}
 	replacements := map[string]*group{}
 	for _, g := range fresh {
 		for _, l := range g.logs {

@@ -31,8 +31,10 @@ type liveTrace struct {
 	// replies counts those that follow a call, and withNeeds those of them that say what they needed.
 	replies, withNeeds int
 
-	// resuming is set while a history is restated. opening is the one that the trace opens with, if any, and openingTip its end.
-	resuming   *resumed
+	// restated is the history after a resume line, of which toRestate messages are still to come.
+	restated  []estimator.Measure
+	toRestate int
+	// opening is the restated history that the trace opens with, if any, and openingTip its end.
 	opening    []estimator.Measure
 	openingTip *build.Entry
 	// absorbed names the later parts that it has taken in.
@@ -57,12 +59,14 @@ func newLiveTrace(src *build.Source, header *tracefile.Line) *liveTrace {
 
 func (t *liveTrace) add(line *tracefile.Line) error {
 	switch {
-	case t.resuming != nil:
+	case t.toRestate > 0:
 		return t.restate(line)
 	case line.Resume != nil:
 		t.endCall()
-		t.resuming = &resumed{left: line.Resume.Messages.Int()}
-		t.endResume()
+		t.restated, t.toRestate = nil, line.Resume.Messages.Int()
+		if t.toRestate <= 0 {
+			t.goOnFrom(nil)
+		}
 	case line.Call != nil:
 		t.endCall()
 		t.addCall(line.Call)
@@ -83,22 +87,17 @@ func (t *liveTrace) add(line *tracefile.Line) error {
 }
 
 func (t *liveTrace) restate(line *tracefile.Line) error {
-	m, ok := line.Message(len(t.resuming.messages))
+	m, ok := line.Message(len(t.restated))
 	if !ok || m.Validate() != nil {
-		return fmt.Errorf("the resume line before this one announces %d more messages", t.resuming.left)
+		return fmt.Errorf("the resume line before this one announces %d more messages", t.toRestate)
 	}
-	t.resuming.messages = append(t.resuming.messages, m.Measure)
-	t.resuming.left--
+	t.restated = append(t.restated, m.Measure)
 	t.hasMessages = true
-	t.endResume()
-	return nil
-}
-
-func (t *liveTrace) endResume() {
-	if t.resuming.left <= 0 {
-		t.goOnFrom(t.resuming.messages)
-		t.resuming = nil
+	t.toRestate--
+	if t.toRestate == 0 {
+		t.goOnFrom(t.restated)
 	}
+	return nil
 }
 
 func (t *liveTrace) addCall(stored *tracefile.Call) {
@@ -186,7 +185,7 @@ func (t *liveTrace) addMessage(line *tracefile.Line) error {
 func (t *liveTrace) finish() error {
 	t.endCall()
 	if t.hasMessages {
-		t.b.Src.Hold(t)
+		t.hold()
 		return nil
 	}
 	b := t.b.Src.NewBuilder(t.b.ID)

@@ -15,23 +15,6 @@ import (
 // A host that restores, edits or rewinds a conversation writes a "resume" line, and then the whole history that it goes on from.
 // The messages that were recorded before are found by their measures, and only the rest are added.
 
-// resumed is a history that a resume line announced.
-type resumed struct {
-	messages []estimator.Measure
-	// left is the number of its messages that are still to come.
-	left int
-}
-
-// path lists the entries that lead to a tip, oldest first.
-func path(tip *build.Entry) []*build.Entry {
-	var entries []*build.Entry
-	for e := tip; e != nil; e = e.Parent {
-		entries = append(entries, e)
-	}
-	slices.Reverse(entries)
-	return entries
-}
-
 // match walks a recorded path as far as a history has the same messages. It returns where they part, and how many they share.
 func match(recorded []*build.Entry, history []estimator.Measure) (tip *build.Entry, shared int) {
 	for _, e := range recorded {
@@ -49,7 +32,7 @@ func match(recorded []*build.Entry, history []estimator.Measure) (tip *build.Ent
 // goOnFrom moves the tip back to where a history leaves what was recorded, and adds the rest of it.
 func (t *liveTrace) goOnFrom(history []estimator.Measure) {
 	isOpening := len(t.b.Entries) == 0
-	recorded := path(t.b.Tip)
+	recorded := t.b.Tip.Path()
 	tip, shared := match(recorded, history)
 	t.b.Tip = tip
 	for _, m := range history[shared:] {
@@ -66,6 +49,25 @@ func (t *liveTrace) goOnFrom(history []estimator.Measure) {
 		t.b.Compacted(build.Compaction{Kind: session.Pruning})
 	}
 }
+
+// hold keeps the trace for join. One part can take in another only if they open with the same two messages, so those are its link.
+func (t *liveTrace) hold() {
+	var last []estimator.Measure
+	for _, e := range t.b.Tip.Path() {
+		if !e.Unsent && len(last) < leastOpening {
+			last = append(last, e.Measure)
+		}
+	}
+	for _, history := range [][]estimator.Measure{t.opening, last} {
+		if len(history) >= leastOpening {
+			t.b.Src.Link(fmt.Sprint(history[0].Role, history[0].Bytes, history[1].Role, history[1].Bytes))
+		}
+	}
+	t.b.Src.Hold(t)
+}
+
+// leastOpening is the shortest history by which a part is taken to go on from another.
+const leastOpening = 2
 
 // join makes one session of the parts that a restored conversation wrote, in whichever files they lie.
 func join(sources []*build.Source) {
@@ -84,23 +86,23 @@ func join(sources []*build.Source) {
 
 // absorb reports whether a part goes on from this session, and takes it in if so.
 func (t *liveTrace) absorb(part *liveTrace) bool {
-	if len(part.opening) < 2 {
+	if len(part.opening) < leastOpening {
 		return false
 	}
-	tip, shared := match(path(t.b.Tip), part.opening)
+	tip, shared := match(t.b.Tip.Path(), part.opening)
 	if shared < len(part.opening) || t.absorbed[part.b.ID+part.firstCall()] {
 		return shared == len(part.opening) // a copy of a part adds nothing
 	}
 	t.absorbed[part.b.ID+part.firstCall()] = true
 	// The part's clock starts at the last call before it.
 	var last time.Time
-	for _, e := range path(tip) {
+	for _, e := range tip.Path() {
 		if e.Call != nil && !e.Call.At.IsZero() {
 			last = e.Call.At
 		}
 	}
-	restated := path(part.openingTip)
-	known := slices.DeleteFunc(path(tip), func(e *build.Entry) bool { return e.Unsent })
+	restated := part.openingTip.Path()
+	known := slices.DeleteFunc(tip.Path(), func(e *build.Entry) bool { return e.Unsent })
 	part.b.Entries = part.b.Entries[len(restated):]
 	for _, e := range part.b.Entries {
 		if i := slices.Index(restated, e.Parent); i == len(restated)-1 {

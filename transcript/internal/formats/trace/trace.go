@@ -4,8 +4,6 @@ package trace
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
 
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
@@ -74,20 +72,11 @@ const notATraceLine = "not a call, a compaction, or a message whose role is user
 type sizedTrace struct {
 	src     *build.Source
 	session *session.Session
-	buffers *buffers
 	model   string
 	// header is the line of the header, and badBefore the number of bad lines before it.
 	header, badBefore int
 	lines             int
 }
-
-// buffers hold a trace while it is read, and are used again for the next. The session gets copies of the exact size.
-type buffers struct {
-	messages []session.Message
-	calls    []session.Call
-}
-
-var spareBuffers = sync.Pool{New: func() any { return &buffers{} }}
 
 func newSizedTrace(src *build.Source, header *tracefile.Line) *sizedTrace {
 	s := &session.Session{
@@ -98,10 +87,10 @@ func newSizedTrace(src *build.Source, header *tracefile.Line) *sizedTrace {
 	if header.Prefix != nil {
 		s.Prefix, _ = header.Prefix.Message(0)
 	}
-	spare := spareBuffers.Get().(*buffers)
-	s.Messages = spare.messages[:0]
-	s.Calls = spare.calls[:0]
-	return &sizedTrace{src: src, session: s, buffers: spare, header: src.Line, badBefore: src.BadLines, lines: header.Sized.Lines.Int()}
+	// Nearly every line is a message or a call, and most calls add two messages. The bound is for a header that is damaged.
+	lines := max(0, min(header.Sized.Lines.Int(), 100_000))
+	s.Messages, s.Calls = make([]session.Message, 0, lines*3/4), make([]session.Call, 0, lines/3+1)
+	return &sizedTrace{src: src, session: s, header: src.Line, badBefore: src.BadLines, lines: header.Sized.Lines.Int()}
 }
 
 func (t *sizedTrace) add(line *tracefile.Line) error {
@@ -133,12 +122,6 @@ func (t *sizedTrace) add(line *tracefile.Line) error {
 func (t *sizedTrace) finish() error {
 	const fix = "write it again with ctxbench trace"
 	s := t.session
-	*t.buffers = buffers{s.Messages, s.Calls}
-	s.Messages = append([]session.Message(nil), s.Messages...)
-	s.Calls = append([]session.Call(nil), s.Calls...)
-	packNeeds(s.Calls)
-	clear(t.buffers.calls) // they hold the needs
-	spareBuffers.Put(t.buffers)
 	if t.src.BadLines > t.badBefore {
 		last := t.src.Skips[len(t.src.Skips)-1]
 		return fmt.Errorf("line %d: %s: %s", last.Line, last.Reason, fix)
@@ -153,27 +136,4 @@ func (t *sizedTrace) finish() error {
 	migrate(s)
 	t.src.Emit(s)
 	return nil
-}
-
-// packNeeds moves the needs of all calls into two arrays. As decoded, they take twice the memory.
-func packNeeds(calls []session.Call) {
-	lists, indexes := 0, 0
-	for i := range calls {
-		lists += len(calls[i].Needs)
-		for _, holders := range calls[i].Needs {
-			indexes += len(holders)
-		}
-	}
-	allLists, allIndexes := make([][]int32, 0, lists), make([]int32, 0, indexes)
-	for i := range calls {
-		first := len(allLists)
-		for _, holders := range calls[i].Needs {
-			start := len(allIndexes)
-			allIndexes = append(allIndexes, holders...)
-			allLists = append(allLists, slices.Clip(allIndexes[start:]))
-		}
-		if len(allLists) > first {
-			calls[i].Needs = slices.Clip(allLists[first:])
-		}
-	}
 }
