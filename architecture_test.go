@@ -14,7 +14,7 @@ const module = "github.com/ctxbench/ctxbench/"
 // packages of earlier lines. A * stands for one folder, so those that it matches cannot import each other.
 var layers = []string{
 	// Helpers, the catalog and measures.
-	"internal/cachemiss internal/catalog internal/corpus internal/fastjson internal/finish internal/hashes internal/jsonscan internal/logtext internal/picture",
+	"internal/cachemiss internal/catalog internal/corpus internal/fastjson internal/finish internal/hashes internal/jsonscan internal/lists internal/logtext internal/picture",
 	"internal/pool internal/promptsize internal/shell internal/skips internal/spec internal/stats internal/store internal/units",
 	"internal/version internal/words internal/content internal/agents estimator estimator/tiktoken",
 	"estimator/toolkind internal/trim internal/needs internal/filler internal/staged internal/plot transcript/session",
@@ -55,7 +55,7 @@ var layers = []string{
 	"adapters/httpclient adapters/internal/*",
 
 	// Reports.
-	"reports/internal/lists reports/internal/reporttest",
+	"reports/internal/reporttest",
 	"reports/internal/common",
 	"reports/internal/*",
 	"reports",

@@ -7,10 +7,12 @@ import (
 	"context"
 	"io"
 
+	"github.com/ctxbench/ctxbench/internal/audit"
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/profile"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/gate"
+	checks "github.com/ctxbench/ctxbench/reports/internal/audit"
 	"github.com/ctxbench/ctxbench/reports/internal/bill"
 	"github.com/ctxbench/ctxbench/reports/internal/check"
 	"github.com/ctxbench/ctxbench/reports/internal/explain"
@@ -35,7 +37,7 @@ const (
 // Write writes the comparison of a run: its verdict, its table and its caveats. Verbose and Markdown add the detail.
 // Text leaves out the result's Warnings, which belong on standard error.
 // CSV has a row of raw numbers for each policy and route, and JSON is the whole result.
-func Write(w io.Writer, f Format, r *replay.Result) error { return run.WriteWithSavers(w, f, r) }
+func Write(w io.Writer, f Format, r *replay.Result) error { return run.Write(w, f, r) }
 
 // Save writes report.html, report.md, result.json and each plot as SVG and PNG into dir, which it creates.
 // The same result gives the same bytes.
@@ -65,6 +67,9 @@ func SaveProfile(ctx context.Context, dir string, p *profile.Profile) error {
 
 // WriteComparison writes what a gate found. As Markdown it suits a CI job summary.
 func WriteComparison(w io.Writer, f Format, c *gate.Comparison) error { return check.Write(w, f, c) }
+
+// WriteAudit writes the checks of `ctxbench audit`, with their evidence and remedies. CSV has a row for each.
+func WriteAudit(w io.Writer, f Format, r *audit.Report) error { return checks.Write(w, f, r) }
 
 // WriteExplanations writes sessions call by call. Tables fold each stretch of calls
 // at which nothing happened into one row, unless all is set. CSV and JSON have every call.

@@ -26,7 +26,7 @@ func TestRoutesAreRankedInOneTable(t *testing.T) {
 	text := succeed(t, args...)
 	flat := strings.Join(strings.Fields(text), " ")
 	for _, want := range []string{"Verdict: cheap costs least", "cheap $0.20", "dear $0.30 unknown +50.0%", "unlisted unknown unknown not ranked",
-		"as-recorded $0.13 unknown -37.5%", "recorded agent's actions", "between tokenizers", "quality of the work is not measured", "not ranked on cost: unlisted"} {
+		"as-recorded $0.13 unknown -37.5%", "recorded agent's actions", "converted between models", "does not measure the quality of its work", "not ranked on cost: unlisted"} {
 		if !strings.Contains(flat, want) {
 			t.Errorf("%q is not in:\n%s", want, text)
 		}

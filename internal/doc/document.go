@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/plot"
 	"github.com/ctxbench/ctxbench/internal/words"
 )
@@ -13,13 +14,19 @@ import (
 // A Document is what a report says, in order.
 type Document []Block
 
-// A Block is shown in the order of its fields. Any of them may be empty.
+// A Block is shown in the order of its fields. Any of them may be empty. One that has columns but no rows is left out whole.
 type Block struct {
-	// Heading opens a section.
-	Heading string
-	Table
-	// Styles has an item for each row of the table, or none. Only a page shows them.
-	Styles  []RowStyle
+	// Heading opens a section, and Title names this block.
+	Heading, Title string
+	// Columns names those of a table. A name that starts with > is a column of numbers, which is aligned
+	// to the right. One that starts with ~ is prose, which is the first to be wrapped when the table is too wide.
+	Columns []string
+	// Rows may be shorter than Columns. Cells past the last column are left out.
+	Rows [][]string
+	// Styles has an item for each row, or none. Only a page shows them.
+	Styles []RowStyle
+	// Notes are sentences, each on a line of its own.
+	Notes   []string
 	Bullets []string
 	// Verdict is a conclusion: its first sentence is the answer, and the others support it.
 	Verdict []string
@@ -38,10 +45,25 @@ type RowStyle struct {
 }
 
 // Prose is a block of sentences.
-func Prose(sentences ...string) Block { return Block{Table: Table{Notes: sentences}} }
+func Prose(sentences ...string) Block { return Block{Notes: sentences} }
 
-// Title is a block that only names what follows.
-func Title(title string) Block { return Block{Table: Table{Title: title}} }
+// Section puts a heading over some blocks, unless they are all empty.
+func Section(heading string, blocks ...Block) Document {
+	if blocks = Document(blocks).shown(); len(blocks) == 0 {
+		return nil
+	}
+	return append(Document{{Heading: heading}}, blocks...)
+}
+
+// shown leaves out the blocks that have nothing to show.
+func (d Document) shown() Document {
+	return lists.Filter(d, func(b Block) bool {
+		if len(b.Columns) > 0 {
+			return len(b.Rows) > 0
+		}
+		return b.Heading+b.Title+b.Code != "" || len(b.Notes)+len(b.Bullets)+len(b.Verdict) > 0 || b.Figure != nil
+	})
+}
 
 // Write writes the document as Text or Markdown.
 func (d Document) Write(w io.Writer, f Format) error {
@@ -49,12 +71,10 @@ func (d Document) Write(w io.Writer, f Format) error {
 		return unknownFormat(f)
 	}
 	var b strings.Builder
-	for i := range d {
-		render := d[i].renderText
+	for _, part := range d.shown() {
 		if f == Markdown {
-			render = d[i].renderMarkdown
-		}
-		if err := render(&b); err != nil {
+			part.renderMarkdown(&b)
+		} else if err := part.renderText(&b); err != nil {
 			return err
 		}
 	}
@@ -81,7 +101,7 @@ func (part *Block) renderText(b *strings.Builder) error {
 	return nil
 }
 
-func (part *Block) renderMarkdown(b *strings.Builder) error {
+func (part *Block) renderMarkdown(b *strings.Builder) {
 	if part.Heading != "" {
 		paragraph(b, "## "+markdownText(part.Heading))
 	}
@@ -94,10 +114,7 @@ func (part *Block) renderMarkdown(b *strings.Builder) error {
 	for _, note := range part.Notes {
 		paragraph(b, markdownText(note))
 	}
-	var bullets []string
-	for _, bullet := range part.Bullets {
-		bullets = append(bullets, "- "+markdownText(bullet))
-	}
+	bullets := lists.Map(part.Bullets, func(bullet string) string { return "- " + markdownText(bullet) })
 	paragraph(b, strings.Join(bullets, "\n"))
 	if len(part.Verdict) > 0 {
 		support := markdownText(strings.Join(part.Verdict[1:], " "))
@@ -114,15 +131,10 @@ func (part *Block) renderMarkdown(b *strings.Builder) error {
 		paragraph(b, "!["+markdownText(f.Title)+"]("+f.Name+".png)")
 		paragraph(b, markdownText(f.Caption))
 	}
-	return nil
 }
 
 func (part *Block) codeLines() []string {
-	lines := strings.Split(strings.TrimRight(part.Code, "\n"), "\n")
-	for i, line := range lines {
-		lines[i] = words.Line(line)
-	}
-	return lines
+	return lists.Map(strings.Split(strings.TrimRight(part.Code, "\n"), "\n"), words.Line)
 }
 
 // paragraph appends text, if there is any, after a blank line unless it comes first.

@@ -7,12 +7,11 @@ import (
 	"github.com/ctxbench/ctxbench/internal/doc"
 )
 
-func ExampleTable_Write() {
-	table := doc.Table{
-		Columns: []doc.Column{{Name: "policy"}, {Name: "served", Right: true}},
-		Rows:    [][]string{{"guard-compaction", "1,770"}, {"none", "868"}},
-	}
-	if err := table.Write(os.Stdout, doc.Text); err != nil {
+func ExampleTable() {
+	table := doc.Table("", "policy", ">served")
+	table.Add("guard-compaction", "1,770")
+	table.Add("none", "868")
+	if err := (doc.Document{table}).Write(os.Stdout, doc.Text); err != nil {
 		log.Fatal(err)
 	}
 	// Output:

@@ -2,6 +2,7 @@ package doc
 
 import (
 	"bytes"
+	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -22,6 +23,8 @@ const (
 	Markdown Format = "markdown"
 	CSV      Format = "csv"
 	JSON     Format = "json"
+	// Page is what a Report holds: the detail of Verbose, and plots. It cannot be written to a stream.
+	Page Format = "page"
 )
 
 // ParseFormat reads the name of a format, in any letter case.
@@ -39,6 +42,18 @@ func ParseFormat(name string) (Format, error) {
 
 func unknownFormat(f Format) error {
 	return fmt.Errorf("unknown format %q: choose from table, markdown, csv, json", string(f))
+}
+
+// Write writes a result in any format: the value itself as JSON, a table of its raw figures as CSV, or else a document.
+func Write(w io.Writer, f Format, value any, raw func() Block, document func() Document) error {
+	switch f {
+	case JSON:
+		return WriteJSON(w, value)
+	case CSV:
+		return csv.NewWriter(w).WriteAll(new(raw()).cells(csvText))
+	default:
+		return document().Write(w, f)
+	}
 }
 
 // WriteJSON writes a value as JSON, indented unless it is very large.

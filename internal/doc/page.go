@@ -25,7 +25,7 @@ var pageFunctions = template.FuncMap{
 	"text":      pageText,
 	"split":     strings.SplitAfter,
 	"cellClass": cellClass,
-	"cells":     func(t Table) [][]string { return t.cells(pageText) },
+	"cells":     func(b Block) [][]string { return b.cells(pageText) },
 	"code":      func(b Block) string { return strings.Join(b.codeLines(), "\n") },
 	"anchor":    func(heading string) string { return anchorText.Replace(strings.ToLower(heading)) },
 }
@@ -101,13 +101,13 @@ func (s RowStyle) Class() string {
 // UnequalMark goes before a figure that cannot be compared with the others of its column. A page greys it.
 const UnequalMark = "* "
 
-func cellClass(column Column, text string) string {
+func cellClass(column, text string) string {
 	switch {
-	case column.Right && strings.HasPrefix(text, UnequalMark):
+	case isNumber(column) && strings.HasPrefix(text, UnequalMark):
 		return "number unequal"
-	case column.Right:
+	case isNumber(column):
 		return "number"
-	case column.Wrap:
+	case isProse(column):
 		return "prose"
 	}
 	return "name"

@@ -17,12 +17,15 @@ import (
 type Report struct {
 	Title, Summary string
 	Document
+	// Result is saved beside it as JSON.
+	Result any
 }
 
 // Save writes report.html, report.md, result.json, each figure as SVG and PNG, and any other files into dir.
 // It renders all of them before it writes one, and replaces only what store.WriteFolder allows.
-func (r *Report) Save(ctx context.Context, dir string, result any, others ...store.File) error {
-	files, err := r.render(ctx, result)
+func (r *Report) Save(ctx context.Context, dir string, others ...store.File) error {
+	r.Document = r.shown()
+	files, err := r.render(ctx)
 	if err != nil {
 		return err
 	}
@@ -39,7 +42,7 @@ func (r *Report) Save(ctx context.Context, dir string, result any, others ...sto
 type drawing struct{ png, wide, narrow []byte }
 
 // render makes every file in memory, on all cores.
-func (r *Report) render(ctx context.Context, result any) ([]store.File, error) {
+func (r *Report) render(ctx context.Context) ([]store.File, error) {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	start := func(data *[]byte, render func() ([]byte, error)) {
@@ -51,7 +54,7 @@ func (r *Report) render(ctx context.Context, result any) ([]store.File, error) {
 		})
 	}
 	var encoded, markdown []byte
-	start(&encoded, func() ([]byte, error) { return encodeJSON(result) })
+	start(&encoded, func() ([]byte, error) { return encodeJSON(r.Result) })
 	start(&markdown, r.markdown)
 	drawings := make([]drawing, len(r.Document))
 	for i, b := range r.Document {

@@ -1,86 +1,49 @@
 package doc
 
 import (
-	"encoding/csv"
-	"errors"
-	"io"
 	"slices"
 	"strings"
+
+	"github.com/ctxbench/ctxbench/internal/lists"
+	"github.com/ctxbench/ctxbench/internal/words"
 )
 
-// Table is rows of plain text. Write escapes them for each format, so callers never do.
-type Table struct {
-	Title   string
-	Columns []Column
-	// Rows may be shorter than Columns. Cells past the last column are left out.
-	Rows [][]string
-	// Notes are sentences that follow the rows.
-	Notes []string
-}
+// Table is a block with columns, and no rows yet.
+func Table(title string, columns ...string) Block { return Block{Title: title, Columns: columns} }
 
-// Column describes one column of a Table.
-type Column struct {
-	Name string
-	// Right aligns the column as numbers are.
-	Right bool
-	// Wrap marks prose, which is the first to be wrapped when the table is too wide.
-	Wrap bool
-}
+// Add adds a row.
+func (part *Block) Add(cells ...string) { part.Rows = append(part.Rows, cells) }
 
-// Left is a column of names.
-func Left(name string) Column { return Column{Name: name} }
-
-// Wrapped is a column of prose.
-func Wrapped(name string) Column { return Column{Name: name, Wrap: true} }
-
-// Right is columns of numbers.
-func Right(names ...string) []Column {
-	columns := make([]Column, len(names))
-	for i, name := range names {
-		columns[i] = Column{Name: name, Right: true}
+// Limit keeps the first rows of a table. If that is not all, its title says so, and names where the rest can be found.
+func (part Block) Limit(rows int, where string) Block {
+	if len(part.Rows) > rows {
+		part.Title = strings.TrimSpace(part.Title + " (" + words.OutOf(rows, len(part.Rows)) + "; " + where + " has all)")
+		part.Rows, part.Styles = part.Rows[:rows], lists.First(part.Styles, rows)
 	}
-	return columns
+	return part
 }
 
-// Write writes the table, in any format but JSON. Text fits 100 columns. CSV has no title or notes.
-// A table with no columns is only its title and notes.
-func (t Table) Write(w io.Writer, f Format) error {
-	switch f {
-	case CSV:
-		return csv.NewWriter(w).WriteAll(t.cells(csvText))
-	case JSON:
-		return errors.New("a table holds only text: write its values with WriteJSON")
-	default:
-		return Document{{Table: t}}.Write(w, f)
-	}
-}
+func isNumber(column string) bool { return strings.HasPrefix(column, ">") }
+func isProse(column string) bool  { return strings.HasPrefix(column, "~") }
 
 // cells returns the header and then the rows, escaped and all of one length.
-func (t Table) cells(escape func(string) string) [][]string {
-	cells := make([][]string, 1+len(t.Rows))
-	for _, column := range t.Columns {
-		cells[0] = append(cells[0], escape(column.Name))
-	}
-	for i, row := range t.Rows {
-		cells[i+1] = make([]string, len(t.Columns))
-		for c := range min(len(row), len(t.Columns)) {
-			cells[i+1][c] = escape(row[c])
-		}
+func (part *Block) cells(escape func(string) string) [][]string {
+	cells := [][]string{lists.Map(part.Columns, func(column string) string { return escape(strings.TrimLeft(column, ">~")) })}
+	for _, row := range part.Rows {
+		escaped := make([]string, len(part.Columns))
+		copy(escaped, lists.Map(row, escape))
+		cells = append(cells, escaped)
 	}
 	return cells
 }
 
-func (t Table) markdownGrid() string {
-	rule := make([]string, len(t.Columns))
-	for c, column := range t.Columns {
-		rule[c] = "---"
-		if column.Right {
-			rule[c] = "--:"
+func (part *Block) markdownGrid() string {
+	rule := lists.Map(part.Columns, func(column string) string {
+		if isNumber(column) {
+			return "--:"
 		}
-	}
-	var lines []string
-	for _, row := range slices.Insert(t.cells(markdownText), 1, rule) {
-		lines = append(lines, "| "+strings.Join(row, " | ")+" |")
-	}
-	return strings.Join(lines, "\n")
+		return "---"
+	})
+	rows := slices.Insert(part.cells(markdownText), 1, rule)
+	return strings.Join(lists.Map(rows, func(row []string) string { return "| " + strings.Join(row, " | ") + " |" }), "\n")
 }

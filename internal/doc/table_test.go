@@ -11,10 +11,10 @@ import (
 	"github.com/ctxbench/ctxbench/internal/words"
 )
 
-func written(t testing.TB, table Table, f Format) string {
+func written(t testing.TB, table Block, f Format) string {
 	t.Helper()
 	var b strings.Builder
-	if err := table.Write(&b, f); err != nil {
+	if err := Write(&b, f, nil, func() Block { return table }, func() Document { return Document{table} }); err != nil {
 		t.Fatal(err)
 	}
 	return b.String()
@@ -30,8 +30,8 @@ func CheckTerminal(t testing.TB, text string) {
 }
 
 func TestTableLayout(t *testing.T) {
-	table := Table{
-		Title: "Title", Columns: []Column{{Name: "name"}, {Name: "n", Right: true}},
+	table := Block{
+		Title: "Title", Columns: []string{"name", ">n"},
 		Rows: [][]string{{"a", "1,000"}, {"longer"}, {"b", "2", "extra"}}, Notes: []string{"One.", "Two."},
 	}
 	for f, want := range map[Format]string{
@@ -46,8 +46,8 @@ func TestTableLayout(t *testing.T) {
 }
 
 func TestWideTableWrapsAndLosesNothing(t *testing.T) {
-	table := Table{
-		Columns: []Column{{Name: "a"}, {Name: "b", Wrap: true}, {Name: "c", Right: true}},
+	table := Block{
+		Columns: []string{"a", "~b", ">c"},
 		Rows:    [][]string{{strings.Repeat("x", 150), strings.Repeat("語y ", 90), "1,234,567"}},
 	}
 	got := written(t, table, Text)
@@ -72,7 +72,7 @@ func TestTextStaysText(t *testing.T) {
 	for text, want := range map[string]string{
 		"=1+1": "'=1+1", " @x": "' @x", "-1+1": "'-1+1", "+Inf": "'+Inf", "\t=1": `\t=1`, "-0.25": "-0.25", "-3": "-3", "a=b": "a=b",
 	} {
-		rows, err := csv.NewReader(strings.NewReader(written(t, Table{Columns: []Column{{Name: "c"}}, Rows: [][]string{{text}}}, CSV))).ReadAll()
+		rows, err := csv.NewReader(strings.NewReader(written(t, Block{Columns: []string{"c"}, Rows: [][]string{{text}}}, CSV))).ReadAll()
 		if err != nil || rows[1][0] != want {
 			t.Errorf("CSV of %q = %q, %v; want %q", text, rows, err, want)
 		}
@@ -89,5 +89,20 @@ func TestJSONEscapesWithoutChangingValues(t *testing.T) {
 	CheckTerminal(t, b.String())
 	if err := json.Unmarshal([]byte(b.String()), &back); err != nil || back != name {
 		t.Errorf("read back %q, %v", back, err)
+	}
+}
+
+func TestALimitedTableSaysWhatItLeavesOutAndAnEmptyOneIsNotShown(t *testing.T) {
+	table := Table("Title", "name")
+	if got := written(t, table, Text); got != "" || Section("Heading", table, Prose()) != nil {
+		t.Errorf("a table with no rows gives %q, or a section", got)
+	}
+	table.Add("a")
+	table.Add("b")
+	if got, want := written(t, table.Limit(1, "CSV"), Text), "Title (1 of 2; CSV has all)\n\nname\n----\na\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if title := table.Limit(2, "CSV").Title; title != "Title" {
+		t.Errorf("a whole table has the title %q", title)
 	}
 }

@@ -28,15 +28,15 @@ func wrap(line string, limit int) []string {
 	return strings.Split(ansi.Wrap(strings.Join(lines, "\n"), limit, ":,/"), "\n")
 }
 
-func (t Table) textGrid() (string, error) {
-	cells := t.cells(words.Line)
-	widths, gap := t.fit(cells)
+func (part *Block) textGrid() (string, error) {
+	cells := part.cells(words.Line)
+	widths, gap := part.fit(cells)
 	rule := make([]string, len(widths))
 	alignment := make(tw.Alignment, len(widths))
-	for c, column := range t.Columns {
+	for c, column := range part.Columns {
 		rule[c] = strings.Repeat("-", widths[c])
 		alignment[c] = tw.AlignLeft
-		if column.Right {
+		if isNumber(column) {
 			alignment[c] = tw.AlignRight
 		}
 	}
@@ -81,8 +81,8 @@ func height(row []string, widths []int) int {
 
 // fit chooses the widths of the columns and of the gap between them. Each column starts as wide as its widest cell,
 // or its header's longest word. Until the line fits, it wraps prose, then narrows the gaps, then wraps whatever is widest.
-func (t Table) fit(cells [][]string) (widths []int, gap int) {
-	widths = make([]int, len(t.Columns))
+func (part *Block) fit(cells [][]string) (widths []int, gap int) {
+	widths = make([]int, len(part.Columns))
 	gap = 2
 	excess := gap*(len(widths)-1) - LineWidth
 	for c := range widths {
@@ -97,7 +97,7 @@ func (t Table) fit(cells [][]string) (widths []int, gap int) {
 		excess += widths[c]
 	}
 	excess = squeeze(widths, excess, func(c int) int {
-		if !t.Columns[c].Wrap {
+		if !isProse(part.Columns[c]) {
 			return 0
 		}
 		return widths[c] - narrowestProse

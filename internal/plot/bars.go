@@ -62,6 +62,3 @@ func Bars(title string, bars []Bar) *Panel {
 	}
 	return &Panel{Title: title, X: Scale{High: longest}, Y: Scale{High: float64(len(bars))}, Paint: paint}
 }
-
-// BarsHeight is the height of a panel of bars.
-func BarsHeight(rows int) vg.Length { return vg.Length(rows)*barHeight + textLine + 8 }

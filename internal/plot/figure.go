@@ -22,7 +22,7 @@ type Figure struct {
 	PanelHeight vg.Length
 	// XLabel and YLabel name the axes that the panels share.
 	XLabel, YLabel string
-	// Rows, in a bar chart, name the bars down the left of each row of panels. Each has a label and a patch.
+	// Rows, in a bar chart, name the bars down the left of each row of panels. Each has a label and a patch, and they set the height.
 	Rows []Key
 }
 
@@ -53,7 +53,7 @@ const (
 
 // A layout is a figure at one width.
 type layout struct {
-	*Figure
+	Figure
 	width, height vg.Length
 	across        int
 	// keys has the place of each key: across from the margin, and down from the legend's first line.
@@ -63,9 +63,12 @@ type layout struct {
 }
 
 func (f *Figure) layOut(width vg.Length) layout {
-	l := layout{Figure: f, width: width, across: f.Columns[0], head: margin + 2*textLine + 6}
+	l := layout{Figure: *f, width: width, across: f.Columns[0], head: margin + 2*textLine + 6}
 	if width < WideWidth {
 		l.across = f.Columns[1]
+	}
+	if len(f.Rows) > 0 {
+		l.PanelHeight = vg.Length(len(f.Rows))*barHeight + textLine + 8
 	}
 	l.across = max(1, min(l.across, len(f.Panels)))
 	var at vg.Point
@@ -80,7 +83,7 @@ func (f *Figure) layOut(width vg.Length) layout {
 			l.head += at.Y + textLine + 4
 		}
 	}
-	l.height = l.head + vg.Length((len(f.Panels)+l.across-1)/l.across)*f.PanelHeight + margin
+	l.height = l.head + vg.Length((len(f.Panels)+l.across-1)/l.across)*l.PanelHeight + margin
 	if f.XLabel != "" {
 		l.height += textLine
 	}

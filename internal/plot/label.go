@@ -8,10 +8,10 @@ import (
 	"github.com/ctxbench/ctxbench/internal/words"
 )
 
-// Label writes a name beside each point, where it covers no other name or point. Points that coincide share one name.
+// Label writes a name beside each point, where it covers no other name and no mark. Points that coincide share one name.
 // A name that has to stand further off gets a line to its point, and one that finds no room is left to the legend.
-func (a Area) Label(points []XY, names []string) {
-	const gap, height, mostLines = 8, tickText + 2, 5
+func (a Area) Label(points []XY, names []string, marks []XY) {
+	const gap, height, mostLines = 10, tickText + 2, 5
 	pen := NewPen(tickText, Ink)
 	var places []vg.Point
 	var texts [][]string
@@ -23,6 +23,9 @@ func (a Area) Label(points []XY, names []string) {
 			continue
 		}
 		places, texts = append(places, at), append(texts, []string{names[i]})
+	}
+	for _, p := range marks {
+		at := a.At(p)
 		taken = append(taken, vg.Rectangle{Min: at.Sub(vg.Point{X: 4, Y: 4}), Max: at.Add(vg.Point{X: 4, Y: 4})})
 	}
 	free := func(r vg.Rectangle) bool {

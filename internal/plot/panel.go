@@ -74,13 +74,13 @@ func UpTo(highest, unit float64, label func(float64) string) Scale {
 func Ordinal(values []string, fit int) Scale {
 	s := Scale{Low: -0.5, High: float64(max(1, len(values))) - 0.5}
 	for i := 0; i < len(values); i += (len(values) + fit - 1) / fit {
-		s.ticks = append(s.ticks, plot.Tick{Value: float64(i), Label: shortValue(values[i])})
+		s.ticks = append(s.ticks, plot.Tick{Value: float64(i), Label: ShortValue(values[i])})
 	}
 	return s
 }
 
-// shortValue writes the value of a setting as a tick.
-func shortValue(value string) string {
+// ShortValue writes the value of a setting as a tick or a label.
+func ShortValue(value string) string {
 	if n, err := strconv.Atoi(value); err == nil && n >= 1000 {
 		return words.Compact(math.Round(float64(n)/100) * 100)
 	}
@@ -141,9 +141,9 @@ func (a Area) Holds(p XY) bool {
 	return p.X >= a.X.Low && p.X <= a.X.High && p.Y >= a.Y.Low && p.Y <= a.Y.High
 }
 
-// Line joins points.
+// Line joins points, unless its style is the zero one.
 func (a Area) Line(style draw.LineStyle, points ...XY) {
-	if len(points) > 1 {
+	if len(points) > 1 && style.Width > 0 {
 		a.Canvas.StrokeLines(style, a.path(points))
 	}
 }
@@ -170,15 +170,11 @@ func (a Area) Box(with Color, from, to XY) {
 	}
 }
 
-// Note writes a short text above a point, inside the panel.
-func (a Area) Note(p XY, text string) {
-	pen := NewPen(tickText, Muted).Aligned(draw.XCenter)
-	at := a.At(p)
-	pen.Put(a.Canvas, at.X, min(at.Y+12, a.Canvas.Max.Y), shortValue(text))
-}
-
 // Scatter marks points. It leaves out those that an earlier one would hide, which bounds the size of the plot.
 func (a Area) Scatter(m Mark, points ...XY) {
+	if m.Radius == 0 {
+		return
+	}
 	taken := map[[2]int]bool{}
 	for _, p := range points {
 		at := a.At(p)

@@ -31,6 +31,14 @@ func Some(items []string, few int) string {
 	return Join(items)
 }
 
+// Showing is a sentence that says how many things a list with a limit shows, and where the rest are. There is none if it shows all.
+func Showing(limit, all int, thing, where string) []string {
+	if all <= limit {
+		return nil
+	}
+	return []string{"This shows " + units.Count(limit) + " of " + Plural(all, thing) + "; " + where + " has them all."}
+}
+
 // Clip shortens text to limit characters. It keeps both ends, since names often differ only in the last.
 func Clip(text string, limit int) string {
 	if utf8.RuneCountInString(text) <= limit {

@@ -48,7 +48,7 @@ func checkCommand() *cobra.Command {
 		if err != nil {
 			if format.Format == reports.Markdown {
 				// An empty job summary would read as a pass.
-				failure := doc.Document{{Heading: "ctxbench check: could not compare", Table: doc.Table{Notes: []string{err.Error()}}}}
+				failure := doc.Document{{Heading: "ctxbench check: could not compare", Notes: []string{err.Error()}}}
 				err = errors.Join(err, failure.Write(cmd.OutOrStdout(), doc.Markdown))
 			}
 			return err

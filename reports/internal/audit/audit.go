@@ -11,36 +11,35 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/audit"
 	"github.com/ctxbench/ctxbench/internal/doc"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
 // Write writes an audit. Text leaves out the remedies of warnings and, of several contenders, all evidence but that of failures.
 // CSV has a row for each check of each contender.
 func Write(w io.Writer, f doc.Format, report *audit.Report) error {
-	switch {
-	case f == doc.JSON:
-		return doc.WriteJSON(w, report)
-	case f == doc.CSV:
-		return everyCheck(report.Results).Write(w, f)
-	case len(report.Results) == 1:
-		return single(&report.Results[0], f == doc.Text).Write(w, f)
-	case f == doc.Text:
-		return slices.Concat(summary(report.Results), failures(report.Results)).Write(w, f)
-	}
-	d := summary(report.Results)
-	for i, r := range report.Results {
-		d = append(append(d, doc.Block{Heading: r.Policy + " on " + r.Route}), single(&report.Results[i], false)...)
-	}
-	return d.Write(w, f)
+	results := report.Results
+	return doc.Write(w, f, report, func() doc.Block { return everyCheck(results) }, func() doc.Document {
+		if len(results) == 1 {
+			return single(&results[0], f == doc.Text)
+		}
+		d := summary(results)
+		if f == doc.Text {
+			return append(d, failures(results)...)
+		}
+		for _, r := range lists.Pointers(results) {
+			d = append(d, doc.Section(r.Policy+" on "+r.Route, single(r, false)...)...)
+		}
+		return d
+	})
 }
 
-func everyCheck(results []audit.Result) (t doc.Table) {
-	t.Columns = lists.Map([]string{"policy", "route", "check", "result", "detail", "stage", "remedy"}, doc.Left)
+func everyCheck(results []audit.Result) doc.Block {
+	t := doc.Table("", "policy", "route", "check", "result", "detail", "stage", "remedy")
 	for _, r := range results {
 		for _, c := range r.Checks {
-			t.Rows = append(t.Rows, []string{r.Policy, r.Route, c.Name, string(c.Result), c.Detail, c.Stage, c.Remedy})
+			t.Add(r.Policy, r.Route, c.Name, string(c.Result), c.Detail, c.Stage, c.Remedy)
 		}
 	}
 	return t
@@ -54,15 +53,15 @@ func single(r *audit.Result, brief bool) doc.Document {
 	slices.SortStableFunc(checks, func(a, b audit.Check) int {
 		return slices.Index(worstFirst, a.Result) - slices.Index(worstFirst, b.Result)
 	})
-	table := doc.Table{Columns: []doc.Column{doc.Left("check"), doc.Left("result"), doc.Wrapped("evidence")}}
+	table := doc.Table("", "check", "result", "~evidence")
 	for _, c := range checks {
-		table.Rows = append(table.Rows, []string{c.Name, string(c.Result), c.Detail})
+		table.Add(c.Name, string(c.Result), c.Detail)
 	}
 	if brief {
 		checks = lists.Filter(checks, isFailure)
 	}
 	where := fmt.Sprintf("The sessions are synthetic, on %s with a window of %s.", r.Route, units.Count(r.Window))
-	return doc.Document{{Verdict: []string{answer(r), where}}, {Table: table}, remedies(checks)}
+	return doc.Document{{Verdict: []string{answer(r), where}}, table, remedies(checks)}
 }
 
 // answer is a sentence such as "mine fails 2 of 25 checks: summary-empty and never-fits. It passes 21, with 2 warnings."
@@ -93,7 +92,7 @@ func remedies(checks []audit.Check) doc.Block {
 		return doc.Block{}
 	}
 	bullets := lists.Map(checks, func(c audit.Check) string { return c.Name + ": " + c.Remedy })
-	return doc.Block{Table: doc.Table{Title: "Usual remedies"}, Bullets: lists.Distinct(bullets)}
+	return doc.Block{Title: "Usual remedies", Bullets: lists.Distinct(bullets)}
 }
 
 func isFailure(c audit.Check) bool   { return c.Result == audit.Fail }
@@ -101,26 +100,24 @@ func hasFailure(r audit.Result) bool { return slices.ContainsFunc(r.Checks, isFa
 
 // summary has a row for each result.
 func summary(results []audit.Result) doc.Document {
-	table := doc.Table{Columns: slices.Concat(
-		[]doc.Column{doc.Left("policy"), doc.Left("route")}, doc.Right("window", "pass", "warn", "skip"), []doc.Column{doc.Wrapped("fails")},
-	)}
+	table := doc.Table("", "policy", "route", ">window", ">pass", ">warn", ">skip", "~fails")
 	for _, r := range results {
 		count := func(grade audit.Grade) string { return strconv.Itoa(len(r.Graded(grade))) }
 		fails := cmp.Or(strings.Join(r.Graded(audit.Fail), ", "), "-")
-		table.Rows = append(table.Rows, []string{r.Policy, r.Route, units.Count(r.Window), count(audit.Pass), count(audit.Warn), count(audit.Skip), fails})
+		table.Add(r.Policy, r.Route, units.Count(r.Window), count(audit.Pass), count(audit.Warn), count(audit.Skip), fails)
 	}
 	verdict := fmt.Sprintf("No check fails in any of %d audits.", len(results))
 	if failing := lists.Count(results, hasFailure); failing > 0 {
 		verdict = fmt.Sprintf("Checks fail in %d of %d audits.", failing, len(results))
 	}
-	return doc.Document{{Verdict: []string{verdict, "The sessions are synthetic."}}, {Table: table}}
+	return doc.Document{{Verdict: []string{verdict, "The sessions are synthetic."}}, table}
 }
 
 // mostFailures is how many get their evidence in a brief report of several contenders. More would bury the answer.
 const mostFailures = 8
 
 func failures(results []audit.Result) doc.Document {
-	table := doc.Table{Columns: []doc.Column{doc.Left("policy"), doc.Left("check"), doc.Wrapped("evidence")}}
+	table := doc.Table("", "policy", "check", "~evidence")
 	var failed []audit.Check
 	for _, r := range results {
 		name := r.Policy
@@ -129,12 +126,12 @@ func failures(results []audit.Result) doc.Document {
 		}
 		for _, c := range lists.Filter(r.Checks, isFailure) {
 			failed = append(failed, c)
-			table.Rows = append(table.Rows, []string{name, c.Name, c.Detail})
+			table.Add(name, c.Name, c.Detail)
 		}
 	}
 	more := doc.Prose("--verbose shows the evidence for every check.")
 	if len(failed) == 0 || len(failed) > mostFailures {
 		return doc.Document{more}
 	}
-	return doc.Document{{Table: table}, remedies(failed), more}
+	return doc.Document{table, remedies(failed), more}
 }

@@ -12,80 +12,64 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/plot"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/profile"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
-
-var errNoProfile = errors.New("the profile has no session to report")
 
 // Write writes the answer, about a screen of tables, and then the caveats. Any format but Text has every table.
 // Text leaves out the Warnings. CSV has a row for each item of the profile's lists.
 func Write(w io.Writer, f doc.Format, p *profile.Profile) error {
-	switch {
-	case p == nil || len(p.Sessions) == 0:
-		return errNoProfile
-	case f == doc.JSON:
-		return doc.WriteJSON(w, p)
-	case f == doc.CSV:
-		return rawProfile(p).Write(w, f)
+	b, err := newBill(p, f == doc.Text)
+	if err != nil {
+		return err
 	}
-	b := newBill(p, f == doc.Text)
-	d := slices.Concat(doc.Document{{Verdict: b.answer()}}, b.periodTables(), b.groupTable())
-	if !b.brief || len(d) == 1 {
-		d = slices.Concat(d, b.contentTable(), b.missTable(), b.culprits(), b.adviceTable())
-	}
-	d = append(d, b.nameTables()...)
-	notes := b.caveats()
-	if b.brief {
-		notes = append(notes, "--verbose shows every table, and --out writes a report with plots.")
-	} else {
-		d = slices.Concat(d, b.toolTable(), b.heaviestTable(), b.sessionMissTable(), b.compactions())
-	}
-	if f == doc.Verbose {
-		f = doc.Text
-	}
-	return slices.Concat(d, doc.Document{{Bullets: notes}}, common.Opening(f, &p.Provenance)).Write(w, f)
+	return doc.Write(w, f, p, b.raw, func() doc.Document {
+		d, caveats := slices.Concat(doc.Document{{Verdict: b.answer()}, b.groupTable()}, b.periodTables()), b.caveats()
+		if !b.brief || len(b.Groups)+len(b.Periods) == 0 {
+			d = append(d, b.contentTable(), b.missTable(), b.culprits(), b.adviceTable(), b.releaseGaps())
+		}
+		d = append(d, b.nameTables()...)
+		if b.brief {
+			caveats = append(caveats, "--verbose shows every table, and --out writes a report with plots.")
+		} else {
+			d = append(d, b.toolTable(), b.heaviestTable(), b.sessionMissTable(), b.compactions())
+		}
+		return append(d, common.Closing(f, &p.Provenance, caveats...)...)
+	})
 }
 
 // Save writes a page with every table and its plots, result.json, and the bill as a pprof profile.
 func Save(ctx context.Context, dir string, p *profile.Profile) error {
-	if p == nil || len(p.Sessions) == 0 {
-		return errNoProfile
+	b, err := newBill(p, false)
+	if err != nil {
+		return err
 	}
-	b := newBill(p, false)
-	d := slices.Concat(
-		doc.Document{{Verdict: b.answer()}},
-		section("Before and after", b.periodTables(), b.periodFigure()),
-		section("By "+p.By, b.groupFigure(), b.groupTable()),
-		section("What would save most", b.adviceTable()),
-		section("What the requests carried", doc.Document{doc.Prose(profileBackground)}, b.contentFigure(), b.contentTable(), b.toolTable(), b.heaviestTable()),
-		section("Files and commands", b.nameTables()),
-		section("Cache misses and compactions", b.missTable(), b.culprits(), b.sessionMissTable(), b.compactions()),
-		section("The costliest sessions", b.timelineFigures()),
-		doc.Document{{Heading: "Limits", Bullets: append(b.caveats(),
-			"Costs are the recorded token counts at list prices, or at those of your config file. They are not an invoice.",
-			"A log gives the size of each prompt, and the sizes of the messages in it are apportioned from their text.",
-			"Where a log does not say what a compaction kept, all that it left counts as summary.",
-			"In a replay, the agent's later actions are taken as recorded, and the quality of its work is not measured.",
-		)}, common.Warnings(&p.Provenance), common.Inputs(&p.Provenance), common.Reproduce(&p.Provenance)})
 	files, err := b.pprofFile()
 	if err != nil {
 		return err
 	}
-	return common.NewReport(cmp.Or(p.Title, "Where does the bill go?"), p.Sessions, d).Save(ctx, dir, p, files...)
-}
-
-// section puts a heading over some parts, unless they are empty.
-func section(heading string, parts ...doc.Document) doc.Document {
-	if d := slices.Concat(parts...); len(d) > 0 {
-		return append(doc.Document{{Heading: heading}}, d...)
-	}
-	return nil
+	caveats := append(b.caveats(),
+		"Costs are the recorded token counts at list prices, or at those of your logs or your config file. They are not an invoice.",
+		"A log gives the size of each prompt. That is shared out among its messages by the length of their text.",
+		"Where a log does not say what a compaction kept, all that it left counts as summary.")
+	d := slices.Concat(
+		doc.Document{{Verdict: b.answer()}},
+		doc.Section("Before and after", append(b.periodTables(), b.periodFigure())...),
+		doc.Section("By "+p.By, b.groupFigure(), b.groupTable()),
+		doc.Section("What would save most", b.adviceTable(), b.releaseGaps()),
+		doc.Section("What the requests carried", doc.Prose(profileBackground), b.contentFigure(), b.contentTable(), b.toolTable(), b.heaviestTable()),
+		doc.Section("Files and commands", b.nameTables()...),
+		doc.Section("Cache misses and compactions", b.missTable(), b.culprits(), b.sessionMissTable(), b.compactions()),
+		doc.Section("The costliest sessions", b.timelineFigures()...),
+		doc.Section("Limits", common.Closing(doc.Page, &p.Provenance, caveats...)...),
+		doc.Document{common.Inputs(&p.Provenance), common.Reproduce(&p.Provenance)},
+	)
+	return common.NewReport("Where does the bill go?", p, &p.Provenance, d).Save(ctx, dir, files...)
 }
 
 const profileBackground = "An LLM agent sends its whole history with every call, so it pays for a message again at each later call, until " +
@@ -101,30 +85,25 @@ type bill struct {
 	files map[string]string
 }
 
-func newBill(p *profile.Profile, brief bool) bill {
+func newBill(p *profile.Profile, brief bool) (bill, error) {
+	if p == nil || len(p.Sessions) == 0 {
+		return bill{}, errors.New("the profile has no session to report")
+	}
 	b := bill{p, brief, map[string]string{}}
 	for i, name := range common.SessionNames(p.Sessions) {
 		b.files[p.Sessions[i].ID] = name
 	}
-	return b
+	return b, nil
 }
 
 func (b bill) sessionName(id string) string { return cmp.Or(b.files[id], id) }
 
-// table keeps as many rows as there is room for, and says in its title if that is not all.
-func (b bill) table(t doc.Table, briefRows int) doc.Document {
-	most := common.MaxRows
+// limit keeps as many rows of a table as there is room for.
+func (b bill) limit(t doc.Block, briefRows int) doc.Block {
 	if b.brief {
-		most = briefRows
+		return t.Limit(briefRows, "--verbose")
 	}
-	if len(t.Rows) == 0 {
-		return nil
-	}
-	if len(t.Rows) > most {
-		t.Title += " (" + words.OutOf(most, len(t.Rows)) + ")"
-		t.Rows = t.Rows[:most]
-	}
-	return doc.Document{{Table: t}}
+	return t.Limit(common.MaxRows, "the JSON")
 }
 
 // priced reports whether dollars say anything. Where they do not, shares are of tokens.
@@ -141,11 +120,7 @@ func (b bill) share(c profile.Content) float64 {
 	if b.priced() {
 		return plot.Tame(c.CostUSD / b.CostUSD)
 	}
-	tokens := 0
-	for _, content := range b.ByContent {
-		tokens += content.BilledTokens
-	}
-	return common.Share(c.BilledTokens, tokens)
+	return common.Share(c.BilledTokens, lists.Sum(b.ByContent, func(c profile.Content) int { return c.BilledTokens }))
 }
 
 // answer is the first few lines: the answer to --compare or --by, or else the bill, its misses and the advice.
@@ -163,7 +138,7 @@ func (b bill) answer() []string {
 	if len(b.Groups) > 0 {
 		return append(answer, b.groupAnswer()...)
 	}
-	largest := lists.Map(b.ByContent[:min(len(b.ByContent), 3)], func(c profile.Content) string {
+	largest := lists.Map(lists.First(b.ByContent, 3), func(c profile.Content) string {
 		return fmt.Sprintf("%s (%s)", b.about(c.Name), words.WholePercent(b.share(c)))
 	})
 	if len(largest) > 0 {
@@ -203,10 +178,10 @@ var contentStyles = []contentStyle{
 	{"tool:read", "files that were read", plot.Amber},
 	{"tool:search", "searches and listings", 0xf0e442},
 	{"tool:shell", "the output of commands", plot.Rust},
-	{"tool:edit", "receipts of edits", 0xcc79a7},
+	{"tool:edit", "what edits returned", 0xcc79a7},
 	{"tool:web", "pages and web searches", 0x332288},
 	{"tool:agent", "reports of subagents", 0x882255},
-	{"tool:plan", "receipts of plans", 0x999933},
+	{"tool:plan", "what plans and to-do lists returned", 0x999933},
 	{"tool:other", "results of other or unnamed tools", 0x8c6d46},
 }
 
@@ -231,50 +206,47 @@ func (b bill) about(name string) string {
 }
 
 // costTable has a row for each of some contents.
-func (b bill) costTable(title, name string, contents []profile.Content) doc.Table {
-	return doc.Table{
-		Title: title, Columns: append([]doc.Column{doc.Wrapped(name)}, doc.Right("cost", "share", "tokens billed")...),
-		Rows: lists.Map(contents, func(c profile.Content) []string {
-			return []string{words.Clip(c.Name, longestName), b.dollars(c.CostUSD), words.Percent(b.share(c)), units.Count(c.BilledTokens)}
-		}),
+func (b bill) costTable(title, name string, contents []profile.Content) doc.Block {
+	t := doc.Table(title, name, ">cost", ">share", ">tokens billed")
+	for _, c := range contents {
+		t.Add(words.Clip(c.Name, longestName), b.dollars(c.CostUSD), words.Percent(b.share(c)), units.Count(c.BilledTokens))
 	}
+	return t
 }
 
 // longestName leaves room for three columns of figures in a terminal.
 const longestName = 60
 
-func (b bill) contentTable() doc.Document {
+func (b bill) contentTable() doc.Block {
 	t := b.costTable("By content, counting every request that carried it", "content", b.ByContent)
-	t.Columns[0].Wrap = false
-	t.Columns = append(t.Columns, doc.Wrapped("what it is"))
+	t.Columns = append(t.Columns, "~what it is")
 	for i, c := range b.ByContent {
 		t.Rows[i] = append(t.Rows[i], b.about(c.Name))
 	}
-	return b.table(t, 5)
+	return b.limit(t, 5)
 }
 
-func (b bill) toolTable() doc.Document {
-	b.brief = true // the rest are a long tail
-	return b.table(b.costTable("Tool results, by tool", "tool", b.ByTool), 10)
+func (b bill) toolTable() doc.Block {
+	return b.costTable("Tool results, by tool", "~tool", b.ByTool).Limit(10, "the JSON") // the rest are a long tail
 }
 
 // nameTables are those that --names adds.
 func (b bill) nameTables() doc.Document {
-	losses := doc.Table{
-		Title:   "Examples of lost context: results that a compaction removed, and later calls needed",
-		Columns: slices.Concat([]doc.Column{doc.Wrapped("result of")}, doc.Right("calls", "first call"), []doc.Column{doc.Wrapped("session")}),
-		Rows: lists.Map(b.LostContext, func(l profile.Loss) []string {
-			return []string{words.Clip(l.Subject, longestName), units.Count(l.Calls), units.Count(l.Call), b.sessionName(l.Session)}
-		}),
+	losses := doc.Table("Examples of lost context: results that a compaction removed, and later calls needed", "~result of", ">calls", ">first call", "~session")
+	for _, l := range b.LostContext {
+		losses.Add(words.Clip(l.Subject, longestName), units.Count(l.Calls), units.Count(l.Call), b.sessionName(l.Session))
 	}
-	return slices.Concat(b.table(b.costTable("The costliest files, to read and to carry", "file", b.ByFile), 5),
-		b.table(b.costTable("The costliest commands, by their output", "command", b.ByCommand), 5), b.table(losses, 3))
+	return doc.Document{
+		b.limit(b.costTable("The costliest files, to read and to send again", "~file", b.ByFile), 5),
+		b.limit(b.costTable("The costliest commands, by their output", "~command", b.ByCommand), 5),
+		b.limit(losses, 3),
+	}
 }
 
-func (b bill) compactions() doc.Document {
+func (b bill) compactions() doc.Block {
 	c := &b.Compactions
 	if c.Summaries+c.Prunings == 0 {
-		return doc.Document{doc.Prose("The logs show no compaction.")}
+		return doc.Prose("The logs show no compaction.")
 	}
 	what := words.Plural(c.Summaries, "compaction")
 	if c.Prunings > 0 {
@@ -285,47 +257,39 @@ func (b bill) compactions() doc.Document {
 		text += fmt.Sprintf(", and cost %s: %s for summary requests, %s to fill the cache again, and %s to read again what was removed",
 			b.dollars(c.CostUSD), b.dollars(c.SummaryUSD), b.dollars(c.RefillUSD), b.dollars(c.RereadUSD))
 	}
-	return doc.Document{doc.Prose(text + ". Reading again is modelled, as is whatever else a log does not record.")}
+	return doc.Prose(text + ". Reading again is modelled, as is whatever else a log does not record.")
 }
 
-func (b bill) heaviestTable() doc.Document {
-	return b.table(doc.Table{
-		Title:   "The heaviest tool results",
-		Columns: slices.Concat([]doc.Column{doc.Wrapped("result of")}, doc.Right("cost", "tokens", "times sent", "at call"), []doc.Column{doc.Wrapped("session")}),
-		Rows: lists.Map(b.Heaviest, func(r profile.Result) []string {
-			return []string{
-				words.Clip(cmp.Or(r.Subject, r.Tool, r.Content), longestName), b.dollars(r.CostUSD), units.Count(r.Tokens), units.Count(r.Calls),
-				units.Count(r.Call), b.sessionName(r.Session),
-			}
-		}),
-	}, 0)
+func (b bill) heaviestTable() doc.Block {
+	t := doc.Table("The costliest tool results", "~result of", ">cost", ">tokens", ">times sent", ">at call", "~session")
+	for _, r := range b.Heaviest {
+		t.Add(words.Clip(cmp.Or(r.Subject, r.Tool, r.Content), longestName), b.dollars(r.CostUSD), units.Count(r.Tokens), units.Count(r.Calls),
+			units.Count(r.Call), b.sessionName(r.Session))
+	}
+	return b.limit(t, 0)
 }
 
-func rawProfile(p *profile.Profile) doc.Table {
-	t := doc.Table{Columns: doc.Right("list", "name", "cost_usd", "billed_tokens", "calls")}
+func (b bill) raw() doc.Block {
+	t := doc.Table("", "list", "name", "cost_usd", "billed_tokens", "calls")
 	cost := func(usd float64) string {
-		if p.UnpricedCalls > 0 && p.UnpricedCalls >= p.Calls {
+		if b.dollars(usd) == common.Unknown {
 			return ""
 		}
 		return words.Raw(usd)
 	}
-	add := func(list string, contents []profile.Content) {
+	for i, contents := range [][]profile.Content{b.ByContent, b.ByTool, b.ByFile, b.ByCommand} {
 		for _, c := range contents {
-			t.Rows = append(t.Rows, []string{list, c.Name, cost(c.CostUSD), strconv.Itoa(c.BilledTokens)})
+			t.Add([]string{"by_content", "by_tool", "by_file", "by_command"}[i], c.Name, cost(c.CostUSD), strconv.Itoa(c.BilledTokens))
 		}
 	}
-	add("by_content", p.ByContent)
-	add("by_tool", p.ByTool)
-	add("by_file", p.ByFile)
-	add("by_command", p.ByCommand)
-	for _, g := range p.Groups {
-		t.Rows = append(t.Rows, []string{"groups", g.Name, cost(g.CostUSD), strconv.Itoa(g.BilledTokens), strconv.Itoa(g.Calls)})
+	for _, g := range b.Groups {
+		t.Add("groups", g.Name, cost(g.CostUSD), strconv.Itoa(g.BilledTokens), strconv.Itoa(g.Calls))
 	}
-	for _, period := range p.Periods {
-		t.Rows = append(t.Rows, []string{"periods", period.Name, cost(period.CostUSD), "", strconv.Itoa(period.Calls)})
+	for _, period := range b.Periods {
+		t.Add("periods", period.Name, cost(period.CostUSD), "", strconv.Itoa(period.Calls))
 	}
-	for _, m := range p.CacheMisses {
-		t.Rows = append(t.Rows, []string{"cache_misses", m.Cause, cost(m.CostUSD), "", strconv.Itoa(m.Calls)})
+	for _, m := range b.CacheMisses {
+		t.Add("cache_misses", m.Cause, cost(m.CostUSD), "", strconv.Itoa(m.Calls))
 	}
 	return t
 }

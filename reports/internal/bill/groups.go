@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/doc"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/profile"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
 func (b bill) asContent(g profile.Group) profile.Content {
@@ -32,18 +32,16 @@ func (b bill) someGroups(most int) []profile.Group {
 	if slices.Contains([]string{"day", "week", "month"}, b.By) {
 		return b.Groups[max(0, len(b.Groups)-most):]
 	}
-	return b.Groups[:min(len(b.Groups), most)]
+	return lists.First(b.Groups, most)
 }
 
-func (b bill) groupTable() doc.Document {
-	if len(b.Groups) == 0 {
-		return nil
-	}
+func (b bill) groupTable() doc.Block {
 	shown := b.someGroups(common.MaxRows)
 	if b.brief {
 		shown = b.someGroups(mostBars)
 	}
-	t := doc.Table{Columns: append([]doc.Column{doc.Wrapped(b.By)}, doc.Right("cost", "share", "cache misses", "sessions", "calls")...)}
+	t := doc.Table("", "~"+b.By, ">cost", ">share", ">cache misses", ">sessions", ">calls")
+	t.Notes = words.Showing(len(shown), len(b.Groups), "group", "the JSON")
 	for _, g := range shown {
 		c, cost, misses := b.asContent(g), b.dollars(g.CostUSD), b.dollars(g.MissUSD)
 		if g.UnpricedCalls > 0 && g.CostUSD == 0 {
@@ -51,13 +49,13 @@ func (b bill) groupTable() doc.Document {
 		} else if g.UnpricedCalls > 0 {
 			cost = common.AtLeastMark + cost
 		}
-		t.Rows = append(t.Rows, []string{c.Name, cost, words.Percent(b.share(c)), misses, units.Count(g.Sessions), units.Count(g.Calls)})
+		t.Add(c.Name, cost, words.Percent(b.share(c)), misses, units.Count(g.Sessions), units.Count(g.Calls))
 	}
-	if len(shown) < len(b.Groups) {
-		t.Notes = []string{"This shows " + words.OutOf(len(shown), len(b.Groups)) + ". JSON and CSV have them all."}
-	}
-	if id, labelled := strings.CutPrefix(shown[0].Name, b.By+"-"); labelled && b.files[id] != "" {
+	if slices.ContainsFunc(shown, func(g profile.Group) bool {
+		id, labelled := strings.CutPrefix(g.Name, b.By+"-")
+		return labelled && b.files[id] != ""
+	}) {
 		t.Notes = append(t.Notes, "Each is labelled by the id of its oldest session. --names shows the real names.")
 	}
-	return doc.Document{{Table: t}}
+	return t
 }

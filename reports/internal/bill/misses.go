@@ -2,14 +2,13 @@ package bill
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/doc"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/profile"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
 // missCauses explains the causes whose names do not.
@@ -29,10 +28,7 @@ var missCauses = map[cachemiss.Cause]string{
 }
 
 func (b bill) missAnswer() []string {
-	total := 0.0
-	for _, m := range b.CacheMisses {
-		total += m.CostUSD
-	}
+	total := lists.Sum(b.CacheMisses, func(m profile.CacheMiss) float64 { return m.CostUSD })
 	if !b.priced() || total == 0 {
 		return nil
 	}
@@ -47,40 +43,39 @@ func (b bill) missAnswer() []string {
 	return []string{text + "."}
 }
 
-func (b bill) missTable() doc.Document {
+func (b bill) missTable() doc.Block {
 	if len(b.CacheMisses) == 0 {
-		return doc.Document{doc.Prose("No cache miss was found.")}
+		return doc.Prose("No cache miss was found.")
 	}
-	t := b.misses("Cache misses, and what they cost beyond hits", b.CacheMisses, "what happened",
+	t := b.misses("Cache misses, and what they added to the bill", b.CacheMisses, "what happened",
 		func(m profile.CacheMiss) string { return missCauses[cachemiss.Cause(m.Cause)] })
 	if b.brief && len(b.SessionMisses) > 0 && len(b.Culprits) == 0 && b.priced() {
 		worst := b.SessionMisses[0]
 		t.Notes = []string{fmt.Sprintf("The costliest are in %s: %s (%s).", b.sessionName(worst.Session), b.dollars(worst.CostUSD), worst.Cause)}
 	}
-	return b.table(t, 3)
+	return b.limit(t, 3)
 }
 
-func (b bill) sessionMissTable() doc.Document {
-	return b.table(b.misses("The sessions whose misses cost most", b.SessionMisses, "session",
+func (b bill) sessionMissTable() doc.Block {
+	return b.limit(b.misses("The sessions whose misses cost most", b.SessionMisses, "session",
 		func(m profile.CacheMiss) string { return b.sessionName(m.Session) }), 0)
 }
 
 // misses is a table of them, with a last column of words.
-func (b bill) misses(title string, misses []profile.CacheMiss, last string, describe func(profile.CacheMiss) string) doc.Table {
-	return doc.Table{
-		Title: title, Columns: slices.Concat([]doc.Column{doc.Wrapped("cause")}, doc.Right("cost", "share", "calls"), []doc.Column{doc.Wrapped(last)}),
-		Rows: lists.Map(misses, func(m profile.CacheMiss) []string {
-			share := "-"
-			if b.priced() {
-				share = words.Percent(m.CostUSD / b.CostUSD)
-			}
-			return []string{m.Cause, b.dollars(m.CostUSD), share, units.Count(m.Calls), describe(m)}
-		}),
+func (b bill) misses(title string, misses []profile.CacheMiss, last string, describe func(profile.CacheMiss) string) doc.Block {
+	t := doc.Table(title, "~cause", ">cost", ">share", ">calls", "~"+last)
+	for _, m := range misses {
+		share := "-"
+		if b.priced() {
+			share = words.Percent(m.CostUSD / b.CostUSD)
+		}
+		t.Add(m.Cause, b.dollars(m.CostUSD), share, units.Count(m.Calls), describe(m))
 	}
+	return t
 }
 
 // culprits says which sessions miss far more than usual, and what they share. A brief report has the costliest agent's.
-func (b bill) culprits() (d doc.Document) {
+func (b bill) culprits() (paragraphs doc.Block) {
 	for i, c := range b.Culprits {
 		if b.brief && i > 0 {
 			break
@@ -91,7 +86,7 @@ func (b bill) culprits() (d doc.Document) {
 			text += fmt.Sprintf(", which costs %s of %s bill", words.WholePercent(c.CostUSD/c.BillUSD), words.Agree(len(c.Sessions), "its", "their"))
 		}
 		text += ". The agent or a plugin probably changes earlier messages. See " + words.Some(lists.Map(c.Sessions, b.sessionName), 2) + "."
-		traits := lists.Map(c.Shared[:min(len(c.Shared), 4)], func(t profile.Trait) string {
+		traits := lists.Map(lists.First(c.Shared, 4), func(t profile.Trait) string {
 			text := fmt.Sprintf("%s %s (in %s", t.Kind, words.Clip(t.Name, longestName), words.OutOf(t.Sessions, len(c.Sessions)))
 			if c.Others > 0 {
 				text += ", and " + words.OutOf(t.Others, c.Others) + " others"
@@ -102,7 +97,7 @@ func (b bill) culprits() (d doc.Document) {
 		if len(traits) > 0 {
 			shared = words.Agree(len(c.Sessions), "It has ", "They share ") + words.Join(traits) + "."
 		}
-		d = append(d, doc.Prose(text+" "+shared))
+		paragraphs.Notes = append(paragraphs.Notes, text+" "+shared)
 	}
-	return d
+	return paragraphs
 }

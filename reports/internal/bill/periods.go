@@ -2,16 +2,14 @@ package bill
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
-	"github.com/ctxbench/ctxbench/profile"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
+	"github.com/ctxbench/ctxbench/reports/internal/common"
 	"github.com/ctxbench/ctxbench/tune"
 )
 
@@ -24,7 +22,7 @@ func (b bill) comparisonAnswer() []string {
 	case c.Unmatched+c.Unfitted == b.Periods[1].Sessions:
 		return []string{"Verdict: unknown, since no later session can be replayed under the earlier settings.", perCall}
 	case c.Changed == 0 || paired == nil:
-		return []string{"Verdict: the logs show no change of trigger or cache lifetime that bears on the later sessions.", perCall}
+		return []string{"Verdict: the logs show no change of trigger or cache lifetime that affects the later sessions.", perCall}
 	}
 	verdict := "the later settings save nothing."
 	switch {
@@ -35,7 +33,7 @@ func (b bill) comparisonAnswer() []string {
 	case v.Reason == judge.NewFaults:
 		verdict = "the later settings add faults."
 	case paired.Cost.Changed < judge.MinSessions:
-		verdict = fmt.Sprintf("too early to say. The settings bear on %s, and it takes %d.", words.Plural(paired.Cost.Changed, "later session"), judge.MinSessions)
+		verdict = fmt.Sprintf("too early to say. The settings affect %s, and it takes %d.", words.Plural(paired.Cost.Changed, "later session"), judge.MinSessions)
 	case paired.Cost.Significant && paired.Cost.Change > 0:
 		verdict = "the later settings cost more."
 		if paired.Loss.Direction == judge.Better {
@@ -44,7 +42,7 @@ func (b bill) comparisonAnswer() []string {
 	case !paired.Cost.Significant:
 		verdict = "the difference may be chance."
 	}
-	saving := words.Percent(c.Saving) + within(c.Interval, words.Percent)
+	saving := common.Within(c.Saving, c.Interval, words.Percent)
 	if v.Basis.InDollars() {
 		saving = words.Dollars(c.SavingUSD) + ", or " + saving
 	} else {
@@ -69,31 +67,20 @@ func (b bill) perCall(usd float64) string {
 }
 
 func (b bill) periodTables() doc.Document {
-	periods := doc.Table{
-		Columns: append([]doc.Column{doc.Left("period")}, doc.Right("cost", "for a call (95% interval)", "mean prompt", "compactions", "sessions", "calls")...),
-		Rows: lists.Map(b.Periods, func(p profile.Period) []string {
-			return []string{
-				p.Name, b.dollars(p.CostUSD), b.perCall(p.PerCallUSD) + within(p.PerCallInterval, b.perCall), units.Count(p.PromptTokens),
-				units.Count(p.Compactions), units.Count(p.Sessions), units.Count(p.Calls),
-			}
-		}),
-	}
-	starts := lists.Map(b.Periods, func(p profile.Period) string {
-		return "from " + p.First.Format(time.DateOnly) + " to " + p.Last.Format(time.DateOnly)
-	})
-	periods.Notes = []string{"Their sessions started " + strings.Join(starts, ", and ") + "."}
-	setups := doc.Table{
-		Title:   "The settings that the logs show",
-		Columns: slices.Concat([]doc.Column{doc.Left("period")}, doc.Right("trigger", "cache", "sessions"), []doc.Column{doc.Wrapped("agent and model")}),
-	}
+	periods := doc.Table("", "period", ">cost", ">for a call (95% interval)", ">mean prompt", ">compactions", ">sessions", ">calls")
+	setups := doc.Table("The settings that the logs show", "period", ">trigger", ">cache", ">sessions", "~agent and model")
 	for _, p := range b.Periods {
-		shown := p.Setups
-		if b.brief && len(shown) > 5 {
-			shown, setups.Title = shown[:5], "The settings that the logs show, on the busiest models"
+		periods.Add(p.Name, b.dollars(p.CostUSD), common.Within(p.PerCallUSD, p.PerCallInterval, b.perCall), units.Count(p.PromptTokens),
+			units.Count(p.Compactions), units.Count(p.Sessions), units.Count(p.Calls))
+		periods.Notes = append(periods.Notes, "The sessions "+p.Name+" started from "+p.First.Format(time.DateOnly)+" to "+p.Last.Format(time.DateOnly)+".")
+		if b.brief && len(p.Setups) > 5 {
+			p.Setups, setups.Title = p.Setups[:5], "The settings that the logs show, on the busiest models"
 		}
-		setups.Rows = append(setups.Rows, lists.Map(shown, func(s tune.Setup) []string { return setupRow(p.Name, &s) })...)
+		for _, s := range lists.First(p.Setups, common.MaxRows) {
+			setups.Add(setupRow(p.Name, &s)...)
+		}
 	}
-	return append(b.table(periods, len(periods.Rows)), b.table(setups, len(setups.Rows))...)
+	return doc.Document{periods, setups}
 }
 
 func setupRow(period string, s *tune.Setup) []string {
@@ -111,12 +98,12 @@ func setupRow(period string, s *tune.Setup) []string {
 }
 
 func (b bill) comparisonCaveats() []string {
-	notes := []string{"Only the trigger and the cache lifetime are set back. A log does not show a cap, a tail or a shorter prefix as a setting."}
+	notes := []string{"The replay undoes changes to the trigger and the cache lifetime only. Other settings, such as a cap on tool output, do not show in a log."}
 	if n := b.Comparison.Unfitted; n > 0 {
-		notes = append(notes, "Nothing is claimed on "+words.Plural(n, "later session")+" whose bill a replay misses by over 10%.")
+		notes = append(notes, "No saving is claimed on "+words.Plural(n, "later session")+", because the replay is over 10% off the bill there.")
 	}
 	if n := b.Comparison.Unmatched; n > 0 {
-		notes = append(notes, "Nothing is claimed on "+words.Plural(n, "later session")+" of an unknown agent, or of a model that no earlier session used.")
+		notes = append(notes, "No saving is claimed on "+words.Plural(n, "later session")+" of an unknown agent, or of a model that no earlier session used.")
 	}
 	if b.UnpricedCalls > 0 {
 		notes = append(notes, "Costs are lower bounds: "+words.OutOf(b.UnpricedCalls, b.Calls)+" calls have no known price.")

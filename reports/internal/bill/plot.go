@@ -6,27 +6,27 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/doc"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/plot"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/profile"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
 // barFigure has a labelled bar for each of some names. One bar would show nothing, so it takes two.
-func barFigure(f *plot.Figure, names []string, bars []plot.Bar) doc.Document {
+func barFigure(f *plot.Figure, names []string, bars []plot.Bar) doc.Block {
 	if len(bars) < 2 {
-		return nil
+		return doc.Block{}
 	}
 	for i, name := range names {
 		f.Rows = append(f.Rows, plot.Key{Label: name, Patch: bars[i].Parts[0].Color})
 	}
-	f.PanelHeight, f.Panels = plot.BarsHeight(len(bars)), []*plot.Panel{plot.Bars("", bars)}
-	return doc.Document{{Figure: f}}
+	f.Panels = []*plot.Panel{plot.Bars("", bars)}
+	return doc.Block{Figure: f}
 }
 
 // shareFigure draws each of some contents as its share of the bill.
-func (b bill) shareFigure(f *plot.Figure, contents []profile.Content, color func(name string) plot.Color) doc.Document {
+func (b bill) shareFigure(f *plot.Figure, contents []profile.Content, color func(name string) plot.Color) doc.Block {
 	f.Subtitle = words.Plural(len(b.Sessions), "session") + ", as recorded"
 	bars := lists.Map(contents, func(c profile.Content) plot.Bar {
 		label := words.WholePercent(b.share(c))
@@ -38,7 +38,7 @@ func (b bill) shareFigure(f *plot.Figure, contents []profile.Content, color func
 	return barFigure(f, lists.Map(contents, func(c profile.Content) string { return c.Name }), bars)
 }
 
-func (b bill) contentFigure() doc.Document {
+func (b bill) contentFigure() doc.Block {
 	f := &plot.Figure{
 		Name: "content", Title: "Where the bill went",
 		Caption: "Each bar is what one kind of content cost to write and to send, over every request that carried it.",
@@ -49,8 +49,8 @@ func (b bill) contentFigure() doc.Document {
 	return b.shareFigure(f, b.ByContent, func(name string) plot.Color { return contentOf(name).color })
 }
 
-func (b bill) groupFigure() doc.Document {
-	f := &plot.Figure{Name: "groups", Title: "The bill by " + b.By, Caption: strings.Join(common.LeftOut(len(b.Groups), mostBars, "group"), "")}
+func (b bill) groupFigure() doc.Block {
+	f := &plot.Figure{Name: "groups", Title: "The bill by " + b.By, Caption: strings.Join(words.Showing(mostBars, len(b.Groups), "group", "the table"), "")}
 	return b.shareFigure(f, lists.Map(b.someGroups(mostBars), b.asContent), func(string) plot.Color { return plot.Blue })
 }
 
@@ -58,9 +58,9 @@ func (b bill) groupFigure() doc.Document {
 const mostBars = 31
 
 // periodFigure has the cost of a call in each period, and in the later one under the earlier settings.
-func (b bill) periodFigure() doc.Document {
+func (b bill) periodFigure() doc.Block {
 	if len(b.Periods) != 2 || b.Comparison == nil || !b.priced() {
-		return nil
+		return doc.Block{}
 	}
 	bar := func(usd float64, color plot.Color) plot.Bar {
 		return plot.Bar{Parts: []plot.Part{{Value: usd, Color: color}}, Label: b.perCall(usd)}
@@ -78,7 +78,7 @@ func (b bill) periodFigure() doc.Document {
 // timelineFigures stack the prompt of each followed session by content, call by call.
 func (b bill) timelineFigures() doc.Document {
 	var d doc.Document
-	for i, t := range b.Timelines[:min(len(b.Timelines), common.MaxFollowed)] {
+	for i, t := range lists.First(b.Timelines, common.MaxFollowed) {
 		f := &plot.Figure{
 			Name: fmt.Sprintf("prompt-%d", i+1), Title: "The prompt over " + b.sessionName(t.Session), Subtitle: "As recorded",
 			XLabel: "call", YLabel: "prompt size, tokens", PanelHeight: 240,

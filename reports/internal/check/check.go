@@ -9,12 +9,12 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/finding"
-	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/regression"
+	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
 // Write writes what a gate found. As Markdown it suits a CI job summary.
@@ -25,38 +25,29 @@ func Write(w io.Writer, f doc.Format, c *regression.Report) error {
 			return err
 		}
 	}
-	switch f {
-	case doc.JSON:
-		return doc.WriteJSON(w, c)
-	case doc.CSV:
-		return rawChanges(all).Write(w, f)
-	default:
-		d := doc.Document{
-			{Heading: "ctxbench check: " + checkHeadline(c), Table: doc.Table{Notes: []string{checkConclusion(c)}}},
-			doc.Prose(lists.Map(c.Causes, regression.Cause.Sentence)...),
-		}
-		// A terminal has room for the tables of a policy or two, and a line for each other.
-		var lines []string
-		changed, accepted := changesBySetup(c.Changes), changesBySetup(c.Accepted)
-		for i, changes := range changed {
-			if f == doc.Text && i > 0 && len(changed) > screenSetups {
-				lines = append(lines, inLine(changes))
-				continue
-			}
-			d = slices.Concat(d, doc.Document{{Table: changeTable(changes)}}, failures(changes), worseSessions(changes, f))
-		}
-		for _, changes := range accepted {
-			if f == doc.Text && len(accepted) > screenSetups {
-				lines = append(lines, inLine(changes))
-				continue
-			}
-			d = append(d, doc.Block{Table: acceptedTable(changes)})
-		}
-		if len(lines) > 0 {
-			lines = append(lines, "--verbose has the table and the findings of each.")
-		}
-		return append(d, doc.Prose(lines...), doc.Prose(checkNotes(c)...)).Write(w, f)
+	return doc.Write(w, f, c, func() doc.Block { return rawChanges(all) }, func() doc.Document { return document(c, f) })
+}
+
+func document(c *regression.Report, f doc.Format) doc.Document {
+	d := doc.Document{{Heading: "ctxbench check: " + headline(c), Notes: []string{conclusion(c)}}, doc.Prose(lists.Map(c.Causes, regression.Cause.Sentence)...)}
+	setupOf := func(c regression.Change) [2]string { return [2]string{c.Route, c.Name} }
+	changed, accepted := lists.Group(c.Changes, setupOf), lists.Group(c.Accepted, setupOf)
+	// A terminal has room for the tables of a policy or two, and a line for each other.
+	var inLines [][]regression.Change
+	if f == doc.Text && len(changed) > screenSetups {
+		changed, inLines = changed[:1:1], changed[1:]
 	}
+	if f == doc.Text && len(accepted) > screenSetups {
+		accepted, inLines = nil, append(inLines, accepted...)
+	}
+	for _, changes := range changed {
+		d = slices.Concat(d, doc.Document{changeTable(changes)}, failures(changes), worseSessions(changes, f))
+	}
+	d = append(d, lists.Map(accepted, acceptedTable)...)
+	if len(inLines) > 0 {
+		d = append(d, doc.Prose(append(lists.Map(inLines, inLine), "--verbose has the table and the findings of each.")...))
+	}
+	return append(d, doc.Prose(notes(c)...))
 }
 
 const screenSetups = 2
@@ -73,7 +64,7 @@ func inLine(changes []regression.Change) string {
 	return changes[0].Name + " on " + changes[0].Route + ": " + strings.Join(figures, ", ") + "."
 }
 
-func checkHeadline(c *regression.Report) string {
+func headline(c *regression.Report) string {
 	regressions := c.Count(regression.Regressed)
 	switch {
 	case !c.Passed:
@@ -88,36 +79,16 @@ func checkHeadline(c *regression.Report) string {
 	return "passed"
 }
 
-func rawChanges(changes []regression.Change) doc.Table {
-	table := doc.Table{Columns: doc.Right("verdict", "route", "policy", "metric", "baseline", "now", "allowed")}
+func rawChanges(changes []regression.Change) doc.Block {
+	table := doc.Table("", "verdict", "route", "policy", "metric", "baseline", "now", "allowed")
 	for _, c := range changes {
-		table.Rows = append(table.Rows,
-			[]string{string(c.Verdict), c.Route, c.Name, c.Metric, words.Raw(c.Old), words.Raw(c.New), words.Raw(c.Allowed)})
+		table.Add(string(c.Verdict), c.Route, c.Name, c.Metric, words.Raw(c.Old), words.Raw(c.New), words.Raw(c.Allowed))
 	}
 	return table
 }
 
-// changesBySetup groups changes by policy and route, in the order of each one's first change.
-func changesBySetup(changes []regression.Change) [][]regression.Change {
-	var groups [][]regression.Change
-	places := map[[2]string]int{}
-	for _, c := range changes {
-		key := [2]string{c.Route, c.Name}
-		if _, seen := places[key]; !seen {
-			places[key] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[places[key]] = append(groups[places[key]], c)
-	}
-	return groups
-}
-
-func changeTable(changes []regression.Change) doc.Table {
-	table := doc.Table{
-		Title: changes[0].Name + " on " + changes[0].Route,
-		Columns: slices.Concat([]doc.Column{doc.Left("verdict"), doc.Left("metric")},
-			doc.Right("baseline", "now", "change", "allowed", "95% interval")),
-	}
+func changeTable(changes []regression.Change) doc.Block {
+	table := doc.Table(changes[0].Name+" on "+changes[0].Route, "verdict", "metric", ">baseline", ">now", ">change", ">allowed", ">95% interval")
 	for _, c := range changes {
 		unit := metrics.MustFind(c.Metric).Unit
 		old := common.FormatValue(unit, c.Old)
@@ -135,9 +106,9 @@ func changeTable(changes []regression.Change) doc.Table {
 			allowed = ""
 		}
 		if c.Interval != nil {
-			interval = signedInterval(*c.Interval)
+			interval = common.Range(c.Interval, words.SignedPercent)
 		}
-		table.Rows = append(table.Rows, []string{string(c.Verdict), c.Metric, old, common.FormatValue(unit, c.New), change, allowed, interval})
+		table.Add(string(c.Verdict), c.Metric, old, common.FormatValue(unit, c.New), change, allowed, interval)
 	}
 	return table
 }
@@ -146,7 +117,10 @@ func changeTable(changes []regression.Change) doc.Table {
 func failures(changes []regression.Change) (d doc.Document) {
 	said := map[finding.Code]bool{}
 	for _, c := range lists.Filter(changes, regression.Change.Fails) {
-		lines := []string{failure(c)}
+		lines := []string{c.Summary() + ", and is worse in " + words.Plural(len(c.Worse), "session") + "."}
+		if c.Verdict == regression.OverLimit {
+			lines[0] = c.Summary() + "."
+		}
 		for i, f := range c.Findings {
 			if i == 0 || !said[f.Code] {
 				lines = append(lines, f.Sentence())
@@ -159,28 +133,14 @@ func failures(changes []regression.Change) (d doc.Document) {
 }
 
 // acceptedTable shows what a first baseline holds of one policy.
-func acceptedTable(changes []regression.Change) doc.Table {
-	table := doc.Table{
-		Title:   changes[0].Name + " on " + changes[0].Route,
-		Columns: append([]doc.Column{doc.Left("metric")}, doc.Right("accepted")...),
-	}
+func acceptedTable(changes []regression.Change) doc.Block {
+	table := doc.Table(changes[0].Name+" on "+changes[0].Route, "metric", ">accepted")
 	for _, c := range changes {
-		table.Rows = append(table.Rows, []string{c.Metric, common.FormatValue(metrics.MustFind(c.Metric).Unit, c.New)})
+		table.Add(c.Metric, common.FormatValue(metrics.MustFind(c.Metric).Unit, c.New))
 		table.Notes = append(table.Notes, lists.Map(c.Findings, regression.Finding.Sentence)...)
 	}
 	table.Notes = lists.Distinct(table.Notes)
 	return table
-}
-
-func signedInterval(i judge.Interval) string {
-	return words.SignedPercent(i.Low) + " to " + words.SignedPercent(i.High)
-}
-
-func failure(c regression.Change) string {
-	if c.Verdict == regression.OverLimit {
-		return c.Summary() + "."
-	}
-	return c.Summary() + ", and is worse in " + words.Plural(len(c.Worse), "session") + "."
 }
 
 // The most sessions of one policy that get a command: a screen of them in a terminal, and a page in a job summary or with --verbose.
@@ -214,7 +174,7 @@ func worseSessions(changes []regression.Change, f doc.Format) doc.Document {
 		most = worseInMarkdown
 	}
 	var lines []string
-	for _, s := range sessions[:min(most, len(sessions))] {
+	for _, s := range lists.First(sessions, most) {
 		lines = append(lines, "# "+words.Line(s.Title())+": "+strings.Join(moves[s.ID], ", "))
 		if s.Explain != "" {
 			lines = append(lines, words.Line(s.Explain))
@@ -227,7 +187,7 @@ func worseSessions(changes []regression.Change, f doc.Format) doc.Document {
 	return d
 }
 
-func checkNotes(c *regression.Report) []string {
+func notes(c *regression.Report) []string {
 	var notes, partial []string
 	for _, change := range c.Changes {
 		if change.LeftOut > 0 && change.Verdict != regression.NotGated && !slices.Contains(c.PartlyGated, change.Metric) {
@@ -235,12 +195,12 @@ func checkNotes(c *regression.Report) []string {
 		}
 	}
 	if slices.ContainsFunc(c.Changes, func(change regression.Change) bool { return change.Interval != nil }) {
-		notes = append(notes, "Unless a tolerance is set, cost and lost context are allowed what moving the cuts alone does to them. "+
+		notes = append(notes, "Cost and lost context may rise by the noise that any small change causes, unless you set a tolerance. "+
 			"The verdict is on these sessions; the interval is what to expect on others.")
 	}
 	if len(partial) > 0 {
 		notes = append(notes,
-			"The sums of "+words.Join(lists.Distinct(partial))+" leave out sessions in which the metric is unknown, or only moved with the calls served.")
+			"The sums of "+words.Join(lists.Distinct(partial))+" leave out sessions in which the metric is unknown, or changed only because more or fewer calls were served.")
 	}
 	if len(c.PartlyGated) > 0 {
 		notes = append(notes, "Gated only in the sessions that can show it: "+words.Join(c.PartlyGated)+".")
@@ -255,15 +215,15 @@ func checkNotes(c *regression.Report) []string {
 	return notes
 }
 
-func checkConclusion(c *regression.Report) string {
-	scope := fmt.Sprintf("%s, of which %s made a policy act", words.Plural(c.Sessions, "session"), common.FormatValue(metrics.Count, float64(c.Acted)))
+func conclusion(c *regression.Report) string {
+	scope := fmt.Sprintf("%s, of which %s made a policy act", words.Plural(c.Sessions, "session"), units.Count(c.Acted))
 	regressions := words.Plural(c.Count(regression.Regressed), "regression")
 	switch {
 	case c.Count(regression.OverLimit) > 0:
 		return fmt.Sprintf("%s exceeded, and %s. A limit holds whatever the baseline says, so --update does not lift it.",
 			words.Plural(c.Count(regression.OverLimit), "limit"), regressions)
 	case c.Updated && (c.Sessions == 0 || c.Setups == 0):
-		return "There was nothing to compare with. Later runs are held against this one, with any faults that it has."
+		return "There was nothing to compare with. Later runs are compared with this one, with any faults that it has."
 	case c.Updated && c.Count(regression.Regressed) > 0:
 		return fmt.Sprintf("The new baseline accepts %s in %s.", regressions, scope)
 	case c.Count(regression.Regressed) > 0:

@@ -1,42 +1,42 @@
 package common
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 	"github.com/ctxbench/ctxbench/tune"
 )
 
-// AnswersTable has a row for each answer, under one for what its agent does today. It has no columns if there is no answer.
+// AnswersTable has a row for each answer, under one for what its agent or policy does today.
 // Cost and lost context come first, so that a phone shows them.
-func AnswersTable(advice []tune.AgentAdvice) doc.Table {
-	var t doc.Table
+func AnswersTable(advice []tune.AgentAdvice) doc.Block {
+	t := doc.Table("", "answer", ">saves", ">lost context", ">saving's 95% interval", "~change")
+	t.Notes = []string{"Lost context is how many of 100 calls needed something that a compaction had removed."}
 	for _, a := range lists.Filter(advice, func(a tune.AgentAdvice) bool { return len(a.Answers) > 0 }) {
 		today := "today"
 		if len(advice) > 1 {
 			today = AdviceName(&a) + " today"
 		}
-		t.Columns = slices.Concat([]doc.Column{doc.Left("answer")}, doc.Right("saves", "lost context", "saving's 95% interval"), []doc.Column{doc.Wrapped("change")})
-		t.Notes = []string{"Lost context is for 100 calls: how many needed something that a compaction had removed."}
-		t.Rows = append(t.Rows, []string{today, "-", lossRate(a.CurrentLoss), "-", "none"})
+		t.Add(today, "-", lossRate(a.CurrentLoss), "-", "none")
 		for _, answer := range a.Answers {
-			interval := "-"
-			if i := answer.Interval; i != nil {
-				interval = words.Percent(i.Low) + " to " + words.Percent(i.High)
-			}
-			t.Rows = append(t.Rows, []string{answer.Name, Saves(&a, &answer), lossRate(answer.LostContext), interval, Changes(&answer)})
+			t.Add(answer.Name, Saves(&answer), lossRate(answer.LostContext), Range(answer.Interval, words.Percent), Changes(&answer))
 		}
 	}
 	return t
 }
+
+// CapCaveat goes with an answer that caps tool output.
+const CapCaveat = "An agent may ask again for output that a cap cut off. How often it does was not measured."
 
 // AdviceName is the agent, with the route if that is not its own.
 func AdviceName(a *tune.AgentAdvice) string {
@@ -58,55 +58,44 @@ func Bill(a *tune.AgentAdvice) string {
 	return "The recorded bill of " + sessions + " is " + words.Dollars(a.RecordedUSD) + ", and its replay comes to " + words.Dollars(a.ReferenceUSD) + "."
 }
 
-// Saves is an answer's saving, in dollars too where those are known.
-func Saves(a *tune.AgentAdvice, answer *tune.Answer) string {
-	if a.Currency == judge.UncachedTokens {
+// Saves is an answer's saving, in dollars too where those are known. An answer that was chosen for another merit may have none.
+func Saves(answer *tune.Answer) string {
+	switch {
+	case answer.Saving <= 0:
+		return "nothing"
+	case answer.SavingUSD == 0:
 		return words.Percent(answer.Saving)
 	}
 	return words.Dollars(answer.SavingUSD) + " (" + words.Percent(answer.Saving) + ")"
 }
 
 func lossRate(per100 *float64) string {
-	if per100 == nil {
-		return Unknown
-	}
-	return fmt.Sprintf("%.1f", *per100)
+	return Optional(per100, func(rate float64) string { return fmt.Sprintf("%.1f", rate) }, Unknown)
+}
+
+// settingWords has plain words for a key, or for one value of it. The value takes the place of the %s.
+var settingWords = map[string]string{
+	"at": "compact at %s", "ratio": "compact at %s of the window", "keep": "keep the last %s tokens",
+	"cache_ttl": "cache for %s", "cache_ttl=auto": "choose the cache's lifetime call by call",
+	"keep_warm": "renew the cache for %s", "keep_warm=off": "stop renewing the cache",
+	"idle": "compact in a pause from %s tokens", "idle=0": "never compact in a pause",
+	"cap": "cap tool output at %s bytes", "cap_kind": "for %s commands only",
 }
 
 // Changes says in plain words what an answer sets.
 func Changes(answer *tune.Answer) string {
-	count := func(value string) string {
-		n, _ := units.ParseCount(value)
-		return units.Count(n)
-	}
-	var all []string
-	for _, key := range slices.Sorted(maps.Keys(answer.Values)) {
-		switch value := answer.Values[key]; key {
-		case "at":
-			size := count(value)
-			if len(answer.Triggers) > 0 {
-				size = words.Span(slices.Collect(maps.Values(answer.Triggers)))
-			}
-			all = append(all, "compact at "+size)
-		case "ratio":
-			all = append(all, "compact at "+value+" of the window")
-		case "keep":
-			all = append(all, "keep a tail of "+count(value))
-		case "cache_ttl":
-			all = append(all, "cache for "+value)
-		case "idle":
-			all = append(all, "never compact in a pause")
-		case "cap":
-			all = append(all, "cap tool output at "+count(value)+" bytes")
-		case "keep_warm":
-			if value == "off" {
-				all = append(all, "stop renewing the cache")
-			} else {
-				all = append(all, "renew the cache for "+value)
-			}
+	keys := append([]string{"at", "ratio", "keep"}, slices.Sorted(maps.Keys(answer.Values))...) // the trigger matters most
+	keys = lists.Filter(lists.Distinct(keys), func(key string) bool { return answer.Values[key] != "" })
+	return strings.Join(lists.Map(keys, func(key string) string {
+		value := answer.Values[key]
+		phrase := cmp.Or(settingWords[key+"="+value], settingWords[key], "set "+key+"=%s")
+		if key == "at" && len(answer.Triggers) > 0 {
+			value = words.Span(slices.Collect(maps.Values(answer.Triggers)))
+		} else if n, err := strconv.Atoi(value); err == nil {
+			value = units.Count(n)
 		}
-	}
-	return strings.Join(all, ", ")
+		return strings.Replace(phrase, "%s", value, 1)
+	}), ", ")
 }
 
 // ReleaseGap says what today's release would change on the sessions of older ones, unless that is too little to count.
@@ -137,22 +126,19 @@ func ReleaseGap(a *tune.AgentAdvice) []string {
 var unfittedCauses = map[string]string{
 	"manual_compaction": "compacted by the user",
 	"pruning":           "pruned, as a plugin does",
-	"other_compactions": "compacted elsewhere than any known setting does",
-	"unserved_calls":    "served calls that the replay cannot fit",
-	"cache":             "cached otherwise than the replay",
+	"other_compactions": "compacted where no known setting would",
+	"unserved_calls":    "with calls that do not fit in the replay",
+	"cache":             "cached differently from the replay",
 }
 
-// Unfitted says on which sessions nothing is claimed, and why, if there are any.
+// Unfitted says on which sessions no saving is claimed, and why, if there are any.
 func Unfitted(a *tune.AgentAdvice) []string {
-	var causes []string
-	total := 0
-	for _, cause := range slices.Sorted(maps.Keys(a.Unfitted)) {
-		total += a.Unfitted[cause]
-		causes = append(causes, units.Count(a.Unfitted[cause])+" "+unfittedCauses[cause])
-	}
+	causes := slices.Sorted(maps.Keys(a.Unfitted))
+	total := lists.Sum(causes, func(cause string) int { return a.Unfitted[cause] })
 	if total == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("Nothing is claimed on %s sessions of %s (%s), whose bill the replay misses by over 10%%: %s.",
-		words.OutOf(total, a.Sessions), a.Agent, words.Dollars(a.UnfittedUSD), words.Join(causes))}
+	counts := lists.Map(causes, func(cause string) string { return units.Count(a.Unfitted[cause]) + " " + unfittedCauses[cause] })
+	return []string{fmt.Sprintf("No saving is claimed on %s sessions of %s (%s), because the replay is over 10%% off their bill: %s.",
+		words.OutOf(total, a.Sessions), a.Agent, words.Dollars(a.UnfittedUSD), words.Join(counts))}
 }

@@ -5,38 +5,31 @@ import (
 	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/doc"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // MethodLimits is the caveat that every report carries.
-const MethodLimits = "Limits: the agent's later actions are taken as recorded, and the quality of its work is not measured."
+const MethodLimits = "Limits: a replay assumes that the agent goes on as recorded, and does not measure the quality of its work."
 
-// Opening says what a result rests on. A terminal gets the warnings on standard error instead.
-func Opening(f doc.Format, p *replay.Provenance) doc.Document {
-	if f == doc.Text {
-		return doc.Document{doc.Prose(slices.Concat([]string{InputSummary(p.Sessions)}, skipSummary(lists.Filter(p.Skipped, isLost)), []string{MethodLimits})...)}
+// Closing follows an answer with its caveats, and with what it rests on. A terminal gets the warnings on standard error instead.
+func Closing(f doc.Format, p *replay.Provenance, caveats ...string) doc.Document {
+	basis := doc.Prose(InputSummary(p.Sessions), MethodLimits)
+	if f == doc.Text || f == doc.Verbose {
+		basis.Notes = append(basis.Notes, skipSummary(lists.Filter(p.Skipped, isLost))...)
+		return doc.Document{{Bullets: caveats}, basis}
 	}
-	return doc.Document{doc.Prose(InputSummary(p.Sessions), MethodLimits), Warnings(p)}
-}
-
-// Closing is Opening for a report that gives its answer first, and has stated its limits beside that.
-func Closing(f doc.Format, p *replay.Provenance) doc.Document {
-	if f == doc.Markdown {
-		return doc.Document{doc.Prose(InputSummary(p.Sessions)), Warnings(p)}
+	if f == doc.Page { // whose head has the summary
+		basis.Notes = basis.Notes[1:]
 	}
-	return doc.Document{doc.Prose(append([]string{InputSummary(p.Sessions)}, skipSummary(lists.Filter(p.Skipped, isLost))...)...)}
-}
-
-// Warnings are the reasons to doubt a saved report, which stand near its top.
-func Warnings(p *replay.Provenance) doc.Block {
-	lines := lists.Map(p.Warnings[:min(len(p.Warnings), MaxListed)], func(warning string) string { return "Warning: " + warning })
-	return doc.Block{Bullets: slices.Concat(skipSummary(p.Skipped), lines, LeftOut(len(p.Warnings), MaxListed, "warning"))}
+	warnings := lists.Map(lists.First(p.Warnings, MaxListed), func(warning string) string { return "Warning: " + warning })
+	more := words.Showing(MaxListed, len(p.Warnings), "warning", "the JSON")
+	return doc.Document{{Bullets: slices.Concat(caveats, skipSummary(p.Skipped), warnings, more)}, basis}
 }
 
 // lostFirst orders skipped input so that what the figures lack comes before stray files and copies.
@@ -62,7 +55,7 @@ func skipSummary(skipped []session.Skip) []string {
 	if lost := lists.Count(skipped, isLost); lost > 0 {
 		text += fmt.Sprintf(" Of those, %s could not be read, so the figures may lack calls.", units.Count(lost))
 	} else {
-		text += " The figures lack no call for that."
+		text += " None of those held a call."
 	}
 	return []string{text}
 }

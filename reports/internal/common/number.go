@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"strings"
 
-	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay/metrics"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
 const (
@@ -63,7 +61,7 @@ func FormatValue(unit metrics.Unit, value float64) string {
 	return units.Count(int(math.Round(value)))
 }
 
-// FormatChange is formatValue with a sign.
+// FormatChange is FormatValue with a sign.
 func FormatChange(unit metrics.Unit, change float64) string {
 	switch size := FormatValue(unit, math.Abs(change)); {
 	case size == Unknown || size == FormatValue(unit, 0):
@@ -87,38 +85,45 @@ func IsKnown(key string, m *metrics.Metrics) bool {
 // Share is part over whole, and 0 for a whole of 0.
 func Share(part, whole int) float64 { return float64(part) / float64(max(1, whole)) }
 
-// RawMetrics adds a column for every metric to a table whose rows stand for scores.
-// As in JSON, a metric that only part of the input supports has its lower bound under a key of its own.
-func RawMetrics(t *doc.Table, scores []*metrics.Metrics) {
-	for _, wanted := range []metrics.Certainty{metrics.Known, metrics.AtLeast} {
-		for _, k := range metrics.List() {
-			cells := lists.Map(scores, func(m *metrics.Metrics) string {
-				if value, certainty := k.Of(m); certainty == wanted {
-					return words.Raw(value)
-				}
-				return ""
-			})
-			name := k.Key
-			if wanted == metrics.AtLeast {
-				if strings.Join(cells, "") == "" {
-					continue
-				}
-				name += "_at_least"
-			}
-			t.Columns = append(t.Columns, doc.Left(name))
-			for i, cell := range cells {
-				t.Rows[i] = append(t.Rows[i], cell)
-			}
-		}
+// Range writes an interval: "+3.0 to +21". One that is missing is a dash.
+func Range(i *judge.Interval, write func(float64) string) string {
+	if i == nil {
+		return "-"
+	}
+	return write(i.Low) + " to " + write(i.High)
+}
+
+// Within writes a figure, with its interval if it has one: "+12 (+3.0 to +21)".
+func Within(figure float64, i *judge.Interval, write func(float64) string) string {
+	if i == nil {
+		return write(figure)
+	}
+	return write(figure) + " (" + Range(i, write) + ")"
+}
+
+// ChangeWithin is Within for a change in a unit.
+func ChangeWithin(unit metrics.Unit, change float64, i *judge.Interval) string {
+	return Within(change, i, func(value float64) string { return FormatChange(unit, value) })
+}
+
+// ShareChange writes a difference as a share: "-4.1% (-6.0% to -2.2%)".
+func ShareChange(d *judge.Difference) string {
+	switch share, known := d.Share(); {
+	case !known:
+		return Unknown
+	case d.Changed == 0:
+		return words.SignedPercent(share)
+	default:
+		return Within(share, d.ShareInterval, words.SignedPercent)
 	}
 }
 
-// ChangeWithin writes a change, with its interval if it has one: "+12 (+3.0 to +21)".
-func ChangeWithin(unit metrics.Unit, change float64, interval *judge.Interval) string {
-	if interval == nil {
-		return FormatChange(unit, change)
+// Optional writes a figure that may be missing.
+func Optional(value *float64, write func(float64) string, missing string) string {
+	if value == nil {
+		return missing
 	}
-	return fmt.Sprintf("%s (%s to %s)", FormatChange(unit, change), FormatChange(unit, interval.Low), FormatChange(unit, interval.High))
+	return write(*value)
 }
 
 // Faults writes what [judge.Faults] lists: "2 overflows and 1 false stop", or "no fault".

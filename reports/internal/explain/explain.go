@@ -13,51 +13,49 @@ import (
 	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/finding"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
 // Write writes sessions call by call. Tables fold each stretch of calls
 // at which nothing happened into one row, unless all is set. CSV and JSON have every call.
 func Write(w io.Writer, f doc.Format, explanations []replay.Explanation, all bool) error {
-	switch f {
-	case doc.JSON:
-		return doc.WriteJSON(w, struct {
-			Schema       int                  `json:"schema"`
-			Explanations []replay.Explanation `json:"explanations"`
-		}{replay.Schema, append([]replay.Explanation{}, explanations...)})
-	case doc.CSV:
-		return rawSteps(explanations).Write(w, f)
-	default:
-	}
-	var d doc.Document
-	for i := range explanations {
-		e := &explanations[i]
-		d = append(d, explanation(e, all, f == doc.Text && !all)...)
-	}
-	legend := "Sizes are tokens, as the request stood before the policy acted."
+	saved := struct {
+		Schema       int                  `json:"schema"`
+		Explanations []replay.Explanation `json:"explanations"`
+	}{replay.Schema, append([]replay.Explanation{}, explanations...)}
+	return doc.Write(w, f, saved, func() doc.Block { return rawSteps(explanations) }, func() (d doc.Document) {
+		for _, e := range lists.Pointers(explanations) {
+			d = append(d, explanation(e, all, f == doc.Text && !all)...)
+		}
+		return append(d, legend(explanations, all))
+	})
+}
+
+func legend(explanations []replay.Explanation, all bool) doc.Block {
+	sizes := "Sizes are tokens, as the request stood before the policy acted."
 	if !all {
-		legend += " A row for a range of calls shows the last of them; --all shows every call."
+		sizes += " A row for a range of calls shows the last of them; --all shows every call."
 	}
 	notes := lists.Map(explanations, func(e replay.Explanation) string { return common.InputSummary([]replay.SessionInfo{e.Session}) })
-	notes = append(lists.Distinct(notes), legend)
+	notes = append(lists.Distinct(notes), sizes)
 	if slices.ContainsFunc(explanations, func(e replay.Explanation) bool { return e.Policy != replay.AsRecorded }) {
 		notes = append(notes, common.MethodLimits)
 	} else {
 		notes = append(notes, "This is what the log recorded. --policy shows what a policy would have done.")
 	}
-	return append(d, doc.Prose(notes...)).Write(w, f)
+	return doc.Prose(notes...)
 }
 
 // explanation says how a session ended, and then shows its calls. If short is set, it keeps to a screen.
 func explanation(e *replay.Explanation, all, short bool) doc.Document {
 	d := doc.Document{{
-		Table:   doc.Table{Title: fmt.Sprintf("%s (%s) under %s, route %s", e.Session.File, e.Session.ID, bench.WithFilter(e.Policy, e.Filter), e.Route)},
+		Title:   fmt.Sprintf("%s (%s) under %s, route %s", e.Session.File, e.Session.ID, bench.WithFilter(e.Policy, e.Filter), e.Route),
 		Verdict: append([]string{ending(e)}, lists.Map(e.Score.Findings, sentence)...),
 	}}
 	if f := e.Score.Filter; f != nil {
@@ -68,10 +66,9 @@ func explanation(e *replay.Explanation, all, short bool) doc.Document {
 		d[0].Verdict = append(d[0].Verdict, note)
 	}
 	if e.Baseline != nil {
-		d = append(d, doc.Block{Table: fromBaseline(e)})
+		d = append(d, fromBaseline(e))
 	}
-	t := doc.Table{Columns: append(doc.Right("call", "estimate", "threshold", "true size"), doc.Left("decision"), doc.Left("provider"),
-		doc.Right("cache read")[0], doc.Wrapped("why"))}
+	t := doc.Table("", ">call", ">estimate", ">trigger", ">true size", "decision", "provider", ">cache read", "~why")
 	var spans []span
 	for from := 0; from < len(e.Steps); {
 		to := from + 1
@@ -86,11 +83,11 @@ func explanation(e *replay.Explanation, all, short bool) doc.Document {
 		spans = shown
 	}
 	t.Rows = lists.Map(spans, func(s span) []string { return stepRow(e, s.from, s.to) })
-	if e.Policy == replay.AsRecorded { // no log shows an estimate or a threshold
+	if e.Policy == replay.AsRecorded { // no log shows an estimate or a trigger
 		t.Columns = slices.Delete(t.Columns, 1, 3)
 		t.Rows = lists.Map(t.Rows, func(row []string) []string { return slices.Delete(row, 1, 3) })
 	}
-	return append(d, doc.Block{Table: t})
+	return append(d, t)
 }
 
 // A span is the steps of one row, from one index up to another.
@@ -132,20 +129,20 @@ func sentence(f finding.Finding) string {
 	if f.Count > max(1, f.Amount) || f.Count > 1 && f.Of > 0 {
 		text += " (" + units.Count(f.Count) + " in all)"
 	}
-	return strings.ToUpper(text[:1]) + text[1:] + "."
+	return common.Capital(text) + "."
 }
 
 // fromBaseline shows what differs from the session's baseline.
-func fromBaseline(e *replay.Explanation) doc.Table {
-	t := doc.Table{Title: "Against the baseline", Columns: append([]doc.Column{doc.Left("metric")}, doc.Right("baseline", "now")...)}
+func fromBaseline(e *replay.Explanation) doc.Block {
+	t := doc.Table("Against the baseline", "metric", ">baseline", ">now")
 	for _, c := range e.Baseline.Changes {
 		unit := metrics.MustFind(c.Metric).Unit
 		if was, is := common.FormatValue(unit, c.Old), common.FormatValue(unit, c.New); was != is {
-			t.Rows = append(t.Rows, []string{c.Metric, was, is})
+			t.Add(c.Metric, was, is)
 		}
 	}
 	if len(t.Rows) == 0 {
-		return doc.Table{Notes: []string{"No metric differs from the baseline."}}
+		return doc.Prose("No metric differs from the baseline.")
 	}
 	if f := e.Baseline.Difference; f != nil && f.Code != finding.SameCuts {
 		t.Notes = append(t.Notes, "The first difference: "+f.String()+".")
@@ -293,10 +290,10 @@ func ending(e *replay.Explanation) string {
 		words.Plural(m.Overflows, "overflow"), words.Plural(m.Compactions, "compaction"), strings.Join(figures, ", "))
 }
 
-func rawSteps(explanations []replay.Explanation) doc.Table {
-	t := doc.Table{Columns: doc.Right("session", "file", "policy", "route", "call", "seconds", "model", "estimate", "size", "threshold", "limit",
+func rawSteps(explanations []replay.Explanation) doc.Block {
+	t := doc.Table("", "session", "file", "policy", "route", "call", "seconds", "model", "estimate", "size", "threshold", "limit",
 		"decision", "reason", "attempts", "overflows", "summarizer_calls", "compactions", "sent", "end", "cache_read", "miss",
-		"context_miss", "lost_context", "wait_seconds", "cost_usd", "events", "changed", "requests", "findings")}
+		"context_miss", "lost_context", "wait_seconds", "cost_usd", "events", "changed", "requests", "findings")
 	n := strconv.Itoa
 	for i := range explanations {
 		e := &explanations[i]
@@ -307,13 +304,11 @@ func rawSteps(explanations []replay.Explanation) doc.Table {
 			return words.Raw(value)
 		}
 		for _, s := range e.Steps {
-			t.Rows = append(t.Rows, []string{
-				e.Session.ID, e.Session.File, e.Policy, e.Route, n(s.Call), words.Raw(s.Seconds), s.Model, believed(s.Estimate, n, ""), n(s.Size),
+			t.Add(e.Session.ID, e.Session.File, e.Policy, e.Route, n(s.Call), words.Raw(s.Seconds), s.Model, believed(s.Estimate, n, ""), n(s.Size),
 				believed(s.Threshold, n, ""), n(s.Limit), string(s.Decision), s.Reason, n(s.Attempts), n(s.Overflows), n(s.SummarizerCalls),
 				n(s.Compactions), n(s.Sent), string(s.End), n(s.CacheRead), string(s.Miss), strconv.FormatBool(s.ContextMiss),
 				known("lost_context", s.LostContext), known("wait_seconds", s.WaitSeconds), known("cost_usd", s.CostUSD),
-				strings.Join(s.Events, "; "), s.Changed, strings.Join(requestWords(e, &s), "; "), strings.Join(findingsAt(e, s.Call), "; "),
-			})
+				strings.Join(s.Events, "; "), s.Changed, strings.Join(requestWords(e, &s), "; "), strings.Join(findingsAt(e, s.Call), "; "))
 		}
 	}
 	return t

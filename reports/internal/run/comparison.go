@@ -7,17 +7,17 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/plot"
 	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
-// A routeComparison is everything that was replayed on one route, with any sweep folded in, or on several routes.
-type routeComparison struct {
+// A comparison is everything that was replayed on one route, with any sweep folded in, or on several routes.
+type comparison struct {
 	// name is the route's, and is empty for several. policy is then set if they all have the same one.
 	name, policy string
 	// detail is set if an earlier comparison already gives the answer on its rows.
@@ -28,7 +28,7 @@ type routeComparison struct {
 	rows     []*row
 	families []*family
 	// byWindow is set when the rows are guards, summed over a sweep of windows, and has their parts.
-	byWindow *routeComparison
+	byWindow *comparison
 
 	// verdict is the result's, and named has its rows by their Index.
 	verdict *judge.Verdict
@@ -49,28 +49,33 @@ type row struct {
 	// label is its name in every table, plot and verdict.
 	label string
 	// trigger is the size at which it compacts, or 0.
-	trigger  int
+	trigger int
+	// effect is what its filter changes, if it has one.
+	effect   *bench.FilterEffect
 	sessions []replay.SessionScore
 	scores   []judge.Score
 	// unequal is set when it served other calls than the best, so that its totals cannot be compared.
 	unequal bool
-	// chosen is set on those that the verdict puts forward, and guard on those that it judges as guards.
-	chosen, guard bool
+	// chosen is set on those that the verdict puts forward.
+	chosen bool
 	// unpriced is set when its route is not ranked on cost.
 	unpriced bool
 }
+
+func (r *row) Totals() (*metrics.Metrics, bool) { return r.Metrics, !r.unequal }
+func (r *row) Values() map[string]string        { return r.Swept }
 
 func (r *row) is(policy string) bool { return r.Kind != replay.Agent && spec.Name(r.Policy) == policy }
 func (r *row) isReference() bool     { return r.Kind == replay.Reference }
 func (r *row) isRecording() bool     { return r.is(replay.AsRecorded) }
 
 // compareRoutes sorts the rows of a result by route, as its verdicts rank them.
-func compareRoutes(result *replay.Result) []*routeComparison {
+func compareRoutes(result *replay.Result) []*comparison {
 	labels := &labeller{bySpec: map[string]family{}}
-	var all []*routeComparison
+	var all []*comparison
 	for i := range result.Verdict {
 		v := &result.Verdict[i]
-		c := &routeComparison{name: v.Route, verdict: v, named: map[int]*row{}, basis: v.Basis}
+		c := &comparison{name: v.Route, verdict: v, named: map[int]*row{}, basis: v.Basis}
 		c.addRows(result)
 		c.detail = len(all) > 0 && (all[0].acrossRoutes() && !c.onlyGuards() || all[len(all)-1].name == c.name)
 		c.ranked = lists.Map(v.Ranking, c.row)
@@ -82,18 +87,11 @@ func compareRoutes(result *replay.Result) []*routeComparison {
 		for _, chosen := range v.Chosen() {
 			c.row(chosen).chosen = true
 		}
-		if v.Guard != nil {
-			for _, guard := range v.Guard.Settings {
-				c.row(guard).guard = true
-			}
-		}
 		c.group(labels)
-		c.markUnequal()
 		if parts := c.byWindow; parts != nil {
 			// No verdict ranks single windows. Their plot needs only the row that the others' work is held against.
 			parts.ranked = []*row{slices.MaxFunc(parts.rows, func(a, b *row) int { return cmp.Compare(a.Served, b.Served) })}
 			parts.group(labels)
-			parts.markUnequal()
 		}
 		all = append(all, c)
 	}
@@ -101,7 +99,7 @@ func compareRoutes(result *replay.Result) []*routeComparison {
 }
 
 // addRows takes the outcomes of the routes that the verdict ranks, and the recording that it holds them against.
-func (c *routeComparison) addRows(result *replay.Result) {
+func (c *comparison) addRows(result *replay.Result) {
 	pooled := c.verdict.Guard != nil && len(result.Pools) > 0
 	bases, policies := map[string]bool{c.name: true}, map[string]bool{}
 	for _, ranked := range c.verdict.Ranking {
@@ -118,7 +116,7 @@ func (c *routeComparison) addRows(result *replay.Result) {
 			c.routes = append(c.routes, route)
 		}
 		if own || !pooled && o.Policy == replay.AsRecorded && o.Swept == nil && route.Spec.Model == "" {
-			c.add(i, &row{Setup: o.Setup, Metrics: &o.Metrics, base: route.Base, trigger: o.Trigger, sessions: o.BySession})
+			c.add(i, &row{Setup: o.Setup, Metrics: &o.Metrics, base: route.Base, trigger: o.Trigger, effect: o.FilterEffect, sessions: o.BySession})
 		}
 	}
 	c.routes = lists.Distinct(c.routes)
@@ -132,39 +130,34 @@ func (c *routeComparison) addRows(result *replay.Result) {
 	}
 }
 
-// judged is a copy of a result that has been judged as it stands, since a program may have built or edited it.
-func judged(result *replay.Result) (*replay.Result, error) {
-	var current replay.Result
-	if result != nil {
-		current = *result
-	}
-	return &current, current.Judge()
-}
-
-func (c *routeComparison) add(index int, r *row) {
+func (c *comparison) add(index int, r *row) {
 	r.scores = c.basis.Scores(bench.MetricsOf(r.sessions))
 	c.rows = append(c.rows, r)
 	c.named[index] = r
 }
 
 // row finds a row that the verdict names.
-func (c *routeComparison) row(named judge.Row) *row { return c.named[named.Index] }
+func (c *comparison) row(named judge.Row) *row { return c.named[named.Index] }
 
-func (c *routeComparison) markUnequal() {
-	for _, r := range c.rows {
-		r.unequal = !judge.SameCalls(r.scores, c.best().scores)
-	}
-}
+func (c *comparison) onlyGuards() bool { return c.verdict.OnlyGuards() }
+func (c *comparison) pooled() bool     { return c.byWindow != nil }
 
-func (c *routeComparison) pooled() bool { return c.byWindow != nil }
+// acrossRoutes reports whether the comparison ranks several routes together.
+func (c *comparison) acrossRoutes() bool { return c.name == "" }
+
+// sideBySide reports whether its rows differ in their route or window.
+func (c *comparison) sideBySide() bool { return c.acrossRoutes() || c.windows() > 1 && !c.pooled() }
+
+// repeats reports whether it has a single row, to which an earlier comparison's table leaves nothing to add.
+func (c *comparison) repeats() bool { return c.detail && len(c.ranked) == 1 && !c.onlyGuards() }
 
 // unpooled is the comparison with a row for each outcome.
-func (c *routeComparison) unpooled() *routeComparison { return cmp.Or(c.byWindow, c) }
+func (c *comparison) unpooled() *comparison { return cmp.Or(c.byWindow, c) }
 
-func (c *routeComparison) best() *row { return c.ranked[0] }
+func (c *comparison) best() *row { return c.ranked[0] }
 
 // reference is the cheapest row of a reference, or nil if it was not replayed beside the contenders.
-func (c *routeComparison) reference(name string) *row {
+func (c *comparison) reference(name string) *row {
 	rows := lists.Filter(c.rows, func(r *row) bool { return r.is(name) })
 	if len(rows) == 0 || c.best().isReference() {
 		return nil
@@ -173,7 +166,7 @@ func (c *routeComparison) reference(name string) *row {
 }
 
 // withReferences puts what really happened before some contenders, and what foresight could do after them.
-func (c *routeComparison) withReferences(contenders []*row) []*row {
+func (c *comparison) withReferences(contenders []*row) []*row {
 	if c.best().isReference() {
 		return contenders
 	}
@@ -182,16 +175,16 @@ func (c *routeComparison) withReferences(contenders []*row) []*row {
 }
 
 // cost is a row's total on the cost side of the trade.
-func (c *routeComparison) cost(r *row) float64 { return plot.Tame(c.basis.Score(r.Metrics).Cost) }
+func (c *comparison) cost(r *row) float64 { return plot.Tame(c.basis.Score(r.Metrics).Cost) }
 
 // floor is the row with the lowest floor, of those that did the best's work. Floors differ with the price of the cache's lifetime.
-func (c *routeComparison) floor() *row {
-	rows := lists.Filter(c.rows, func(r *row) bool { return !r.unequal && !r.is(replay.AsRecorded) || r == c.best() })
+func (c *comparison) floor() *row {
+	rows := lists.Filter(c.rows, func(r *row) bool { return !r.unequal && !r.isRecording() || r == c.best() })
 	return slices.MinFunc(rows, func(a, b *row) int { return cmp.Compare(a.FloorUSD, b.FloorUSD) })
 }
 
 // title names the route, with its windows and reserves.
-func (c *routeComparison) title() string {
+func (c *comparison) title() string {
 	if c.acrossRoutes() {
 		return strings.TrimSuffix(words.Plural(len(c.bases()), "route")+" side by side, under "+c.policy, ", under ")
 	}
@@ -203,7 +196,9 @@ func (c *routeComparison) title() string {
 }
 
 // windows is how many were swept, or 1.
-func (c *routeComparison) windows() int {
-	swept := lists.Filter(lists.Map(c.unpooled().rows, func(r *row) string { return r.Swept["window"] }), func(w string) bool { return w != "" })
-	return max(1, len(lists.Distinct(swept)))
+func (c *comparison) windows() int { return max(1, len(valuesOf(c.unpooled().rows, "window"))) }
+
+// bases names the routes of the rows that are ranked.
+func (c *comparison) bases() []string {
+	return lists.Distinct(lists.Map(lists.Filter(c.rows, func(r *row) bool { return !r.isRecording() }), func(r *row) string { return r.base }))
 }

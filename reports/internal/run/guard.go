@@ -5,14 +5,12 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
-
-func (c *routeComparison) onlyGuards() bool { return c.verdict.OnlyGuards() }
 
 // guardFields are the columns that decide whether a guard should ship.
 func guardFields() []field {
@@ -48,26 +46,21 @@ func withInterval(key string) field {
 	f := fieldOf(key)
 	f.Interval = func(r *row) *judge.Interval { return judge.IntervalOf(metric, bench.MetricsOf(r.sessions)) }
 	f.Cell = func(r *row) string {
-		text := common.FormatMetric(metric, r.Metrics)
-		if interval := f.Interval(r); interval != nil && interval.High > 0 && text != common.Unknown {
-			value, _ := f.Value(r)
-			text += " ±" + common.FormatValue(f.Unit, interval.High-value)
-		}
-		return text
+		return common.FormatMetric(metric, r.Metrics) + margin(f.Unit, f.Value(r), f.Interval(r))
 	}
 	return f
 }
 
 // guardWords says whether a guard should ship, and how the setting of it that harms fewest calls fares.
-func (c *routeComparison) guardWords(opening func(string) string) []string {
+func (c *comparison) guardWords() []string {
 	verdict := c.verdict.Guard
 	g := c.row(verdict.Best)
 	if verdict.Kind == judge.Untested {
-		return []string{opening("these sessions do not test ") + g.label + ", which never had to stop."}
+		return []string{"Verdict: these sessions do not test " + g.label + ", which never had to stop."}
 	}
-	sentences := []string{opening("do not ship ") + g.family.label + " on its own."}
+	sentences := []string{"Verdict: do not ship " + g.family.label + " on its own."}
 	if verdict.Kind == judge.Ship {
-		sentences = []string{g.label + " can ship, where ending a session is acceptable."}
+		sentences = []string{"Verdict: " + g.label + " can ship, where ending a session is acceptable."}
 	}
 	if n := len(verdict.Settings); n > 1 {
 		sentences = append(sentences, fmt.Sprintf("Of %s, %s harms fewest calls: %s.", words.Plural(n, "setting"), g.label,

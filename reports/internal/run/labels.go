@@ -8,12 +8,13 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/bench"
+	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/plot"
 	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
 // A family is the rows that one spec expands to in a sweep.
@@ -35,9 +36,28 @@ func (f *family) color() plot.Color {
 	return plot.Hue(f.hue)
 }
 
-// values are those that a swept setting took, in order.
-func (f *family) values(key string) []string {
-	return lists.Distinct(lists.Map(f.rows, func(r *row) string { return r.Swept[key] }))
+// valuesOf lists the values that a swept setting took in some rows, in order.
+func valuesOf(rows []*row, key string) []string {
+	return lists.Filter(lists.Distinct(lists.Map(rows, func(r *row) string { return r.Swept[key] })), func(value string) bool { return value != "" })
+}
+
+// described is the spec, and the values of whatever was swept.
+func (f *family) described() string {
+	const mostValues = 6
+	text := "Policy " + f.spec
+	for _, key := range f.keys {
+		values := valuesOf(f.rows, key)
+		if len(values) > mostValues {
+			values = []string{fmt.Sprintf("%s from %s to %s", words.Plural(len(values), "value"), values[0], values[len(values)-1])}
+		}
+		text += fmt.Sprintf("; %s: %s", key, strings.Join(values, ", "))
+	}
+	return text
+}
+
+// ownFamilies are those that are no references.
+func (c *comparison) ownFamilies() []*family {
+	return lists.Filter(c.families, func(f *family) bool { return !f.rows[0].isReference() })
 }
 
 // longestLabel is the most characters of a spec that a table or a legend shows in place.
@@ -68,64 +88,65 @@ func (l *labeller) familyOf(r *row) family {
 	return f
 }
 
-// unswept is a spec without the settings that were swept.
+// unswept is a spec without the swept settings that belong to the policy, and not to the route.
 func unswept(s replay.Setup) string {
 	parsed, _ := spec.Split(s.Policy) // the name of a real agent need be no spec, and then has no settings
-	if keys := policyKeys(s); len(keys) > 0 {
-		return parsed.Without(keys...).String()
+	keys := lists.Filter(slices.Collect(maps.Keys(s.Swept)), func(key string) bool { return parsed.Has(key) && parsed.Value(key) == s.Swept[key] })
+	if len(keys) == 0 {
+		return s.Policy
 	}
-	return s.Policy
+	return parsed.Without(keys...).String()
 }
 
-// policyKeys are the swept settings that belong to the policy, and not to the route.
-func policyKeys(s replay.Setup) []string {
-	parsed, _ := spec.Split(s.Policy)
-	return lists.Filter(slices.Sorted(maps.Keys(s.Swept)), func(key string) bool { return parsed.Has(key) && parsed.Value(key) == s.Swept[key] })
-}
-
-// group sorts the rows into families, and labels them.
-func (c *routeComparison) group(labels *labeller) {
-	families := map[[3]string]*family{}
-	for _, r := range c.rows {
-		f := labels.familyOf(r)
-		f.keys = slices.Sorted(maps.Keys(r.Swept))
-		id := [3]string{f.spec, strings.Join(f.keys, ","), r.base}
-		if families[id] == nil {
-			families[id] = &f
-			c.families = append(c.families, &f)
-		}
-		r.family = families[id]
-		r.family.rows = append(r.family.rows, r)
+// group sorts the rows into families, labels them, and marks those that served other calls than the best.
+func (c *comparison) group(labels *labeller) {
+	keysOf := func(r *row) []string { return slices.Sorted(maps.Keys(r.Swept)) }
+	for _, rows := range lists.Group(c.rows, func(r *row) string { return fmt.Sprintf("%q", append(keysOf(r), labels.familyOf(r).spec, r.base)) }) {
+		f := labels.familyOf(rows[0])
+		f.keys, f.rows = keysOf(rows[0]), rows
+		f.sortRows()
+		c.families = append(c.families, &f)
 	}
 	if c.acrossRoutes() {
 		c.nameByRoute()
 	}
-	for _, r := range c.rows {
-		r.label = common.LabelAt(r.family.label, r.setting())
-		if window, _ := strconv.Atoi(r.Swept["window"]); window > 0 && window%1000 == 0 {
-			r.label = strings.Replace(r.label, "window="+r.Swept["window"], "window="+words.Compact(float64(window)), 1)
+	for _, f := range c.families {
+		for _, r := range f.rows {
+			r.family, r.unequal = f, !judge.SameCalls(r.scores, c.best().scores)
+			r.label = common.LabelAt(f.label, r.setting())
+			if window, _ := strconv.Atoi(r.Swept["window"]); window > 0 && window%1000 == 0 {
+				r.label = strings.Replace(r.label, "window="+r.Swept["window"], "window="+words.Compact(float64(window)), 1)
+			}
 		}
 	}
-	for _, f := range c.families {
-		f.sortRows()
+}
+
+// nameByRoute makes the families of several routes tell those apart, in their labels and colours.
+func (c *comparison) nameByRoute() {
+	own, bases := c.ownFamilies(), c.bases()
+	onePolicy := !slices.ContainsFunc(own, func(f *family) bool { return f.spec != own[0].spec })
+	if onePolicy {
+		c.policy = own[0].label
+	}
+	for _, f := range lists.Filter(c.families, func(f *family) bool { return !f.rows[0].isRecording() }) {
+		first := f.rows[0]
+		f.label, f.hue = f.label+" on "+first.base, slices.Index(bases, first.base)
+		if onePolicy && !first.isReference() {
+			f.label = first.base
+		}
 	}
 }
 
 // sortRows orders the rows as their columns read: by the first swept setting, then by the next. Values keep the order given.
 func (f *family) sortRows() {
 	for _, key := range slices.Backward(f.keys) {
-		places := map[string]int{}
-		for i, value := range f.values(key) {
-			places[value] = i
-		}
-		slices.SortStableFunc(f.rows, func(a, b *row) int { return places[a.Swept[key]] - places[b.Swept[key]] })
+		f.rows = slices.Concat(lists.Group(f.rows, func(r *row) string { return r.Swept[key] })...)
 	}
 }
 
-// labelInSweep is a row's label without the window, which matches the row that sums it over all windows.
-func (r *row) labelInSweep() string {
-	keys := lists.Filter(r.family.keys, func(key string) bool { return key != "window" })
-	return common.LabelAt(r.family.label, common.SettingOf(r.Swept, keys))
+// labelWithout is a row's label without one swept setting.
+func (r *row) labelWithout(key string) string {
+	return common.LabelAt(r.family.label, common.SettingOf(r.Swept, lists.Filter(r.family.keys, func(other string) bool { return other != key })))
 }
 
 // setting writes the swept values: "bias=1.1,reserve=4000".

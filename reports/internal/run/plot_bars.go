@@ -5,12 +5,12 @@ import (
 	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/doc"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/plot"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
 // maxBars is the most contenders that one figure shows.
@@ -18,7 +18,7 @@ const maxBars = 20
 
 // sample picks the rows for a bar chart, best first: those that the verdict names, the best of each family,
 // then others spread evenly over the ranks. The references stand around them.
-func (c *routeComparison) sample() []*row {
+func (c *comparison) sample() []*row {
 	picked := map[*row]bool{}
 	has := map[*family]bool{}
 	for _, r := range c.ranked {
@@ -36,19 +36,11 @@ func (c *routeComparison) sample() []*row {
 	return lists.Filter(c.withReferences(c.ranked), func(r *row) bool { return picked[r] })
 }
 
-// plottedFields are the metrics that answer the question which the run asked.
-func (c *routeComparison) plottedFields() []field {
-	if c.onlyGuards() {
-		return guardFields()
-	}
-	return slices.Concat(c.tradeFirst(c.headlineFields()), rereadFields())
-}
-
 // barFigure is a figure of bar charts, with no panel yet. Its legend explains the pale bars,
 // so that a plot that is passed on without its caption does not mislead.
-func (c *routeComparison) barFigure(rows []*row, name, title, caption string, legend []plot.Key) *plot.Figure {
+func (c *comparison) barFigure(rows []*row, name, title, caption string, legend []plot.Key) *plot.Figure {
 	f := &plot.Figure{
-		Name: name, Title: title, Subtitle: c.title(), Caption: caption, Legend: legend, PanelHeight: plot.BarsHeight(len(rows)),
+		Name: name, Title: title, Subtitle: c.title(), Caption: caption, Legend: legend,
 		Rows: lists.Map(rows, func(r *row) plot.Key { return plot.Key{Label: r.label, Patch: r.family.color()} }),
 	}
 	if slices.ContainsFunc(rows, func(r *row) bool { return r.unequal }) {
@@ -62,21 +54,18 @@ func (c *routeComparison) barFigure(rows []*row, name, title, caption string, le
 }
 
 // metricsFigure has a bar chart for each headline metric. One row makes no plot.
-func (c *routeComparison) metricsFigure() *plot.Figure {
+func (c *comparison) metricsFigure() *plot.Figure {
 	rows := c.sample()
 	if len(rows) < 2 {
 		return nil
 	}
 	f := c.barFigure(rows, "metrics", "Headline metrics", "In calls served, longer is better. In every other panel "+
-		"shorter is better, but a policy that quits early has fewer chances to go wrong. Cache breaks are planned/unplanned.", nil)
+		"shorter is better, but a policy that quits early has fewer chances to go wrong. Cache breaks are planned / forced.", nil)
 	f.Columns = [2]int{4, 2}
 	for _, m := range c.plottedFields() {
 		f.Panels = append(f.Panels, plot.Bars(common.Capital(m.Title), lists.Map(rows, func(r *row) plot.Bar {
-			part := plot.Part{Color: r.family.color()}
-			if value, known := m.Value(r); known {
-				part.Value = value
-			}
-			if m.GrowsWithWork && r.unequal {
+			part := plot.Part{Value: m.Value(r), Color: r.family.color()}
+			if !m.Compares(r) {
 				part.Color = part.Color.Pale()
 			}
 			return plot.Bar{Parts: []plot.Part{part}, Label: m.Text(r)}
@@ -98,14 +87,12 @@ var billParts = []struct {
 }
 
 // costFigure splits each row's bill by the kind of token. With no prices, it splits the tokens.
-func (c *routeComparison) costFigure() *plot.Figure {
+func (c *comparison) costFigure() *plot.Figure {
 	rows := lists.Filter(c.sample(), func(r *row) bool { return !r.unpriced })
 	if len(rows) < 2 {
 		return nil
 	}
-	title := "Where the money went"
-	axis := "modelled cost, US dollars"
-	suffix := "_usd"
+	title, axis, suffix := "Where the money went", "modelled cost, US dollars", "_usd"
 	caption := "Each bar is a whole bill, summary requests included. Compacting sooner shortens the cache reads, and pays for that in " +
 		"writes, output and reading again. The floor is what those calls cost under any policy."
 	parts := billParts
@@ -113,9 +100,7 @@ func (c *routeComparison) costFigure() *plot.Figure {
 		parts = parts[:len(parts)-1]
 	}
 	if !c.basis.InDollars() {
-		title = "Where the tokens went"
-		axis = "tokens"
-		suffix = "_tokens"
+		title, axis, suffix = "Where the tokens went", "tokens", "_tokens"
 		caption = "The route is free or has no known price, so each bar is all the tokens of the accepted requests, summary requests included."
 	}
 	var legend []plot.Key
@@ -130,7 +115,7 @@ func (c *routeComparison) costFigure() *plot.Figure {
 		tick(common.FloorLabel, plot.Rust)
 		if bound != nil {
 			tick(bound.label, plot.Blue)
-			caption += " No real policy should expect to get under the line of clairvoyant without losing more context."
+			caption += common.ClairvoyantCaption
 		}
 	}
 	f := c.barFigure(rows, "cost", title, caption, legend)
@@ -151,7 +136,7 @@ func (c *routeComparison) costFigure() *plot.Figure {
 			bar.Label = common.FormatValue(metrics.Tokens, total)
 			return bar
 		}
-		if r.is(replay.AsRecorded) {
+		if r.isRecording() {
 			return bar
 		}
 		bar.Ticks = []plot.Part{{Value: r.FloorUSD, Color: plot.Rust}}

@@ -7,11 +7,13 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/ctxbench/ctxbench/internal/bench"
+	"github.com/ctxbench/ctxbench/internal/doc"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/plot"
+	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
 // A track is one session under one policy, call by call.
@@ -21,29 +23,62 @@ type track struct {
 	points  []replay.Sample
 }
 
+// closeUp lists and plots the sessions on which the policies differ most. If windows or reserves were swept,
+// it shows one of them. Only the main route has more than one session plotted.
+func (c *comparison) closeUp(result *replay.Result, main bool) doc.Document {
+	followed := c.followedSessions(result)
+	if !main {
+		followed = lists.First(followed, 1)
+	}
+	route := c.routes[len(c.routes)/2]
+	if len(followed) > 0 {
+		route = result.Route(followed[0][0].Route)
+	}
+	title, names := common.RouteTitle(c.name, route), common.SessionNames(result.Sessions)
+	d := doc.Document{differingSessions(title, result.Sessions, lists.Filter(c.unpooled().rows, func(r *row) bool { return r.Route == route.Name }))}
+	for i, tracks := range followed {
+		s := tracks[0].session
+		d = append(d, doc.Block{Figure: sessionFigure(i+1, names[s], result.Sessions[s].Calls, title, tracks)})
+	}
+	return append(d, doc.Block{Figure: estimateFigure(title, slices.Concat(followed...))})
+}
+
+func differingSessions(title string, sessions []replay.SessionInfo, rows []*row) doc.Block {
+	const listed = 10
+	t := doc.Table(title, "~session", ">calls", ">peak size", ">calls served", ">overflows", ">compactions", "~ended early under")
+	t.Notes = []string{"Ranges are over the policies. The peak is the largest prompt if nothing is ever compacted, in tokens."}
+	names := common.SessionNames(sessions)
+	for _, s := range lists.First(bench.MostDifferent(lists.Map(rows, func(r *row) []replay.SessionScore { return r.sessions })), listed) {
+		var served, overflows, compactions []int
+		var early []string
+		for _, r := range rows {
+			score := &r.sessions[s]
+			served, overflows, compactions = append(served, score.Served), append(overflows, score.Overflows), append(compactions, score.Compactions)
+			if score.End != bench.Completed {
+				early = append(early, r.labelWithout("window")+" ("+common.EndWords(score.End)+")")
+			}
+		}
+		t.Add(names[s], units.Count(sessions[s].Calls), units.Count(sessions[s].Peak),
+			words.Span(served), words.Span(overflows), words.Span(compactions), words.Some(early, 3))
+	}
+	return t
+}
+
 // followedSessions returns what the result followed on this route, for each session, the most telling first.
-func (c *routeComparison) followedSessions(result *replay.Result) [][]track {
-	rows := map[[3]string]*row{}
-	for _, r := range c.unpooled().rows {
-		rows[[3]string{r.Route, r.Policy, r.Filter}] = r
-	}
-	var followed [][]track
+func (c *comparison) followedSessions(result *replay.Result) [][]track {
+	rows := c.unpooled().rows
+	var tracks []track
 	for _, series := range result.Series {
-		r := rows[[3]string{series.Route, series.Policy, series.Filter}]
+		i := slices.IndexFunc(rows, func(r *row) bool {
+			return r.Route == series.Route && r.Policy == series.Policy && r.Filter == series.Filter
+		})
 		session := slices.IndexFunc(result.Sessions, func(s replay.SessionInfo) bool { return s.ID == series.Session })
-		if r == nil || session < 0 || len(series.Points) == 0 {
-			continue
-		}
-		i := slices.IndexFunc(followed, func(tracks []track) bool { return tracks[0].session == session })
-		if i < 0 {
-			i = len(followed)
-			followed = append(followed, nil)
-		}
-		if len(followed[i]) < plot.MaxCurves {
-			followed[i] = append(followed[i], track{r, session, plot.Spread(series.Points, common.MaxPoints)})
+		if i >= 0 && session >= 0 && len(series.Points) > 0 {
+			tracks = append(tracks, track{rows[i], session, plot.Spread(series.Points, common.MaxPoints)})
 		}
 	}
-	return followed[:min(len(followed), common.MaxFollowed)]
+	bySession := lists.First(lists.Group(tracks, func(t track) int { return t.session }), common.MaxFollowed)
+	return lists.Map(bySession, func(tracks []track) []track { return lists.First(tracks, plot.MaxCurves) })
 }
 
 var (
@@ -92,7 +127,7 @@ func sessionFigure(n int, name string, calls int, route string, tracks []track) 
 	}
 	x, y := plot.Linear(0, float64(calls), 1, words.Compact), plot.UpTo(min(max(largest, limit), 2*limit)*1.03, 1, words.Compact)
 	for _, track := range tracks {
-		title := track.labelInSweep()
+		title := track.labelWithout("window")
 		if len(title) > longestPanelTitle {
 			f.Columns = [2]int{2, 1}
 		}

@@ -3,206 +3,183 @@ package run
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
-	"maps"
+	"math"
 	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/doc"
-	"github.com/ctxbench/ctxbench/internal/judge"
-	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
-	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
-
-// screenRows is the most contenders that a terminal shows unasked.
-const screenRows = 12
 
 // Write writes the verdict, the table that it rests on, and then the caveats. Text leaves out what only adds detail.
 func Write(w io.Writer, f doc.Format, result *replay.Result) error {
-	result, err := judged(result)
-	switch {
-	case err != nil:
+	r, err := newReport(result, f)
+	if err != nil {
 		return err
-	case f == doc.JSON:
-		return doc.WriteJSON(w, result)
-	case f == doc.CSV:
-		return rawResults(result).Write(w, f)
 	}
-	d := doc.Document{{Heading: result.Title}}
-	var said []string
-	for _, c := range compareRoutes(result) {
-		if c.detail && (f == doc.Text || len(c.ranked) == 1 && !c.onlyGuards()) {
-			continue
-		}
-		verdict := c.verdictWords(result.Sessions, asWritten)
-		verdict[0] = "Verdict: " + verdict[0]
-		d = append(d, doc.Block{Heading: c.title(), Verdict: verdict})
-		if f == doc.Text {
-			d = append(d, c.tables(screenRows, false)...)
-		} else {
-			d = append(append(d, c.tables(len(c.rows), false)...), c.details()...)
-		}
-		d = append(d, c.notes(result, &said))
-	}
-	d = append(d, common.Closing(f, &result.Provenance)...)
-	return d.Write(w, f)
-}
-
-func rawResults(result *replay.Result) doc.Table {
-	swept := map[string]string{}
-	for i := range result.Results {
-		maps.Copy(swept, result.Results[i].Swept)
-	}
-	keys := slices.Sorted(maps.Keys(swept))
-	columns := append([]string{"policy", "name", "route"}, keys...)
-	filtered := slices.ContainsFunc(result.Results, func(o replay.Outcome) bool { return o.Filter != "" })
-	if filtered {
-		columns = append(columns, "filter")
-	}
-	t := doc.Table{Columns: doc.Right(columns...)}
-	var scores []*metrics.Metrics
-	for i := range result.Results {
-		o := &result.Results[i]
-		t.Rows = append(t.Rows, append([]string{o.Policy, o.Name, o.Route}, common.ValuesOf(o.Swept, keys)...))
-		if filtered {
-			t.Rows[i] = append(t.Rows[i], o.Filter)
-		}
-		scores = append(scores, &o.Metrics)
-	}
-	common.RawMetrics(&t, scores)
-	return t
-}
-
-// tables shows the best rows, up to a limit. With tradeFirst, cost and lost context lead the columns, so that a phone shows them.
-func (c *routeComparison) tables(limit int, tradeFirst bool) (d doc.Document) {
-	shown := c.leaders(limit)
-	if !c.sideBySide() {
-		n := min(limit, len(c.ranked))
-		shown = slices.Concat(c.ranked[:n], lists.Filter(c.ranked[n:], func(r *row) bool { return r.chosen }))
-	}
-	switch rows, fields := c.withReferences(shown), c.headlineFields(); {
-	case c.onlyGuards():
-		d = c.scoreTables(rows, guardFields())
-	case c.sideBySide():
-		d = doc.Document{c.routeTable(rows)}
-	case tradeFirst:
-		d = c.scoreTables(rows, c.tradeFirst(fields))
-	default:
-		d = c.scoreTables(rows, fields)
-	}
-	if last := &d[len(d)-1]; len(shown) < len(c.ranked) {
-		last.Notes = append(last.Notes, fmt.Sprintf("These are the best %s settings. --verbose and result.json have them all.", words.OutOf(len(shown), len(c.ranked))))
-	}
-	return append(d, c.filterTable(limit)...)
-}
-
-// details is the table that stands behind the main one.
-func (c *routeComparison) details() doc.Document {
-	switch {
-	case c.onlyGuards():
-		return nil
-	case c.sideBySide():
-		return doc.Document{policyTable("What happened on each", c.sample(), c.tradeFirst(c.headlineFields()))}
-	}
-	return c.differenceTable()
-}
-
-// notes are the caveats that go with the tables, less those that were said before.
-func (c *routeComparison) notes(result *replay.Result, said *[]string) doc.Block {
-	notes := lists.Filter(slices.Concat(c.assumptions(), c.legend(), c.caveats(result)), func(note string) bool {
-		return !slices.Contains(*said, note) && (note != common.MethodLimits || len(*said) == 0)
+	return doc.Write(w, f, r.Result, r.raw, func() doc.Document {
+		answers, details := r.sections(compareRoutes(r.Result))
+		return slices.Concat(doc.Document{{Heading: r.Title}}, answers, details, common.Closing(f, &r.Provenance))
 	})
-	*said = append(*said, notes...)
+}
+
+// Save writes the page, its plots and the result into dir.
+func Save(ctx context.Context, dir string, result *replay.Result) error {
+	page, err := Page(result)
+	if err != nil {
+		return err
+	}
+	return page.Save(ctx, dir)
+}
+
+// A report is a result that is being laid out in one format.
+type report struct {
+	*replay.Result
+	format doc.Format
+	// said has the notes so far, so that none is repeated for another route.
+	said []string
+}
+
+// newReport judges a copy of the result as it stands, since a program may have built or edited it.
+func newReport(result *replay.Result, f doc.Format) (*report, error) {
+	r := &report{Result: new(*cmp.Or(result, &replay.Result{})), format: f}
+	return r, r.Judge()
+}
+
+func (r *report) raw() doc.Block {
+	rows := lists.Map(lists.Pointers(r.Results), func(o *replay.Outcome) *row { return &row{Setup: o.Setup, Metrics: &o.Metrics} })
+	var further []field
+	if slices.ContainsFunc(rows, func(r *row) bool { return r.Filter != "" }) {
+		further = []field{common.Raw("filter", func(r *row) string { return r.Filter })}
+	}
+	return common.RawTable(rows, []field{
+		common.Raw("policy", func(r *row) string { return r.Policy }),
+		common.Raw("name", func(r *row) string { return r.Name }),
+		common.Raw("route", func(r *row) string { return r.Route }),
+	}, further)
+}
+
+const (
+	// screenRows is the most rows of a table that a terminal shows unasked.
+	screenRows = 12
+	// maxPlottedRoutes keeps a page readable, whatever the size of the run.
+	maxPlottedRoutes = 4
+)
+
+// sections has each comparison's verdict, tables and notes. Those whose rows an earlier one has ranked are details.
+func (r *report) sections(comparisons []*comparison) (answers, details doc.Document) {
+	limit := math.MaxInt
+	if r.format == doc.Text {
+		limit = screenRows
+	} else if r.format == doc.Page {
+		limit = max(maxBars, common.MaxRows/len(comparisons))
+	}
+	shown := lists.Filter(comparisons, func(c *comparison) bool { return !c.repeats() && (!c.detail || r.format != doc.Text) })
+	for i, c := range shown {
+		d := doc.Document{policyTable(c.title(), c.rows, saverFields())}
+		if !r.onlySavers() {
+			d = append(doc.Document{{Title: c.title(), Verdict: c.verdictWords(r.Sessions)}}, c.tables(limit, r.format == doc.Page)...)
+			d = append(d, r.notes(c))
+		}
+		if r.format != doc.Text {
+			d = append(d, c.detailTable())
+		}
+		if r.format == doc.Page && i < maxPlottedRoutes {
+			d = append(d, common.Numbered(i, c.overview())...)
+		}
+		if c.detail {
+			details = append(details, d...)
+		} else {
+			answers = append(answers, d...)
+		}
+	}
+	return slices.Concat(r.saverAnswers(), answers, doc.Document{r.proxyBreaks(min(limit, common.MaxListed))}), details
+}
+
+// notes are the caveats that go with a comparison's tables, less those that were said before.
+func (r *report) notes(c *comparison) doc.Block {
+	notes := lists.Filter(slices.Concat(c.assumptions(), c.legend(), c.unfittable(r.Result), c.otherFaults()), func(note string) bool {
+		return !slices.Contains(r.said, note)
+	})
+	r.said = append(r.said, notes...)
 	return doc.Prose(notes...)
 }
 
-// scoreTables puts plain policies in one table, in the order given, and each sweep in one of its own, in the order of its values.
-func (c *routeComparison) scoreTables(rows []*row, fields []field) doc.Document {
-	shown := map[*row]bool{}
-	for _, r := range rows {
-		shown[r] = true
+// Page lays out the saved report.
+func Page(result *replay.Result) (*doc.Report, error) {
+	r, err := newReport(result, doc.Page)
+	if err != nil {
+		return nil, err
 	}
-	d := doc.Document{policyTable("", lists.Filter(rows, func(r *row) bool { return len(r.family.keys) == 0 }), fields)}
-	for _, f := range c.families {
-		if len(f.keys) > 0 {
-			d = append(d, familyTable(f, lists.Filter(f.rows, func(r *row) bool { return shown[r] }), fields))
+	all := compareRoutes(r.Result)
+	comparisons, omitted := lists.First(all, common.MaxRoutes), words.Showing(common.MaxRoutes, len(all), "route", "result.json")
+	if len(comparisons) > maxPlottedRoutes {
+		omitted = append(omitted, fmt.Sprintf("Plots and sessions are shown for the first %d routes.", maxPlottedRoutes))
+	}
+	answers, details := r.sections(comparisons)
+
+	var sessions doc.Document
+	var routes []*replay.RouteInfo
+	var specs []string
+	var setups []replay.Setup
+	followed := 0
+	for _, c := range lists.Filter(comparisons, func(c *comparison) bool { return !c.acrossRoutes() }) {
+		routes = append(routes, c.routes...)
+		specs = append(specs, lists.Map(c.families, (*family).described)...)
+		setups = append(setups, lists.Map(c.families, func(f *family) replay.Setup { return f.rows[0].Setup })...)
+		if followed == 0 || !c.repeats() && !c.pooled() && followed < maxPlottedRoutes {
+			sessions = append(sessions, common.Numbered(followed, c.closeUp(r.Result, followed == 0))...)
+			followed++
 		}
 	}
-	return lists.Filter(d, func(b doc.Block) bool { return len(b.Rows) > 0 })
+	return common.NewReport(comparisons[0].question(), r.Result, &r.Provenance, slices.Concat(
+		doc.Section("The answer", answers...), common.Closing(doc.Page, &r.Provenance, omitted...), doc.Section("In detail", details...),
+		common.Glossary(setups, slices.Concat(lists.Map(comparisons, (*comparison).shownFields)...)),
+		doc.Section("Sessions where the policies differ most", sessions...),
+		common.Appendix(&r.Provenance, routes, lists.First(lists.Distinct(specs), common.MaxRows)),
+	)), nil
 }
 
-// differenceTable holds the rows against what really happened, or else against the best, and shows what reading again costs each.
-func (c *routeComparison) differenceTable() doc.Document {
-	base := cmp.Or(c.reference(replay.AsRecorded), c.best())
-	differences := map[*row]*judge.Paired{}
-	rows := lists.Filter(c.sample(), func(r *row) bool {
-		differences[r] = new(judge.Pair(base.scores, r.scores))
-		return r == base || judge.SharesHardSessions(c.best().scores, r.scores)
-	})
-	switch {
-	case !slices.ContainsFunc(rows, func(r *row) bool { return judge.Acted(r.Metrics) }):
-		return nil
-	case len(rows) == 1:
-		return doc.Document{policyTable("What reading again adds", rows, rereadFields())}
+// question is what a run asks, as the title of its report.
+func (c *comparison) question() string {
+	switch families := c.ownFamilies(); {
+	case c.acrossRoutes():
+		return "Which route should the agent use?"
+	case c.sideBySide() && len(families) > 1:
+		return "Which window and policy should the agent use?"
+	case len(families) == 0:
+		return "What did these sessions cost?"
+	case len(families) == 1 && c.onlyGuards():
+		return "Should " + families[0].label + " ship?"
+	case len(families) == 1 && len(families[0].keys) > 0:
+		return fmt.Sprintf("Which %s should %s use?", words.Join(families[0].keys), families[0].label)
+	case len(families) == 1:
+		return "How does " + families[0].label + " do on these sessions?"
+	case len(families) == 2:
+		return families[0].label + " or " + families[1].label + "?"
 	}
-	c.sortSweeps(rows)
-	against := func(title string, cell func(*judge.Paired) string) field {
-		return field{Title: title, Cell: func(r *row) string {
-			if r == base {
-				return "-"
-			}
-			return cell(differences[r])
-		}}
-	}
-	fields := rereadFields()
-	if slices.ContainsFunc(rows, func(r *row) bool { return differences[r].Cost.Sessions < len(r.scores) }) {
-		fields = append(fields, against("sessions compared", func(d *judge.Paired) string { return units.Count(d.Cost.Sessions) }))
-	}
-	fields = append(fields,
-		against("change in "+c.costField().Title, func(d *judge.Paired) string { return shareChange(&d.Cost) }),
-		against("change in "+c.lossField().Title, func(d *judge.Paired) string { return amountChange(c.lossField().Unit, &d.Loss) }),
-	)
-	if slices.ContainsFunc(rows, func(r *row) bool { return differences[r].Rereads.Changed > 0 }) {
-		fields = append(fields, against("change in forced re-reads", func(d *judge.Paired) string { return amountChange(metrics.Count, &d.Rereads) }))
-	}
-	return doc.Document{policyTable("Against "+base.label+", with 95% intervals", rows, fields)}
+	return "Which compaction policy should the agent use?"
 }
 
-// sortSweeps puts the rows of each sweep in the order of its values, within the places that they hold.
-func (c *routeComparison) sortSweeps(rows []*row) {
-	for _, f := range c.families {
-		inOrder := lists.Filter(f.rows, func(r *row) bool { return slices.Contains(rows, r) })
-		for i, r := range rows {
-			if r.family == f {
-				rows[i], inOrder = inOrder[0], inOrder[1:]
-			}
-		}
+// overview is the figures and the further metrics of a route as a whole.
+func (c *comparison) overview() (d doc.Document) {
+	if !c.pooled() { // whose costs are sums over windows
+		d = doc.Document{{Figure: c.tradeFigure()}}
 	}
-}
-
-// shareChange writes a difference as a share: "-4.1% (-6.0% to -2.2%)".
-func shareChange(d *judge.Difference) string {
-	share, ok := d.Share()
-	if !ok {
-		return common.Unknown
+	d = append(d, doc.Block{Figure: cmp.Or(c.sweepFigure(), c.unpooled().sweepFigure(), c.metricsFigure())})
+	if c.onlyGuards() {
+		causes := fieldsOf("false_stops_reserve", "false_stops_estimate")
+		causes[0].Title, causes[1].Title = "because of the reserve", "because of too high an estimate"
+		return append(d, policyTable("Why the false stops were made", c.sample(), causes))
 	}
-	if d.ShareInterval == nil || d.Changed == 0 {
-		return words.SignedPercent(share)
+	d = append(d, doc.Block{Figure: c.costFigure()})
+	if fields := c.furtherFields(); len(fields) > 0 {
+		d = append(d, policyTable("What lies behind those figures", c.sample(), fields))
 	}
-	return fmt.Sprintf("%s (%s to %s)", words.SignedPercent(share), words.SignedPercent(d.ShareInterval.Low), words.SignedPercent(d.ShareInterval.High))
-}
-
-// amountChange writes a difference in its own unit: "+12 (+3.0 to +21)".
-func amountChange(unit metrics.Unit, d *judge.Difference) string {
-	if d.Sessions == 0 {
-		return common.Unknown
-	}
-	if d.Changed == 0 {
-		return common.FormatChange(unit, 0)
-	}
-	return common.ChangeWithin(unit, d.Change, d.Interval)
+	return d
 }

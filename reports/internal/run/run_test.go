@@ -27,7 +27,7 @@ func table(t testing.TB, f doc.Format, r *replay.Result) string {
 func TestWorkedExample(t *testing.T) {
 	text := table(t, doc.Text, reporttest.Replayed(t, reporttest.Turns(), replay.Options{Routes: reporttest.Small()}))
 	reporttest.Says(t, text,
-		"1 synthetic session, 60 calls", "Costs are modelled", "quality of its work is not measured", "Route small: window 51,000, reserve 4,000",
+		"1 synthetic session, 60 calls", "Costs are modelled", "does not measure the quality of its work", "Route small: window 51,000, reserve 4,000",
 		"none 25 5 4 0 0/0 0 * 0 * ", "reactive-only 60 2 2 2 0/2 0 0 ", "hard-guard 23 0 0 0 0/0 1 * 0 * ",
 		"guard-compaction 60 0 0 3 3/0 0 0 ", "Verdict: guard-compaction does best, tied with ratio-preflight.")
 	if third := strings.Split(text, "\n")[2]; !strings.HasPrefix(third, "Verdict: ") {

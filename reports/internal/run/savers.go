@@ -1,15 +1,14 @@
 package run
 
 import (
-	"cmp"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/doc"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
@@ -17,57 +16,27 @@ import (
 	"github.com/ctxbench/ctxbench/reports/internal/common"
 )
 
-// WriteWithSavers is Write, but it opens with the answer for each proxy, if any was played.
-func WriteWithSavers(w io.Writer, f doc.Format, result *replay.Result) error {
-	if result == nil || f == doc.JSON || f == doc.CSV || !slices.ContainsFunc(result.Results, playedText) {
-		return Write(w, f, result)
-	}
-	result, err := judged(result)
-	if err != nil {
-		return err
-	}
-	d, listed := saverAnswers(result), common.MaxListed
-	if f == doc.Text {
-		listed = breaksOnAScreen
-	}
-	if ranksOthers(result) {
-		return cmp.Or(append(d, proxyBreaks(result, listed)...).Write(w, f), Write(w, f, result))
-	}
-	for _, c := range compareRoutes(result) {
-		if !c.acrossRoutes() {
-			d = append(d, policyTable(c.title(), c.rows, saverFields()))
-		}
-	}
-	return slices.Concat(doc.Document{{Heading: result.Title}}, d, proxyBreaks(result, listed), common.Closing(f, &result.Provenance)).Write(w, f)
-}
-
-func playedText(o replay.Outcome) bool { return len(o.BySession) > 0 && o.BySession[0].Proxy != nil }
-
-// ranksOthers reports whether the verdicts say more than the answers for the proxies do, and can be relied on.
-func ranksOthers(result *replay.Result) bool {
-	return slices.ContainsFunc(result.Results, func(o replay.Outcome) bool { return o.Kind != replay.Reference && !playedText(o) }) &&
-		!slices.ContainsFunc(result.Verdict, func(v replay.Verdict) bool { return v.Kind == judge.NotJudged })
+// onlySavers reports whether the answers for the proxies are all that there is to say: no policy was played, or no ranking can be relied on.
+func (r *report) onlySavers() bool {
+	isPolicy := func(o replay.Outcome) bool { return o.Kind != replay.Reference && o.BySession[0].Proxy == nil }
+	return len(r.Savers) > 0 &&
+		(!slices.ContainsFunc(r.Results, isPolicy) || slices.ContainsFunc(r.Verdict, func(v replay.Verdict) bool { return v.Kind == judge.NotJudged }))
 }
 
 func saverFields() []field {
-	return []field{
-		fieldOf("served"), fieldOf("cache_read_tokens"), fieldOf("cache_write_tokens"), fieldOf("uncached_tokens"),
-		fieldOf("lost_context"), fieldOf("cost_usd"),
-	}
+	return fieldsOf("served", "cache_read_tokens", "cache_write_tokens", "uncached_tokens", "lost_context", "cost_usd")
 }
 
-// saverAnswers says of each proxy whether it pays, what it broke and what it lost. It is empty for a run with none.
-func saverAnswers(result *replay.Result) doc.Document {
-	var d doc.Document
-	for i := range result.Savers {
-		s := &result.Savers[i]
-		o := &result.Results[s.Difference.To.Index]
+// saverAnswers says of each proxy whether it pays, what it broke and what it lost.
+func (r *report) saverAnswers() (d doc.Document) {
+	for _, s := range lists.Pointers(r.Savers) {
+		o := &r.Results[s.Difference.To.Index]
 		name := s.Policy
-		if len(result.Routes) > 1 {
+		if len(r.Routes) > 1 {
 			name += " on " + s.Route
 		}
 		lines := []string{"Verdict: " + name + " " + saverVerdict(s, o) + "."}
-		if direct := &result.Results[s.Difference.From.Index]; o.Served != direct.Served {
+		if direct := &r.Results[s.Difference.From.Index]; o.Served != direct.Served {
 			lines = append(lines, fmt.Sprintf("It serves %s calls and direct serves %s, so their bills cannot be compared.",
 				units.Count(o.Served), units.Count(direct.Served)))
 		} else {
@@ -115,38 +84,29 @@ func savings(s *judge.Saver, o *replay.Outcome) string {
 	if !common.IsKnown("cost_usd", &o.Metrics) {
 		return text + "; the price is not known."
 	}
-	return fmt.Sprintf("%s, and %s a modelled %s (%s); with re-reads, the cost changes by %s.", text, verb(s.SavedUSD),
-		words.Dollars(math.Abs(s.SavedUSD)), words.Percent(math.Abs(s.SavedUSDShare)), shareChange(&s.Difference.Cost))
+	return fmt.Sprintf("%s, and %s a modelled %s (%s); counting what the agent would read again, the cost changes by %s.", text, verb(s.SavedUSD),
+		words.Dollars(math.Abs(s.SavedUSD)), words.Percent(math.Abs(s.SavedUSDShare)), common.ShareChange(&s.Difference.Cost))
 }
 
-// tally counts the calls of each kind, and remembers the first.
-type tally struct {
-	kinds  []string
-	counts map[string]int
-	first  string
-	total  int
+// An incident is a call at which a proxy did harm of some kind.
+type incident struct {
+	kind, session string
+	call          int
 }
 
-func (t *tally) add(kind, session string, call int) {
-	if t.total == 0 {
-		t.counts, t.first = map[string]int{}, fmt.Sprintf("call %d of session %s", call, session)
-	}
-	if t.counts[kind] == 0 {
-		t.kinds = append(t.kinds, kind)
-	}
-	t.counts[kind]++
-	t.total++
-}
-
-func (t *tally) sentence(title string) string {
-	if t.total == 0 {
+// tally counts the incidents of each kind, and names the first.
+func tally(title string, all []incident) string {
+	if len(all) == 0 {
 		return title + ": none."
 	}
-	var parts []string
-	for _, kind := range t.kinds {
-		parts = append(parts, units.Count(t.counts[kind])+" "+kind)
-	}
-	return fmt.Sprintf("%s: %s. The first is %s.", title, words.Join(parts), t.first)
+	counts := lists.Map(lists.Group(all, func(i incident) string { return i.kind }), func(same []incident) string {
+		return units.Count(len(same)) + " " + same[0].kind
+	})
+	return fmt.Sprintf("%s: %s. The first is call %d of session %s.", title, words.Join(counts), all[0].call, all[0].session)
+}
+
+func proxied(o *replay.Outcome) []*replay.SessionScore {
+	return lists.Filter(lists.Pointers(o.BySession), func(s *replay.SessionScore) bool { return s.Proxy != nil })
 }
 
 var whereabouts = map[routed.Whereabouts]string{
@@ -154,27 +114,23 @@ var whereabouts = map[routed.Whereabouts]string{
 }
 
 func proxyDetails(o *replay.Outcome) []string {
-	var breaks, misses tally
+	var breaks, misses []incident
 	standInTokens, standInUSD := 0, 0.0
-	for i := range o.BySession {
-		session := &o.BySession[i]
-		if session.Proxy == nil {
-			continue
-		}
+	for _, session := range proxied(o) {
 		for _, b := range session.Proxy.Breaks {
 			changed := b.Changed
 			if strings.HasPrefix(changed, "message") {
 				changed = "an earlier message"
 			}
-			breaks.add("from a change to "+changed, session.ID, b.Call)
+			breaks = append(breaks, incident{"from a change to " + changed, session.ID, b.Call})
 		}
 		for _, miss := range session.Proxy.Misses {
-			misses.add(whereabouts[miss.Where], session.ID, miss.Call)
+			misses = append(misses, incident{whereabouts[miss.Where], session.ID, miss.Call})
 		}
 		standInTokens += session.Proxy.StandInTokens
 		standInUSD += session.Proxy.StandInUSD
 	}
-	lines := []string{breaks.sentence("Cache breaks"), misses.sentence("Calls that needed text which it took out")}
+	lines := []string{tally("Cache breaks", breaks), tally("Calls that needed text which it took out", misses)}
 	if standInTokens > 0 {
 		lines = append(lines, fmt.Sprintf("Not counted: %s tokens (%s) saved on a stand-in for the system prompt; --proxy-prefix gives the real one.",
 			units.Count(standInTokens), words.Dollars(standInUSD)))
@@ -182,36 +138,22 @@ func proxyDetails(o *replay.Outcome) []string {
 	return lines
 }
 
-// breaksOnAScreen is how many cache breaks a terminal gets without --verbose.
-const breaksOnAScreen = 8
-
 // proxyBreaks lists the largest cache breaks that the proxies caused, up to a limit.
-func proxyBreaks(result *replay.Result, limit int) doc.Document {
+func (r *report) proxyBreaks(limit int) doc.Block {
 	type listed struct {
 		policy, session string
 		routed.ProxyBreak
 	}
 	var all []listed
-	for _, s := range result.Savers {
-		for _, session := range result.Results[s.Difference.To.Index].BySession {
-			for i := 0; session.Proxy != nil && i < len(session.Proxy.Breaks); i++ {
-				all = append(all, listed{s.Policy, session.ID, session.Proxy.Breaks[i]})
-			}
+	for _, s := range r.Savers {
+		for _, session := range proxied(&r.Results[s.Difference.To.Index]) {
+			all = append(all, lists.Map(session.Proxy.Breaks, func(b routed.ProxyBreak) listed { return listed{s.Policy, session.ID, b} })...)
 		}
 	}
-	if len(all) == 0 {
-		return nil
-	}
 	slices.SortStableFunc(all, func(a, b listed) int { return b.Tokens - a.Tokens })
-	t := doc.Table{
-		Title:   "Cache breaks by a proxy",
-		Columns: slices.Concat([]doc.Column{doc.Wrapped("proxy"), doc.Wrapped("session"), doc.Wrapped("what changed")}, doc.Right("call", "tokens sent again")),
+	t := doc.Table("Cache breaks by a proxy, the largest first", "~proxy", "~session", "~what changed", ">call", ">tokens sent again")
+	for _, b := range all {
+		t.Add(b.policy, b.session, b.Changed, units.Count(b.Call), units.Count(b.Tokens))
 	}
-	for _, b := range all[:min(len(all), limit)] {
-		t.Rows = append(t.Rows, []string{b.policy, b.session, b.Changed, units.Count(b.Call), units.Count(b.Tokens)})
-	}
-	if len(t.Rows) < len(all) {
-		t.Notes = []string{fmt.Sprintf("These are the largest %s. The JSON has them all, and every call that lost something.", words.OutOf(len(t.Rows), len(all)))}
-	}
-	return doc.Document{{Table: t}}
+	return t.Limit(limit, "the JSON")
 }

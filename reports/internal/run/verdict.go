@@ -8,33 +8,28 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
-func asWritten(text string) string { return text }
-
-// verdictWords puts the verdict into sentences, of which the first is the answer. If that starts
-// with plain words, and not with a policy's name, it passes them through opening, which may capitalize them.
-func (c *routeComparison) verdictWords(sessions []replay.SessionInfo, opening func(string) string) []string {
+// verdictWords puts the verdict into sentences, of which the first is the answer.
+func (c *comparison) verdictWords(sessions []replay.SessionInfo) []string {
 	v, best := c.verdict, c.best()
 	switch {
 	case v.Kind == judge.ReferencesOnly:
-		return []string{opening("a reference is no policy that one could adopt, so there is nothing to rank."), c.service(best.label, best)}
+		return []string{"Verdict: no row is a policy that you could adopt, so there is nothing to rank.", c.service(best.label, best)}
 	case v.Kind == judge.Unpriced:
-		return []string{opening("these routes cannot be ranked on cost, as fewer than two have prices.")}
-	case v.Kind == judge.Untested && c.sideBySide():
-		return []string{opening("these sessions do not tell the rows apart, as no policy had to act."), c.windowAdvice(sessions)}
+		return []string{"Verdict: these routes cannot be ranked on cost, as fewer than two have prices."}
 	case v.Kind == judge.Untested:
-		return []string{opening("these sessions do not tell the policies apart, as none had to act."), c.windowAdvice(sessions)}
+		return []string{"Verdict: these sessions do not tell the policies apart, as none had to act.", c.windowAdvice(sessions)}
 	case v.Kind == judge.NothingServed:
-		return []string{opening("no policy serves a single call."), "Try a larger --window, or a smaller prefix_tokens on the route."}
+		return []string{"Verdict: no policy serves a single call.", "Try a larger --window, or a smaller prefix_tokens on the route."}
 	case v.OnlyGuards():
-		return c.guardWords(opening)
+		return c.guardWords()
 	}
 	subject := best.label
 	if v.Kind == judge.Alone || v.Kind == judge.Wins && len(v.Ties) == 0 {
@@ -44,7 +39,7 @@ func (c *routeComparison) verdictWords(sessions []replay.SessionInfo, opening fu
 	if v.Sessions > 1 && len(v.Differences) > 0 {
 		basis = "Ranges are 95% intervals. " + basis
 	}
-	sentences := slices.Concat([]string{c.answer(opening), c.service(subject, best)},
+	sentences := slices.Concat([]string{"Verdict: " + c.answer(), c.service(subject, best)},
 		c.rivalWords(), c.cautionWords(), c.referenceWords(), c.servedFewer(), []string{basis})
 	if v.Cautions.Has(judge.WindowNotReached) {
 		sentences = append(sentences, c.windowAdvice(sessions))
@@ -54,7 +49,7 @@ func (c *routeComparison) verdictWords(sessions []replay.SessionInfo, opening fu
 
 var merits = map[judge.Reason]string{judge.ServesMore: "serves more calls", judge.FewerFaults: "has fewer faults", judge.CostsLess: "costs least"}
 
-func (c *routeComparison) answer(opening func(string) string) string {
+func (c *comparison) answer() string {
 	v, best := c.verdict, c.best()
 	merit := merits[v.Reason]
 	switch {
@@ -66,12 +61,12 @@ func (c *routeComparison) answer(opening func(string) string) string {
 	case v.Kind == judge.Alone:
 		return best.label + " was replayed alone, so there is nothing to rank."
 	case v.Kind == judge.Trade && v.Reason == judge.LosesLess:
-		return opening("it is a trade: ") + fmt.Sprintf("%s %s, and %s costs less.", best.label, c.lesserLoss(judge.Worse), c.row(*v.Rival).label)
+		return fmt.Sprintf("it is a trade: %s %s, and %s costs less.", best.label, c.lesserLoss(judge.Worse), c.row(*v.Rival).label)
 	case v.Kind == judge.Trade:
 		if v.Difference(judge.ToRival).Cost.Direction == judge.Worse && v.Reason != judge.CostsLess {
 			merit += " and costs less"
 		}
-		return opening("it is a trade: ") + fmt.Sprintf("%s %s, and %s %s.", best.label, merit, c.row(*v.Rival).label, c.lesserLoss(judge.Better))
+		return fmt.Sprintf("it is a trade: %s %s, and %s %s.", best.label, merit, c.row(*v.Rival).label, c.lesserLoss(judge.Better))
 	case v.Kind == judge.Unclear && v.Cautions.Has(judge.LossUnknown):
 		return fmt.Sprintf("%s %s, but these logs cannot show how much context it loses.", best.label, merit)
 	case v.Kind == judge.Unclear:
@@ -91,7 +86,7 @@ func (c *routeComparison) answer(opening func(string) string) string {
 }
 
 // lesserLoss names the kind of loss that decides a trade: the one that goes in a direction from the best to its rival.
-func (c *routeComparison) lesserLoss(direction judge.Direction) string {
+func (c *comparison) lesserLoss(direction judge.Direction) string {
 	if d := c.verdict.Difference(judge.ToRival); d.Loss.Direction != direction && d.Rereads.Direction == direction {
 		return "forces fewer re-reads"
 	}
@@ -99,7 +94,7 @@ func (c *routeComparison) lesserLoss(direction judge.Direction) string {
 }
 
 // service says what a row does.
-func (c *routeComparison) service(subject string, r *row) string {
+func (c *comparison) service(subject string, r *row) string {
 	served := "all " + words.Plural(r.Calls, "call")
 	if r.Served < r.Calls {
 		served = words.OutOf(r.Served, r.Calls) + " calls"
@@ -117,7 +112,7 @@ func (c *routeComparison) service(subject string, r *row) string {
 func (r *row) faults() string { return common.Faults(judge.Faults(r.Metrics)) }
 
 // rivalWords says how the rival stands to the best, and names any contender that loses less context still.
-func (c *routeComparison) rivalWords() []string {
+func (c *comparison) rivalWords() []string {
 	var sentences []string
 	if d := c.verdict.Difference(judge.ToRival); d != nil {
 		if rival := c.row(d.To); rival.faults() != c.best().faults() {
@@ -134,7 +129,7 @@ func (c *routeComparison) rivalWords() []string {
 }
 
 // changes is one sentence with each difference and its interval, or none if no session can be compared.
-func (c *routeComparison) changes(d *judge.Comparison) []string {
+func (c *comparison) changes(d *judge.Comparison) []string {
 	if d == nil || d.Cost.Sessions == 0 {
 		return nil
 	}
@@ -145,7 +140,7 @@ func (c *routeComparison) changes(d *judge.Comparison) []string {
 	if d.SameTrade() && d.Faults.Change == 0 {
 		return []string{fmt.Sprintf("%s and %s cost the same%s.", from, to, scope)}
 	}
-	changes := []string{c.costField().Title + " by " + shareChange(&d.Cost)}
+	changes := []string{c.costField().Title + " by " + common.ShareChange(&d.Cost)}
 	if d.Loss.Sessions > 0 {
 		changes = append(changes, c.lossField().Title+" by "+amountChange(c.lossField().Unit, &d.Loss))
 	}
@@ -161,9 +156,17 @@ func (c *routeComparison) changes(d *judge.Comparison) []string {
 	return []string{fmt.Sprintf("Going from %s to %s changes %s%s.", from, to, words.Join(changes), scope)}
 }
 
+// amountChange writes a difference in its own unit: "+12 (+3.0 to +21)".
+func amountChange(unit metrics.Unit, d *judge.Difference) string {
+	if d.Changed == 0 {
+		return common.FormatChange(unit, 0)
+	}
+	return common.ChangeWithin(unit, d.Change, d.Interval)
+}
+
 // cautionWords has a sentence for each caution about a metric or a row. The others are worded where they belong.
-func (c *routeComparison) cautionWords() []string {
-	const doubt = "re-reads were measured only at full windows, so its cost may be understated."
+func (c *comparison) cautionWords() []string {
+	const doubt = "the cost of reading again was measured only at full windows, so it may really cost more."
 	var sentences []string
 	for _, caution := range c.verdict.Cautions {
 		switch caution.Code {
@@ -182,7 +185,7 @@ func (c *routeComparison) cautionWords() []string {
 }
 
 // servedFewer names the contenders that serve fewer calls than the best.
-func (c *routeComparison) servedFewer() []string {
+func (c *comparison) servedFewer() []string {
 	var names []string
 	for _, f := range c.families {
 		short := lists.Filter(f.rows, func(r *row) bool { return r.Served < c.best().Served && !r.isReference() })
@@ -199,7 +202,7 @@ func (c *routeComparison) servedFewer() []string {
 }
 
 // referenceWords places the best between what really happened and what is possible.
-func (c *routeComparison) referenceWords() []string {
+func (c *comparison) referenceWords() []string {
 	sentences := c.changes(c.verdict.Difference(judge.FromRecorded))
 	if bound := c.reference(replay.Clairvoyant); bound != nil {
 		text := fmt.Sprintf("No real policy should expect to pass %s, which knows the future: its %s is %s and its %s %s", bound.label,
@@ -213,10 +216,10 @@ func (c *routeComparison) referenceWords() []string {
 }
 
 // restsOn says on how many sessions the policies that a verdict compares had to act.
-func (c *routeComparison) restsOn(acted int, cautions judge.Cautions) string {
+func (c *comparison) restsOn(acted int, cautions judge.Cautions) string {
 	text := fmt.Sprintf("This rests on %s in which a policy had to act", words.Plural(acted, "session"))
 	if c.sideBySide() {
-		text = fmt.Sprintf("This rests on %s in which they differ", words.Plural(acted, "session"))
+		text = fmt.Sprintf("This rests on %s in which the rows differ", words.Plural(acted, "session"))
 	}
 	if sessions := c.verdict.Sessions; acted < sessions {
 		text += ", out of " + units.Count(sessions)
@@ -227,28 +230,21 @@ func (c *routeComparison) restsOn(acted int, cautions judge.Cautions) string {
 	return text + "."
 }
 
-func (c *routeComparison) peakFill() float64 {
-	return slices.Max(lists.Map(c.routes, func(route *replay.RouteInfo) float64 { return route.PeakFill }))
-}
-
 // nearlyFull is the share of the window from which presets begin to act.
 const nearlyFull = 0.7
 
 // windowAdvice suggests a window that the longest sessions outgrow.
-func (c *routeComparison) windowAdvice(sessions []replay.SessionInfo) string {
-	if c.peakFill() >= 1 {
+func (c *comparison) windowAdvice(sessions []replay.SessionInfo) string {
+	fullest := slices.Max(lists.Map(c.routes, func(route *replay.RouteInfo) float64 { return route.PeakFill }))
+	if fullest >= 1 {
 		return "The provider's window is larger than the one that policies are told."
 	}
 	fact := "No session comes near the window"
-	if c.peakFill() >= nearlyFull {
+	if fullest >= nearlyFull {
 		fact = "No session overflows the window"
 	}
-	fact += fmt.Sprintf(": the fullest reaches %s of it.", words.WholePercent(c.peakFill()))
-	reserve := 0
-	if stated := c.routes[0].Spec.OutputReserve; stated != nil {
-		reserve = *stated
-	}
-	if window := usefulWindow(sessions, reserve); window > 0 {
+	fact += fmt.Sprintf(": the fullest reaches %s of it.", words.WholePercent(fullest))
+	if window := usefulWindow(sessions, *cmp.Or(c.routes[0].Spec.OutputReserve, new(0))); window > 0 {
 		return fmt.Sprintf("%s Try --window %d.", fact, window)
 	}
 	return fact + " They grow so little past their fixed prefix that no --window would help: replay longer ones."

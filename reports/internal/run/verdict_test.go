@@ -69,11 +69,11 @@ func TestVerdict(t *testing.T) {
 		"silent truncation outweighs a 400": {
 			a:    func(_ int, m *metrics.Metrics) { m.TruncatedTokens, m.CostUSD = 500, 4 },
 			b:    func(_ int, m *metrics.Metrics) { m.Overflows = 1 },
-			want: []string{"Verdict: b does best.", "in silence, with no 400: 5,000 under a"},
+			want: []string{"Verdict: b does best.", "without an error: 5,000 under a"},
 		},
 		"unpaired requests count": {
 			a:    func(_ int, m *metrics.Metrics) { m.Unpaired, m.CostUSD, m.Thrashes, m.SummarizerFailures = 1, 4, 2, 3 },
-			want: []string{"Verdict: b does best.", "no room): 20 under a", "Summarizer failures: 30 under a"},
+			want: []string{"Verdict: b does best.", "too little (thrashing): 20 under a", "Summary requests that failed: 30 under a"},
 		},
 		// The changes in lost context are 5 and 15 by turns: a deviation of 5.27, so a margin of 2.262 x 5.27 x sqrt(10) = 37.7.
 		"cost does not win by losing context": {

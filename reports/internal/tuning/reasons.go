@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 )
 
 // fillSentences words the verdict's reason, and what is still wrong under each answer.
@@ -36,7 +36,8 @@ func (s *search) reason() string {
 	heldOut := cmp.Or(s.verdict.Difference(judge.FromCurrent), &judge.Comparison{})
 	saves := "has too few sessions to show a saving"
 	if heldOut.Cost.ShareInterval != nil {
-		saves = "saves " + onHeldOut(saving.CrossValidated, saving.Low, saving.High)
+		saves = fmt.Sprintf("saves %s on held-out sessions (95%% interval %s to %s)",
+			words.Percent(saving.CrossValidated), words.Percent(saving.Low), words.Percent(saving.High))
 	}
 	switch s.verdict.Reason {
 	case judge.LimitUnknown:
@@ -45,37 +46,37 @@ func (s *search) reason() string {
 	case judge.LimitsUnmet:
 		return "No setting that is as safe meets the requirements."
 	case judge.MeetsLimits:
-		return "The reference does not meet the requirements, and this is the best setting that does."
+		return "Today's setting does not meet the requirements, and this is the best setting that does."
 	case judge.ServesMore:
-		return "It serves " + units.Count(best.Served-before.Served) + " more calls than the reference."
+		return "It serves " + units.Count(best.Served-before.Served) + " more calls than today's setting."
 	case judge.OnlyCostKnown:
 		return "This input cannot show lost context, and on cost alone the best policy throws everything away. " +
 			"State another trade, such as --require dropped_tokens=N."
 	case judge.LosesMore:
-		return "No setting that is as safe loses as little context."
+		return "Every other setting that is as safe loses more context."
 	case judge.FewerFaults:
-		return fmt.Sprintf("It has %s where the reference has %s, and it %s.", common.Faults(judge.Faults(&best.Metrics)), common.Faults(judge.Faults(&before.Metrics)), saves)
+		return fmt.Sprintf("It has %s where today's setting has %s, and it %s.", common.Faults(judge.Faults(&best.Metrics)), common.Faults(judge.Faults(&before.Metrics)), saves)
 	case judge.NoFit:
-		return "The replay misses the recorded bill on too many sessions to advise on them."
+		return "The replay is too far off the recorded bill, in too many sessions, to give advice."
 	case judge.NeverActs:
 		return "No session reaches the trigger, so none loses anything now."
 	case judge.FewSessions:
 		return fmt.Sprintf("Too few sessions reach the trigger: %d of %d, where it takes %d to tell a gain from luck.",
 			s.Active, s.Sessions, judge.MinSessions)
 	case judge.LosesLess:
-		return fmt.Sprintf("Within the cost required, its lost context is %.0f where the reference's is %.0f.", best.LostContext, before.LostContext)
+		return fmt.Sprintf("Within the cost required, its lost context is %.0f where today's is %.0f.", best.LostContext, before.LostContext)
 	case judge.NoSaving:
-		if saving.InSample < words.LeastShare && s.advice != nil {
-			return "No setting saves beyond noise on these logs, and harms none of their models."
+		if saving.InSample < words.LeastShare && s.ofAgent {
+			return "On these logs, every setting either saves too little to count or harms one of the models."
 		}
 		if saving.InSample < words.LeastShare {
-			return "No setting that is as safe and loses as little context is cheaper."
+			return "Every cheaper setting is less safe, or loses more context."
 		}
 		return "The best setting saves only " + words.Percent(saving.InSample) + ", even on the sessions that chose it."
 	case judge.Overfitted:
 		return "The gain does not carry over to other sessions: the best setting " + saves + "."
 	case judge.WithinNoise:
-		return "The gain is within noise: the best setting " + saves + "."
+		return "The gain may be chance: the best setting " + saves + "."
 	case judge.LossRises:
 		if forced := &heldOut.Rereads; forced.Direction == judge.Worse {
 			return fmt.Sprintf("The best setting %s, but forced re-reads rise there from %.0f to %.0f.", saves, forced.Before, forced.After)
@@ -84,10 +85,6 @@ func (s *search) reason() string {
 	default:
 		return "It " + saves + "."
 	}
-}
-
-func onHeldOut(saving, low, high float64) string {
-	return fmt.Sprintf("%s on held-out sessions (95%% interval %s to %s)", words.Percent(saving), words.Percent(low), words.Percent(high))
 }
 
 // problems says what is still wrong under a setting.
@@ -103,7 +100,7 @@ func problems(m *metrics.Metrics, faults judge.Rate) []string {
 			per*common.Share(faults.Count, faults.Of), units.Count(per), per*faults.Low, per*faults.High))
 	}
 	if judge.Thrashes(m) {
-		found = append(found, fmt.Sprintf("%s compactions thrash (%s): they buy no room.",
+		found = append(found, fmt.Sprintf("%s compactions thrash (%s): they free too little.",
 			words.OutOf(m.Thrashes, m.Compactions), words.Percent(common.Share(m.Thrashes, m.Compactions))))
 	}
 	return found

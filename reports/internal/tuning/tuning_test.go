@@ -44,13 +44,14 @@ func TestTuning(t *testing.T) {
 	write := func(f doc.Format) string {
 		return reporttest.Output(t, func(w io.Writer) error { return Write(w, f, r) })
 	}
-	if text := write(doc.Text); !strings.HasPrefix(text, "Verdict: set") || strings.Contains(text, "frontier") {
+	if text := write(doc.Text); !strings.HasPrefix(text, "Verdict for r: compact at 0.5") || strings.Contains(text, "Cost floor") {
 		t.Errorf("the answer comes first, and the detail only by a flag:\n%s", text)
 	}
 	reporttest.CheckTerminal(t, write(doc.Verbose))
-	reporttest.Says(t, write(doc.Verbose), "$8.00 20 ratio=0.5,keep=2000 100 0 0s recommended", "100 0 0s unsafe", "$10.00 20 p 100 0 0s reference",
+	reporttest.Says(t, write(doc.Verbose), "$8.00 20 ratio=0.5,keep=2000 100 0 0s recommended", "100 0 0s unsafe", "$10.00 20 p 100 0 0s today",
 		"20.0% 15.0% 5.0% to 25.0% -1.0", "Cost floor: $4.00, or 40%",
-		"Verdict: set ratio=0.5,keep=2000. It saves 15.0% on held-out sessions (95% interval 5.0% to 25.0%).", "7 of 9 sessions")
+		"Verdict for r: compact at 0.5 of the window, keep the last 2,000 tokens. It saves 15.0% on held-out sessions (95% interval 5.0% to 25.0%).",
+		"costs $10.00 on 9 sessions. The setting matters in 7 of them.", "use this policy: p:ratio=0.5,keep=2000")
 	rows := reporttest.Records(t, write(doc.CSV))
 	if len(rows) != 5 || rows[0]["reference"] != "true" || rows[2]["recommended"] != "true" || rows[4]["frontier"] != "false" ||
 		rows[4]["cost_usd"] != "12" {
@@ -60,7 +61,7 @@ func TestTuning(t *testing.T) {
 	route := &r.Routes[0]
 	route.Reference.UncachedTokens, route.Reference.CacheWriteTokens = 4, 6
 	route.Keep, route.Recommended, r.Verdicts[0].Basis.Cost = true, route.Reference, judge.UncachedTokens
-	reporttest.Says(t, write(doc.Verbose), "Verdict: keep what you have.", "!recommended", "!$", "uncached", "10 20 p 100 0 0s reference")
+	reporttest.Says(t, write(doc.Verbose), "Verdict for r: keep what you have.", "!recommended", "!$", "uncached", "10 20 p 100 0 0s today")
 }
 
 func TestRoutesWithTooFewSessionsGetOneRow(t *testing.T) {
@@ -70,8 +71,8 @@ func TestRoutesWithTooFewSessionsGetOneRow(t *testing.T) {
 	r.Routes = append(r.Routes, scarce, scarce, scarce)
 	few := judge.Verdict{Kind: judge.Keep, Reason: judge.FewSessions, Basis: judge.BasisOf(), Cautions: judge.Cautions{{Code: judge.TooFewSessions}}}
 	r.Verdicts = append(r.Verdicts, few, few, few)
-	reporttest.Says(t, reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) }), "on 1 of 4 routes", "- recommended 15.0% 20 ratio=0.5,keep=2000", "On r: set", "!On rare",
-		"Too few sessions reach a trigger on rare")
+	reporttest.Says(t, reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) }), "recommended 15.0% 20.0 5.0% to 25.0% compact at 0.5", "Verdict for r: compact at 0.5", "!for rare",
+		"Keep what you have on rare, rare and rare: too few sessions reach a trigger")
 }
 
 func TestTuningPlots(t *testing.T) {
@@ -81,7 +82,7 @@ func TestTuningPlots(t *testing.T) {
 		t.Fatal(err)
 	}
 	files := reporttest.Contents(t, dir)
-	reporttest.Says(t, reporttest.SVGText(t, files["frontier.svg"]), "cost floor", "recommended", "reference: p", "Total cost against lost context")
+	reporttest.Says(t, reporttest.SVGText(t, files["frontier.svg"]), "cost floor", "recommended", "to beat: p", "Total cost against lost context")
 	reporttest.Says(t, reporttest.SVGText(t, files["heatmap.svg"]), "by ratio and keep", "$6.00 (light) to $12.00 (dark)", "10 (light) to 30 (dark)")
 
 	route := &r.Routes[0]
@@ -89,7 +90,7 @@ func TestTuningPlots(t *testing.T) {
 	if err := Save(t.Context(), dir, r); err != nil {
 		t.Fatal(err)
 	}
-	reporttest.Says(t, reporttest.SVGText(t, reporttest.Contents(t, dir)["heatmap.svg"]), "by ratio", "!keep", "reference: p")
+	reporttest.Says(t, reporttest.SVGText(t, reporttest.Contents(t, dir)["heatmap.svg"]), "by ratio", "!keep", "to beat: p")
 }
 
 func TestTheCheaperAnswerStatesItsPriceAndItsLines(t *testing.T) {
@@ -105,9 +106,9 @@ func TestTheCheaperAnswerStatesItsPriceAndItsLines(t *testing.T) {
 	}
 	text := reporttest.Output(t, func(w io.Writer) error { return Write(w, doc.Text, r) })
 	reporttest.CheckTerminal(t, text)
-	reporttest.Says(t, text, "keep what you have, if no more context may be lost", "What is still wrong: 25 of 125 calls go unserved (20.0%), in 1 session.", "!limit = 2",
-		"saves 40.0% on held-out sessions (95% interval 30.0% to 50.0%)", "lost context by +10 (+5.0 to +15) and waiting by +10min",
-		"Merge this into agent.toml: limit = 1")
+	reporttest.Says(t, text, "keep what you have, or lose more context to save up to 40.0%", "What is still wrong: 25 of 125 calls go unserved (20.0%), in 1 session.", "!limit = 2",
+		"cheaper 40.0% 30.0 30.0% to 50.0%", "lost context by +10 (+5.0 to +15) and waiting by +10min",
+		"merge this into agent.toml: limit = 1")
 
 	dir := t.TempDir()
 	if err := Save(t.Context(), dir, r); err != nil {
@@ -125,10 +126,10 @@ func TestWithNoAgentNamedTheOneThatWroteTheLogsIsSuggested(t *testing.T) {
 func TestEachReasonIsWorded(t *testing.T) {
 	for reason, want := range map[judge.Reason]string{
 		judge.LimitUnknown: "cannot show context_misses, so", judge.LimitsUnmet: "No setting that is as safe meets",
-		judge.MeetsLimits: "The reference does not meet", judge.ServesMore: "serves 9 more calls", judge.OnlyCostKnown: "throws everything away",
-		judge.LosesMore: "loses as little context.", judge.FewerFaults: "It has no fault where the reference has 2 overflows, and it saves 15.0%",
-		judge.NeverActs: "No session reaches", judge.FewSessions: "7 of 9, where it takes 5", judge.LosesLess: "is 20 where the reference's is 25",
-		judge.NoSaving: "saves only 20.0%", judge.Overfitted: "does not carry over", judge.WithinNoise: "within noise",
+		judge.MeetsLimits: "Today's setting does not meet", judge.ServesMore: "serves 9 more calls", judge.OnlyCostKnown: "throws everything away",
+		judge.LosesMore: "as safe loses more context.", judge.FewerFaults: "It has no fault where today's setting has 2 overflows, and it saves 15.0%",
+		judge.NeverActs: "No session reaches", judge.FewSessions: "7 of 9, where it takes 5", judge.LosesLess: "is 20 where today's is 25",
+		judge.NoSaving: "saves only 20.0%", judge.Overfitted: "does not carry over", judge.WithinNoise: "may be chance",
 		judge.LossRises: "from 20 to 31",
 	} {
 		r := tuned()
@@ -186,7 +187,7 @@ func TestAdviceOpensWithItsAnswersAndEndsWithItsCaveats(t *testing.T) {
 	reporttest.Says(t, strings.Join(lines[:10], "\n"), "bill of 9 sessions is $320.00", "Today's defaults would save $94.00, for a bill of $224.00",
 		"today - 1.0", "cheaper $56.00 (25.0%) 3.0 20.0% to 30.0% compact at 150,000")
 	reporttest.Says(t, strings.Join(lines[10:], "\n"), "merge this into agent.toml: limit = 1 Also set CACHE=long",
-		"Nothing is claimed on 1 of 9 sessions of codex ($12.00)", "1 compacted by the user")
+		"No saving is claimed on 1 of 9 sessions of codex ($12.00)", "1 compacted by the user")
 
 	r.Advice[0].Answers = nil
 	reporttest.Says(t, write(), "Verdict for codex: update the agent.", "!merge this", "!keep what you have")

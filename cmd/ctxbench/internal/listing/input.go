@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -11,12 +12,13 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/doc"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/session"
@@ -83,75 +85,39 @@ const screenSessions, screenSkips = 20, 10
 
 // WriteInput writes what was read, and what was skipped. Of many sessions, Text lists the largest.
 func WriteInput(w io.Writer, format doc.Format, input *transcript.Input) error {
-	switch in := newInspection(input); format {
-	case doc.JSON:
-		return doc.WriteJSON(w, in)
-	case doc.CSV:
-		return in.rawTable().Write(w, format)
-	default:
-		sessions, skipped := in.sessionTable(), in.skipTable()
-		if format == doc.Text && len(sessions.Rows) > screenSessions {
-			sessions.Title = fmt.Sprintf("The %d largest sessions; --verbose lists all", screenSessions)
-			sessions.Rows = in.largest(sessions.Rows)
-		}
+	in := newInspection(input)
+	return doc.Write(w, format, in, in.rawTable, func() doc.Document {
+		sessions, notes := math.MaxInt, math.MaxInt
 		if format == doc.Text {
-			sessions.Notes, skipped.Notes = firstNotes(sessions.Notes), firstNotes(skipped.Notes)
+			sessions, notes = screenSessions, screenSkips
 		}
-		return writeTables(w, format, in.summary(), sessions, skipped)
-	}
-}
-
-func firstNotes(notes []string) []string {
-	if len(notes) <= screenSkips+1 {
-		return notes
-	}
-	return append(notes[:screenSkips], fmt.Sprintf("--verbose lists %s more.", units.Count(len(notes)-screenSkips)))
-}
-
-// largest picks, from a row for each session, those with most tokens.
-func (in *inspection) largest(rows [][]string) (picked [][]string) {
-	order := make([]int, len(rows))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return in.Sessions[b].PromptTokens - in.Sessions[a].PromptTokens })
-	for _, i := range order[:screenSessions] {
-		picked = append(picked, rows[i])
-	}
-	return picked
+		firstNotes := func(all []string) []string {
+			return append(lists.First(all, notes), words.Showing(notes, len(all), "note", "--verbose")...)
+		}
+		return doc.Document{in.summary(), in.sessionTable(sessions), doc.Prose(firstNotes(in.sessionNotes())...), {Title: "Skipped", Notes: firstNotes(in.skips())}}
+	})
 }
 
 // summary says how much was read, in which formats, and how much was not.
-func (in *inspection) summary() doc.Table {
-	calls, estimated, lost := 0, 0, 0
-	byFormat := map[string]int{}
-	for _, s := range in.Sessions {
-		calls += s.Calls
-		byFormat[s.Format]++
-		if s.Sizes == "estimated" {
-			estimated++
-		}
-	}
-	for _, skip := range in.Skipped {
-		if !skip.Kind.Harmless() {
-			lost++
-		}
-	}
-	var formats []string
-	for _, format := range slices.Sorted(maps.Keys(byFormat)) {
-		formats = append(formats, format+" "+units.Count(byFormat[format]))
-	}
-	return doc.Table{Notes: []string{
+func (in *inspection) summary() doc.Block {
+	calls := lists.Sum(in.Sessions, func(s inspectedSession) int { return s.Calls })
+	estimated := lists.Count(in.Sessions, func(s inspectedSession) bool { return s.Sizes == "estimated" })
+	lost := lists.Count(in.Skipped, func(skip session.Skip) bool { return !skip.Kind.Harmless() })
+	formats := lists.Map(lists.Group(in.Sessions, func(s inspectedSession) string { return s.Format }), func(same []inspectedSession) string {
+		return same[0].Format + " " + units.Count(len(same))
+	})
+	slices.Sort(formats)
+	return doc.Prose(
 		fmt.Sprintf("Files: %s. Sessions: %s. Calls: %s. Files or lines that could not be read: %s.",
 			units.Count(in.Files), units.Count(len(in.Sessions)), units.Count(calls), units.Count(lost)),
-		"Sessions by format: " + strings.Join(formats, ", ") + ".",
+		"Sessions by format: "+strings.Join(formats, ", ")+".",
 		fmt.Sprintf("Sessions whose sizes are recorded: %s; estimated, and marked ~: %s.", units.Count(len(in.Sessions)-estimated), units.Count(estimated)),
-	}}
+	)
 }
 
-func (in *inspection) rawTable() doc.Table {
-	table := doc.Table{Columns: columns("id", "file", "format", "subagent", "model", "sizes",
-		"calls", "prompt_tokens", "cache_read_tokens", "output_tokens", "peak_prompt_tokens", "compactions", "prunings", "truncations", "side_calls")}
+func (in *inspection) rawTable() doc.Block {
+	table := doc.Table("", "id", "file", "format", "subagent", "model", "sizes",
+		"calls", "prompt_tokens", "cache_read_tokens", "output_tokens", "peak_prompt_tokens", "compactions", "prunings", "truncations", "side_calls")
 	for _, s := range in.Sessions {
 		row := []string{s.ID, s.File, s.Format, strconv.FormatBool(s.Subagent), s.Model, s.Sizes}
 		for _, n := range []int{
@@ -159,7 +125,7 @@ func (in *inspection) rawTable() doc.Table {
 		} {
 			row = append(row, strconv.Itoa(n))
 		}
-		table.Rows = append(table.Rows, row)
+		table.Add(row...)
 	}
 	return table
 }
@@ -167,10 +133,14 @@ func (in *inspection) rawTable() doc.Table {
 // shortID is enough of an id for explain --session.
 const shortID = 6
 
-func (in *inspection) sessionTable() doc.Table {
-	table := doc.Table{Columns: columns("id", "~file", "format", "model", ">calls", ">tokens", ">peak", ">comp.")}
-	var all session.Totals
-	for _, s := range in.Sessions {
+// sessionTable lists the sessions, or the largest ones if there are more than a limit.
+func (in *inspection) sessionTable(limit int) doc.Block {
+	table, shown := doc.Table("", "id", "~file", "format", "model", ">calls", ">tokens", ">peak", ">comp."), in.Sessions
+	if len(shown) > limit {
+		table.Title = fmt.Sprintf("The %d largest sessions; --verbose lists all", limit)
+		shown = slices.SortedStableFunc(slices.Values(shown), func(a, b inspectedSession) int { return b.PromptTokens - a.PromptTokens })[:limit]
+	}
+	for _, s := range shown {
 		file, about := filepath.Base(s.File), ""
 		if s.Subagent {
 			file += " (subagent)"
@@ -179,49 +149,51 @@ func (in *inspection) sessionTable() doc.Table {
 			about = "~"
 		}
 		model, _ := catalog.Lookup(s.Model)
-		table.Rows = append(table.Rows, []string{
-			s.ID[:min(len(s.ID), shortID)], file, s.Format, model.Name, units.Count(s.Calls),
-			about + strings.ReplaceAll(humanize.SIWithDigits(float64(s.PromptTokens+s.OutputTokens), 1, ""), " ", ""),
-			about + units.Count(s.PeakPromptTokens), strconv.Itoa(s.Compactions),
-		})
-		all.Add(s.Totals)
+		table.Add(s.ID[:min(len(s.ID), shortID)], file, s.Format, model.Name, units.Count(s.Calls),
+			about+strings.ReplaceAll(humanize.SIWithDigits(float64(s.PromptTokens+s.OutputTokens), 1, ""), " ", ""),
+			about+units.Count(s.PeakPromptTokens), strconv.Itoa(s.Compactions))
 	}
-	table.Notes = []string{
-		"tokens is all prompts and output, peak the largest prompt, and comp. the recorded compactions. CSV and JSON have exact sums.",
-	}
-	if all.Prunings > 0 {
-		table.Notes = append(table.Notes, "Prunings, which removed history and wrote no summary: "+units.Count(all.Prunings)+".")
-	}
-	if all.SideCalls > 0 {
-		table.Notes = append(table.Notes, "Side calls, which are billed but are no prompt of the conversation: "+units.Count(all.SideCalls)+".")
-	}
-	for _, s := range in.Sessions {
-		if t := s.Truncated; t != nil {
-			table.Notes = append(table.Notes, fmt.Sprintf("In %s the provider silently truncated %s. At the first, about %s tokens were sent and %s reported.",
-				s.ID[:min(len(s.ID), shortID)], english.Plural(s.Truncations, "prompt", ""), units.Count(t.Sent), units.Count(t.Reported)))
-		}
-	}
+	table.Notes = []string{"tokens is all prompts and output, peak the largest prompt, and comp. the recorded compactions. CSV and JSON have exact sums."}
 	return table
 }
 
-func (in *inspection) skipTable() doc.Table {
-	table := doc.Table{Title: "Skipped"}
+func (in *inspection) sessionNotes() (notes []string) {
+	var all session.Totals
+	for _, s := range in.Sessions {
+		all.Add(s.Totals)
+	}
+	if all.Prunings > 0 {
+		notes = append(notes, "Prunings, which removed history and wrote no summary: "+units.Count(all.Prunings)+".")
+	}
+	if all.SideCalls > 0 {
+		notes = append(notes, "Side calls, which are billed but are not part of the conversation: "+units.Count(all.SideCalls)+".")
+	}
+	for _, s := range in.Sessions {
+		if t := s.Truncated; t != nil {
+			notes = append(notes, fmt.Sprintf("In %s the provider silently truncated %s. At the first, about %s tokens were sent and %s reported.",
+				s.ID[:min(len(s.ID), shortID)], words.Plural(s.Truncations, "prompt"), units.Count(t.Sent), units.Count(t.Reported)))
+		}
+	}
+	return notes
+}
+
+func (in *inspection) skips() (notes []string) {
 	unselected := 0
 	for _, skip := range in.Skipped {
 		if skip.Kind == skips.Unselected {
 			unselected++
 		} else {
-			table.Notes = append(table.Notes, skip.String())
+			notes = append(notes, skip.String())
 		}
 	}
 	if unselected > 0 {
-		table.Notes = append(table.Notes, "files with sessions outside the dates, or with no date: "+units.Count(unselected))
+		notes = append(notes, "files with sessions outside the dates, or with no date: "+units.Count(unselected))
 	}
 	for _, kind := range slices.Sorted(maps.Keys(in.Unknown)) {
-		table.Notes = append(table.Notes, fmt.Sprintf("records of the unknown type %s: %d", kind, in.Unknown[kind]))
+		notes = append(notes, fmt.Sprintf("records of the unknown type %s: %d", kind, in.Unknown[kind]))
 	}
-	if len(table.Notes) == 0 {
-		table.Notes = []string{"Nothing."}
+	if len(notes) == 0 {
+		notes = []string{"Nothing."}
 	}
-	return table
+	return notes
 }

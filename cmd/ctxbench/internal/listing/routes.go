@@ -51,28 +51,23 @@ func describe(name string, r *simulator.Route) route {
 }
 
 func writeRoutes(w io.Writer, format doc.Format, c *config.Config) error {
-	if format == doc.JSON {
-		return doc.WriteJSON(w, map[string]any{"schema": replay.Schema, "routes": routes(c)})
-	}
-	table := doc.Table{
-		Title:   "Routes",
-		Columns: columns("name", ">window", "limit", "cache", ">input", ">output", ">read", ">write", "prices"),
-		Notes: []string{
-			"Prices are US dollars for a million tokens, as of " + catalog.Date + ".",
-			"The window of an input-cap model is its cap. An empty cell is unknown, or comes from each call's recorded model.",
-		},
+	all := routes(c)
+	table := doc.Table("Routes", "name", ">window", "limit", "cache", ">input", ">output", ">read", ">write", "prices")
+	table.Notes = []string{
+		"Prices are US dollars for a million tokens, as of " + catalog.Date + ". Read and write are those of the cache.",
+		"Limit says what counts against the window. Where that is an input cap, the window shown is the cap.",
+		"An empty cell is unknown, or comes from each call's recorded model.",
 	}
 	count := units.Count
 	if format == doc.CSV {
 		count = strconv.Itoa
 	}
-	for _, r := range routes(c) {
-		table.Rows = append(table.Rows, []string{
-			r.Name, cell(r.Window, count), cell(r.Limit, text), cell(r.Cache, text), cell(r.Input, units.Number),
-			cell(r.Output, units.Number), cell(r.Read, units.Number), cell(r.Write, units.Number), cell(r.Prices, text),
-		})
+	for _, r := range all {
+		table.Add(r.Name, cell(r.Window, count), cell(r.Limit, text), cell(r.Cache, text), cell(r.Input, units.Number),
+			cell(r.Output, units.Number), cell(r.Read, units.Number), cell(r.Write, units.Number), cell(r.Prices, text))
 	}
-	return table.Write(w, format)
+	saved := map[string]any{"schema": replay.Schema, "routes": all}
+	return doc.Write(w, format, saved, func() doc.Block { return table }, func() doc.Document { return doc.Document{table} })
 }
 
 func cell[T any](value *T, show func(T) string) string {

@@ -1,3 +1,4 @@
+// Package listing writes what ctxbench has read and what it knows: the output of inspect and list.
 package listing
 
 import (
@@ -19,7 +20,7 @@ var Topics = []string{"policies", "routes", "formats", "metrics"}
 
 // WriteTopic lists one of the Topics. Only routes need the config file, so that a fault in it hides no other list.
 func WriteTopic(w io.Writer, format doc.Format, topic string, load func() (*config.Config, error)) error {
-	var tables []doc.Table
+	var tables doc.Document
 	switch strings.ToLower(topic) {
 	case "policies":
 		tables = policyTables()
@@ -30,28 +31,27 @@ func WriteTopic(w io.Writer, format doc.Format, topic string, load func() (*conf
 		}
 		return writeRoutes(w, format, c)
 	case "formats":
-		tables = []doc.Table{formatTable()}
+		tables = doc.Document{formatTable()}
 	case "metrics":
-		tables = []doc.Table{metricTable()}
+		tables = doc.Document{metricTable()}
 	default:
 		return fmt.Errorf("cannot list %q: choose from %s", topic, strings.Join(Topics, ", "))
 	}
-	if format == doc.JSON {
-		return doc.WriteJSON(w, tablesAsObject(tables))
-	}
-	return writeTables(w, format, tables...)
+	return doc.Write(w, format, tablesAsObject(tables), func() doc.Block { return tables[0] }, func() doc.Document { return tables })
 }
 
 // tablesAsObject has a list of rows for each table, under its title. An empty cell is null.
-func tablesAsObject(tables []doc.Table) map[string]any {
+func tablesAsObject(tables doc.Document) map[string]any {
 	object := map[string]any{"schema": replay.Schema}
-	key := func(name string) string { return strings.ReplaceAll(strings.ToLower(name), " ", "_") }
+	key := func(name string) string {
+		return strings.ReplaceAll(strings.ToLower(strings.TrimLeft(name, "~>")), " ", "_")
+	}
 	for _, table := range tables {
 		rows := make([]map[string]*string, len(table.Rows))
 		for i, row := range table.Rows {
 			rows[i] = map[string]*string{}
 			for c, cell := range row {
-				rows[i][key(table.Columns[c].Name)] = unlessZero(cell)
+				rows[i][key(table.Columns[c])] = unlessZero(cell)
 			}
 		}
 		object[key(table.Title)] = rows
@@ -66,27 +66,26 @@ func unlessZero[T comparable](value T) *T {
 	return &value
 }
 
-func policyTables() []doc.Table {
-	presets := doc.Table{Title: "Policies", Columns: columns("name", "~about", "~settings")}
-	sources := doc.Table{Title: "Shipped agents", Columns: columns("name", "~source", "~leaves out")}
-	settings := doc.Table{
-		Title: "Settings", Columns: columns("key", "default", "~meaning"),
-		Notes: []string{
-			"Write name:key=value,key=value. A policy's own settings, above, replace these defaults.",
-			"Sizes are tokens (20k), a share of the window (20%), or a share with bounds (25%:min2k:max15k).",
-		},
+func policyTables() doc.Document {
+	presets := doc.Table("Policies", "name", "~about", "~settings")
+	sources := doc.Table("Shipped agents", "name", "~source", "~leaves out")
+	settings := doc.Table("Settings", "key", "default", "~meaning")
+	settings.Notes = []string{
+		"To change a setting, write it after the policy's name, as in pi:keep=30k,cache_ttl=1h. A policy's own settings, above, replace these defaults.",
+		"A size is a number of tokens (20k), a share of the window (20%), or a share with bounds (25%:min2k:max15k).",
+		"A range (0.5..0.9/0.1) or a list (5k|20k) replays each of its values.",
 	}
 	shared := (&policies.Policy{}).Settings()
 	for _, s := range shared {
-		settings.Rows = append(settings.Rows, []string{s.Key, s.Value, s.Help})
+		settings.Add(s.Key, s.Value, s.Help)
 	}
 	var own []policies.Setting
 	owners := map[policies.Setting][]string{}
 	for _, preset := range policies.Presets() {
 		spelled := strings.Trim(preset.Base+","+preset.Settings, ",")
-		presets.Rows = append(presets.Rows, []string{preset.Name, preset.About, strings.ReplaceAll(spelled, ",", ", ")})
+		presets.Add(preset.Name, preset.About, strings.ReplaceAll(spelled, ",", ", "))
 		if preset.Source != "" {
-			sources.Rows = append(sources.Rows, []string{preset.Name, preset.Source, preset.Omits})
+			sources.Add(preset.Name, preset.Source, preset.Omits)
 		}
 		for _, s := range policies.MustParse(preset.Name).Settings() {
 			if slices.ContainsFunc(shared, func(other policies.Setting) bool { return other.Key == s.Key }) {
@@ -99,25 +98,23 @@ func policyTables() []doc.Table {
 		}
 	}
 	for _, s := range own {
-		settings.Rows = append(settings.Rows, []string{s.Key, s.Value, s.Help + " (" + strings.Join(owners[s], ", ") + " only)"})
+		settings.Add(s.Key, s.Value, s.Help+" ("+strings.Join(owners[s], ", ")+" only)")
 	}
-	presets.Notes = []string{"A replay also takes these references, which it never recommends: " + strings.Join(replay.References(), ", ") + "."}
-	return []doc.Table{presets, sources, settings}
+	presets.Notes = []string{"--policy also takes as-recorded, which is what really happened, and clairvoyant, which knows the future. Neither is ever recommended."}
+	return doc.Document{presets, sources, settings}
 }
 
-func formatTable() doc.Table {
-	table := doc.Table{Title: "Formats", Columns: columns("name", "~description")}
+func formatTable() doc.Block {
+	table := doc.Table("Formats", "name", "~description")
 	for _, format := range transcript.Formats() {
-		table.Rows = append(table.Rows, []string{format.Name, format.Description})
+		table.Add(format.Name, format.Description)
 	}
 	return table
 }
 
-func metricTable() doc.Table {
-	table := doc.Table{
-		Title: "Metrics", Columns: columns("key", "better", "~counts"),
-		Notes: []string{"The config file and tune can set a limit on any of them. The CI page of the manual says which ones check gates by default."},
-	}
+func metricTable() doc.Block {
+	table := doc.Table("Metrics", "key", "better", "~counts")
+	table.Notes = []string{"The config file and `tune --require` can set a limit on any of them. `ctxbench check --help` says which ones fail a check."}
 	for _, metric := range metrics.List() {
 		better := ""
 		if metric.HigherIsBetter() {
@@ -125,7 +122,7 @@ func metricTable() doc.Table {
 		} else if metric.CanWorsen() {
 			better = "lower"
 		}
-		table.Rows = append(table.Rows, []string{metric.Key, better, metric.Help})
+		table.Add(metric.Key, better, metric.Help)
 	}
 	return table
 }

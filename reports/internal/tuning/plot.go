@@ -6,51 +6,95 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/plot"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/reports/internal/common"
-	"github.com/ctxbench/ctxbench/reports/internal/lists"
 	"github.com/ctxbench/ctxbench/tune"
 )
 
+type series = common.Series[row]
+
+// answerMark is the same in every plot.
+func (r row) answerMark() plot.Mark {
+	shape := map[string]plot.Shape{"recommended": plot.Dot, "balanced": plot.Diamond, "cheaper": plot.Square}[r.role()]
+	return plot.Mark{Shape: shape, Color: plot.Ink, Radius: 6.5, Hollow: true}
+}
+
+// marked has a series for the unsafe ones of some rows, and one for each answer among them.
+func marked(rows []row) []series {
+	cross := plot.Key{Label: "unsafe, or harms a model", Mark: plot.Mark{Shape: plot.Cross, Color: plot.Ink, Radius: 2.5}}
+	all := []series{{Key: cross, Rows: lists.Filter(rows, func(r row) bool { return !r.Safe })}}
+	for _, r := range lists.Filter(rows, row.isAnswer) {
+		all = append(all, series{Key: plot.Key{Label: r.role(), Mark: r.answerMark()}, Rows: []row{r}})
+	}
+	return all
+}
+
+// tradeFigure plots cost against lost context. It is nil if the input cannot show both.
+func (s *search) tradeFigure() *plot.Figure {
+	const mostTriggers = 6
+	all, frontier := s.rows(s.Candidates), s.rows(s.Frontier)
+	trade := common.Trade[row]{
+		Name: "frontier", Subtitle: s.title(), Basis: s.verdict.Basis, Clairvoyant: lists.Filter(s.references(), row.isClairvoyant),
+		Caption: "Each mark is a setting, and lower left is better. The frontier joins those that no other beats on both counts. " +
+			"A number is the size at which a setting compacts. Settings that served fewer calls are left out.",
+		Series: append([]series{
+			{Key: plot.Key{Label: "frontier", Line: plot.Solid(plot.Blue.Pale(), 1.5)}, Rows: frontier},
+			{Key: plot.Key{Label: "safe setting", Mark: settingMark}, Rows: lists.Filter(all, func(r row) bool { return r.Safe })},
+		}, marked(all)...),
+		Named: slices.Concat(s.answerRows(), s.references(),
+			plot.Spread(lists.Filter(frontier, func(r row) bool { return r.Trigger > 0 && r.role() == "" }), mostTriggers)),
+		Label: func(r row) string {
+			if r.isReference {
+				return cmp.Or(r.role(), r.Policy)
+			}
+			return cmp.Or(r.role(), plot.ShortValue(strconv.Itoa(r.Trigger)))
+		},
+	}
+	if s.Reference.Comparable && !s.ofAgent { // far below all that an agent's user can set, it would squash the marks
+		trade.Floor = s.Floor
+	}
+	for i, r := range plot.Spread(s.references(), plot.MaxCurves) {
+		mark := plot.Mark{Shape: plot.Shape(1 + i%(plot.FilledShapes-1)), Color: plot.Hue(i), Radius: 3.8}
+		trade.Series = append(trade.Series, series{Key: plot.Key{Label: "to beat: " + r.Policy, Mark: mark}, Rows: []row{r}})
+	}
+	return trade.Figure()
+}
+
+var settingMark = plot.Mark{Color: plot.Blue, Radius: 2.2}
+
 // plane is the part of the grid that a map can show: the first two axes, with every other setting held.
 type plane struct {
-	axes   []tune.Axis
-	held   map[string]string
-	rows   []row
-	marked []markedRow
+	axes []tune.Axis
+	held map[string]string
+	rows []row
 }
 
 // plane passes through the first answer that is on the grid.
 func (s *search) plane() plane {
-	p := plane{axes: s.Axes[:min(2, len(s.Axes))], held: map[string]string{}}
+	p := plane{axes: lists.First(s.Axes, 2), held: map[string]string{}}
 	maps.Copy(p.held, s.Held)
-	through := s.Candidates[0].Swept
-	for _, m := range slices.Backward(s.markedAnswers()) {
-		if m.Swept[s.Axes[0].Key] != "" {
-			through = m.Swept
-		}
-	}
+	onGrid := lists.Filter(s.answerRows(), func(r row) bool { return r.Swept[s.Axes[0].Key] != "" })
+	through := append(onGrid, s.row(&s.Candidates[0]))[0]
 	for _, axis := range s.Axes[len(p.axes):] {
-		p.held[axis.Key] = through[axis.Key]
+		p.held[axis.Key] = through.Swept[axis.Key]
 	}
-	p.rows = lists.Filter(rowsOf(s.Candidates), p.holds)
-	p.marked = lists.Filter(s.markedAnswers(), func(m markedRow) bool { return p.holds(m.row) })
+	p.rows = lists.Filter(s.rows(s.Candidates), func(r row) bool {
+		others := maps.Clone(r.Swept)
+		for _, axis := range p.axes {
+			delete(others, axis.Key)
+		}
+		return len(others)+len(p.axes) == len(r.Swept) && maps.Equal(others, p.held)
+	})
 	return p
-}
-
-func (p *plane) holds(r row) bool {
-	others := maps.Clone(r.Swept)
-	for _, axis := range p.axes {
-		delete(others, axis.Key)
-	}
-	return len(others)+len(p.axes) == len(r.Swept) && maps.Equal(others, p.held)
 }
 
 // maxCells is the most values of one axis that a heat map shows.
@@ -70,7 +114,7 @@ func (s *search) settingsFigure() *plot.Figure {
 		return nil
 	}
 	p, sides := s.plane(), []field{s.cost, s.loss}
-	if s.verdict.Cautions.Has(judge.LossUnknown) {
+	if s.has(judge.LossUnknown) {
 		sides = sides[:1]
 	}
 	f := &plot.Figure{
@@ -78,16 +122,15 @@ func (s *search) settingsFigure() *plot.Figure {
 		Title: common.Capital(words.Join(lists.Map(sides, func(side field) string { return side.Title }))) + " by " +
 			strings.Join(lists.Map(p.axes, axisName), " and "),
 		XLabel: axisName(p.axes[0]), Columns: [2]int{2, 1}, PanelHeight: 250,
-		Legend: []plot.Key{{Label: unsafeLabel, Mark: plot.Mark{Shape: plot.Cross, Color: plot.Ink, Radius: 2.5}}},
-	}
-	for _, m := range p.marked {
-		f.Legend = append(f.Legend, m.Key)
 	}
 	if len(p.axes) == 1 {
-		f.PanelHeight = 200
-		f.Caption = "Lower is better. The dashed line is the reference. Settings that served fewer calls are left out."
-		f.Legend = append(f.Legend, plot.Key{Label: "reference: " + s.Reference.Policy, Line: plot.Dashed(plot.Amber)})
-		f.Panels = lists.Map(sides, func(side field) *plot.Panel { return p.linePanel(side, row{&s.Reference}) })
+		lines := append([]series{
+			{Key: plot.Key{Label: "to beat: " + s.Reference.Policy, Line: plot.Dashed(plot.Amber)}, Rows: []row{s.row(&s.Reference)}},
+			{Key: plot.Key{Line: plot.Solid(plot.Blue, 1.5), Mark: settingMark}, Rows: p.rows},
+		}, marked(p.rows)...)
+		along := plot.NewAxis(p.axes[0].Key, p.axes[0].Values)
+		f.Caption, f.Legend = "Lower is better. Settings that served fewer calls are left out.", common.Legend(lines)
+		f.Panels = lists.Map(sides, func(side field) *plot.Panel { return common.SweepPanel(side, along, lines) })
 		return f
 	}
 	f.YLabel = axisName(p.axes[1])
@@ -99,32 +142,11 @@ func (s *search) settingsFigure() *plot.Figure {
 	if max(len(p.axes[0].Values), len(p.axes[1].Values)) > maxCells {
 		f.Caption += fmt.Sprintf(" An axis shows at most %d of its values.", maxCells)
 	}
-	f.Legend = append(f.Legend, plot.Key{Label: "served fewer calls", Patch: plot.Grey.Pale()})
+	f.Legend = append(common.Legend(marked(p.rows)), plot.Key{Label: "served fewer calls", Patch: plot.Grey.Pale()})
 	for i, side := range sides {
 		f.Panels = append(f.Panels, p.heatPanel(side, heatHues[i]))
 	}
 	return f
-}
-
-func (p *plane) linePanel(side field, reference row) *plot.Panel {
-	along := plot.NewAxis(p.axes[0].Key, p.axes[0].Values)
-	place := func(r row) plot.XY { return plot.Pt(along.Places[r.Swept[along.Key]], valueOf(side, r)) }
-	shown := lists.Filter(p.rows, row.comparable)
-	line := lists.Map(shown, place)
-	slices.SortStableFunc(line, func(a, b plot.XY) int { return cmp.Compare(a.X, b.X) })
-	unsafe := lists.Map(lists.Filter(shown, row.unsafe), place)
-	highest := slices.Max(valuesOf(side, append(shown, reference)))
-	return &plot.Panel{Title: common.Capital(side.Title), X: along.Scale, Y: common.UnitScale(side.Unit, 0, 1.08*highest, 8), Paint: func(a plot.Area) {
-		if reference.Comparable {
-			a.Level(plot.Dashed(plot.Amber), valueOf(side, reference))
-		}
-		a.Line(plot.Solid(plot.Blue, 1.5), line...)
-		a.Scatter(plot.Mark{Color: plot.Blue, Radius: 2.2}, line...)
-		a.Scatter(plot.Mark{Shape: plot.Cross, Color: plot.Ink, Radius: 3}, unsafe...)
-		for _, m := range p.marked {
-			a.Scatter(m.Mark, place(m.row))
-		}
-	}}
 }
 
 // shownValues are at most maxCells of an axis's values that were replayed, and those of the answers.
@@ -132,7 +154,7 @@ func (p *plane) shownValues(axis tune.Axis) []string {
 	replayed := lists.Filter(axis.Values, func(value string) bool {
 		return slices.ContainsFunc(p.rows, func(r row) bool { return r.Swept[axis.Key] == value })
 	})
-	kept := slices.Concat(plot.Spread(replayed, maxCells), lists.Map(p.marked, func(m markedRow) string { return m.Swept[axis.Key] }))
+	kept := slices.Concat(plot.Spread(replayed, maxCells), lists.Map(lists.Filter(p.rows, row.isAnswer), func(r row) string { return r.Swept[axis.Key] }))
 	return lists.Filter(axis.Values, func(value string) bool { return slices.Contains(kept, value) })
 }
 
@@ -141,12 +163,15 @@ func (p *plane) heatPanel(side field, hue plot.Color) *plot.Panel {
 	place := func(r row) plot.XY {
 		return plot.Pt(float64(slices.Index(xs, r.Swept[p.axes[0].Key])), float64(slices.Index(ys, r.Swept[p.axes[1].Key])))
 	}
-	values := valuesOf(side, p.rows)
+	values := lists.Map(lists.Filter(p.rows, side.Compares), func(r row) float64 { return plot.Tame(side.Value(r)) })
+	if len(values) == 0 {
+		values = []float64{0}
+	}
 	low, high := slices.Min(values), slices.Max(values)
 	// colours gives those of a cell, and of what is drawn over it.
 	colours := func(r row) (fill, over plot.Color) {
 		const darkFrom = 0.55
-		depth := min(1, max(0, plot.Tame((valueOf(side, r)-low)/(high-low))))
+		depth := min(1, max(0, plot.Tame((side.Value(r)-low)/(high-low))))
 		fill = hue.Towards(plot.Paper, 0.95*(1-depth))
 		switch {
 		case !r.Comparable:
@@ -173,33 +198,20 @@ func (p *plane) heatPanel(side field, hue plot.Color) *plot.Panel {
 				a.Scatter(plot.Mark{Shape: plot.Cross, Color: over, Radius: min(3, cell.X/4, cell.Y/4)}, at)
 			case digits > 0:
 				pen := plot.NewPen(cellText, over).Aligned(draw.XCenter)
-				pen.Put(a.Canvas, a.At(at).X, a.At(at).Y, words.Compact(significant(valueOf(side, r), digits)))
+				pen.Put(a.Canvas, a.At(at).X, a.At(at).Y, words.Compact(significant(side.Value(r), digits)))
 			}
 		}
-		for _, m := range p.marked {
-			mark := m.Mark
-			_, mark.Color = colours(m.row)
+		for _, r := range lists.Filter(p.rows, row.isAnswer) {
+			mark := r.answerMark()
+			_, mark.Color = colours(r)
 			mark.Radius = max(5, min(cell.X, cell.Y)*0.48)
-			mark.Put(a.Canvas, a.At(place(m.row)))
+			mark.Put(a.Canvas, a.At(place(r)))
 		}
 	}}
 }
 
 // heatHues are the darkest colours of the maps of cost and of lost context.
 var heatHues = [2]plot.Color{0x084081, 0x8c2d04}
-
-func valueOf(side field, r row) float64 {
-	value, _ := side.Value(r)
-	return value
-}
-
-// valuesOf lists a side's values at the rows that can be compared, or just 0 if none can.
-func valuesOf(side field, rows []row) []float64 {
-	if rows = lists.Filter(rows, row.comparable); len(rows) == 0 {
-		return []float64{0}
-	}
-	return lists.Map(rows, func(r row) float64 { return valueOf(side, r) })
-}
 
 const cellText = 7.5
 
