@@ -38,7 +38,7 @@ func (e *engine) classify(r *provider.Request) *session {
 	return s
 }
 
-// clues reads the structure of a request, whose session is nil if it starts one.
+// clues looks in a request for signs of what it is for. s is its session, or nil if it starts one.
 func (t *sessions) clues(r *provider.Request, s *session) provider.Clues {
 	known := s != nil && s.calls > 0
 	clues := provider.Clues{OnlyWarms: known && s.isUpkeep(r)}

@@ -1,10 +1,12 @@
 package serve
 
 import (
+	"net/http"
 	"sync"
 	"time"
 
 	"github.com/ctxbench/ctxbench/internal/catalog"
+	"github.com/ctxbench/ctxbench/internal/httpapi"
 	"github.com/ctxbench/ctxbench/internal/provider"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
@@ -46,10 +48,18 @@ func withChatErrors(route *simulator.Route) *simulator.Route {
 	return &copied
 }
 
-func (e *engine) Weigh(r *provider.Request) { r.DropOldReasoning(e.route) }
+func (e *engine) handler() http.Handler {
+	stats := httpapi.Endpoint{Methods: []string{http.MethodGet, http.MethodHead, http.MethodDelete}, Answer: e.serveStats}
+	return httpapi.New(httpapi.Backend{
+		Route: e.route, Counter: e.counter, MaxBodyBytes: e.options.MaxBodyBytes, Answer: e.answer, OnInvalid: e.countInvalid,
+		Weigh: e.weigh, Paths: map[string]httpapi.Endpoint{"stats": stats}, OnUnknown: e.countUnknown,
+	})
+}
 
-func (e *engine) Answer(r *provider.Request) (*provider.Reply, *provider.Failure) {
-	e.Weigh(r)
+func (e *engine) weigh(r *provider.Request) { r.DropOldReasoning(e.route) }
+
+func (e *engine) answer(r *provider.Request) (*provider.Reply, *provider.Failure) {
+	e.weigh(r)
 	call, f := e.planCall(r)
 	if f != nil {
 		return nil, f
@@ -60,7 +70,7 @@ func (e *engine) Answer(r *provider.Request) (*provider.Reply, *provider.Failure
 	now := e.options.Now()
 	s := e.classify(r)
 	d := provider.Delivery{Purpose: provider.Purposes[r.Kind], Route: e.chatRoute}
-	if r.Dialect.ResponsesErrors {
+	if r.API == provider.Responses {
 		d.Route = e.route
 	}
 	if f := provider.CheckOutput(d.Destination(), r.MaxTokens); f != nil { // such a request starts no session

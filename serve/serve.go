@@ -76,9 +76,7 @@ func (o Options) withDefaults() Options {
 //	GET    /stats, or /stats?session=NAME
 //	DELETE /stats
 func NewHandler(route *simulator.Route, options Options) http.Handler {
-	options = options.withDefaults()
-	e := newEngine(route, options)
-	return httpapi.New(e, route, e.counter, options.MaxBodyBytes)
+	return newEngine(route, options.withDefaults()).handler()
 }
 
 // Optional request headers.

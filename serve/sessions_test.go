@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/ctxbench/ctxbench/internal/filler"
-	"github.com/ctxbench/ctxbench/internal/httpapi"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/simulator"
 )
@@ -206,7 +205,7 @@ func TestStatsByNameAndReset(t *testing.T) {
 func TestMemoryIsBounded(t *testing.T) {
 	route := resolve(t, simulator.Spec{Model: sonnet, Window: 10_000})
 	e := newEngine(route, Options{MaxSessions: 5, MaxMessages: 3000, CountByLength: true}.withDefaults())
-	c, table := client{t, httpapi.New(e, route, e.counter, 1<<20)}, e.sessions
+	c, table := client{t, e.handler()}, e.sessions
 	for i := range 50 {
 		c.talk(nil, fmt.Sprint(i, "-"), 1)
 	}

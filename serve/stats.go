@@ -3,7 +3,6 @@ package serve
 import (
 	"math"
 	"net/http"
-	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/content"
@@ -44,13 +43,6 @@ var observed = []string{
 	"planned_breaks", "unplanned_breaks", "expiries", "truncated_replies", "truncated_tokens", "rejected_tokens",
 	"uncached_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "cache_hit_rate", "wait_seconds",
 	"cost_usd", "uncached_usd", "cache_read_usd", "cache_write_usd", "output_usd", "summarizer_usd", "upkeep_usd", "side_usd",
-}
-
-func (e *engine) Endpoint(path string) httpapi.Endpoint {
-	if !strings.HasSuffix(path, "/stats") {
-		return httpapi.Endpoint{}
-	}
-	return httpapi.Endpoint{Methods: []string{http.MethodGet, http.MethodHead, http.MethodDelete}, Answer: e.serveStats}
 }
 
 func (e *engine) serveStats(w http.ResponseWriter, r *http.Request) *provider.Failure {
@@ -124,13 +116,13 @@ func (e *engine) report(s score, sessions ...*session) content.Object {
 	return stats
 }
 
-func (e *engine) CountInvalid(*provider.Failure) {
+func (e *engine) countInvalid(*provider.Failure) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.total.InvalidRequests++
 }
 
-func (e *engine) CountUnknown(*http.Request) {
+func (e *engine) countUnknown(*http.Request) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.total.unknownPaths++

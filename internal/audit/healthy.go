@@ -53,8 +53,9 @@ func triggerLevel(stages []*played) Check {
 	}
 }
 
-// followsSum tells a sum of usage from other early triggers, by a session that grows faster than the one in which it fired at some size.
-// There a trigger at a fixed size fires at that size again, and one that counts messages lets the sum pass the window.
+// followsSum reports whether an early trigger, which fired at the given size, really adds up usage. It looks at a second
+// session that grows faster. There a trigger at a fixed size would fire at the same size again, and a trigger that
+// counts messages would let the sum of usage pass the window. A sum does neither.
 func followsSum(fast *played, size int) bool {
 	trigger, sum := fast.trigger(), 0
 	if trigger == nil {

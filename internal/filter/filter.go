@@ -114,7 +114,8 @@ func resize(f *routed.Filtering, r Result, answer trim.Result) {
 	}
 }
 
-// findNeeds finds what each reply needs in the original text, and looks for it where some messages supply other text.
+// findNeeds finds what each reply needs in the original text, and then checks whether the filtered text still has it.
+// supplied has the new text of each message that the filter changed.
 func findNeeds(s *session.Session, text *logtext.Session, supplied map[int]string) []needs.Filtered {
 	calls := make([]needs.Filtered, len(s.Calls))
 	for i, call := range s.Calls {

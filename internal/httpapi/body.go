@@ -25,8 +25,8 @@ const (
 	freeBytes = 1 << 20
 )
 
-// bodyReader bounds the memory of request bodies. A client pays for the bytes that it has sent, and
-// nobody waits for a client that is still sending. So an upload that stalls holds up no other.
+// bodyReader bounds the memory of request bodies. An upload counts only the bytes that have arrived, and
+// it takes its turn to be decoded only once it is complete. So an upload that stalls holds up no other.
 type bodyReader struct {
 	limit    int64
 	uploaded atomic.Int64

@@ -135,14 +135,6 @@ func openAIError(f *provider.Failure, member string) object {
 	}
 }
 
-func (chatAPI) dialect() provider.Dialect {
-	return provider.Dialect{
-		API:           "chat",
-		StrayResult:   "messages.%d: messages with role 'tool' must be a response to a preceding message with 'tool_calls'.",
-		MissingResult: "messages.%d: an assistant message with 'tool_calls' must be followed by tool messages responding to each 'tool_call_id'.",
-	}
-}
-
 // badRequest is the type that most providers give to an error of the client's.
 const badRequest = "invalid_request_error"
 

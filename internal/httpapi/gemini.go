@@ -65,8 +65,6 @@ func (geminiAPI) finish(response object, a *provider.Reply) {
 	}
 }
 
-func (geminiAPI) counted(r *request, _ int) object { return object{"totalTokens": r.Size()} }
-
 func (geminiAPI) envelope(f *provider.Failure, _ *simulator.Route) object {
 	status := pick(f, "INTERNAL", "INVALID_ARGUMENT", "INVALID_ARGUMENT")
 	switch f.Status {
@@ -76,13 +74,4 @@ func (geminiAPI) envelope(f *provider.Failure, _ *simulator.Route) object {
 		status = "RESOURCE_EXHAUSTED"
 	}
 	return object{"error": object{"code": f.Status, "message": f.Message, "status": status}}
-}
-
-func (geminiAPI) dialect() provider.Dialect {
-	return provider.Dialect{
-		API:         "gemini",
-		StrayResult: "contents.%d: Please ensure that function response turn comes immediately after a function call turn.",
-		MissingResult: "contents.%d: Please ensure that the number of function response parts is equal to " +
-			"the number of function call parts of the function call turn.",
-	}
 }

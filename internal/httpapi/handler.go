@@ -27,27 +27,25 @@ type wireFormat interface {
 	stream(events *eventWriter, r *request, a *provider.Reply)
 	// envelope is the body of an error.
 	envelope(f *provider.Failure, route *simulator.Route) object
-	dialect() provider.Dialect
 }
 
-// countingAPI is one that can also tell a request's size.
-type countingAPI interface {
-	wireFormat
-	// counted is the answer. original is the size before any edit by the provider.
-	counted(r *request, original int) object
-}
+// Backend is what stands behind a handler. Package serve makes the replies up, and packages play and textplay take them from a recording.
+type Backend struct {
+	Route   *simulator.Route
+	Counter *provider.Counter
+	// MaxBodyBytes is the largest request that is read.
+	MaxBodyBytes int64
+	// Answer serves a request, and settles its kind. OnInvalid is told of each one that is refused for its form.
+	Answer    func(r *provider.Request) (*provider.Reply, *provider.Failure)
+	OnInvalid func(f *provider.Failure)
 
-// Backend decides the replies. Package serve makes them up, and package play takes them from a recording.
-type Backend interface {
-	// Answer serves a request, and settles its kind.
-	Answer(r *provider.Request) (*provider.Reply, *provider.Failure)
+	// The rest are optional.
+
 	// Weigh finishes the sizes of a request that is only counted.
-	Weigh(r *provider.Request)
-	// Endpoint returns what answers a path of the backend's own, if anything does.
-	Endpoint(path string) Endpoint
-	// CountInvalid is told of each request that is refused for its form, and CountUnknown of each path that is not served.
-	CountInvalid(f *provider.Failure)
-	CountUnknown(r *http.Request)
+	Weigh func(r *provider.Request)
+	// Paths has the backend's own endpoints, by the last part of their paths. OnUnknown is told of a request to any other.
+	Paths     map[string]Endpoint
+	OnUnknown func(r *http.Request)
 }
 
 // Endpoint answers a path. The zero value is none.
@@ -58,23 +56,18 @@ type Endpoint struct {
 	format wireFormat
 }
 
-var (
-	post = []string{http.MethodPost}
-	get  = []string{http.MethodGet, http.MethodHead}
-)
+var post = []string{http.MethodPost}
 
 // Handler speaks the providers' APIs for a backend.
 type Handler struct {
 	backend Backend
-	route   *simulator.Route
-	counter *provider.Counter
 	bodies  *bodyReader
 	stored  storedReplies
 }
 
-// New makes a handler that refuses a body of more than maxBodyBytes.
-func New(backend Backend, route *simulator.Route, counter *provider.Counter, maxBodyBytes int64) *Handler {
-	return &Handler{backend: backend, route: route, counter: counter, bodies: newBodyReader(maxBodyBytes)}
+// New makes a handler.
+func New(backend Backend) *Handler {
+	return &Handler{backend: backend, bodies: newBodyReader(backend.MaxBodyBytes)}
 }
 
 // ReadBody decodes the JSON object of a request to one of the backend's own paths.
@@ -88,7 +81,9 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	e := h.endpoint(r)
 	switch {
 	case e.Answer == nil:
-		h.backend.CountUnknown(r)
+		if h.backend.OnUnknown != nil {
+			h.backend.OnUnknown(r)
+		}
 		f = provider.Fail(http.StatusNotFound, "no such path: ctxbench serves POST /v1/chat/completions, /v1/responses, /v1/messages "+
 			"and /v1beta/models/MODEL:generateContent")
 	case !slices.Contains(e.Methods, r.Method):
@@ -101,7 +96,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if isInvalid(f) {
-		h.backend.CountInvalid(f)
+		h.backend.OnInvalid(f)
 	}
 	if f.Rule != "" {
 		w.Header().Set(headerRule, string(f.Rule))
@@ -112,48 +107,53 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		// The SDKs would resend a failed summary on their own, and so hide the fault that the route asks for.
 		w.Header().Set("X-Should-Retry", "false")
 	}
-	WriteJSON(w, f.Status, cmp.Or[wireFormat](e.format, chatAPI{}).envelope(f, cmp.Or(f.Route, h.route)))
+	WriteJSON(w, f.Status, cmp.Or[wireFormat](e.format, chatAPI{}).envelope(f, cmp.Or(f.Route, h.backend.Route)))
 }
 
 // endpoint goes by the end of the path, because clients disagree on whether a base URL holds /v1.
 func (h *Handler) endpoint(r *http.Request) Endpoint {
 	path := strings.TrimSuffix(r.URL.Path, "/")
 	ends := func(suffix string) bool { return strings.HasSuffix(path, suffix) }
-	model := path[strings.LastIndexByte(path, '/')+1:]
-	model = model[:max(0, strings.LastIndexByte(model, ':'))]
+	last := path[strings.LastIndexByte(path, '/')+1:]
+	model := last[:max(0, strings.LastIndexByte(last, ':'))]
 	switch {
 	case ends("/chat/completions"):
-		return h.completing(chatAPI{})
+		return h.reading(chatAPI{}, h.complete)
 	case ends("/messages"):
-		return h.completing(messagesAPI{})
+		return h.reading(messagesAPI{}, h.complete)
 	case ends("/messages/count_tokens"):
-		return h.counting(messagesAPI{counting: true})
+		return h.reading(messagesAPI{counting: true}, h.count)
 	case ends("/responses"):
-		return h.completing(responsesAPI{})
+		return h.reading(responsesAPI{}, h.complete)
 	case ends("/responses/compact"):
-		return h.completing(responsesAPI{compacting: true})
+		return h.reading(responsesAPI{compacting: true}, h.complete)
 	case ends("/responses/input_tokens"):
-		return h.counting(responsesAPI{})
+		return h.reading(responsesAPI{}, h.count)
 	case ends(":generateContent"):
-		return h.completing(geminiAPI{model: model})
+		return h.reading(geminiAPI{model: model}, h.complete)
 	case ends(":streamGenerateContent"):
-		return h.completing(geminiAPI{model: model, streams: true, events: r.URL.Query().Get("alt") == "sse"})
+		return h.reading(geminiAPI{model: model, streams: true, events: r.URL.Query().Get("alt") == "sse"}, h.complete)
 	case ends(":countTokens"):
-		return h.counting(geminiAPI{model: model})
+		return h.reading(geminiAPI{model: model}, h.count)
 	case ends("/models"):
-		return Endpoint{Methods: get, Answer: h.models}
+		return Endpoint{Methods: []string{http.MethodGet, http.MethodHead}, Answer: h.models}
 	default:
-		return h.backend.Endpoint(path)
+		return h.backend.Paths[last]
 	}
 }
 
-func (h *Handler) completing(format wireFormat) Endpoint {
+// reading is an endpoint that reads a request of an API, and has it answered.
+func (h *Handler) reading(format wireFormat, answer func(http.ResponseWriter, wireFormat, *request) *provider.Failure) Endpoint {
 	return Endpoint{Methods: post, format: format, Answer: func(w http.ResponseWriter, r *http.Request) *provider.Failure {
-		request, f := h.read(w, r, format)
-		if f != nil {
+		reading := h.newReader(r.Context())
+		if f := reading.readHeaders(r.Header); f != nil {
 			return f
 		}
-		return h.complete(w, format, request)
+		if f := h.bodies.read(w, r, func(body object) *provider.Failure { return format.read(body, reading) }); f != nil {
+			return f
+		}
+		reading.DropSuperseded()
+		return answer(w, format, &reading.request)
 	}}
 }
 
@@ -164,8 +164,8 @@ func (h *Handler) complete(w http.ResponseWriter, format wireFormat, r *request)
 	}
 	a, f := h.backend.Answer(&r.Request)
 	w.Header().Set(HeaderKind, string(r.Kind))
-	if r.overflowsInStream && f != nil && f.Overflow != nil {
-		streamOverflow(startEvents(w), r, f, h.route)
+	if r.API == provider.Responses && r.stream && f != nil && f.Overflow != nil {
+		streamOverflow(startEvents(w), r, f, h.backend.Route)
 		return nil
 	}
 	if f != nil {
@@ -185,41 +185,46 @@ func (h *Handler) complete(w http.ResponseWriter, format wireFormat, r *request)
 	return nil
 }
 
-func (h *Handler) counting(format countingAPI) Endpoint {
-	return Endpoint{Methods: post, format: format, Answer: func(w http.ResponseWriter, r *http.Request) *provider.Failure {
-		request, f := h.read(w, r, format)
-		if f != nil {
-			return f
-		}
-		h.backend.Weigh(&request.Request)
-		original := request.Size()
-		request.ApplyEdits()
-		WriteJSON(w, http.StatusOK, format.counted(request, original))
-		return nil
-	}}
+// count answers with the size of a request, and does not serve it.
+func (h *Handler) count(w http.ResponseWriter, _ wireFormat, r *request) *provider.Failure {
+	if h.backend.Weigh != nil {
+		h.backend.Weigh(&r.Request)
+	}
+	original := r.Size()
+	r.ApplyEdits()
+	count := object{"input_tokens": r.Size()}
+	switch {
+	case r.API == provider.Gemini:
+		count = object{"totalTokens": r.Size()}
+	case r.API == provider.Responses:
+		count["object"] = "response.input_tokens"
+	case r.Management.Edits != nil:
+		count["context_management"] = object{"original_input_tokens": original}
+	}
+	WriteJSON(w, http.StatusOK, count)
+	return nil
 }
 
-// read turns a body into sizes and hashes.
-func (h *Handler) read(w http.ResponseWriter, r *http.Request, format wireFormat) (*request, *provider.Failure) {
-	reading := h.newReader(r.Context(), format)
-	if f := reading.readHeaders(r.Header); f != nil {
+// Parse reads the body of a request to Messages, Chat Completions or Responses as the handler would, and does not answer it.
+func (h *Handler) Parse(ctx context.Context, api provider.API, data []byte) (*provider.Request, *provider.Failure) {
+	body, f := Decode(data)
+	if f != nil {
 		return nil, f
 	}
-	f := h.bodies.read(w, r, func(body object) *provider.Failure { return format.read(body, reading) })
-	reading.DropSuperseded()
-	return &reading.request, f
+	formats := map[provider.API]wireFormat{provider.Messages: messagesAPI{}, provider.Chat: chatAPI{}, provider.Responses: responsesAPI{}}
+	reading := h.newReader(ctx)
+	return &reading.Request, formats[api].read(body, reading)
 }
 
-func (h *Handler) newReader(ctx context.Context, format wireFormat) *reader {
-	reading := &reader{ctx: ctx, counter: h.counter, stored: &h.stored, deferred: map[string]any{}}
-	reading.Dialect = format.dialect()
-	reading.Rules = h.route.Rules
+func (h *Handler) newReader(ctx context.Context) *reader {
+	reading := &reader{ctx: ctx, counter: h.backend.Counter, stored: &h.stored, deferred: map[string]any{}}
+	reading.Rules = h.backend.Route.Rules
 	return reading
 }
 
 // models lists the route, with the members that the clients of each API look for.
 func (h *Handler) models(w http.ResponseWriter, _ *http.Request) *provider.Failure {
-	name, window := h.route.Name, h.route.ConfiguredWindow
+	name, window := h.backend.Route.Name, h.backend.Route.ConfiguredWindow
 	WriteJSON(w, http.StatusOK, object{
 		"object": "list", "has_more": false, "first_id": name, "last_id": name,
 		"data": []object{{

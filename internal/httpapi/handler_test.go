@@ -23,11 +23,6 @@ func (b *fixedBackend) Answer(r *provider.Request) (*provider.Reply, *provider.F
 	return &provider.Reply{Route: b.route, Text: "fixed reply"}, b.failure
 }
 
-func (*fixedBackend) Weigh(*provider.Request)          {}
-func (*fixedBackend) Endpoint(string) Endpoint         { return Endpoint{} }
-func (b *fixedBackend) CountInvalid(*provider.Failure) { b.invalid++ }
-func (b *fixedBackend) CountUnknown(*http.Request)     { b.unknown++ }
-
 func (b *fixedBackend) post(t *testing.T, path, body string) *httptest.ResponseRecorder {
 	t.Helper()
 	var err error
@@ -37,7 +32,10 @@ func (b *fixedBackend) post(t *testing.T, path, body string) *httptest.ResponseR
 	counter := provider.NewCounter(b.route)
 	counter.ByLength = true
 	response := httptest.NewRecorder()
-	New(b, b.route, counter, 1000).ServeHTTP(response, httptest.NewRequest(http.MethodPost, path, strings.NewReader(body)))
+	New(Backend{
+		Route: b.route, Counter: counter, MaxBodyBytes: 1000, Answer: b.Answer,
+		OnInvalid: func(*provider.Failure) { b.invalid++ }, OnUnknown: func(*http.Request) { b.unknown++ },
+	}).ServeHTTP(response, httptest.NewRequest(http.MethodPost, path, strings.NewReader(body)))
 	return response
 }
 
@@ -45,22 +43,16 @@ func (b *fixedBackend) post(t *testing.T, path, body string) *httptest.ResponseR
 const anyAPI = `{"max_tokens":9,"stream":true,"messages":[{"role":"user","content":"12345678"}],"input":"12345678",` +
 	`"contents":[{"parts":[{"text":"12345678"}]}]}`
 
-func TestEachAPIGivesTheBackendItsDialect(t *testing.T) {
-	for path, want := range map[string]provider.Dialect{
-		"/chat/completions":               {API: "chat"},
-		"/messages":                       {API: "messages", JoinsReplies: true, NeedsMarkers: true, SystemTurns: true},
-		"/responses":                      {API: "responses", ResultsAnywhere: true, ResponsesErrors: true},
-		"/models/m:streamGenerateContent": {API: "gemini"},
+func TestTheBackendIsToldEachRequestsAPI(t *testing.T) {
+	for path, want := range map[string]provider.API{
+		"/chat/completions": "chat", "/messages": "messages", "/responses": "responses", "/models/m:streamGenerateContent": "gemini",
 	} {
 		b := &fixedBackend{}
 		if response := b.post(t, path, anyAPI); !strings.Contains(response.Body.String(), "fixed reply") {
 			t.Fatalf("%s: %d %s", path, response.Code, response.Body)
 		}
-		got := b.request.Dialect
-		worded := strings.Count(got.StrayResult, "%") == 1 && strings.Count(got.MissingResult, "%") == 1
-		got.StrayResult, got.MissingResult = "", ""
-		if got != want || !worded || b.request.Size() != 2 {
-			t.Errorf("%s: %+v, and %d tokens", path, b.request.Dialect, b.request.Size())
+		if b.request.API != want || b.request.Size() != 2 {
+			t.Errorf("%s: %s, and %d tokens", path, b.request.API, b.request.Size())
 		}
 	}
 }

@@ -143,14 +143,6 @@ func (messagesAPI) tokens(u *provider.Usage) object {
 	}
 }
 
-func (messagesAPI) counted(r *request, original int) object {
-	count := object{"input_tokens": r.Size()}
-	if r.Management.Edits != nil {
-		count["context_management"] = object{"original_input_tokens": original}
-	}
-	return count
-}
-
 func (messagesAPI) envelope(f *provider.Failure, _ *simulator.Route) object {
 	kind := pick(f, "api_error", badRequest, badRequest)
 	switch f.Status {
@@ -160,16 +152,6 @@ func (messagesAPI) envelope(f *provider.Failure, _ *simulator.Route) object {
 		kind = "rate_limit_error"
 	}
 	return object{"type": "error", "error": object{"type": kind, "message": f.Message}}
-}
-
-func (messagesAPI) dialect() provider.Dialect {
-	return provider.Dialect{
-		API:          "messages",
-		JoinsReplies: true, NeedsMarkers: true, SystemTurns: true,
-		StrayResult: "messages.%d: unexpected `tool_use_id` found in `tool_result` blocks. " +
-			"Each `tool_result` block must have a corresponding `tool_use` block in the previous message.",
-		MissingResult: "messages.%d: `tool_use` ids were found without `tool_result` blocks immediately after.",
-	}
 }
 
 // thinkingSummary is all that a client sees of a reply's reasoning.

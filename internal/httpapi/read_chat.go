@@ -12,6 +12,7 @@ import (
 )
 
 func (a chatAPI) read(body object, r *reader) *provider.Failure {
+	r.API = provider.Chat
 	if f := a.readSettings(body, r); f != nil {
 		return f
 	}

@@ -12,6 +12,7 @@ import (
 )
 
 func (a geminiAPI) read(body object, r *reader) *provider.Failure {
+	r.API = provider.Gemini
 	camelCase(body)
 	if inner := body.Child("generateContentRequest"); inner != nil { // countTokens may wrap a whole request
 		body = camelCase(inner)

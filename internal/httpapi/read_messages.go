@@ -11,6 +11,7 @@ import (
 )
 
 func (a messagesAPI) read(body object, r *reader) *provider.Failure {
+	r.API = provider.Messages
 	if f := cmp.Or(a.readSettings(body, r), readAnthropicEdits(body, &r.Management)); f != nil {
 		return f
 	}

@@ -13,6 +13,7 @@ import (
 )
 
 func (a responsesAPI) read(body object, r *reader) *provider.Failure {
+	r.API = provider.Responses
 	if f := cmp.Or(a.readSettings(body, r), readOpenAIEdits(body, &r.Management)); f != nil {
 		return f
 	}
@@ -70,7 +71,6 @@ func (a responsesAPI) read(body object, r *reader) *provider.Failure {
 func (a responsesAPI) readSettings(body object, r *reader) (f *provider.Failure) {
 	r.model = body.Str("model")
 	r.stream = body["stream"] == true && !a.compacting
-	r.overflowsInStream = r.stream
 	r.stores = body["store"] != false && !a.compacting
 	r.readChoice(body.Str("tool_choice"), body.Child("tool_choice").Str("name"))
 	format := body.Child("text").Child("format")

@@ -14,14 +14,12 @@ import (
 	"github.com/ctxbench/ctxbench/internal/units"
 )
 
-// Request is what the provider needs of a request, with what decides the form of the response.
+// request is what the provider needs of a request, with what decides the form of the response.
 type request struct {
 	provider.Request
 	model string
 	// stream asks for events, and streamUsage for usage among them where that is optional.
 	stream, streamUsage bool
-	// overflowsInStream is set where an overflow is reported as an event of a 200 response.
-	overflowsInStream bool
 	// inList asks for the reply as the one item of a JSON list, which is Gemini's stream without events.
 	inList bool
 	// stores is set when a later request may continue from this one's reply, by its id.

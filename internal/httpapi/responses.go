@@ -19,21 +19,8 @@ type responsesAPI struct {
 // reply. What stands before such an item is ignored. Before any other, it was kept on purpose.
 const supersedingMark = "auto:"
 
-func (responsesAPI) counted(r *request, _ int) object {
-	return object{"object": "response.input_tokens", "input_tokens": r.Size()}
-}
-
 func (responsesAPI) envelope(f *provider.Failure, _ *simulator.Route) object {
 	return object{"error": openAIError(f, "input")}
-}
-
-func (responsesAPI) dialect() provider.Dialect {
-	return provider.Dialect{
-		API:             "responses",
-		ResultsAnywhere: true, ResponsesErrors: true,
-		StrayResult:   "input.%d: No tool call found for function call output.",
-		MissingResult: "input.%d: No tool output found for function call.",
-	}
 }
 
 func (api responsesAPI) message(r *request, a *provider.Reply) object {

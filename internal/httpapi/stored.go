@@ -82,8 +82,8 @@ func (s *storedReplies) add(r *request, sent provider.Prompt, message object) {
 	s.forgetOldest()
 }
 
-// forgetOldest first gives up prompts, which only a continuation from an old reply needs.
-// Items are small, and a client may name all those of its history in every request.
+// forgetOldest drops the prompts of old replies first, since only a request that continues from such a reply needs one.
+// Their items stay longer: they are small, and a client may refer to every item of its history in each request.
 func (s *storedReplies) forgetOldest() {
 	for ; s.bytes > maxStoredBytes && s.stripped < len(s.order)-1; s.stripped++ {
 		old := s.order[s.stripped]

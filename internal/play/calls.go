@@ -19,8 +19,8 @@ import (
 // WeighSummary gives a summary by the provider the weight of its filler.
 func (p *Player) WeighSummary(summary []provider.Entry) { p.weigh(summary) }
 
-// Weigh gives a request that is only counted the weight of its filler.
-func (p *Player) Weigh(r *provider.Request) {
+// weighCounted gives a request that is only counted the weight of its filler.
+func (p *Player) weighCounted(r *provider.Request) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.weighRequest(r)
@@ -46,20 +46,20 @@ func (p *Player) playedTool(r *provider.Request) *provider.Tool {
 	return &r.Tools[i]
 }
 
-// Answer serves a request of the agent.
-func (p *Player) Answer(r *provider.Request) (*provider.Reply, *provider.Failure) {
+// answerRequest serves a request of the agent.
+func (p *Player) answerRequest(r *provider.Request) (*provider.Reply, *provider.Failure) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ranAway {
 		return nil, runawayFailure()
 	}
-	p.scorer.Agent.API = r.Dialect.API
+	p.scorer.Agent.API = string(r.API)
 	cursor := p.cursor
 	a, f := p.respond(r)
 	switch {
 	case p.cursor > cursor:
 		p.requests++
-	case r.Kind != provider.UpkeepKind && (f == nil || f.Scored || f.Status != http.StatusBadRequest): // CountInvalid counts the others
+	case r.Kind != provider.UpkeepKind && (f == nil || f.Scored || f.Status != http.StatusBadRequest): // countInvalid counts the others
 		p.countRequest(f != nil || r.Kind == provider.SummaryKind)
 	}
 	switch {
@@ -154,7 +154,7 @@ func (p *Player) serve(r *provider.Request) (*provider.Reply, *provider.Failure)
 			p.unbind(d.Route, r.Entries[shared:])
 		}
 	}
-	return p.Conversation.Answer(r, d, p)
+	return p.Answer(r, d, p)
 }
 
 // Call answers an agent request with the next recorded reply.

@@ -2,6 +2,7 @@ package play
 
 import (
 	"cmp"
+
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/finding"
@@ -15,16 +16,18 @@ type causes struct {
 	// last is the usage of the last served call. calls counts those since the last compaction, and sum adds up their usage, as total does for all.
 	last              estimator.Usage
 	calls, sum, total int
-	// folds counts the summaries that came with no rejection. countsCache is set if one came while the prompt was mostly cached.
+	// folds counts the summaries that the agent's trigger set off, as opposed to a rejection.
 	folds int
-	// foldsAtOnce is set if one came at the call after another, with a prompt that a sum would not have taken for large.
+	// foldsAtOnce is set if two came at consecutive calls, though summed usage cannot explain the second.
 	foldsAtOnce bool
+	// countsCache is set if one came while the prompt was mostly cached, which shows that the trigger counts cached tokens.
 	countsCache bool
 	// byUsage and bySize test whether a plain trigger explains the folds: one on the last usage, or on the prompt with its new messages.
 	byUsage, bySize threshold
-	// foldsLow is set if one came below where plain triggers lie. Where all messages are of one size, a sum fires at one size too.
+	// foldsLow is set if one came at a smaller prompt than plain triggers allow. It is needed because,
+	// when all messages have one size, a trigger on summed usage also fires at a fixed size of prompt.
 	foldsLow bool
-	// suspects holds what some call suggested, and may not be true of the session.
+	// suspects holds the causes that single calls suggest. report keeps those that the whole session bears out.
 	suspects finding.List
 
 	// markedHistory is set once a call has had a marker on its newest messages. resent is the tokens that were sent again past the last marker.

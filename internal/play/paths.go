@@ -17,18 +17,13 @@ import (
 
 const plainText = "text/plain; charset=utf-8"
 
-// Endpoint returns what answers one of the player's own paths.
-func (p *Player) Endpoint(path string) httpapi.Endpoint {
+// paths are the player's own endpoints.
+func (p *Player) paths() map[string]httpapi.Endpoint {
 	onlyGet := []string{http.MethodGet} // a HEAD would use up what it asks about
-	switch path[strings.LastIndexByte(path, '/')+1:] {
-	case "turn":
-		return httpapi.Endpoint{Methods: onlyGet, Answer: p.serveTurn}
-	case "result":
-		return httpapi.Endpoint{Methods: onlyGet, Answer: p.serveResult}
-	case "mcp":
-		return httpapi.Endpoint{Methods: []string{http.MethodPost}, Answer: p.serveMCP}
-	default:
-		return httpapi.Endpoint{}
+	return map[string]httpapi.Endpoint{
+		"turn":   {Methods: onlyGet, Answer: p.serveTurn},
+		"result": {Methods: onlyGet, Answer: p.serveResult},
+		"mcp":    {Methods: []string{http.MethodPost}, Answer: p.serveMCP},
 	}
 }
 

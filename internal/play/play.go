@@ -111,7 +111,10 @@ func New(session *routed.Session, scorer *routed.Scorer, options Options) *Playe
 		issued:       map[int][]int{}, handles: map[int]int{}, notes: map[Note]int{}, orders: map[uint64]bool{},
 	}
 	scorer.Agent = &routed.AgentView{Roles: playedRoles(session, p.steps)}
-	p.handler = httpapi.New(p, session.Route(0), p.counter, maxPlayedBodyBytes)
+	p.handler = httpapi.New(httpapi.Backend{
+		Route: session.Route(0), Counter: counter, MaxBodyBytes: maxPlayedBodyBytes,
+		Answer: p.answerRequest, OnInvalid: p.countInvalid, Weigh: p.weighCounted, Paths: p.paths(), OnUnknown: p.countUnknown,
+	})
 	return p
 }
 
@@ -205,8 +208,8 @@ func (p *Player) diagnose() string {
 	return strings.Join(causes, "; ")
 }
 
-// CountInvalid scores a request that was refused for its form.
-func (p *Player) CountInvalid(f *provider.Failure) {
+// countInvalid scores a request that was refused for its form.
+func (p *Player) countInvalid(f *provider.Failure) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.ranAway && !f.Scored {
@@ -222,8 +225,8 @@ func (p *Player) noteInvalid(f *provider.Failure) {
 	p.rejected = p.rejected || p.Served
 }
 
-// CountUnknown notes a request to a path that is not served.
-func (p *Player) CountUnknown(r *http.Request) {
+// countUnknown notes a request to a path that is not served.
+func (p *Player) countUnknown(r *http.Request) {
 	const mostNamed, mostBytes = 5, 100 // enough for one line of an error
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -13,8 +13,9 @@ import (
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
-// pendingRequest is a summary request or a side request, such as one for a title. Both are answered with marked filler of
-// a summary's size, and it was a summary request if that comes back in the agent's history. It is scored once that is known.
+// pendingRequest is a request that is either for a summary or for something beside the conversation, such as a title.
+// The two cannot be told apart when they arrive, so both are answered with marked filler of a summary's size.
+// If that filler later appears in the agent's history, it was a summary request. It is scored once that is known.
 type pendingRequest struct {
 	exchange *metrics.Exchange
 	// answer is the id of its filler, or noAnswer.
@@ -25,7 +26,7 @@ type pendingRequest struct {
 	// order is equal for requests that ask for the same thing, and standing lists the standing messages that it shows.
 	order    uint64
 	standing []*standingMessage
-	// call is the one that was next when it was sent, and cameBack is set once its answer has.
+	// call is the recorded call that was next when it was sent. cameBack is set once its answer has appeared in the history.
 	call     int
 	cameBack bool
 }
@@ -194,8 +195,8 @@ func summaryFrame(r *provider.Request, fault staged.Fault) filler.Frame {
 	return frame
 }
 
-// scorePending scores the pending requests that a call shows to be summary requests. The others stay, since a summary may be
-// written in the background. Nobody waits for one that a call went out without.
+// scorePending scores the pending requests that a call shows to be summary requests. The others stay pending, since an agent
+// may write a summary in the background and use it later. If a call went out without a summary, the wait for it is not counted.
 func (p *Player) scorePending(held keptBytes) {
 	for i, a := range slices.Backward(p.pending) {
 		// The answer may also have come back in a later summary request, as a draft or a part.
@@ -257,7 +258,7 @@ func (p *Player) scoreSide(a *pendingRequest) {
 	p.scorer.Score(x, nil)
 }
 
-// heldSpans says what a request before some call held, as the scorer takes it.
+// heldSpans lists the summaries and the recorded messages that a request held, of those that came before a call.
 func (p *Player) heldSpans(held keptBytes, call int) (spans estimator.Prompt) {
 	messages := p.session.Calls[call].Messages
 	for id := len(p.session.Messages); id < len(held); id++ {

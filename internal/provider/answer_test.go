@@ -50,7 +50,7 @@ func (b *backend) answer(r *Request) (*Reply, *Failure) {
 
 // request has a message of 1,000 tokens for each letter: User, Assistant, an assistant's Call of a tool, or that Tool's result.
 func request(roles string) *Request {
-	r := &Request{Dialect: Dialect{StrayResult: "stray %d", MissingResult: "missing %d"}}
+	r := &Request{API: Chat}
 	for i, letter := range roles {
 		e := Entry{Role: estimator.Assistant, Hash: uint64(i)<<8 | uint64(letter), Size: 1000, Message: i}
 		switch letter {
@@ -66,25 +66,30 @@ func request(roles string) *Request {
 	return r
 }
 
-func TestTheDialectSaysWhatMayStandBetweenACallAndItsResult(t *testing.T) {
+func TestTheAPISaysWhatMayStandBetweenACallAndItsResult(t *testing.T) {
 	for _, test := range []struct {
-		roles           string
-		anywhere, joins bool
-		want            string
+		roles string
+		api   API
+		// want is how the error opens.
+		want string
 	}{
-		{"UCT", false, false, ""},
-		{"UAT", true, true, "stray 2"},
-		{"UC", true, true, "missing 1"},
-		{"UCUT", false, true, "missing 1"},
-		{"UCUT", true, false, ""},
-		{"UCAT", false, false, "missing 1"},
-		{"UCAT", false, true, ""},
+		{"UCT", Chat, ""},
+		{"UAT", Responses, "input.2: No tool call"},
+		{"UAT", Messages, "messages.2: unexpected `tool_use_id`"},
+		{"UAT", Chat, "messages.2: messages with role 'tool'"},
+		{"UAT", Gemini, "contents.2: Please ensure that function response turn"},
+		{"UC", Responses, "input.1: No tool output"},
+		{"UCUT", Messages, "messages.1: `tool_use` ids"},
+		{"UCUT", Responses, ""},
+		{"UCAT", Chat, "messages.1: an assistant message"},
+		{"UCAT", Gemini, "contents.1: Please ensure that the number"},
+		{"UCAT", Messages, ""},
 	} {
 		b, r := newBackend(t), request(test.roles)
-		r.Dialect.ResultsAnywhere, r.Dialect.JoinsReplies = test.anywhere, test.joins
+		r.API = test.api
 		_, f := b.answer(r)
 		scored := len(b.rejected) == 1 && b.rejected[0].Response.Rejection.Unpaired
-		if cmp.Or(f, &Failure{}).Message != test.want || scored != (test.want != "") {
+		if refused := test.want != ""; (f != nil) != refused || scored != refused || refused && !strings.HasPrefix(f.Message, test.want) {
 			t.Errorf("%+v: %+v, scored: %v", test, f, scored)
 		}
 	}

@@ -23,8 +23,8 @@ type Conversation struct {
 	counter      *Counter
 	// Override applies to the next request that uses the cache.
 	Override simulator.CacheOverride
-	// Pending is the last call, for as long as the next request may show that it was no call. A backend
-	// sets it, and scores it for good after [Conversation.Confirm] or [Conversation.Recount].
+	// Pending is the last call, while the next request may still show that it was really a summary or side request.
+	// A backend sets it, and scores it after [Conversation.Confirm] or [Conversation.Recount].
 	Pending *Exchange
 	// Orders may be shared with other conversations.
 	Orders SummaryOrders
@@ -81,7 +81,8 @@ func (x *Exchange) Reply() *Reply {
 	return a
 }
 
-// Compare counts the messages with which a request repeats the last accepted one, and reports whether they are not all of them.
+// Compare counts the messages that a request shares with the start of the last accepted one.
+// It reports a rewrite if any message of that one is missing or changed.
 func (c *Conversation) Compare(r *Request, route *simulator.Route) (shared int, rewritten bool) {
 	if !c.Served || c.Prefix.Hash != r.PrefixID().Hash {
 		return 0, c.Served

@@ -13,7 +13,7 @@ func (r *Request) UsesMarkers(route *simulator.Route) bool {
 	if route.Cache.Kind != catalog.CacheCheckpoints {
 		return false
 	}
-	return r.Breakpoints || route.IsClaude() && (r.Dialect.NeedsMarkers || r.Markers > 0)
+	return r.Breakpoints || route.IsClaude() && (r.API == Messages || r.Markers > 0)
 }
 
 // cacheID identifies the start of the prompt to a cache that has no markers.

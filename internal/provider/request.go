@@ -3,6 +3,7 @@ package provider
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/ctxbench/ctxbench/internal/catalog"
@@ -17,7 +18,7 @@ const DummyKey = "ctxbench-dummy-key"
 // Request is a request of any API, as plain data.
 type Request struct {
 	Prompt
-	Dialect Dialect
+	API API
 	// Rules are those of the model that the agent was given. Refused is the first rule that was found broken as the request was read.
 	Rules   catalog.Rules
 	Refused *Failure
@@ -72,24 +73,16 @@ type Setting struct {
 	Choice, Thinking uint64
 }
 
-// Dialect is how one API differs from the others, once a request has been read.
-type Dialect struct {
-	// API is chat, responses, messages or gemini.
-	API string
-	// ResultsAnywhere lets any message stand between a tool call and its result.
-	ResultsAnywhere bool
-	// JoinsReplies takes replies that follow each other as one.
-	JoinsReplies bool
-	// NeedsMarkers is set if Claude caches nothing of a request that has no cache marker.
-	NeedsMarkers bool
-	// SystemTurns is set if a system message in the history reaches the model as it is. A gateway moves it, or makes it the user's.
-	SystemTurns bool
-	// ResponsesErrors keeps the wording of the Responses API on a route that has it. Other APIs get that of Chat Completions.
-	ResponsesErrors bool
-	// StrayResult and MissingResult are the errors for a tool result with no call, and for a call with no result.
-	// Each has a %d for the place of the message.
-	StrayResult, MissingResult string
-}
+// API names the form in which a request came.
+type API string
+
+// The APIs: OpenAI's Chat Completions and Responses, Anthropic's Messages and Google's Gemini.
+const (
+	Chat      API = "chat"
+	Responses API = "responses"
+	Messages  API = "messages"
+	Gemini    API = "gemini"
+)
 
 // Tool is one that a request offers.
 type Tool struct {
@@ -142,4 +135,28 @@ func (r *Request) PlanCall(preferred string) (*ToolCall, *Failure) {
 		call.Arguments = content.Compact(made)
 	}
 	return call, nil
+}
+
+// ToolEntries is the part of a request's prefix that defines its tools.
+func (r *Request) ToolEntries() []Entry {
+	return r.Prefix[:max(0, len(r.Prefix)-len(r.System))]
+}
+
+// FirstChange names what differs first between an earlier request and this one, in the order in which a cache reads them.
+// It is empty if this one only adds to it.
+func (r *Request) FirstChange(last *Request) string {
+	was, is := last.ToolEntries(), r.ToolEntries()
+	samePrefix := last.PrefixID().Hash == r.PrefixID().Hash
+	switch shared := CommonStart(last.Entries, r.Entries); {
+	case !samePrefix && CommonStart(was, is) < max(len(was), len(is)):
+		return "the tools"
+	case !samePrefix:
+		return "the system prompt"
+	case last.Setting != r.Setting:
+		return "the settings"
+	case shared < len(last.Entries):
+		return "message " + strconv.Itoa(last.Entries[shared].Message+1)
+	default:
+		return ""
+	}
 }

@@ -53,7 +53,7 @@ func (r *Request) checkOrder() *Failure {
 	if r.Management.CompactNow { // the provider adds the instruction
 		rules.NoPrefill = false
 	}
-	if !r.Dialect.SystemTurns {
+	if r.API != Messages { // a gateway moves a system message, or makes it the user's
 		rules.NoSystemTurns, rules.PlacedSystemTurns = false, false
 	}
 	breaches := refusal.CheckOrder(rules, func(yield func(refusal.Turn) bool) {
@@ -74,8 +74,26 @@ func (r *Request) checkOrder() *Failure {
 	}
 }
 
-// checkPairing matches tool calls with their results, and reports the first that stands alone.
-// Results must follow their call at once, unless the dialect allows more.
+// pairingErrors are each API's words for a tool result with no call, and for a call with no result. The number is the message's place.
+var pairingErrors = map[API]struct{ strayResult, missingResult string }{
+	Chat: {
+		"messages.%d: messages with role 'tool' must be a response to a preceding message with 'tool_calls'.",
+		"messages.%d: an assistant message with 'tool_calls' must be followed by tool messages responding to each 'tool_call_id'.",
+	},
+	Responses: {"input.%d: No tool call found for function call output.", "input.%d: No tool output found for function call."},
+	Messages: {
+		"messages.%d: unexpected `tool_use_id` found in `tool_result` blocks. " +
+			"Each `tool_result` block must have a corresponding `tool_use` block in the previous message.",
+		"messages.%d: `tool_use` ids were found without `tool_result` blocks immediately after.",
+	},
+	Gemini: {
+		"contents.%d: Please ensure that function response turn comes immediately after a function call turn.",
+		"contents.%d: Please ensure that the number of function response parts is equal to the number of function call parts of the function call turn.",
+	},
+}
+
+// checkPairing matches tool calls with their results, and reports the first that stands alone. Results must follow their call at once.
+// But Responses lets any message stand between them, and Messages takes replies that follow each other as one.
 func (r *Request) checkPairing() *Failure {
 	awaited := map[uint64]int{}
 	waiting, caller := 0, 0
@@ -83,14 +101,14 @@ func (r *Request) checkPairing() *Failure {
 		e := &r.Entries[i]
 		if e.Role == estimator.Tool {
 			if awaited[e.Answers] == 0 {
-				return Invalid(r.Dialect.StrayResult, e.Message)
+				return Invalid(pairingErrors[r.API].strayResult, e.Message)
 			}
 			awaited[e.Answers]--
 			waiting--
 			continue
 		}
-		joined := r.Dialect.JoinsReplies && i > 0 && e.Role == estimator.Assistant && r.Entries[i-1].Role == estimator.Assistant
-		if waiting > 0 && !r.Dialect.ResultsAnywhere && !joined {
+		joined := r.API == Messages && i > 0 && e.Role == estimator.Assistant && r.Entries[i-1].Role == estimator.Assistant
+		if waiting > 0 && r.API != Responses && !joined {
 			break
 		}
 		for _, call := range e.Calls {
@@ -100,7 +118,7 @@ func (r *Request) checkPairing() *Failure {
 		}
 	}
 	if waiting > 0 {
-		return Invalid(r.Dialect.MissingResult, caller)
+		return Invalid(pairingErrors[r.API].missingResult, caller)
 	}
 	return nil
 }

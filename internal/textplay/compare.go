@@ -20,7 +20,8 @@ type sentEntry struct {
 	arrived, changed bool
 }
 
-// weigh gives an entry that counts so many tokens the weight that it has if it is this one, or was made from it.
+// weigh is the billed size of an entry that arrived. counted is the tokens of its text, sentCounted those of
+// the text that the client sent, and recorded the size of that message in the log.
 //
 // The recorded size holds more than the logged text: framing, reminders and a tokenizer that is not public. That surplus
 // stays with the message, so a proxy saves only the tokens of the text that it took out. Where the recorded size is the
@@ -171,7 +172,7 @@ func anyHolds(entries []*provider.Entry, text string) bool {
 type contents struct {
 	scanner needs.Scanner
 	known   map[uint64]*entryContent
-	// edited holds the entries that were taken out, and in which an edit has since needed a line. The agent would read each again once.
+	// edited holds the entries that the proxy removed, and from which a later edit quotes a line. The agent would read each again once.
 	edited map[uint64]bool
 }
 

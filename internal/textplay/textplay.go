@@ -28,7 +28,7 @@ import (
 // Options say how the client sends. The zero value works.
 type Options struct {
 	// API defaults to that of the provider of the session's main model.
-	API    API
+	API    provider.API
 	Stream bool
 	// Prefix is a captured one. Without it, a stand-in is sent.
 	Prefix *Prefix
@@ -86,7 +86,7 @@ func New(s *routed.Session, text *logtext.Session, scorer *routed.Scorer, option
 		Conversation: provider.NewConversation(s.NewProvider(), counter, provider.SummaryOrders{}),
 		contents:     contents{known: map[uint64]*entryContent{}, edited: map[uint64]bool{}}, standInSavings: map[uint64]int{},
 	}
-	p.Handler = httpapi.New(p, s.Route(0), counter, maxBodyBytes)
+	p.Handler = httpapi.New(httpapi.Backend{Route: s.Route(0), Counter: counter, MaxBodyBytes: maxBodyBytes, Answer: p.answer, OnInvalid: p.countInvalid})
 	p.encoder = newEncoder(cmp.Or(options.API, apiOf(s.MainRoute())), options.Stream, prefixOf(options.Prefix, p.script, &text.Prefix, counter))
 	p.folder = p.contents.scanner.FolderSet(text.Folder)
 	scorer.Proxy = &routed.ProxyView{}
@@ -184,7 +184,7 @@ func (p *Player) begin(ctx context.Context, r *routed.RecordedRequest) ([]byte, 
 // readNew has the provider's reader count and hash each message that has not been sent before, and at first the prefix.
 func (p *Player) readNew(ctx context.Context) error {
 	read := func(e *encoder, prompt ...*message) (*provider.Request, error) {
-		r, f := p.Parse(ctx, string(e.api), e.body(prompt, "", 1, false))
+		r, f := p.Parse(ctx, e.api, e.body(prompt, "", 1, false))
 		if f != nil {
 			return nil, fmt.Errorf("ctxbench cannot send a recorded message: %s", f.Message)
 		}
@@ -223,7 +223,7 @@ func (p *Player) post(ctx context.Context, client *http.Client, url string, body
 		return 0, nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	if p.encoder.api == Messages {
+	if p.encoder.api == provider.Messages {
 		request.Header.Set("X-Api-Key", provider.DummyKey)
 		request.Header.Set("Anthropic-Version", "2023-06-01")
 	} else {

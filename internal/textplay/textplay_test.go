@@ -19,6 +19,7 @@ import (
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/corpus"
 	"github.com/ctxbench/ctxbench/internal/logtext"
+	"github.com/ctxbench/ctxbench/internal/provider"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
@@ -126,7 +127,7 @@ func promptTokens(m metrics.Metrics) int {
 const claude = "claude-sonnet-4-5"
 
 func TestAProxySavesTheTokensThatItTakesOutOverEveryAPI(t *testing.T) {
-	for _, api := range []API{Messages, Chat, Responses} {
+	for _, api := range []provider.API{provider.Messages, provider.Chat, provider.Responses} {
 		for _, stream := range []bool{false, true} {
 			options := Options{API: api, Stream: stream}
 			plain, _ := fourCalls(t, "gpt-5", options)

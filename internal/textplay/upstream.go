@@ -1,7 +1,6 @@
 package textplay
 
 import (
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,18 +9,17 @@ import (
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/finding"
-	"github.com/ctxbench/ctxbench/internal/httpapi"
 	"github.com/ctxbench/ctxbench/internal/provider"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
-// This file is the provider's side of a Player: an httpapi.Backend and a provider.Responder.
+// This file is the provider's side of a Player: it answers the proxy's requests, as a provider.Responder.
 
-// Answer serves a request of the proxy. The call is the first that offers a tool of the client's, or ends as the client's did.
+// answer serves a request of the proxy. The call is the first that offers a tool of the client's, or ends as the client's did.
 // Any other is the proxy's own.
-func (p *Player) Answer(r *provider.Request) (*provider.Reply, *provider.Failure) {
+func (p *Player) answer(r *provider.Request) (*provider.Reply, *provider.Failure) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	purpose := metrics.Side
@@ -38,7 +36,7 @@ func (p *Player) Answer(r *provider.Request) (*provider.Reply, *provider.Failure
 		compare(p.now.prompt, r.Entries)
 		p.weighPrefix(r)
 	}
-	a, f := p.Conversation.Answer(r, p.delivery(r, purpose), p)
+	a, f := p.Answer(r, p.delivery(r, purpose), p)
 	if f == nil {
 		a.ID, a.Created = "play_"+strconv.Itoa(p.now.index+1), time.Now()
 	}
@@ -206,7 +204,7 @@ func (p *Player) noteChanges(r *provider.Request, x *provider.Exchange) {
 
 // asSent reports whether a request is the client's, as far as the provider can tell.
 func (p *Player) asSent(r *provider.Request) bool {
-	c, hasMarkers := p.now.arrived, r.Markers > 0 || p.encoder.api != Messages
+	c, hasMarkers := p.now.arrived, r.Markers > 0 || p.encoder.api != provider.Messages
 	return len(c.added) == 0 && !c.shortened && hasMarkers && len(r.Management.Applied) == 0 && r.Setting == p.prefix.Setting &&
 		r.PrefixID().Hash == p.prefix.PrefixID().Hash && !p.lacksReasoning(r)
 }
@@ -250,22 +248,13 @@ func (p *Player) Reject(_ *provider.Request, x *provider.Exchange) {
 	p.scorer.Score(&x.Exchange, nil)
 }
 
-// CountInvalid scores a request that could not be read.
-func (p *Player) CountInvalid(f *provider.Failure) {
+// countInvalid scores a request that could not be read.
+func (p *Player) countInvalid(f *provider.Failure) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.scorer.Invalid(f.Message)
 	p.now.refused = true
 }
 
-// Weigh leaves a request that is only counted as it is. A proxy that asks for counts compares them with each other.
-func (*Player) Weigh(*provider.Request) {}
-
 // WeighSummary has nothing to add to the count of a summary's text.
 func (*Player) WeighSummary([]provider.Entry) {}
-
-// Endpoint gives none: a proxy finds only the providers' own paths.
-func (*Player) Endpoint(string) httpapi.Endpoint { return httpapi.Endpoint{} }
-
-// CountUnknown ignores a request to any other path, which is not billed.
-func (*Player) CountUnknown(*http.Request) {}

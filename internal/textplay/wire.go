@@ -16,61 +16,51 @@ import (
 
 type object = content.Object
 
-// API is one that the client speaks.
-type API string
-
-// The APIs.
-const (
-	Messages  API = "messages"
-	Chat      API = "chat"
-	Responses API = "responses"
-)
-
 // wireFacts has, for each API, its path, how its ids of tool calls begin, and what marks a whole answer, plain or streamed.
-var wireFacts = map[API]struct{ path, callPrefix, answer, lastEvent string }{
-	Messages:  {"/v1/messages", "toolu_", "content", "message_stop"},
-	Chat:      {"/v1/chat/completions", "call_", "choices", "[DONE]"},
-	Responses: {"/v1/responses", "call_", "output", "response.completed"},
+var wireFacts = map[provider.API]struct{ path, callPrefix, answer, lastEvent string }{
+	provider.Messages:  {"/v1/messages", "toolu_", "content", "message_stop"},
+	provider.Chat:      {"/v1/chat/completions", "call_", "choices", "[DONE]"},
+	provider.Responses: {"/v1/responses", "call_", "output", "response.completed"},
 }
 
 // apiOf is the one that a model's own provider serves.
-func apiOf(route *simulator.Route) API {
+func apiOf(route *simulator.Route) provider.API {
 	switch {
 	case route.IsClaude():
-		return Messages
+		return provider.Messages
 	case route.Errors == catalog.ErrorsResponses || route.Rules.OpenAI:
-		return Responses
+		return provider.Responses
 	default:
-		return Chat
+		return provider.Chat
 	}
 }
 
 // encoder writes the bodies of requests. The prefix and each message are encoded once.
 type encoder struct {
-	api    API
+	api    provider.API
 	stream bool
 	tools  string
 	system []string
 }
 
-func newEncoder(api API, stream bool, prefix *Prefix) *encoder {
+func newEncoder(api provider.API, stream bool, prefix *Prefix) *encoder {
 	e := &encoder{api: api, stream: stream}
 	var tools []object
 	for _, t := range prefix.tools {
 		declared := object{"name": t.name, "description": t.description, "parameters": t.schema}
 		switch api {
-		case Messages:
+		case provider.Messages:
 			declared = object{"name": t.name, "description": t.description, "input_schema": t.schema}
-		case Chat:
+		case provider.Chat:
 			declared = object{"type": "function", "function": declared}
-		case Responses:
+		case provider.Responses:
 			declared["type"] = "function"
 		}
 		tools = append(tools, declared)
 	}
 	e.tools = content.Compact(tools)
 	e.system = []string{content.Compact(strings.Join(prefix.system, "\n\n"))}
-	if api == Messages {
+	if api == provider.Messages {
 		e.system = compactEach(e.parts(&message{texts: prefix.system}))
 	}
 	return e
@@ -113,28 +103,28 @@ func (e *encoder) body(prompt []*message, model string, maxTokens int, longLife 
 	}
 	fmt.Fprintf(out, `{"model":%s,"stream":%t,"tools":%s,`, content.Compact(model), e.stream, e.tools)
 	switch e.api {
-	case Messages:
+	case provider.Messages:
 		fmt.Fprintf(out, `"max_tokens":%d,"system":[`, maxTokens)
 		list(e.system)
 		mark()
 		out.WriteString(`],"messages":[{"role":"user","content":[`)
-	case Chat:
+	case provider.Chat:
 		fmt.Fprintf(out, `"max_completion_tokens":%d,"messages":[{"role":"system","content":%s}`, maxTokens, e.system[0])
-	case Responses:
+	case provider.Responses:
 		fmt.Fprintf(out, `"max_output_tokens":%d,"store":false,"instructions":%s,"input":[`, maxTokens, e.system[0])
 	}
 	inReply, lastEnd := false, farLastEnd(prompt)
 	for i, m := range prompt {
-		if isReply := m.role == estimator.Assistant; e.api == Messages && isReply != inReply {
+		if isReply := m.role == estimator.Assistant; e.api == provider.Messages && isReply != inReply {
 			inReply = isReply
 			out.WriteString(`]},{"role":"` + roleName(m) + `","content":[`)
 		}
 		list(m.blocks)
-		if e.api == Messages && i == lastEnd {
+		if e.api == provider.Messages && i == lastEnd {
 			mark()
 		}
 	}
-	if e.api == Messages {
+	if e.api == provider.Messages {
 		mark()
 		out.WriteString("]}")
 	}
@@ -168,13 +158,13 @@ func roleName(m *message) string {
 func (e *encoder) blocks(m *message) (blocks []object) {
 	prefix, signature := wireFacts[e.api].callPrefix, provider.Sign(0, 0)
 	switch isReply, isResult := m.role == estimator.Assistant, m.role == estimator.Tool; {
-	case e.api == Messages && isResult:
+	case e.api == provider.Messages && isResult:
 		return []object{{"type": "tool_result", "tool_use_id": prefix + m.answers, "content": e.content(m)}}
-	case e.api == Chat && isResult:
+	case e.api == provider.Chat && isResult:
 		return []object{{"role": "tool", "tool_call_id": prefix + m.answers, "content": e.content(m)}}
 	case isResult:
 		return []object{{"type": "function_call_output", "call_id": prefix + m.answers, "output": e.content(m)}}
-	case e.api == Messages:
+	case e.api == provider.Messages:
 		if m.reasons {
 			blocks = []object{{"type": "thinking", "thinking": m.reasoning, "signature": signature}}
 		}
@@ -184,7 +174,7 @@ func (e *encoder) blocks(m *message) (blocks []object) {
 		}
 	case !isReply:
 		return []object{{"role": "user", "content": e.content(m)}}
-	case e.api == Chat:
+	case e.api == provider.Chat:
 		return []object{chatReply(m)}
 	default:
 		if m.reasons {
@@ -208,7 +198,7 @@ func chatReply(m *message) object {
 	var calls []object
 	for _, call := range m.calls {
 		calls = append(calls, object{
-			"id": wireFacts[Chat].callPrefix + call.ID, "type": "function", "function": object{"name": call.Name, "arguments": call.Arguments},
+			"id": wireFacts[provider.Chat].callPrefix + call.ID, "type": "function", "function": object{"name": call.Name, "arguments": call.Arguments},
 		})
 	}
 	if calls != nil {
@@ -228,9 +218,9 @@ func (e *encoder) content(m *message) any {
 // parts has a block for each text and image of a message.
 func (e *encoder) parts(m *message) (parts []object) {
 	kind := "text"
-	if e.api == Responses && m.role == estimator.Assistant {
+	if e.api == provider.Responses && m.role == estimator.Assistant {
 		kind = "output_text"
-	} else if e.api == Responses {
+	} else if e.api == provider.Responses {
 		kind = "input_text"
 	}
 	for _, text := range m.texts {
@@ -238,12 +228,12 @@ func (e *encoder) parts(m *message) (parts []object) {
 	}
 	for _, url := range m.images {
 		switch e.api {
-		case Messages:
+		case provider.Messages:
 			mediaType, data, _ := strings.Cut(strings.TrimPrefix(url, "data:"), ";base64,")
 			parts = append(parts, object{"type": "image", "source": object{"type": "base64", "media_type": mediaType, "data": data}})
-		case Chat:
+		case provider.Chat:
 			parts = append(parts, object{"type": "image_url", "image_url": object{"url": url}})
-		case Responses:
+		case provider.Responses:
 			parts = append(parts, object{"type": "input_image", "image_url": url})
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/ctxbench/ctxbench/cmd/ctxbench/internal/agent"
 	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/logtext"
+	"github.com/ctxbench/ctxbench/internal/provider"
 	"github.com/ctxbench/ctxbench/internal/shell"
 	"github.com/ctxbench/ctxbench/internal/textplay"
 	"github.com/ctxbench/ctxbench/replay"
@@ -99,9 +100,9 @@ func (f *proxyFlags) addTo(options *replay.Options) error {
 
 func (f *proxyFlags) settings() (textplay.Options, error) {
 	options := &f.options
-	options.API = textplay.API(strings.ToLower(f.api))
+	options.API = provider.API(strings.ToLower(f.api))
 	switch {
-	case !slices.Contains([]textplay.API{"", textplay.Messages, textplay.Chat, textplay.Responses}, options.API):
+	case !slices.Contains([]provider.API{"", provider.Messages, provider.Chat, provider.Responses}, options.API):
 		return *options, errors.New("--proxy-api must be messages, chat or responses")
 	case options.Timeout <= 0:
 		return *options, errors.New("--proxy-timeout must be above 0")
