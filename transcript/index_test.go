@@ -284,7 +284,8 @@ func TestRunsAtOnceShareAnIndex(t *testing.T) {
 			for range 10 {
 				got, err := transcript.Read(t.Context(), []string{x.logs}, opts)
 				logtest.WantSame(t, fmt.Sprint("with the error ", err), got, want)
-				for _, path := range x.files()[:min(run%3, len(x.files()))] {
+				files := x.files()
+				for _, path := range files[:min(run%3, len(files))] {
 					_ = os.Remove(path) // as a user may, at any time
 				}
 			}

@@ -25,6 +25,10 @@ import (
 // The bounds on the index. Past them, the files that were used least recently are deleted.
 var mostBytes, mostFiles = 256 << 20, 200
 
+// Less than leastBytes of logs is read in a few milliseconds. And a few logs are read sooner
+// than a file of the index is loaded, if that has many others and is more than mostTimesLarger than they are.
+const leastBytes, mostTimesLarger = 1 << 20, 4
+
 const filePrefix, fileSuffix = "logs-", ".index"
 
 // program identifies this build, since another may read logs or lay out the index otherwise. It is empty if that cannot be done.
@@ -39,16 +43,29 @@ var program = sync.OnceValue(func() string {
 })
 
 // fileFor names the file for the folder that holds all the logs. If there is none yet, that of a folder above it is shared.
+// The name is empty if the logs are better read without one.
 func fileFor(dir string, files []input.Found) string {
+	var size int64
+	for _, f := range files {
+		if f.Named && f.Stamp == (input.Stamp{}) {
+			return "" // a pipe cannot be read again if it proves to share a link
+		}
+		size += f.Stamp.Size
+	}
+	if size < leastBytes {
+		return ""
+	}
 	name := func(folder string) string {
 		return filepath.Join(dir, fmt.Sprintf("%s%016x%s", filePrefix, xxhash.Sum64String(folder), fileSuffix))
 	}
 	own := commonFolder(files)
 	for folder := own; ; folder = filepath.Dir(folder) {
-		if _, err := os.Stat(name(folder)); err == nil {
+		switch info, err := os.Stat(name(folder)); {
+		case err == nil && info.Size() <= mostTimesLarger*size:
 			return name(folder)
-		}
-		if folder == filepath.Dir(folder) {
+		case err == nil && folder == own:
+			return ""
+		case folder == filepath.Dir(folder):
 			return name(own)
 		}
 	}

@@ -20,9 +20,6 @@ import (
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 )
 
-// leastBytes is the least input that is worth an index. Less is read in a few milliseconds.
-const leastBytes = 1 << 20
-
 // group is some logs whose results depend on each other, and on no other log that was read with them.
 type group struct {
 	logs  []log
@@ -53,11 +50,14 @@ type reading struct {
 // Read returns what batch.Read would, and keeps that in the folder dir for the next time. If dir is empty, it only reads.
 func Read(ctx context.Context, dir string, batch *build.Batch, files []input.Found) ([]*build.Result, error) {
 	// Names and the places of text are not stored, since they tell of a conversation.
-	if dir == "" || batch.Names || batch.IndexText || !canIndex(files) || program() == "" {
+	if dir == "" || batch.Names || batch.IndexText {
+		return batch.Read(ctx, files)
+	}
+	path := fileFor(dir, files)
+	if path == "" || program() == "" {
 		return batch.Read(ctx, files)
 	}
 	r := &reading{batch: batch, files: files, results: make([]*build.Result, len(files)), began: time.Now()}
-	path := fileFor(dir, files)
 	stored := load(path)
 	groups, err := r.readChanged(ctx, stored)
 	if err != nil {
@@ -78,18 +78,6 @@ func Read(ctx context.Context, dir string, batch *build.Batch, files []input.Fou
 		save(path, append(fresh, stillOfUse(stored, fresh)...))
 	}
 	return r.results, nil
-}
-
-// canIndex reports false for little input, and for a pipe, which cannot be read again if it proves to share a link.
-func canIndex(files []input.Found) bool {
-	var size int64
-	for _, f := range files {
-		if f.Named && f.Stamp == (input.Stamp{}) {
-			return false
-		}
-		size += f.Stamp.Size
-	}
-	return size >= leastBytes
 }
 
 // readChanged returns groups that share no link, and have each file once. It reads the files for which no stored group will do.

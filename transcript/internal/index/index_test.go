@@ -185,3 +185,18 @@ func TestStampIsTrustedOnceItsTickIsOver(t *testing.T) {
 		}
 	}
 }
+
+func TestFewLogsDoNotLoadALargeFile(t *testing.T) {
+	dir, logs := t.TempDir(), t.TempDir()
+	fileOf := func(megabytes int64, path string) string {
+		return fileFor(dir, []input.Found{{Path: filepath.Join(logs, path), Stamp: input.Stamp{Size: megabytes << 20}}})
+	}
+	large := fileOf(500, "a")
+	save(large, []*group{groupOf(t, 5<<20)})
+	if fileOf(2, "b") != large || fileOf(2, "inner/b") != large {
+		t.Error("2 MB of logs do not share a file of 5 MB")
+	}
+	if own, inner := fileOf(1, "b"), fileOf(1, "inner/b"); own != "" || inner == "" || inner == large {
+		t.Errorf("beside a file of 5 MB, 1 MB of logs has the file %q, and in a folder of its own %q", own, inner)
+	}
+}
