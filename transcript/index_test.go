@@ -263,6 +263,17 @@ func TestIndexThatCannotBeWritten(t *testing.T) {
 	}
 }
 
+func TestIndexAmongTheLogsIsNoInput(t *testing.T) {
+	t.Parallel()
+	x := newIndexed(t, "a", piLog(1, 3).String())
+	x.index = x.path("cache")
+	x.check("at first", plain)
+	x.wantRead("again", plain)
+	in, err := transcript.Read(t.Context(), []string{x.logs}, plain)
+	x.must(err)
+	logtest.WantSame(t, "files", []int{in.Files, len(x.files())}, []int{2, 1})
+}
+
 func TestLittleInputAndPipesLeaveNoIndex(t *testing.T) {
 	t.Parallel()
 	x := newIndexed(t, "a", piLog(1, 3).String())

@@ -101,6 +101,7 @@ func read(ctx context.Context, paths []string, opts Options) (*Input, error) {
 	if err != nil {
 		return nil, err
 	}
+	files = slices.DeleteFunc(files, func(f input.Found) bool { return !f.Named && index.IsOwnFile(f.Path) })
 	batch := &build.Batch{
 		Formats: formats, CountTokens: opts.CountTokens, Names: opts.Names, IndexText: opts.IndexText,
 		Stdin: opts.Stdin, Progress: input.NewProgress(ctx, opts.Progress),

@@ -10,7 +10,8 @@ import { COMMAND, history, MODEL } from "./provider.js";
 const POLICY = "guard-compaction";
 
 function ctxbench(...args) {
-  const { stdout, stderr } = spawnSync(COMMAND, [...args, "--format", "json"], { encoding: "utf8", maxBuffer: 1 << 26 });
+  const env = { ...process.env, CTXBENCH_NO_INDEX: "1" };
+  const { stdout, stderr } = spawnSync(COMMAND, [...args, "--format", "json"], { env, encoding: "utf8", maxBuffer: 1 << 26 });
   assert.ok(stdout, stderr);
   return JSON.parse(stdout);
 }

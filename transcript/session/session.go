@@ -26,10 +26,10 @@ type Session struct {
 	// ID is opaque and stable: the same for a log and its trace, wherever they lie.
 	ID string
 	// FormerID is the id by which older traces and baselines may know the session, where that differs from ID.
-	// It is a hash of a name that could be guessed, so it must never be written to a new file.
+	// It is a hash of a name that could be guessed, so no new file may hold it but the user's private index.
 	FormerID string
 	// PrivateModels maps each hidden name of a model, such as "private", to the one in the log.
-	// It tells which route is a model's own, and must never be written to a file.
+	// It tells which route is a model's own, and must never be written to a file that a user could share.
 	PrivateModels map[string]string
 	// ModelTags tells apart the private models of different traces: it maps a hidden name to a mark
 	// that is the same in all traces of that model in a folder, and that owes nothing to the model's name.
@@ -45,7 +45,7 @@ type Session struct {
 	// File is the path that the session was read from, as it was named.
 	File string
 	// Project is the folder that the agent worked in, or a hash of it, if the reader was asked for that and the log says.
-	// No trace holds it. Such a hash could be guessed, so it must never be written to a file.
+	// No trace holds it. Such a hash could be guessed, so no file may hold it but the user's private index.
 	Project  string
 	Subagent bool
 	// Start is when the first call was sent. It is zero if the log has no dates, and no trace has.

@@ -29,7 +29,10 @@ var mostBytes, mostFiles = 256 << 20, 200
 // than a file of the index is loaded, if that has many others and is more than mostTimesLarger than they are.
 const leastBytes, mostTimesLarger = 1 << 20, 4
 
-const filePrefix, fileSuffix = "logs-", ".index"
+const fileSuffix = ".ctxbench-index"
+
+// IsOwnFile reports whether a file belongs to an index, which may lie in a folder that is searched for logs.
+func IsOwnFile(path string) bool { return strings.HasSuffix(path, fileSuffix) }
 
 // program identifies this build, since another may read logs or lay out the index otherwise. It is empty if that cannot be done.
 var program = sync.OnceValue(func() string {
@@ -56,7 +59,7 @@ func fileFor(dir string, files []input.Found) string {
 		return ""
 	}
 	name := func(folder string) string {
-		return filepath.Join(dir, fmt.Sprintf("%s%016x%s", filePrefix, xxhash.Sum64String(folder), fileSuffix))
+		return filepath.Join(dir, fmt.Sprintf("%016x%s", xxhash.Sum64String(folder), fileSuffix))
 	}
 	own := commonFolder(files)
 	for folder := own; ; folder = filepath.Dir(folder) {
@@ -115,7 +118,7 @@ func load(path string) (groups []*group) {
 func save(path string, groups []*group) {
 	dir := filepath.Dir(path)
 	_ = os.MkdirAll(dir, 0o700) // if it fails, so does the next line
-	file, err := os.CreateTemp(dir, filePrefix+"*"+fileSuffix)
+	file, err := os.CreateTemp(dir, "*"+fileSuffix)
 	if err != nil {
 		return
 	}
@@ -149,7 +152,7 @@ func evict(dir string) {
 	var files []fs.FileInfo
 	for _, entry := range entries {
 		info, err := entry.Info()
-		if err == nil && strings.HasPrefix(entry.Name(), filePrefix) && strings.HasSuffix(entry.Name(), fileSuffix) {
+		if err == nil && IsOwnFile(entry.Name()) {
 			files = append(files, info)
 		}
 	}

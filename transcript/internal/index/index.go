@@ -180,7 +180,7 @@ func (r *reading) encode(g *group) {
 		file := build.Stamped{Path: r.files[place].Path, Stamp: r.files[place].Stamp}
 		// A database writes a change to its journal before it commits it, and the commit itself may change no stamp.
 		settled := r.changedBefore(file.Stamp, tickOf(file.Stamp)) && r.changedBefore(result.Journal.Stamp, slowestTick)
-		if result.Volatile || !settled || !isCurrent(file) || !isCurrent(result.Journal) {
+		if result.Volatile || file.Stamp == (input.Stamp{}) || !settled || !isCurrent(file) || !isCurrent(result.Journal) {
 			return
 		}
 		logs[i] = log{file, result.Journal, encodeResult(result)}

@@ -127,7 +127,7 @@ func TestLeastRecentlyUsedFilesAreEvicted(t *testing.T) {
 	defer func(bytes, files int) { mostBytes, mostFiles = bytes, files }(mostBytes, mostFiles)
 	mostBytes, mostFiles = 3500, 4
 	dir, day := t.TempDir(), 0
-	path := func(name string) string { return filepath.Join(dir, filePrefix+name+fileSuffix) }
+	path := func(name string) string { return filepath.Join(dir, name+fileSuffix) }
 	add := func(name string, groups ...*group) {
 		save(path(name), groups)
 		day++
