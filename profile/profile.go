@@ -113,9 +113,6 @@ type Result struct {
 
 // Options are all optional.
 type Options struct {
-	// Routes state prices in place of the catalog's. Each model takes the first that has prices and names it,
-	// or else the first that has prices and names no model.
-	Routes []simulator.Spec
 	// Window is the context window at which changes are tried, in place of the one that each log shows.
 	Window int
 	// By is one of Keys, by which to split the bill. "project" needs sessions that were read with transcript.Options.Projects.
@@ -138,10 +135,6 @@ func Run(ctx context.Context, sessions []*session.Session, options Options) (*Pr
 	}
 	if options.By != "" && !slices.Contains(Keys(), options.By) {
 		return nil, fmt.Errorf("cannot split the bill by %q: choose from %s", options.By, strings.Join(Keys(), ", "))
-	}
-	sessions, err := priced(sessions, options.Routes)
-	if err != nil {
-		return nil, err
 	}
 	prepared, err := bench.Prepare(ctx, sessions)
 	if err != nil {

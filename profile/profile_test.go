@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -207,41 +206,4 @@ func BenchmarkRun(b *testing.B) {
 			}
 		})
 	}
-}
-
-func TestARouteStatesThePricesOfItsOwnModel(t *testing.T) {
-	private := threeCalls()
-	private.ID = "two"
-	for i := range private.Calls {
-		private.Calls[i].Model = "in-house"
-	}
-	same(t, profiled(t, threeCalls(), private).UnpricedCalls, 3)
-
-	one := new(1.0)
-	p, err := Run(t.Context(), []*session.Session{threeCalls(), private}, Options{Routes: []simulator.Spec{
-		{Model: "gpt-5", Prices: simulator.PriceSpec{Input: new(99.0)}},
-		{Model: "in-house", Window: 100_000, Prices: simulator.PriceSpec{Input: one, Output: one, CacheRead: one, CacheWrite: one}},
-	}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	same(t, p.CostUSD, (11_000+4500+16_000)*write+11_000*read+700*output+(11_000+15_500+16_000+700)*1e-6)
-	same(t, p.UnpricedCalls, 0)
-	if warnings := strings.Join(p.Warnings, " "); strings.Contains(warnings, "unknown") {
-		t.Error(warnings)
-	}
-}
-
-func TestARoutesPricesHoldInTheSavingsToo(t *testing.T) {
-	s := threeCalls()
-	s.Format = "claude-code"
-	half := simulator.Spec{Window: 64_000, Prices: simulator.PriceSpec{Input: new(1.5), Output: new(7.5)}}
-	p, err := Run(t.Context(), []*session.Session{s}, Options{Routes: []simulator.Spec{half}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	const listed = (11_000+4500+16_000)*write + 11_000*read + 700*output
-	same(t, p.CostUSD, listed/2)
-	same(t, p.Advice[0].RecordedUSD, listed/2)
-	same(t, len(s.Prices), 0)
 }

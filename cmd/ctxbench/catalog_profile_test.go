@@ -50,3 +50,18 @@ func TestProfileTellsPrivateModelsApart(t *testing.T) {
 		t.Errorf("with a price for one, %v calls are unpriced, want 2", got["unpriced_calls"])
 	}
 }
+
+func TestARoutesPricesHoldInTheSavingsOfProfileAndTune(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "log.trace.jsonl", `{"ctxbench_trace":1,"id":"a","format":"codex","prefix":{"role":"system","size":1000},"sized":{"lines":2,"usage":true}}
+{"role":"user","bytes":36000,"size":9000}
+{"call":{"model":"gpt-5","prompt":10000,"output":100,"failed":true}}
+`)
+	for _, route := range []string{"model: gpt-5, window: 64k", "compact_ratio: 0.7"} {
+		write(t, "ctxbench.yaml", "routes:\n  ours: {"+route+", prices: {input: 2, output: 20}}\n")
+		for _, verb := range []string{"profile", "tune"} {
+			advice := decode[struct{ Advice []map[string]any }](t, verb, "log.trace.jsonl").Advice[0]
+			expectUSD(t, verb+" with "+route, advice["reference_usd"].(float64), (10_000*2+100*20)/1e6)
+		}
+	}
+}

@@ -142,6 +142,12 @@ func (f *configFlag) price(cmd *cobra.Command, sessions []*transcript.Session, f
 	return folded
 }
 
+// priceAsRecorded is price for a verb that uses none of the file's routes, and so takes only their prices.
+func (f *configFlag) priceAsRecorded(cmd *cobra.Command, sessions []*transcript.Session) {
+	f.loaded.TakeRoutePrices(sessions)
+	f.price(cmd, sessions, true)
+}
+
 // routeFlags say what to replay on.
 type routeFlags struct {
 	configFlag

@@ -33,11 +33,15 @@ func profileCommand() *cobra.Command {
 	format.addVerbose(cmd)
 	out := addReport(cmd, "also write a page, its plots, a pprof profile and result.json to `DIR`")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		options, err := profileOptions(&configFile, windows)
-		if err != nil {
+		if _, err := configFile.load(); err != nil {
 			return err
 		}
-		options.By, options.Compare, options.Names = strings.ToLower(strings.TrimSpace(*by)), date.start, *names
+		options := profile.Options{By: strings.ToLower(strings.TrimSpace(*by)), Compare: date.start, Names: *names}
+		for _, options.Window = range windows {
+			if len(windows) > 1 || options.Window < 1 {
+				return errors.New("profile takes one --window above 0; `ctxbench run` compares several")
+			}
+		}
 		if cmd.Flags().Changed("by") && !slices.Contains(profile.Keys(), options.By) {
 			return fmt.Errorf("--by %q: choose from %s", *by, strings.Join(profile.Keys(), ", "))
 		}
@@ -49,9 +53,7 @@ func profileCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if configFile.price(cmd, input.Sessions, true) {
-			options.Routes = nil
-		}
+		configFile.priceAsRecorded(cmd, input.Sessions)
 		bar := newProgress(cmd, "profiling")
 		options.Progress = bar.set
 		p, err := profile.Run(cmd.Context(), input.Sessions, options)
@@ -63,22 +65,4 @@ func profileCommand() *cobra.Command {
 		return showResult(cmd, p, &p.Provenance, format, *out, reports.SaveProfile, reports.WriteProfile)
 	}
 	return cmd
-}
-
-// profileOptions takes the config file's routes, for the prices that they state.
-func profileOptions(configFile *configFlag, windows countsFlag) (options profile.Options, err error) {
-	for _, window := range windows {
-		if len(windows) > 1 || window < 1 {
-			return options, errors.New("profile takes one --window above 0; `ctxbench run` compares several")
-		}
-		options.Window = window
-	}
-	c, err := configFile.load()
-	if err != nil {
-		return options, err
-	}
-	for _, route := range c.Routes {
-		options.Routes = append(options.Routes, route.Spec)
-	}
-	return options, nil
 }

@@ -67,7 +67,11 @@ func tuneCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		routes.price(cmd, input.Sessions, !routes.namesOwnRoute())
+		if routes.namesOwnRoute() {
+			routes.price(cmd, input.Sessions, false)
+		} else {
+			routes.priceAsRecorded(cmd, input.Sessions)
+		}
 		if len(named) == 0 && len(file.Routes) > 0 {
 			tell(cmd, "tuning on the recorded models; to tune a route of the config file, pass --route %s", file.Routes[0].Name)
 		}

@@ -29,7 +29,7 @@ func validateCommand() *cobra.Command {
 			return err
 		}
 		defer warnOfSkips(cmd, input.Skipped)
-		configFile.price(cmd, input.Sessions, true)
+		configFile.priceAsRecorded(cmd, input.Sessions)
 		validation, err := replay.Validate(cmd.Context(), input.Sessions)
 		if err != nil {
 			return err

@@ -59,9 +59,8 @@ func (c *Config) Price(sessions []*session.Session) (unknown []string) {
 }
 
 // FoldPriceRoutes turns the file's routes into Prices, if all that they do is to give each of some models its prices.
-// A model that the catalog lacks must state a window too, which then holds for the sessions that ran only on it.
 func (c *Config) FoldPriceRoutes(sessions []*session.Session) (folded bool) {
-	prices := map[string]simulator.PriceSpec{}
+	priced := map[string]bool{}
 	known := false
 	for _, route := range c.Routes {
 		key, listed := catalog.PriceKey(route.Model), simulator.Listed(route.Model)
@@ -69,25 +68,49 @@ func (c *Config) FoldPriceRoutes(sessions []*session.Session) (folded bool) {
 		if !listed {
 			bare.Window = route.Window
 		}
-		if _, twice := prices[key]; twice || route.Spec != bare || route.Model == "" || route.Prices == (simulator.PriceSpec{}) || route.Policies != nil {
+		if priced[key] || route.Spec != bare || route.Model == "" || route.Prices == (simulator.PriceSpec{}) || route.Policies != nil {
 			return false
 		}
-		prices[key] = route.Prices
+		priced[key] = true
 		known = known || listed || slices.ContainsFunc(sessions, func(s *session.Session) bool { return slices.ContainsFunc(s.Models(), route.names(s)) })
 	}
 	if !known { // the logs are borrowed, to try models that they never ran on
 		return false
 	}
-	for _, route := range c.Routes {
-		for _, s := range sessions {
-			if models := s.Models(); s.Window == 0 && len(models) == 1 && route.names(s)(models[0]) {
-				s.Window = route.Window
+	c.TakeRoutePrices(sessions)
+	c.Routes = nil
+	return true
+}
+
+// TakeRoutePrices adds the prices of the file's routes to Prices, for a verb that leaves each call on its recorded model.
+// A model takes those of the first route that names it, or else of the first that names none.
+// The window of a model that the catalog lacks then holds for the sessions that ran only on it.
+func (c *Config) TakeRoutePrices(sessions []*session.Session) {
+	routes := slices.DeleteFunc(slices.Clone(c.Routes), func(r Route) bool { return r.Prices == simulator.PriceSpec{} })
+	if len(routes) == 0 {
+		return
+	}
+	taken := map[string]simulator.PriceSpec{}
+	for _, route := range slices.Backward(routes) {
+		taken[catalog.PriceKey(route.Model)] = route.Prices
+	}
+	general, hasGeneral := taken[""]
+	delete(taken, "")
+	for _, s := range sessions {
+		models := s.Models()
+		for _, model := range models {
+			i := slices.IndexFunc(routes, func(r Route) bool { return r.Model != "" && r.names(s)(model) })
+			if _, named := taken[catalog.PriceKey(model)]; i < 0 && !named && hasGeneral {
+				taken[catalog.PriceKey(model)] = general
+			} else if i >= 0 && len(models) == 1 && s.Window == 0 && !simulator.Listed(model) {
+				s.Window = routes[i].Window
 			}
 		}
 	}
-	maps.Copy(prices, c.Prices)
-	c.Routes, c.Prices = nil, prices
-	return true
+	for key, prices := range c.Prices {
+		taken[key] = taken[key].Over(prices)
+	}
+	c.Prices = taken
 }
 
 // names tells whether a model of a session is the route's, by the name that it has there or had in the log.
