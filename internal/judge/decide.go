@@ -60,6 +60,8 @@ func Decide(contest Contest) Verdict {
 		return c.total.Acted || contest.ManyRoutes && c.total.Cost != best.total.Cost
 	}):
 		v.Kind = Untested
+	case !contest.ManyRoutes && v.Acted == 0 && len(r.ties) > 0 && len(r.ties) == len(ranked)-1 && best.total.Served > 0:
+		v.Kind = Untested // some acted when they did not have to, and that changed nothing
 	case best.total.Served == 0:
 		v.Kind = NothingServed
 	case v.OnlyGuards():
@@ -135,6 +137,8 @@ func (v *Verdict) answer(r *ranking, rival *challenger) (Kind, Reason) {
 	switch {
 	case len(r.order) == 1:
 		return Alone, ""
+	case r.cheaper != nil && !rival.LosesMore() && !slices.Contains(r.reliable, r.cheaper):
+		return Trade, FewerFaults
 	case r.cheaper != nil:
 		return Trade, LosesLess
 	case rival == nil:
@@ -173,6 +177,6 @@ func (v *Verdict) addCautions(r *ranking, rival *challenger) {
 	v.Cautions.addIf(best.early(), Caution{Code: CompactsEarly, Row: v.Best})
 	v.Cautions.addIf(rival != nil && rival.early(), Caution{Code: CompactsEarly, Row: v.Rival})
 	cheapest := slices.MinFunc(r.reliable, byCost)
-	v.Cautions.addIf(r.cheaper != nil && cheapest != r.cheaper && cheapest.early(), Caution{Code: CheaperButEarly, Row: new(cheapest.Row)})
+	v.Cautions.addIf(r.cheaper != nil && byCost(cheapest, r.cheaper) < 0 && cheapest.early(), Caution{Code: CheaperButEarly, Row: new(cheapest.Row)})
 	v.Cautions.addIf(v.Acted < MinSessions, Caution{Code: TooFewSessions})
 }

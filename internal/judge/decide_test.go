@@ -152,3 +152,29 @@ func TestWeighingAChange(t *testing.T) {
 		}
 	}
 }
+
+func TestARareOverflowDoesNotHideALowerCost(t *testing.T) {
+	overflowing := func(n int) *Contender { return contender("cheap", 10, 5, func(m *metrics.Metrics) { m.Overflows = n }) }
+	// One in 10,000 calls has an interval from 0.03 to 5.6 in 10,000, which holds the rare rate of 5.
+	v := decide(overflowing(1), contender("dear", 12, 5))
+	if v.Kind != Trade || v.Reason != FewerFaults || !slices.Equal(names(v.Chosen()), []string{"dear", "cheap"}) {
+		t.Errorf("%+v", v)
+	}
+	// The interval of 11 starts at 5.5.
+	if v := decide(overflowing(11), contender("dear", 12, 5)); v.Kind != Wins || v.Best.Policy != "dear" {
+		t.Errorf("%+v", v)
+	}
+	if v := decide(overflowing(1), contender("as cheap", 10.05, 5)); v.Kind != Wins || v.Best.Policy != "as cheap" {
+		t.Errorf("%+v", v)
+	}
+}
+
+func TestNoneWinsWhereOnlyANeedlessCompactionWasMade(t *testing.T) {
+	idle := contender("never acts", 10, 0)
+	for _, m := range append(idle.Sessions, idle.Total) {
+		m.Acted, m.Compactions = 0, 0
+	}
+	if v := decide(idle, contender("acts in a pause", 10.01, 0)); v.Kind != Untested {
+		t.Errorf("%+v", v)
+	}
+}

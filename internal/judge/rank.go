@@ -41,6 +41,7 @@ type ranking struct {
 	reliable []*Contender
 	// cheaper is the cheapest reliable one that beats the best on cost beyond noise, which it does by
 	// losing more of either kind, or nil. An early one is taken only if there is no other.
+	// One whose further faults may well be rare takes its place, if that costs less still.
 	cheaper *Contender
 	// ties are the other reliable contenders that are level with the best on both sides of the trade.
 	ties []*Contender
@@ -61,10 +62,9 @@ func rank(contenders []*Contender) ranking {
 
 	best := Rereads.lowest(Loss.lowest(r.reliable))[0]
 	place := slices.Index(order, best)
-	cheaper := filter(order[:place], func(c *Contender) bool { return Cost.Difference(best.scores, c.scores).Direction == Better })
-	if len(cheaper) > 0 {
-		r.cheaper = cheaper[max(0, slices.IndexFunc(cheaper, func(c *Contender) bool { return !c.early() }))]
-	}
+	r.cheaper = cheapestUnder(best, order[:place])
+	doubtful := filter(order[n:], func(c *Contender) bool { return faultsMayBeRare(c.total, order[0].total) })
+	r.cheaper = cmp.Or(cheapestUnder(cmp.Or(r.cheaper, best), doubtful), r.cheaper)
 	copy(order[1:], order[:place])
 	order[0] = best
 	r.ties = filter(r.reliable[1:], func(c *Contender) bool {
@@ -73,6 +73,16 @@ func rank(contenders []*Contender) ranking {
 		})
 	})
 	return r
+}
+
+// cheapestUnder is the cheapest contender that costs less than another beyond noise, or nil. An early one comes last.
+func cheapestUnder(other *Contender, contenders []*Contender) *Contender {
+	cheaper := filter(contenders, func(c *Contender) bool { return Cost.Difference(other.scores, c.scores).Direction == Better })
+	if len(cheaper) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(cheaper, byCost)
+	return cheaper[max(0, slices.IndexFunc(cheaper, func(c *Contender) bool { return !c.early() }))]
 }
 
 // lowest keeps the contenders that are within noise of the lowest on this side.

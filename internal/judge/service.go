@@ -38,6 +38,14 @@ func rare(count, calls int) bool {
 	return count <= 0 || float64(count) < rareFaults*float64(calls) && exactInterval(count, calls).High < rareFaults
 }
 
+// faultsMayBeRare is NoNewFaults with the benefit of the doubt: the further faults are too few to show that they are not rare.
+// One overflow in 5,000 calls is such a case, as it takes 11,000 calls to show that one fault is rare.
+func faultsMayBeRare(total, other Score) bool {
+	further := total.Faults - other.Faults
+	total.Faults = other.Faults
+	return NoNewFaults(total, other) && exactInterval(further, total.Calls).Low < rareFaults
+}
+
 // AsReliable is NoNewFaults against the best of many settings, within failureTolerance.
 func AsReliable(total, best Score) bool {
 	if !ServesAsWell(total, best) {
@@ -60,3 +68,6 @@ func Unusable(m *metrics.Metrics) bool {
 func Thrashes(m *metrics.Metrics) bool {
 	return float64(m.Thrashes) > mostThrashes*float64(m.Compactions)
 }
+
+// TotalLossRises reports whether a total of lost context rises by enough to count, where the sessions behind it are not at hand.
+func TotalLossRises(before, after float64) bool { return after > (1+leastLossChange)*before }

@@ -62,6 +62,8 @@ func (c *comparison) answer() string {
 		return best.label + " was replayed alone, so there is nothing to rank."
 	case v.Kind == judge.Trade && v.Reason == judge.LosesLess:
 		return fmt.Sprintf("it is a trade: %s %s, and %s costs less.", best.label, c.lesserLoss(judge.Worse), c.row(*v.Rival).label)
+	case v.Kind == judge.Trade && !v.Difference(judge.ToRival).LosesLess():
+		return fmt.Sprintf("it is a trade: %s %s, and %s costs less.", best.label, merit, c.row(*v.Rival).label)
 	case v.Kind == judge.Trade:
 		if v.Difference(judge.ToRival).Cost.Direction == judge.Worse && v.Reason != judge.CostsLess {
 			merit += " and costs less"

@@ -66,6 +66,10 @@ func TestVerdict(t *testing.T) {
 			a:    func(_ int, m *metrics.Metrics) { m.Overflows, m.CostUSD = 1, 4 },
 			want: []string{"Verdict: b does best.", "a has 10 overflows", "total cost by -20.0%", "faults by +10 (+10 to +10)"},
 		},
+		"a single 400 does not": {
+			a:    func(s int, m *metrics.Metrics) { m.Overflows, m.CostUSD = s/9, 4 },
+			want: []string{"Verdict: it is a trade: b has fewer faults, and a costs less.", "a has 1 overflow", "total cost by -20.0%"},
+		},
 		"silent truncation outweighs a 400": {
 			a:    func(_ int, m *metrics.Metrics) { m.TruncatedTokens, m.CostUSD = 500, 4 },
 			b:    func(_ int, m *metrics.Metrics) { m.Overflows = 1 },

@@ -102,8 +102,12 @@ func (s *search) headline() string {
 		return common.Changes(&a.Answers[0]) + ", which saves " + common.Saves(&a.Answers[0]) + " and loses no more context"
 	}
 	verdict, trade := "keep what you have", ", or lose more context to save up to "
-	if a.Against == "" && len(common.ReleaseGap(a)) > 0 && a.CurrentUSD < a.ReferenceUSD {
+	if a.Against == "" && len(common.ReleaseGap(a)) > 0 && a.CurrentUSD < a.ReferenceUSD && a.OlderSessions >= judge.MinSessions {
 		verdict, trade = "update the agent", ". Losing more context would save a further "
+		if a.ReferenceLoss != nil && judge.TotalLossRises(*a.ReferenceLoss, *a.CurrentLoss) {
+			verdict = "updating the agent saves " + words.Dollars(a.ReferenceUSD-a.CurrentUSD) + ", but loses more context"
+			trade = ". Losing still more would save a further "
+		}
 	}
 	if len(a.Answers) == 0 {
 		return verdict

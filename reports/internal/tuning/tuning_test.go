@@ -190,7 +190,12 @@ func TestAdviceOpensWithItsAnswersAndEndsWithItsCaveats(t *testing.T) {
 		"No saving is claimed on 1 of 9 sessions of codex ($12.00)", "1 compacted by the user")
 
 	r.Advice[0].Answers = nil
+	r.Advice[0].ReferenceLoss, r.Advice[0].CurrentLoss = new(0.8), new(1.4)
+	reporttest.Says(t, write(), "Verdict for codex: updating the agent saves $94.00, but loses more context.")
+	r.Advice[0].CurrentLoss = new(0.8)
 	reporttest.Says(t, write(), "Verdict for codex: update the agent.", "!merge this", "!keep what you have")
+	r.Advice[0].OlderSessions = 4
+	reporttest.Says(t, write(), "Verdict for codex: keep what you have.")
 
 	r.Advice[0].Against = "codex:at=200000"
 	reporttest.Says(t, write(), "Savings are against codex:at=200000, which would cost $224.00", "!update", "!Older releases")
