@@ -3,6 +3,7 @@ package catalog
 import (
 	"iter"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -15,15 +16,10 @@ import (
 // A model that is newer than the catalog, such as "claude-opus-9", is therefore public too.
 func IsPublic(name string) bool {
 	const longest = 120 // half as long again as any name in the table, with its provider
-	if len(name) > longest || strings.HasPrefix(name, "/") || strings.HasPrefix(name, "ft:") || strings.ContainsFunc(name, isForeign) {
+	if len(name) > longest || strings.HasPrefix(name, "/") || strings.HasPrefix(name, "ft:") || foreign.MatchString(name) {
 		return false
 	}
-	for word := range wordsOf(strings.ToLower(name)) {
-		if !isPublicWord(word) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(wordPattern.FindAllString(strings.ToLower(name), -1), isPrivateWord)
 }
 
 // PublicName returns the most telling name that is public and has the same facts as the given one.
@@ -51,39 +47,18 @@ func PublicName(name string) string {
 	return "private"
 }
 
-func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
+// foreign matches a character that no public name has, and wordPattern a run of letters or of digits.
+var (
+	foreign     = regexp.MustCompile(`[^-\w.:@ /~[\]<>]`)
+	wordPattern = regexp.MustCompile(`[a-z]+|[0-9]+`)
+)
 
-// isForeign reports a character that no public name has.
-func isForeign(r rune) bool {
-	return !isLetter(r) && !isDigit(r) && !isSeparator(r) && !strings.ContainsRune("/~[]<>", r)
-}
-
-// wordsOf yields the runs of letters and the runs of digits.
-func wordsOf(text string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for text != "" {
-			belongs := isLetter
-			if isDigit(rune(text[0])) {
-				belongs = isDigit
-			}
-			end := strings.IndexFunc(text, func(r rune) bool { return !belongs(r) })
-			if end < 0 {
-				end = len(text)
-			}
-			if end > 0 && !yield(text[:end]) {
-				return
-			}
-			text = text[max(end, 1):]
-		}
-	}
-}
-
-func isPublicWord(word string) bool {
+func isPrivateWord(word string) bool {
 	if isDigit(rune(word[0])) {
 		const longestVersion = 4 // as in "2507"
-		return len(word) <= longestVersion || isLike(word, "20######")
+		return len(word) > longestVersion && !isLike(word, "20######")
 	}
-	return len(word) == 1 || commonWords()[word] || tableWords()[word]
+	return len(word) > 1 && !commonWords()[word] && !tableWords()[word]
 }
 
 // otherWords stand in the public names of models that the table does not have, and in the names that logs and ctxbench give.
@@ -100,20 +75,15 @@ var commonWords = sync.OnceValue(func() map[string]bool {
 	return wordSet(strings.Join(names, " "))
 })
 
+// tableWords are those of the table's providers and ids. Its other columns are numbers.
 var tableWords = sync.OnceValue(func() map[string]bool {
-	var names strings.Builder
-	for _, ofMakers := range []bool{true, false} {
-		for id, row := range rows(ofMakers) {
-			provider, _, _ := strings.Cut(row, "\t")
-			names.WriteString(provider + " " + id + " ")
-		}
-	}
-	return wordSet(strings.ToLower(names.String()))
+	_, rows, _ := strings.Cut(generated, "tier_output") // the last word of its heading
+	return wordSet(strings.ToLower(rows))
 })
 
 func wordSet(text string) map[string]bool {
 	set := map[string]bool{}
-	for word := range wordsOf(text) {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r < 'a' || r > 'z' }) {
 		set[word] = true
 	}
 	return set
