@@ -22,6 +22,10 @@ import (
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
+// Session is one recorded conversation, as if nothing had ever been compacted.
+// Package session declares it, and the types of its parts.
+type Session = session.Session
+
 // Options adjust Read. The zero value is ready to use.
 type Options struct {
 	// Stdin is read for the path "-".
@@ -103,8 +107,8 @@ func read(ctx context.Context, paths []string, opts Options) (*Input, error) {
 	}
 	files = slices.DeleteFunc(files, func(f input.Found) bool { return !f.Named && index.IsOwnFile(f.Path) })
 	batch := &build.Batch{
-		Formats: formats, CountTokens: opts.CountTokens, Names: opts.Names, IndexText: opts.IndexText,
-		Stdin: opts.Stdin, Progress: input.NewProgress(ctx, opts.Progress),
+		Formats: formats, CountTokens: opts.CountTokens, Names: opts.Names, Stdin: opts.Stdin,
+		Progress: input.NewProgress(ctx, opts.Progress),
 	}
 	if opts.IndexText {
 		batch.Texts = map[*Session]*build.TextIndex{}

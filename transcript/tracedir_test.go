@@ -130,13 +130,11 @@ func TestSelectingByDate(t *testing.T) {
 	logtest.WantSame(t, "skips", logtest.SkipsOf(in), []string{"1:0 unselected", "3:0 unselected", "trace:0 unselected"})
 }
 
-func updateWith(t *testing.T, dir transcript.TraceDir, paths ...string) transcript.Updated {
+func updateWith(t *testing.T, dir transcript.TraceDir, paths ...string) {
 	t.Helper()
-	done, err := dir.Update(t.Context(), paths, transcript.Options{})
-	if err != nil {
+	if _, err := dir.Update(t.Context(), paths, transcript.Options{}); err != nil {
 		t.Fatal(err)
 	}
-	return *done
 }
 
 func TestTraceIsWrittenAgainAfterDamageOrAnEdit(t *testing.T) {

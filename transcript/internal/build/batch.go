@@ -19,33 +19,6 @@ import (
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
-// Format is a reader, and the way to recognise its files.
-type Format struct {
-	Name, Description string
-	// Traits are stated on every session of this format.
-	Traits session.Traits
-	// Detect is shown the first records of a JSON file, one by one.
-	Detect func(input.Shape) bool
-	// DetectText is shown the first bytes of a text file, for a format that is not JSON.
-	DetectText func(head []byte) bool
-	// DetectBinary is shown the first bytes of any file. The reader may open the source's Path itself.
-	DetectBinary func(head []byte) bool
-	// Owns reports a record that Detect does not, but that is one of this format whatever other formats make of it.
-	// A file is refused if it has a record that only another format detects. Without Owns, a file of lines may hold those of a fallback.
-	Owns func(input.Shape) bool
-	// Fallback is set for a wide format, which gets a file only if no other detects one of its first records.
-	Fallback bool
-	// Checked is set when a file from which the reader took no usage must have little text beside what was measured.
-	Checked bool
-	// NotUsage lists the keys under which the format keeps numbers of tokens that are no call's usage.
-	// Any other count that the reader leaves may refuse the file: see [Source.checkCounts].
-	NotUsage []string
-	// Read feeds builders from the source and finishes them. An error refuses the file.
-	Read func(*Source) error
-	// Join, if Read calls Hold, gets the sources that hold something, in order. It is called for each group that [Source.Link] ties together, on all cores.
-	Join func([]*Source)
-}
-
 // Batch is the reading of some files together.
 type Batch struct {
 	// Formats are tried in order, so a narrow one goes before a wide one.
@@ -57,9 +30,8 @@ type Batch struct {
 	// Stdin is read for the path "-", and Progress is told of all that is read.
 	Stdin    io.Reader
 	Progress *input.Progress
-	// IndexText asks Read to fill Texts, for each session whose log has text.
-	IndexText bool
-	Texts     map[*session.Session]*TextIndex
+	// Texts, unless it is nil, gets the place of the text of each session whose log has any.
+	Texts map[*session.Session]*TextIndex
 	// wanted is set while a session's text is read again.
 	wanted *wantedTexts
 	shared sharedEntries
@@ -74,7 +46,6 @@ type Source struct {
 	Volatile bool
 
 	result   Result
-	journal  Stamped
 	batch    *Batch
 	found    *input.Found
 	scanner  needs.Scanner
@@ -152,56 +123,6 @@ func (src *Source) read(ctx context.Context) {
 		src.external = nil
 		src.links = nil
 	}
-}
-
-func (src *Source) detect(head []byte) error {
-	isText := input.MayBeText(head)
-	head = head[:min(len(head), input.HeadBytes)]
-	for _, f := range src.batch.Formats {
-		if f.DetectBinary != nil && f.DetectBinary(head) || isText && f.DetectText != nil && f.DetectText(head) {
-			src.Format = f
-			return nil
-		}
-	}
-	if !isText {
-		return input.ErrNoFormat
-	}
-	var found *Format
-	var first input.Shape
-	err := src.DetectJSON(func(s input.Shape) input.Claim {
-		f := src.batch.formatOf(s)
-		switch {
-		case f == nil:
-			return input.NoClaim
-		case f.Fallback:
-			if found == nil {
-				found = f
-				first = s
-			}
-			return input.WeakClaim
-		case found != nil && !f.claims(first) && (f.Owns != nil || src.IsIndented()):
-			return input.FirmClaim // it is a second format, and reading will refuse the file at this record
-		}
-		found = f
-		return input.FirmClaim
-	})
-	if err == nil {
-		src.Format = found
-	}
-	return err
-}
-
-func (f *Format) claims(s input.Shape) bool {
-	return f.Detect != nil && f.Detect(s) || f.Owns != nil && f.Owns(s)
-}
-
-func (b *Batch) formatOf(s input.Shape) *Format {
-	for _, f := range b.Formats {
-		if f.Detect != nil && f.Detect(s) {
-			return f
-		}
-	}
-	return nil
 }
 
 // Emit hands over a session that needs no sizing, as a trace holds it. It must be valid.

@@ -89,7 +89,7 @@ type Call struct {
 	Usage session.Usage
 	// Reasoning is the part of usage.Output that was reasoning, where the log says.
 	Reasoning int
-	// Copied is set when the call belongs to another log, and only history came with it.
+	// Copied is set when another log counts the call, and this one has it only as history.
 	Copied bool
 	// Summed is set when Usage adds up several passes of the model, as when the provider ran a search.
 	Summed bool
@@ -103,7 +103,7 @@ type Call struct {
 	MissReason string
 	// Side lists the other requests that were billed with it.
 	Side []Side
-	// Rewrite is what the provider did to the history within the call: before it answered, unless RewriteFollows.
+	// Rewrite is a compaction that the provider made within the call. It came before the reply, unless RewriteFollows is set.
 	Rewrite        *Compaction
 	RewriteFollows bool
 }
@@ -114,7 +114,7 @@ type Identity struct {
 	prompt int
 }
 
-// Identity tells the call from others, if it has an ID.
+// Identity is that of the call. It tells the call from others only if the call has an ID.
 func (c *Call) Identity() Identity { return Identity{c.ID, c.Usage.Prompt} }
 
 // Compaction is one that the recorded agent made. Its summary is never added as a message.
@@ -182,7 +182,7 @@ func (b *Builder) Inherit(from *Builder, tip *Entry) {
 	b.Midway = from.Midway
 }
 
-// Absorb takes over a later part of the same conversation, which goes on from tip and is never finished itself.
+// Absorb takes over the entries of a later part of the same conversation, which goes on from tip. The part must not be finished afterwards.
 func (b *Builder) Absorb(part *Builder, tip *Entry) {
 	part.Inherit(b, tip)
 	b.Entries = append(b.Entries, part.Entries...)
@@ -250,7 +250,7 @@ func (b *Builder) Checked(u session.Usage) session.Usage {
 	return u
 }
 
-// WorkingDirectory notes a path that the system prompt names, so that using it is no need.
+// WorkingDirectory notes the folder that the agent worked in. The system prompt names it, so a reply that uses it needs no earlier message.
 func (b *Builder) WorkingDirectory(path string) {
 	b.Prefix.folder = strings.Clone(path)
 	b.Src.scanner.ScanFolder(&b.Prefix.identifiers, path)

@@ -106,7 +106,7 @@ func dropCopies(group []*draft) {
 	}
 }
 
-// trimForks finds the logs that have a new id and open with the calls of an older one, as a fork or a resumed log does.
+// trimForks leaves to an older log the calls that a newer one copied from it under a new id, as a fork or a resumed log does.
 func trimForks(drafts []*draft) {
 	if !slices.ContainsFunc(drafts, func(d *draft) bool { return d.MayCopy }) {
 		return
@@ -133,7 +133,7 @@ func compareAge(a, b *draft) int {
 	if c := a.Started.Compare(b.Started); c != 0 {
 		return c
 	}
-	// Of two that start alike, the original is the first to go its own way, or to end.
+	// Where two logs share their first calls, the older is the one whose first other call came earlier, or the one that has no other.
 	for i := range min(len(a.calls), len(b.calls)) {
 		if x, y := &a.calls[i], &b.calls[i]; x.key != y.key {
 			return cmp.Or(x.at.Compare(y.at), cmp.Compare(x.key, y.key))

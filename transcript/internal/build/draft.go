@@ -247,17 +247,7 @@ func (b *Builder) layOut(path []*Entry, abandoned bool) *draft {
 		d.Started = d.calls[0].at
 	}
 
-	name := b.ID
-	if d.anonymous {
-		name = d.opening(len(b.Src.drafts))
-	}
-	if abandoned {
-		name += fmt.Sprint("\x00branch ", firstOwn.ID, firstOwn.At.UnixMilli(), d.calls[d.sharedCalls].Messages)
-	}
-	d.id = names.SessionID(b.Src.Format.Name, name)
-	if !d.anonymous && !names.IsRandom(b.ID) {
-		d.namelessID = d.idWithoutName(b.Src.Format.Name)
-	}
+	d.setID(b, firstOwn, abandoned)
 	return d
 }
 

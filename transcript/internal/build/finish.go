@@ -28,7 +28,7 @@ func (d *draft) finish() {
 	done := draft{src: d.src, id: d.id, finished: sz.out}
 	if fromText {
 		done.counts = max(d.counts, ExtraCounts)
-		if d.src.batch.IndexText {
+		if d.src.batch.Texts != nil {
 			done.text = sz.textIndex()
 		}
 	}

@@ -9,6 +9,22 @@ import (
 	"github.com/ctxbench/ctxbench/transcript/internal/names"
 )
 
+// setID names the draft of a branch of a log. firstOwn is the first call that the draft counts.
+func (d *draft) setID(b *Builder, firstOwn *Call, abandoned bool) {
+	format, name, own := b.Src.Format.Name, b.ID, &d.calls[d.sharedCalls]
+	if d.anonymous {
+		name = d.opening(len(b.Src.drafts))
+	}
+	if abandoned {
+		name += fmt.Sprint("\x00branch ", firstOwn.ID, firstOwn.At.UnixMilli(), own.Messages)
+	}
+	d.id = names.SessionID(format, name)
+	// Anyone can confirm a guess at a name from its hash, so a name that is not random needs an id that owes nothing to it.
+	if !d.anonymous && !names.IsRandom(b.ID) {
+		d.namelessID = names.SessionID(format, fmt.Sprint(d.opening(0), "\x00", own.Messages, own.at.UnixMilli(), own.Usage.Output, d.Started.UnixMilli()))
+	}
+}
+
 // opening describes a session by sizes alone, up to its first reply, so that it stays the same as the log grows.
 func (d *draft) opening(placeInFile int) string {
 	first := d.calls[0]
@@ -17,12 +33,6 @@ func (d *draft) opening(placeInFile int) string {
 		text = fmt.Append(text, " ", m.Role, m.Bytes)
 	}
 	return string(text)
-}
-
-// idWithoutName is an id that owes nothing to the session's name: anyone can confirm a guess at a name from its hash.
-func (d *draft) idWithoutName(format string) string {
-	own := d.calls[d.sharedCalls]
-	return names.SessionID(format, fmt.Sprint(d.opening(0), "\x00", own.Messages, own.at.UnixMilli(), own.Usage.Output, d.Started.UnixMilli()))
 }
 
 // hideNames gives each session whose name could be guessed the id that does not depend on it.

@@ -17,15 +17,16 @@ func HeldBy[T any](sources []*Source) []T {
 	return pieces
 }
 
-// GroupBy keeps the order of the items, and of each group's first.
+// GroupBy groups the items that have the same key. Groups are in the order of their first items, and keep the order within.
 func GroupBy[T any, K comparable](items []T, key func(T) K) [][]T {
 	var groups [][]T
 	index := map[K]int{}
 	for _, item := range items {
-		i, ok := index[key(item)]
+		k := key(item)
+		i, ok := index[k]
 		if !ok {
 			i, groups = len(groups), append(groups, nil)
-			index[key(item)] = i
+			index[k] = i
 		}
 		groups[i] = append(groups[i], item)
 	}

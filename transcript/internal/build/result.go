@@ -32,7 +32,7 @@ type Stamped struct {
 }
 
 // DependOn names the Journal, which the reader is about to read. It need not exist.
-func (src *Source) DependOn(path string) { src.journal = Stamped{path, input.StampOf(path)} }
+func (src *Source) DependOn(path string) { src.result.Journal = Stamped{path, input.StampOf(path)} }
 
 // CountUse says what Batch.CountTokens changes in the sessions of a file.
 type CountUse uint8
@@ -64,7 +64,7 @@ func (r *Result) DropExtraCounts() {
 // finish completes the result of the file, which has its sessions.
 func (src *Source) finish() *Result {
 	r := src.result
-	r.Links, r.Journal, r.Volatile = src.links, src.journal, src.Volatile || src.Refused
+	r.Links, r.Volatile = src.links, src.Volatile || src.Refused
 	r.Skips = slices.SortedStableFunc(slices.Values(src.Skips), func(a, b session.Skip) int { return cmp.Compare(a.Line, b.Line) })
 	for name, n := range src.UnknownTypes {
 		if r.Unknown == nil {

@@ -78,7 +78,7 @@ func (e *Entry) note(kind logtext.Kind, tool, text string) {
 		if known, ok := wanted.byHash[hash]; ok && known == "" {
 			wanted.byHash[hash] = strings.Clone(text)
 		}
-	case src.batch.IndexText && (text != "" || kind == logtext.ToolCall):
+	case src.batch.Texts != nil && (text != "" || kind == logtext.ToolCall):
 		e.parts = append(slices.Clip(e.parts), notedPart{kind, xxhash.Sum64String(text), len(text), tool, src.found})
 	}
 }

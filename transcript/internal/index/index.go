@@ -50,7 +50,7 @@ type reading struct {
 // Read returns what batch.Read would, and keeps that in the folder dir for the next time. If dir is empty, it only reads.
 func Read(ctx context.Context, dir string, batch *build.Batch, files []input.Found) ([]*build.Result, error) {
 	// Names and the places of text are not stored, since they tell of a conversation.
-	if dir == "" || batch.Names || batch.IndexText {
+	if dir == "" || batch.Names || batch.Texts != nil {
 		return batch.Read(ctx, files)
 	}
 	path := fileFor(dir, files)
@@ -235,7 +235,7 @@ func stillOfUse(stored, fresh []*group) []*group {
 		return slices.ContainsFunc(g.logs, func(l log) bool {
 			other := replacements[l.file.Path]
 			isReplaced := other != nil && (other.plain || !g.plain) && (other.counted || !g.counted)
-			return isReplaced || g.places == nil && !(isCurrent(l.file) && isCurrent(l.journal))
+			return isReplaced || g.places == nil && (!isCurrent(l.file) || !isCurrent(l.journal))
 		})
 	})
 }
