@@ -93,6 +93,11 @@ func newBill(p *profile.Profile, brief bool) (bill, error) {
 	for i, name := range common.SessionNames(p.Sessions) {
 		b.files[p.Sessions[i].ID] = name
 	}
+	if !b.priced() { // the few calls that have a price must not set the order
+		byTokens := func(x, y profile.Content) int { return cmp.Compare(y.BilledTokens, x.BilledTokens) }
+		b.Profile = new(*p)
+		b.ByContent, b.ByTool = slices.SortedStableFunc(slices.Values(p.ByContent), byTokens), slices.SortedStableFunc(slices.Values(p.ByTool), byTokens)
+	}
 	return b, nil
 }
 

@@ -60,6 +60,8 @@ func TestProfile(t *testing.T) {
 
 	p.UnpricedCalls, p.CostUSD = p.Calls, 0
 	reporttest.Says(t, write(doc.Text), "shares are of tokens", "prefix unknown 25.0%", "!$")
+	p.ByContent[1].BilledTokens = 9000
+	reporttest.Says(t, write(doc.Text), "Most went to the system prompt and tool definitions (75%)")
 }
 
 func TestTheVerdictOnALaterPeriodIsTheJudges(t *testing.T) {
