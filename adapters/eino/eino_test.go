@@ -23,6 +23,11 @@ func TestChatModelAgent(t *testing.T) { adaptertest.Run(t, subject) }
 
 func TestChatModelAgentPassesTheAudit(t *testing.T) { adaptertest.Audit(t, subject) }
 
+// The budget is a setting of eino's model, which the adapter cannot see. So the agent needs no change.
+func TestChatModelAgentWithAThinkingBudget(t *testing.T) {
+	adaptertest.ThinkingBudget(t, subject, true)
+}
+
 func BenchmarkChatModelAgent(b *testing.B) { adaptertest.Benchmark(b, subject) }
 
 func newModel(ctx context.Context, url, name string, maxOutput int) (*openai.ChatModel, error) {

@@ -2,6 +2,7 @@ package ctxfantasy_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"testing"
 
@@ -18,6 +19,18 @@ var subject = adaptertest.Subject{Model: "gpt-5", New: func(setup adaptertest.Se
 func TestAgent(t *testing.T) { adaptertest.Run(t, subject) }
 
 func TestAgentPassesTheAudit(t *testing.T) { adaptertest.Audit(t, subject) }
+
+func TestAgentWithAThinkingBudget(t *testing.T) { adaptertest.ThinkingBudget(t, subject, false) }
+
+// thinkingOptions has the JSON of the options of fantasy's Anthropic provider, which would link the SDKs of three clouds.
+type thinkingOptions struct{ budget int }
+
+func (*thinkingOptions) Options()                   {}
+func (*thinkingOptions) UnmarshalJSON([]byte) error { return errors.ErrUnsupported }
+
+func (o *thinkingOptions) MarshalJSON() ([]byte, error) {
+	return fantasy.MarshalProviderType("anthropic.options", map[string]any{"thinking": map[string]int{"budget_tokens": o.budget}})
+}
 
 func BenchmarkAgent(b *testing.B) { adaptertest.Benchmark(b, subject) }
 
@@ -54,8 +67,12 @@ func (a *agent) Turn(ctx context.Context, task string) (string, error) {
 		func(_ context.Context, input adaptertest.ToolInput, _ fantasy.ToolCall) (fantasy.ToolResponse, error) {
 			return fantasy.NewTextResponse(a.Tool(input)), nil
 		})
+	options := fantasy.ProviderOptions{}
+	if a.ThinkingBudget > 0 {
+		options["anthropic"] = &thinkingOptions{a.ThinkingBudget}
+	}
 	inner := fantasy.NewAgent(model, fantasy.WithSystemPrompt(adaptertest.System), fantasy.WithTools(read),
-		fantasy.WithMaxOutputTokens(int64(a.MaxOutput)), fantasy.WithMaxRetries(0))
+		fantasy.WithMaxOutputTokens(int64(a.MaxOutput)), fantasy.WithMaxRetries(0), fantasy.WithProviderOptions(options))
 	var result *fantasy.AgentResult
 	if a.Stream {
 		result, err = inner.Stream(ctx, fantasy.AgentStreamCall{Prompt: task, Messages: slices.Clone(a.history)})

@@ -42,6 +42,8 @@ type Setup struct {
 	MaxOutput  int
 	// Stream asks for streamed replies, and Thinking for reasoning that is sent back.
 	Stream, Thinking bool
+	// ThinkingBudget, if set, is the tokens that Claude is allowed for thinking in each request.
+	ThinkingBudget int
 	// Tool runs the agent's one tool.
 	Tool     func(ToolInput) string
 	ToolName string
@@ -97,6 +99,7 @@ type scene struct {
 type trial struct {
 	Subject
 	stream, thinking bool
+	budget           int
 }
 
 func (tr trial) route() simulator.Spec {
@@ -120,7 +123,8 @@ func (tr trial) join(t testing.TB, p *provider, name string) *scene {
 		return Text(fmt.Sprintf("%s-result-%d.", name, s.results), s.resultSize)
 	}
 	s.Agent = tr.New(Setup{
-		URL: p.URL + "/" + name, Model: tr.Model, MaxOutput: maxOutput, Stream: tr.stream, Thinking: tr.thinking, Tool: read, ToolName: "read_file",
+		URL: p.URL + "/" + name, Model: tr.Model, MaxOutput: maxOutput, Stream: tr.stream, Thinking: tr.thinking, ThinkingBudget: tr.budget,
+		Tool: read, ToolName: "read_file",
 	})
 	return s
 }
