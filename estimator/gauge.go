@@ -154,6 +154,17 @@ func (g *Gauge) Sizes(p Prompt) (estimate, reading int) {
 // Weigh is the believed size of some spans, without the prefix.
 func (g *Gauge) Weigh(spans ...Span) int { return g.Scale(g.sizes.Spans(spans)) }
 
+// Each visits the messages of a prompt in order, but for its summaries, with the believed size that each has there.
+func (g *Gauge) Each(p Prompt, visit func(i int, m *Measure, weight int, cut bool)) {
+	for k := range p {
+		for span, i := &p[k], p[k].From; i < span.To && span.Form != Summary; i++ {
+			if m := &g.believed.measures[i]; !span.omits(m) {
+				visit(i, m, g.Scale(g.sizes.within(span, i)), span.cuts(m))
+			}
+		}
+	}
+}
+
 // WeighSlice is the believed size of p.Slice(from, to).
 func (g *Gauge) WeighSlice(p Prompt, from, to int) int { return g.Scale(g.sizes.slice(p, from, to)) }
 
@@ -199,18 +210,17 @@ func (g *Gauge) offset(weight int) int {
 }
 
 // guessed is the part of a prompt's weight that no usage has confirmed.
-func (g *Gauge) guessed(p Prompt) int {
-	weight := 0
+func (g *Gauge) guessed(p Prompt) (weight int) {
+	weighed := g.learned.Weighed
 	if g.learned.Anchor == 0 {
 		weight = g.believed.Prefix
+	} else if n := len(p) - 1; n >= 0 && p[n].Form == Whole && p[n].From <= weighed && weighed <= p[n].To { // nearly always
+		return g.believed.Range(weighed, p[n].To)
 	}
-	for i := len(p) - 1; i >= 0 && p[i].To > g.learned.Weighed; i-- {
-		switch span := &p[i]; span.Form {
-		case Summary:
-		case Whole:
-			weight += g.believed.Range(max(span.From, g.learned.Weighed), span.To)
-		default:
-			weight += g.believed.Span(Span{From: max(span.From, g.learned.Weighed), To: span.To, Form: span.Form, Limit: span.Limit})
+	for i := len(p) - 1; i >= 0 && p[i].To > weighed; i-- {
+		if span := p[i]; span.Form != Summary {
+			span.From = max(span.From, weighed)
+			weight += g.believed.Span(span)
 		}
 	}
 	return weight
@@ -222,15 +232,17 @@ func (g *Gauge) guessed(p Prompt) int {
 // caused, and it is shared among them. Growth far under the guess means that old reasoning left the
 // prompt, so that is taken off the replies first. Ordinary growth teaches the rates. Whatever no
 // message accounts for is kept as an offset, so the next estimate starts from what was reported.
-func (g *Gauge) Observe(p Prompt, usage Usage) {
+func (g *Gauge) Observe(p Prompt, usage Usage) { g.observe(p, usage.Prompt, usage.Output) }
+
+func (g *Gauge) observe(p Prompt, reported, output int) {
 	l := &g.learned
-	if !g.estimator.Method.readsUsage() || usage.Prompt <= 0 {
+	if !g.estimator.Method.readsUsage() || reported <= 0 {
 		l.InReply = false
 		return
 	}
 	weight, guessed := g.believed.Prompt(p), g.guessed(p)
 	extends := l.Anchor > 0 && weight-guessed >= l.Anchor
-	growth := usage.Prompt - (weight + g.offset(weight) - guessed)
+	growth := reported - (weight + g.offset(weight) - guessed)
 	if l.NewRun && extends {
 		l.Rates.learnDrop(guessed - growth)
 	} else if !extends {
@@ -245,26 +257,27 @@ func (g *Gauge) Observe(p Prompt, usage Usage) {
 		g.share(growth, guessed)
 	}
 	l.Anchor = max(1, g.believed.Prompt(p))
-	l.Offset = usage.Prompt - l.Anchor
+	l.Offset = reported - l.Anchor
 	l.Weighed = g.Len()
-	l.Reply = usage.Output
-	l.InReply = usage.Output > 0
+	l.Reply = output
+	l.InReply = output > 0
 	l.NewRun = false
 }
 
 // share scales the guessed weights so that they add up to the growth that they caused.
 func (g *Gauge) share(growth, guessed int) {
-	before, after := 0, 0
-	scale := func(_, weight int) int { // rounds the running total, so that nothing is lost
-		before += weight
-		weight = before*growth/guessed - after
-		after += weight
-		return weight
-	}
+	log, from := &g.believed, g.learned.Weighed
+	// Running totals are scaled, and not single weights, so that nothing is lost in rounding.
+	prefix, scaledPrefix := 0, 0
 	if g.learned.Anchor == 0 {
-		g.believed.Prefix = scale(0, g.believed.Prefix)
+		prefix, scaledPrefix = log.Prefix, log.Prefix*growth/guessed
+		log.Prefix = scaledPrefix
 	}
-	g.believed.Resize(g.learned.Weighed, scale)
+	confirmed, totals := log.before(from), log.totals[from:]
+	for i, total := range totals {
+		totals[i] = confirmed + (prefix+total-confirmed)*growth/guessed - scaledPrefix
+	}
+	log.resized(from)
 }
 
 // Counted reports whether the host gave a count of tokens for the prefix, and for each message with text from some place on.

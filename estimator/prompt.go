@@ -65,7 +65,7 @@ func (s *Span) cuts(m *Measure) bool {
 }
 
 // Complete reports whether the span has every message of its range, cut or not.
-func (s Span) Complete() bool {
+func (s *Span) Complete() bool {
 	return s.Form != Summary && s.Form != UsersOnly && s.Form != SystemOnly
 }
 
@@ -112,16 +112,16 @@ func (s Span) slice(from, to int) (part Span, ok bool) {
 
 // Append adds spans as the built-in append does, dropping empty ones and joining neighbours of one form.
 func (p Prompt) Append(spans ...Span) Prompt {
-	for _, span := range spans {
-		last := len(p) - 1
+	for i := range spans {
+		span, last := &spans[i], len(p)-1
 		switch {
 		case span.Form == Summary:
-			p = append(p, span)
+			p = append(p, *span)
 		case span.From >= span.To:
 		case last >= 0 && p[last].To == span.From && p[last].Form == span.Form && p[last].Limit == span.Limit:
 			p[last].To = span.To
 		default:
-			p = append(p, span)
+			p = append(p, *span)
 		}
 	}
 	return p

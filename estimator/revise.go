@@ -76,12 +76,13 @@ func (g *Gauge) Forget() {
 	g.believed.Resize(0, func(i, _ int) int { return g.guess(&g.believed.measures[i]) })
 }
 
-// Clone returns a gauge that can be changed on its own. Under Exact it reads its sizes from truth, or where this one does if that is nil.
-func (g *Gauge) Clone(truth *Sizes) *Gauge {
-	clone := *g
-	clone.believed, clone.lengths, clone.sizes = g.believed.Clone(), Sizes{}, &clone.believed
+// CopyTo is Sizes.CopyTo for a gauge. Under Exact the copy reads its sizes from truth, or where this one does if that is nil.
+func (g *Gauge) CopyTo(other *Gauge, truth *Sizes) {
+	spare := other.believed
+	*other = *g
+	other.believed, other.lengths, other.sizes = spare, Sizes{}, &other.believed
+	g.believed.CopyTo(&other.believed)
 	if g.sizes != &g.believed {
-		clone.sizes = cmp.Or(truth, g.sizes)
+		other.sizes = cmp.Or(truth, g.sizes)
 	}
-	return &clone
 }

@@ -17,6 +17,7 @@ type Sizes struct {
 	summaries []int
 	tables    []table
 	pinned    pinned
+	resizes   int
 }
 
 // pinned is the prompt that Pin was given, with the size of all but its last span.
@@ -95,6 +96,15 @@ func (sizes *Sizes) Resize(from int, resize func(i, size int) int) {
 		total += resize(i, sizes.totals[i]-previous)
 		previous, sizes.totals[i] = sizes.totals[i], total
 	}
+	sizes.resized(from)
+}
+
+// Resizes counts the calls of Resize. While it stays the same, so does the size of every span.
+func (sizes *Sizes) Resizes() int { return sizes.resizes }
+
+// resized forgets what was worked out from the sizes of the messages from one on.
+func (sizes *Sizes) resized(from int) {
+	sizes.resizes++
 	if from < sizes.pinned.end {
 		sizes.pinned = pinned{}
 	}
@@ -121,25 +131,28 @@ func (sizes *Sizes) Pin(p Prompt) {
 	if sizes.pinned.is(p) {
 		return
 	}
-	pin := pinned{prompt: p}
-	for _, span := range p[:max(0, len(p)-1)] {
-		pin.size += sizes.Span(span)
-		pin.end = max(pin.end, span.To)
+	lead := p[:max(0, len(p)-1)]
+	sizes.pinned = pinned{prompt: p, size: sizes.sum(lead)}
+	for i := range lead {
+		sizes.pinned.end = max(sizes.pinned.end, lead[i].To)
 	}
-	sizes.pinned = pin
 }
 
 // Spans is the size of the spans alone.
-func (sizes *Sizes) Spans(p Prompt) (size int) {
-	if sizes.pinned.is(p) {
-		size, p = sizes.pinned.size, p[len(p)-1:]
+func (sizes *Sizes) Spans(p Prompt) int {
+	if !sizes.pinned.is(p) {
+		return sizes.sum(p)
 	}
+	last := &p[len(p)-1]
+	if last.Form == Whole { // nearly always
+		return sizes.pinned.size + sizes.Range(last.From, last.To)
+	}
+	return sizes.pinned.size + sizes.Span(*last)
+}
+
+func (sizes *Sizes) sum(p Prompt) (size int) {
 	for i := range p {
-		if span := &p[i]; span.Form == Whole { // nearly always, and it saves a call
-			size += sizes.Range(span.From, span.To)
-		} else {
-			size += sizes.Span(*span)
-		}
+		size += sizes.Span(p[i])
 	}
 	return size
 }
@@ -208,12 +221,13 @@ func (sizes *Sizes) within(s *Span, i int) int {
 	}
 }
 
-// Clone returns a log that can be changed on its own.
-func (sizes *Sizes) Clone() Sizes {
-	clone := Sizes{Prefix: sizes.Prefix, measures: sizes.measures, borrowed: sizes.borrowed, summaries: slices.Clone(sizes.summaries)}
-	clone.totals = append(make([]int, 0, len(sizes.measures)), sizes.totals...)
-	if !sizes.borrowed {
-		clone.measures = slices.Clone(sizes.measures)
+// CopyTo makes another log a copy of this one, which can be changed on its own. It uses that one's memory again.
+func (sizes *Sizes) CopyTo(other *Sizes) {
+	*other = Sizes{
+		Prefix: sizes.Prefix, measures: sizes.measures, borrowed: sizes.borrowed, resizes: sizes.resizes, summaries: slices.Clone(sizes.summaries),
+		totals: append(slices.Grow(other.totals[:0], len(sizes.measures)), sizes.totals...),
 	}
-	return clone
+	if !sizes.borrowed {
+		other.measures = slices.Clone(sizes.measures)
+	}
 }

@@ -46,22 +46,21 @@ func (a *adaptive) appraise(view View, plan Plan) *appraisal {
 	p.longTails = plan.Keep == 0 && plan.KeepMessages == 0 && !a.without.longTails
 	p.room = a.room(view, plan)
 	p.target = units.Share(a.retain, p.room)
-	state, held := State[adaptiveState](view), view.Held()
+	state, age := State[adaptiveState](view), ages(view)
 	p.messages = state.messages[:0]
-	for i := range held {
-		h := &held[i]
-		if h.Index >= p.tail || h.Role == estimator.User {
-			continue
+	view.loop.gauge.Each(view.prompt, func(i int, measure *Measure, weight int, clipped bool) { // View.Held, without its copies
+		if i >= p.tail || measure.Role == estimator.User {
+			return
 		}
-		m := appraised{index: h.Index, role: h.Role, weight: h.Weight}
-		if !h.Clipped { // what stays now stays for a cycle, so it is judged at the middle of that
-			m.worth = a.lossUSD() * a.model.Rate(&h.Measure, ageOf(view, h.Index)+usualCycle/2)
+		worth, maskable := 0.0, 0
+		if !clipped { // what stays now stays for a cycle, so it is judged at the middle of that
+			worth = a.lossUSD() * a.model.Rate(measure, age(i)+usualCycle/2)
 		}
-		if h.Role == estimator.Tool && h.Weight >= markerTokens+smallestMask && !a.without.masks {
-			m.maskable = h.Weight - markerTokens
+		if measure.Role == estimator.Tool && weight >= markerTokens+smallestMask && !a.without.masks {
+			maskable = weight - markerTokens
 		}
-		p.messages = append(p.messages, m)
-	}
+		p.messages = append(p.messages, appraised{index: i, role: measure.Role, weight: weight, maskable: maskable, worth: worth})
+	})
 	state.messages = p.messages
 	return p
 }
@@ -88,17 +87,23 @@ func (a *adaptive) tailStart(view View, plan Plan) int {
 	return start
 }
 
-// ageOf counts the calls that have sent a message, with the one at hand.
+// ages returns a function that counts the calls that have sent a message, with the one at hand. It must be asked about messages in order.
 // History that came before the first call is taken to have had two messages a call.
-func ageOf(view View, message int) int {
-	calls := view.Calls()
-	first := sort.Search(len(calls), func(i int) bool { return calls[i].Messages > message })
-	age := len(calls) - first + 1
-	switch {
-	case len(calls) == 0:
-		age += (view.Len() - message) / 2
-	case first == 0:
-		age += (calls[0].Messages - message) / 2
+func ages(view View) func(message int) int {
+	calls, first := view.Calls(), 0
+	return func(message int) int {
+		if later := calls[first:]; len(later) > 1 && later[1].Messages <= message {
+			first += sort.Search(len(later), func(i int) bool { return later[i].Messages > message })
+		} else if len(later) > 0 && later[0].Messages <= message {
+			first++
+		}
+		age := len(calls) - first + 1
+		switch {
+		case len(calls) == 0:
+			age += (view.Len() - message) / 2
+		case first == 0:
+			age += (calls[0].Messages - message) / 2
+		}
+		return age
 	}
-	return age
 }

@@ -32,7 +32,7 @@ const (
 
 func (b shareBase) suffix() string { return [...]string{"", "history", "output"}[b] }
 
-func (a Amount) set() bool { return a.Share > 0 || a.Min > 0 }
+func (a *Amount) set() bool { return a.Share > 0 || a.Min > 0 }
 
 func (a Amount) of(base int) int {
 	n := units.Share(a.Share, base)

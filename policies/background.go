@@ -43,7 +43,7 @@ func (d *draft) serves(head int, pins rewrite.Pins) bool {
 func (l *Loop) startDraft(ctx context.Context, threshold int) {
 	view, st := l.view(), &l.state
 	lead := view.Background()
-	size := l.call.estimate
+	size := l.call.Estimate
 	if lead == 0 || threshold == Never || size < max(threshold-lead, st.RetryAt) || l.summarizerPause() > 0 {
 		return
 	}

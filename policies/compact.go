@@ -36,15 +36,11 @@ func (l *Loop) admit() {
 	}
 }
 
-// preflight carries out the plan for a request that has not been sent yet.
+// preflight carries out the plan for a request that has not been sent yet, and has the sizes that Gauge.Sizes gave.
 // It returns the estimate at which the policy would act.
-func (l *Loop) preflight(ctx context.Context) (threshold int, err error) {
+func (l *Loop) preflight(ctx context.Context, size, reading int) (threshold int, err error) {
 	p := l.policy
-	l.call.reason = reasonBelow
-	size, reading := l.gauge.Sizes(l.prompt)
-	if l.known.holds(l) && size < l.known.threshold {
-		return l.known.threshold, nil
-	}
+	l.call.Reason = reasonBelow
 	if p.Guard && p.Fit && p.Recovery.Learn && size > l.maxPrompt() {
 		l.reconsider()
 		size, reading = l.gauge.Sizes(l.prompt)
@@ -93,13 +89,13 @@ func (l *Loop) carryOut(ctx context.Context, plan Plan, target int) error {
 	chosen := view.clip(&plan)
 	clippedBefore := l.state.Clipped
 	if chosen.Size < l.gauge.Estimate(l.prompt) {
-		l.call.reason = reasonStale
+		l.call.Reason = reasonStale
 		clippedBefore = max(clippedBefore, min(plan.ClipBefore, l.history.LastRound()))
 	}
 	if triggered := plan.foldsAt(l.gauge.Reading(chosen.Base)); triggered || chosen.Size > target {
-		l.call.reason = reasonNoFit
+		l.call.Reason = reasonNoFit
 		if triggered {
-			l.call.reason = cmp.Or(plan.Reason, reasonPlanned)
+			l.call.Reason = cmp.Or(plan.Reason, reasonPlanned)
 		}
 		var base estimator.Prompt
 		base, plan = view.planFold(chosen.Base, plan)
@@ -124,7 +120,7 @@ func (l *Loop) choose(current rewrite.Candidate, base estimator.Prompt, plan *Pl
 	mustFit := p.Fit && tooLarge
 	urgent := mustFit || p.Guard && tooLarge
 	if !urgent && current.Size < l.state.RetryAt && !l.state.Draft.ready() {
-		l.call.reason = reasonBackingOff
+		l.call.Reason = reasonBackingOff
 		return current
 	}
 	if current.Size > target {
@@ -140,7 +136,7 @@ func (l *Loop) choose(current rewrite.Candidate, base estimator.Prompt, plan *Pl
 		}
 	}
 	if mustFit && p.Guard {
-		l.call.reason = reasonHopeless
+		l.call.Reason = reasonHopeless
 		return current
 	}
 	if p.Fit && current.Size > w.FitSize {
@@ -148,7 +144,7 @@ func (l *Loop) choose(current rewrite.Candidate, base estimator.Prompt, plan *Pl
 	}
 	c := w.Fold(base, keep)
 	if gain := current.Size - c.Size; gain < w.MinGain || !w.Frees(gain) {
-		l.call.reason = reasonNoGain
+		l.call.Reason = reasonNoGain
 		return current
 	}
 	return c
@@ -181,7 +177,7 @@ func (l *Loop) commit(ctx context.Context, c rewrite.Candidate, plan *Plan) (cha
 		if changed, err := l.fold(ctx, c, plan); changed || err != nil {
 			return changed, err
 		}
-		l.call.reason = reasonNoSummary
+		l.call.Reason = reasonNoSummary
 		l.state.RetryAt = before + l.amount(l.policy.Fold.MinGain)
 		if l.policy.Fit && l.gauge.Estimate(c.Base) > l.maxPrompt() { // the clips alone are of no use, and the next try may need fewer
 			return false, nil
@@ -200,15 +196,21 @@ func (l *Loop) commit(ctx context.Context, c rewrite.Candidate, plan *Plan) (cha
 func (l *Loop) fold(ctx context.Context, c rewrite.Candidate, plan *Plan) (bool, error) {
 	st, w, before := &l.state, l.view().weigher(plan), l.gauge.Estimate(l.prompt)
 	kept, folded, after := w.Split(c)
-	wholeKept, wholeAfter := kept, after
+	var unclipped estimator.Prompt
 	if !slices.Equal(c.Base, l.prompt) { // the summarizer reads the folded messages without this compaction's clips
-		wholeKept, folded, wholeAfter = w.Split(rewrite.Candidate{Base: l.prompt, Cut: c.Cut, Pins: c.Pins})
+		var tail estimator.Prompt
+		unclipped, folded, tail = w.Split(rewrite.Candidate{Base: l.prompt, Cut: c.Cut, Pins: c.Pins})
+		unclipped = append(unclipped, tail...)
 	}
 	read := estimator.Range{From: w.Head, To: c.Cut}
-	var summary estimator.Prompt
+	var next estimator.Prompt
 	if plan.Summary != NoSummary {
 		written, err := l.summarize(ctx, plan, folded, c)
-		if err == nil && !w.Frees(l.gauge.Estimate(c.Base)-l.gauge.Estimate(slices.Concat(kept, estimator.Prompt{written.span}, after))) {
+		if err == nil {
+			next = slices.Concat(kept, estimator.Prompt{written.span}, after)
+		}
+		if err == nil && !w.Frees(l.gauge.Estimate(c.Base)-l.gauge.Estimate(next)) {
+			next = nil
 			err = errLargeSummary
 			l.dropDraft()
 			l.emit(Event{Kind: SummaryFailed, Err: err})
@@ -219,25 +221,31 @@ func (l *Loop) fold(ctx context.Context, c rewrite.Candidate, plan *Plan) (bool,
 			return false, ctx.Err()
 		}
 		if err == nil {
-			summary, read = estimator.Prompt{written.span}, written.read
-			st.SummarySize = l.gauge.Weigh(written.span)
+			read, st.SummarySize = written.read, l.gauge.Weigh(written.span)
 		}
 	}
-	if len(summary)+len(after) == 0 {
-		return false, nil
+	summarized := next != nil
+	if !summarized {
+		if len(after) == 0 {
+			return false, nil
+		}
+		next = slices.Concat(kept, after)
 	}
-	l.setPrompt(slices.Concat(kept, summary, after))
+	l.setPrompt(next)
 	st.Cut, st.Compacted = c.Cut, l.gauge.Estimate(l.prompt)
 	st.RetryAt = 0
 	l.dropDraft()
 	st.ForeignSummary = false
 	st.Limit.CountFold()
-	st.Folds.add(pastFold{l.prompt.Slice(0, c.Cut), c.Cut, w.Head, read})
+	if l.options.saves {
+		st.Folds.add(pastFold{l.prompt.Slice(0, c.Cut), c.Cut, w.Head, read})
+	}
 	l.call.summaryErr = nil
-	l.emit(Event{
-		Kind: Compacted, Before: before, Folded: rewrite.CountMessages(folded), Summarized: summary != nil,
-		Clipped: l.gauge.Weigh(append(wholeKept, wholeAfter...)...) - l.gauge.Weigh(append(kept, after...)...),
-	})
+	event := Event{Kind: Compacted, Before: before, Folded: rewrite.CountMessages(folded), Summarized: summarized}
+	if len(unclipped) > 0 {
+		event.Clipped = l.gauge.Weigh(unclipped...) - l.gauge.Weigh(append(kept, after...)...)
+	}
+	l.emit(event)
 	return true, nil
 }
 

@@ -142,21 +142,21 @@ func (c *Conversation[M]) End(usage Usage, err error) {
 	if overflow := asOverflow(err); overflow != nil {
 		c.loop.learnFromRejection(overflow.Overflow)
 	} else {
-		c.loop.report(usage)
+		c.loop.report(&usage)
 	}
 }
 
 // send runs the loop on a history, and again with fewer images for as long as the request has too many bytes.
-func (c *Conversation[M]) send(ctx context.Context, history []M, now time.Time, send sendFunc[M]) (Usage, error) {
+func (c *Conversation[M]) send(ctx context.Context, history []M, now time.Time, send sendFunc[M]) (*Usage, error) {
 	if err := c.configure(); err != nil {
-		return Usage{}, err
+		return nil, err
 	}
 	c.read(history)
 	defer c.dropUnusedSummaries()
 	host := conversationHost[M]{c, history, send}
 	imagesFrom, st := c.state.ImagesFrom, &c.loop.state
 	if st.Stop != nil && st.StoppedOn == c.conditions() {
-		return Usage{}, st.Stop
+		return nil, st.Stop
 	}
 	for {
 		usage, err := c.loop.send(ctx, host, &c.route, now)
@@ -168,7 +168,7 @@ func (c *Conversation[M]) send(ctx context.Context, history []M, now time.Time, 
 		}
 		if !c.shedImages(history) {
 			c.sendImagesFrom(history, imagesFrom) // they were not the cause
-			return Usage{}, err
+			return nil, err
 		}
 	}
 }
@@ -246,7 +246,7 @@ func (c *Conversation[M]) configure() error {
 	}
 	c.route = c.Route
 	c.loop.configure(p, &c.route, Options{
-		OnEvent: c.OnEvent, Recorder: c.Recorder,
+		OnEvent: c.OnEvent, Recorder: c.Recorder, saves: true,
 		wholeArguments: c.Adapter.ClipArguments == nil, wholeThinking: c.Adapter.DropThinking == nil,
 		detaches: c.Concurrent, serial: !c.Concurrent, wait: c.Wait,
 	})

@@ -16,8 +16,9 @@ type conversationHost[M any] struct {
 	send    sendFunc[M]
 }
 
-func (h conversationHost[M]) Send(ctx context.Context, request Request) (Usage, error) {
-	return h.send(ctx, h.render(request.Prompt, request.WithoutThinking, h.state.ImagesFrom).end())
+func (h conversationHost[M]) Send(ctx context.Context, request *Request) (*Usage, error) {
+	usage, err := h.send(ctx, h.render(request.Prompt, request.WithoutThinking, h.state.ImagesFrom).end())
+	return &usage, err
 }
 
 func (h conversationHost[M]) Warm(ctx context.Context, request Request) (Usage, error) {

@@ -90,8 +90,8 @@ func (l *Loop) emit(e Event) {
 	}
 	e.After = l.gauge.Estimate(l.prompt)
 	e.Before = cmp.Or(e.Before, e.After)
-	e.Reactive = l.call.attempt > 0
-	e.Reason = cmp.Or(e.Reason, l.call.reason)
+	e.Reactive = l.call.Attempt > 0
+	e.Reason = cmp.Or(e.Reason, l.call.Reason)
 	e.Window = l.state.Limit.Known()
 	if e.Window > 0 {
 		e.Fill = float64(e.Before) / float64(e.Window)

@@ -47,7 +47,8 @@ func (f *Follower) Group() any {
 		estimator  estimator.Estimator
 		cache      any
 		cacheRules reflect.Type
-	}{estimator: p.Estimator, cache: p.Cache}
+		readsPast  bool
+	}{estimator: p.Estimator, cache: p.Cache, readsPast: p.readsPast()}
 	if plansCache {
 		group.cacheRules = reflect.TypeOf(p.Rules)
 	}
@@ -100,14 +101,18 @@ func (f *Follower) survey(l *Loop, reading int) {
 // SetPolicy has the loop go on under another policy with the same estimator.
 func (l *Loop) SetPolicy(p *Policy) { l.policy, l.settled, l.known = p, nil, knownThreshold{} }
 
-// Fork returns a loop that goes on from here on its own. It is for a loop that has only made calls which [Loop.Poll] passed.
-// truth has the true sizes of the fork's own provider, for estimator.Exact.
-func (l *Loop) Fork(onEvent func(Event), truth *estimator.Sizes) *Loop {
-	fork := *l
+// Fork makes another loop go on from here on its own, and uses that one's memory again. It is for a loop that has only made
+// calls which [Loop.Poll] passed. truth has the true sizes of the fork's own provider, for estimator.Exact.
+func (l *Loop) Fork(fork *Loop, onEvent func(Event), truth *estimator.Sizes) {
+	gauge, history, past := fork.gauge, l.history.Copy(&fork.history), fork.state.Past
+	if gauge == nil {
+		gauge = new(estimator.Gauge)
+	}
+	l.gauge.CopyTo(gauge, truth)
+	*fork = *l
 	fork.options = Options{OnEvent: onEvent}
-	fork.gauge, fork.history, fork.prompt = l.gauge.Clone(truth), l.history.Clone(), slices.Clone(l.prompt)
-	fork.state.Past = append(make([]PastCall, 0, cap(l.state.Past)), l.state.Past...)
+	fork.gauge, fork.history, fork.prompt = gauge, history, slices.Clone(l.prompt)
+	fork.state.Past = append(past[:0], l.state.Past...)
 	fork.state.Cache.Sent = slices.Clone(l.state.Cache.Sent)
-	fork.rulesState, fork.call.host = nil, nil
-	return &fork
+	fork.rulesState, fork.call.host, fork.call.Request = nil, nil, Request{}
 }

@@ -8,10 +8,11 @@ import (
 )
 
 // Host carries out a Loop's requests. Like Loop, Request and Options, it is not a stable interface.
-// A request's prompt is valid only until the method returns.
+// A request is valid only until the method returns.
 type Host interface {
-	// Send makes the agent's request.
-	Send(ctx context.Context, request Request) (Usage, error)
+	// Send makes the agent's request. The usage must stay as it is until the next request.
+	// Both go by pointer, since copying them is much of what a replayed call costs.
+	Send(ctx context.Context, request *Request) (*Usage, error)
 	// Summarize asks for a summary and measures it. Each one that is returned
 	// without an error, even if empty, takes the next estimator.Span.Handle.
 	Summarize(ctx context.Context, request SummaryRequest) (Measure, Usage, error)
@@ -77,6 +78,8 @@ type Options struct {
 	// Gauge, if set, is an unused one for the policy's estimator and the prefix. A simulator's can know the true sizes.
 	Gauge *estimator.Gauge
 
+	// saves is set by a Conversation, whose history may be edited and whose policy may change. The loop then keeps what only those need.
+	saves bool
 	// These are set when a Conversation cannot cut the arguments of a tool call, or cannot take thinking out of a reply.
 	wholeArguments, wholeThinking bool
 	// A Conversation sets detaches if it is Concurrent, and serial if not. wait is its Wait.

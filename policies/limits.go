@@ -63,7 +63,7 @@ func (l *Loop) targetSize() int {
 // exceedsWindow reports whether a guard should stop at a prompt of some estimated size.
 // Where the provider can be left to judge, new messages count no more than their length / 4.
 func (l *Loop) exceedsWindow(size int) bool {
-	if size > l.maxPrompt() && l.reserveYields() && l.call.attempt == 0 {
+	if size > l.maxPrompt() && l.reserveYields() && l.call.Attempt == 0 {
 		size -= l.gauge.Surcharge(l.prompt)
 	}
 	return size > l.maxPrompt()
@@ -91,28 +91,28 @@ func (l *Loop) learnFromRejection(overflow Overflow) {
 }
 
 // observe has the gauge learn from as much of a call's usage as can be true, and reports whether the prompt's size was.
-func (l *Loop) observe(usage Usage) (believed bool) {
+func (l *Loop) observe(reported *Usage) (believed bool) {
 	const mostOutput = 400_000 // more than any model writes in one reply
-	if usage.Summed {
+	if reported.Summed {
 		l.gauge.Observe(l.prompt, Usage{})
 		return false
 	}
-	exceeds := func(limit int) bool { return usage.Output > limit && (limit > 0 || usage.Output > mostOutput) }
+	prompt, output := reported.Prompt, max(0, reported.Output)
+	exceeds := func(limit int) bool { return output > limit && (limit > 0 || output > mostOutput) }
 	if exceeds(l.call.route.MaxOutput) || exceeds(l.state.Limit.Known()) {
-		l.emit(Event{Kind: UsageDoubted, Err: fmt.Errorf("an output of %s tokens is more than the model can write", units.Count(usage.Output))})
-		usage.Output = 0
+		l.emit(Event{Kind: UsageDoubted, Err: fmt.Errorf("an output of %s tokens is more than the model can write", units.Count(output))})
+		output = 0
 	}
-	usage.Output = max(0, usage.Output)
-	if cached := usage.CacheRead + usage.CacheWrite; usage.Prompt < cached { // the host passed on the uncached part alone
-		usage.Prompt += cached
+	if cached := reported.CacheRead + reported.CacheWrite; prompt < cached { // the host passed on the uncached part alone
+		prompt += cached
 	}
-	if usage.Prompt > 0 && !l.believes(usage.Prompt) {
+	if prompt > 0 && !l.believes(prompt) {
 		l.gauge.Observe(l.prompt, Usage{})
 		return false
 	}
-	l.gauge.Observe(l.prompt, usage)
-	l.state.UsageCheck.Believe(usage.Prompt)
-	if l.policy.Recovery.Learn && l.cutByWindow(usage) && l.state.Limit.Learn(usage.Prompt+usage.Output) {
+	l.gauge.Observe(l.prompt, Usage{Prompt: prompt, Output: output})
+	l.state.UsageCheck.Believe(prompt)
+	if l.policy.Recovery.Learn && l.cutByWindow(reported.Finish, prompt, output) && l.state.Limit.Learn(prompt+output) {
 		l.emit(Event{Kind: LimitLearned})
 	}
 	return true
@@ -122,10 +122,10 @@ func (l *Loop) observe(usage Usage) (believed bool) {
 // For example, 90,000 for a prompt of about 22,000 is doubted, and 10,000 shows truncation: see limit.UsageCheck.Judge.
 func (l *Loop) believes(size int) bool {
 	st, learns := &l.state, l.policy.Recovery.Learn
-	report := limit.Report{Size: size, Estimate: l.call.estimate, Window: st.Limit.Known(), Trusting: !learns}
+	report := limit.Report{Size: size, Estimate: l.call.Estimate, Window: st.Limit.Known(), Trusting: !learns}
 	switch st.UsageCheck.Judge(l.gauge, l.prompt, report) {
 	case limit.Doubted:
-		err := fmt.Errorf("a prompt of about %s tokens was reported as %s", units.Count(l.call.estimate), units.Count(size))
+		err := fmt.Errorf("a prompt of about %s tokens was reported as %s", units.Count(l.call.Estimate), units.Count(size))
 		l.emit(Event{Kind: UsageDoubted, Err: err})
 		return false
 	case limit.Truncated:
@@ -141,10 +141,9 @@ func (l *Loop) believes(size int) bool {
 }
 
 // cutByWindow reports whether a reply ended because the window was full. Some providers call that a matter of length.
-func (l *Loop) cutByWindow(usage Usage) bool {
+func (l *Loop) cutByWindow(reason finish.Reason, prompt, output int) bool {
 	const nearlyFull = 0.98 // providers keep back a few tokens for their template
 	window := l.state.Limit.Known()
-	return usage.Finish == finish.Window ||
-		usage.Finish == finish.Length && window > 0 && usage.Output < l.call.route.Reserve &&
-			usage.Prompt+usage.Output >= units.Share(nearlyFull, window)
+	return reason == finish.Window ||
+		reason == finish.Length && window > 0 && output < l.call.route.Reserve && prompt+output >= units.Share(nearlyFull, window)
 }

@@ -78,13 +78,13 @@ type loopState struct {
 
 // call is the state of the Send or Upkeep in progress.
 type call struct {
+	// Request is the next attempt, or the one that was last sent. Its Attempt and Reason are kept up to date in between.
+	Request
 	host  Host
 	route *Route
 	now   time.Time
 	// waited is the time that the host has since been asked to wait.
-	waited  time.Duration
-	attempt int
-	reason  string
+	waited time.Duration
 	// idle is set during upkeep.
 	idle bool
 	// cache is the plan for the cache, and offer the lifetime that it chose, or zero for the host's own.
@@ -98,8 +98,6 @@ type call struct {
 	summaryErr error
 	// confirming is set once a request has been sent again as it was, to see whether its rejection holds.
 	confirming bool
-	// estimate is that of the request that was last sent.
-	estimate int
 }
 
 var (
@@ -120,7 +118,6 @@ func NewLoop(p *Policy, prefix Measure, options Options) (*Loop, error) {
 		l.gauge = estimator.NewGauge(p.Estimator, prefix, nil)
 	}
 	l.history = rewrite.NewHistory(l.gauge)
-	l.state.Past = make([]PastCall, 0, l.gauge.Expected()/2) // a call mostly adds a reply and what follows it
 	return l, nil
 }
 
@@ -130,7 +127,12 @@ func (l *Loop) Append(messages ...Measure) {
 		return
 	}
 	l.state.Stop = nil
-	l.prompt = l.prompt.Append(estimator.Span{From: l.history.Len(), To: l.history.Len() + len(messages)})
+	n := l.history.Len()
+	if last := len(l.prompt) - 1; last >= 0 && l.prompt[last].Form == estimator.Whole && l.prompt[last].To == n {
+		l.prompt[last].To += len(messages)
+	} else {
+		l.prompt = append(l.prompt, estimator.Span{From: n, To: n + len(messages)})
+	}
 	l.gauge.Append(messages...)
 	for i := range messages {
 		l.history.Add(&messages[i])
@@ -165,44 +167,45 @@ func (l *Loop) Send(ctx context.Context, host Host, route *Route, now time.Time)
 }
 
 // send is Send up to the provider's acceptance. report must follow, with the usage once that is known.
-func (l *Loop) send(ctx context.Context, host Host, route *Route, now time.Time) (Usage, error) {
+func (l *Loop) send(ctx context.Context, host Host, route *Route, now time.Time) (usage *Usage, err error) {
 	if err := l.begin(host, route, now); err != nil {
-		return Usage{}, err
+		return nil, err
 	}
-	request := Request{Threshold: Never, CacheLifetime: l.call.offer.Lifetime}
-	request.Checked = l.checks(l.policy)
-	if request.Checked {
-		var err error
-		if request.Threshold, err = l.preflight(ctx); err != nil {
-			return Usage{}, err
+	p, request := l.policy, &l.call.Request
+	request.Checked = l.checks(p)
+	size, reading := l.gauge.Sizes(l.prompt)
+	// Nearly every request is under a threshold that is known already, and so needs no plan, no guard and no second estimate.
+	plain := l.known.holds(l) && size < l.known.threshold && !l.state.Thinking.Changed
+	if request.Checked && plain {
+		request.Threshold, request.Reason = l.known.threshold, reasonBelow
+	} else if request.Checked {
+		if request.Threshold, err = l.preflight(ctx, size, reading); err != nil {
+			return nil, err
 		}
 	}
-	for {
+	for ; ; plain = false {
 		if err := ctx.Err(); err != nil {
-			return Usage{}, err
+			return nil, err
 		}
-		request.WithoutThinking = l.withoutThinking()
-		// A resend starts a new run, so a guard looks again.
-		guarded := l.policy.Guard && (request.Checked || l.policy.Check != Off && l.call.attempt > 0)
-		size, reading := l.gauge.Sizes(l.prompt)
-		if guarded && l.exceedsWindow(size) {
-			return Usage{}, l.giveUp(nil)
+		request.Prompt, request.WithoutThinking = l.prompt, l.withoutThinking()
+		if !plain {
+			size, reading = l.gauge.Sizes(l.prompt)
+			// A resend starts a new run, so a guard looks again.
+			if p.Guard && (request.Checked || p.Check != Off && request.Attempt > 0) && l.exceedsWindow(size) {
+				return nil, l.giveUp(nil)
+			}
 		}
-		l.call.estimate = reading
-		request.Prompt, request.Estimate = l.prompt, reading
-		request.Attempt, request.Reason = l.call.attempt, l.call.reason
-		usage, err := host.Send(ctx, request)
-		if err == nil && !l.retriesCutReply(ctx, usage) {
+		request.Estimate = reading
+		if usage, err = host.Send(ctx, request); err != nil {
+			if err := l.recover(ctx, err); err != nil {
+				return nil, err
+			}
+		} else if !l.retriesCutReply(ctx, usage) {
 			l.accept()
-			if l.policy.Summary.Background.set() {
+			if p.Summary.Background.set() {
 				l.startDraft(ctx, request.Threshold)
 			}
 			return usage, nil
-		}
-		if err != nil {
-			if err := l.recover(ctx, err); err != nil {
-				return Usage{}, err
-			}
 		}
 	}
 }
@@ -213,7 +216,11 @@ func (l *Loop) begin(host Host, route *Route, now time.Time) error {
 	if p.Estimator.Method == estimator.Tiktoken && !l.gauge.Counted(l.admitted) {
 		return errNoCount
 	}
-	l.call = call{host: host, route: route, now: now, reason: reasonUnchecked, retryKeep: p.Recovery.KeepMessages, lastMode: p.Summary.Mode}
+	c := &l.call
+	*c = call{} // and then its fields, which is quicker than to copy a literal
+	c.host, c.route, c.now = host, route, now
+	c.Threshold, c.Reason = Never, reasonUnchecked
+	c.retryKeep, c.lastMode = p.Recovery.KeepMessages, p.Summary.Mode
 	l.state.Cache.Cancel()
 	l.state.Stop = nil
 	if route != l.settled {
@@ -227,8 +234,9 @@ func (l *Loop) begin(host Host, route *Route, now time.Time) error {
 	l.admit()
 	l.gauge.Pin(l.prompt)
 	if p.plansCache() {
-		l.call.cache = l.view().planCache()
-		l.call.offer = route.offer(l.call.cache.Lifetime)
+		c.cache = l.view().planCache()
+		c.offer = route.offer(c.cache.Lifetime)
+		c.CacheLifetime = c.offer.Lifetime
 	}
 	return nil
 }
@@ -253,24 +261,27 @@ func (l *Loop) settle(route *Route) error {
 func (l *Loop) accept() {
 	st, c := &l.state, &l.call
 	l.history.Answered = l.history.Len()
-	st.Past = append(st.Past, PastCall{l.history.Len(), st.Cache.Pause(c.now)})
+	if l.options.saves || l.policy.readsPast() {
+		st.Past = append(st.Past, PastCall{l.history.Len(), st.Cache.Pause(c.now)})
+		st.Cache.Sent = append(st.Cache.Sent[:0], l.prompt...)
+	}
 	if st.Cache.Calls > 0 && st.Cache.Model != c.route.Model { // another model may have another tokenizer
 		l.ExpectShrink()
 	}
 	st.Thinking.Changed = false
-	st.Cache.Accept(c.route.Model, c.now, l.prompt, upkeep.Plan(c.cache), c.offer.Lifetime)
+	st.Cache.Accept(c.route.Model, c.now, upkeep.Plan(c.cache), c.offer.Lifetime)
 	if c.cache.KeepWarm > 0 || c.cache.Idle > 0 {
 		st.Cache.Schedule(c.route.cacheTerms(), l.gauge.Estimate(l.prompt))
 	}
 }
 
 // report takes in the usage of the call that was accepted last.
-func (l *Loop) report(usage Usage) {
-	l.state.Usage = usage
+func (l *Loop) report(usage *Usage) {
+	l.state.Usage = *usage
 	if l.observe(usage) && l.policy.Recovery.Learn {
-		l.state.Limit.Accept(l.gauge, l.prompt, l.maxPrompt())
+		l.state.Limit.Accept(l.gauge, l.prompt, l.maxPrompt)
 	}
 	if l.options.Recorder != nil {
-		l.options.Recorder.Call(l.state.Cache.Model, l.state.Cache.SentAt, usage)
+		l.options.Recorder.Call(l.state.Cache.Model, l.state.Cache.SentAt, *usage)
 	}
 }

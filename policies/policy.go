@@ -246,6 +246,9 @@ func (p *Policy) plansCache() bool {
 	return c.Lifetime != 0 || c.AutoLifetime || c.KeepWarm != 0 || c.Idle.set() || p.Rules != nil || p.Planner != nil
 }
 
+// readsPast reports whether the policy may look at earlier calls, or at what the last one sent.
+func (p *Policy) readsPast() bool { return p.Rules != nil || p.Planner != nil || p.Cache.AutoLifetime }
+
 // recovers reports whether the policy compacts after a rejection.
 func (p *Policy) recovers() bool { return p.Recovery.Retries > 0 && p.Recovery.Compact }
 

@@ -29,11 +29,11 @@ func (l *Loop) recover(ctx context.Context, err error) error {
 // makeRoom answers an overflow as the policy says, and reports whether to send again. The only error is the context's.
 func (l *Loop) makeRoom(ctx context.Context, overflow Overflow) (retries bool, err error) {
 	r := &l.policy.Recovery
-	l.call.attempt++
-	l.call.reason = reasonOverflow
+	l.call.Attempt++
+	l.call.Reason = reasonOverflow
 	l.learnFromRejection(overflow)
-	if l.call.attempt > r.Retries || !r.Compact {
-		return l.call.attempt <= r.Retries, nil
+	if l.call.Attempt > r.Retries || !r.Compact {
+		return l.call.Attempt <= r.Retries, nil
 	}
 	c, plan := l.planRecovery(overflow)
 	return l.compact(ctx, c, plan, l.view().shortest())
@@ -41,8 +41,8 @@ func (l *Loop) makeRoom(ctx context.Context, overflow Overflow) (retries bool, e
 
 // retriesCutReply treats a reply that the window cut short as an overflow, and reports whether room was made for another.
 // If none can be, the host gets the reply as it is, with its stop reason.
-func (l *Loop) retriesCutReply(ctx context.Context, usage Usage) bool {
-	if usage.Finish == finish.Unknown || !l.policy.recovers() || !l.cutByWindow(usage) {
+func (l *Loop) retriesCutReply(ctx context.Context, usage *Usage) bool {
+	if usage.Finish == finish.Unknown || !l.policy.recovers() || !l.cutByWindow(usage.Finish, usage.Prompt, usage.Output) {
 		return false
 	}
 	retries, _ := l.makeRoom(ctx, Overflow{Limit: usage.Prompt + usage.Output, Prompt: usage.Prompt}) // if cancelled, keep the reply

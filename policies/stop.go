@@ -27,7 +27,7 @@ func (l *Loop) summaryError(overflow *OverflowError) error {
 
 // needsSecondRejection reports whether a stop would rest on one rejection of a request that fits by every figure.
 func (l *Loop) needsSecondRejection() bool {
-	mayRetry := !l.call.confirming && l.call.attempt <= l.policy.Recovery.Retries
+	mayRetry := !l.call.confirming && l.call.Attempt <= l.policy.Recovery.Retries
 	return mayRetry && l.call.summaryErr == nil && l.gauge.Estimate(l.prompt) <= l.maxPrompt() && l.rejectionIsProof()
 }
 
@@ -55,7 +55,8 @@ func (l *Loop) reconsider() {
 		return
 	}
 	gauge, state := l.gauge, l.state
-	l.gauge = gauge.Clone(nil)
+	l.gauge = new(estimator.Gauge)
+	gauge.CopyTo(l.gauge, nil)
 	l.gauge.Forget()
 	l.state.Limit.Stated = 0
 	if l.state.SummarySize > l.view().SummaryTokens() {

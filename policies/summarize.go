@@ -109,7 +109,7 @@ func (s *summarizer) write(ctx context.Context, folded estimator.Prompt, cut int
 func (s *summarizer) live(cut int) estimator.Prompt {
 	st := &s.view.loop.state
 	failed := st.WarmRefused || st.Draft != nil && st.Draft.Warm && st.Draft.Failed
-	if failed || s.route.ColdSummaries || s.route.SummarizerWindow > 0 || s.route.ThinkingBudget+s.view.SummaryTokens() > s.mostOutput() {
+	if failed || s.plan.Summary == ColdSummary || s.route.ColdSummaries || s.route.SummarizerWindow > 0 || s.route.ThinkingBudget+s.view.SummaryTokens() > s.mostOutput() {
 		return nil
 	}
 	room, margin := s.room-s.route.ThinkingBudget, s.view.margin(s.view.prompt)

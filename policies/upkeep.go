@@ -77,7 +77,8 @@ func (l *Loop) Upkeep(ctx context.Context, host Host, now time.Time) error {
 	}
 	cache, route := &l.state.Cache, l.call.route
 	cache.Cancel()
-	l.call = call{host: host, route: route, now: now, idle: true, reason: reasonIdle, offer: route.offer(cache.Upkeep.Lifetime)}
+	l.call = call{host: host, route: route, now: now, idle: true, offer: route.offer(cache.Upkeep.Lifetime)}
+	l.call.Reason = reasonIdle
 	if cache.Cold(route.cacheTerms(), now) {
 		return nil
 	}

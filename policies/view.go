@@ -103,14 +103,7 @@ type HeldMessage struct {
 // Held lists the messages that the prompt holds, oldest first. Summaries are not among them.
 func (v View) Held() []HeldMessage {
 	held := make([]HeldMessage, 0, v.Len()-v.Folded())
-	for _, span := range v.prompt {
-		for i := span.From; i < span.To && span.Form != estimator.Summary; i++ {
-			if m := v.Message(i); !span.Omits(m) {
-				alone := estimator.Span{From: i, To: i + 1, Form: span.Form, Limit: span.Limit}
-				held = append(held, HeldMessage{i, m, v.loop.gauge.Weigh(alone), span.Cuts(m)})
-			}
-		}
-	}
+	v.loop.gauge.Each(v.prompt, func(i int, m *Measure, weight int, cut bool) { held = append(held, HeldMessage{i, *m, weight, cut}) })
 	return held
 }
 
@@ -138,7 +131,7 @@ func (v View) StartsRun() bool { return v.loop.history.StartsRun() }
 func (v View) Idle() bool { return v.loop.call.idle }
 
 // Attempt counts the rejections of this call so far.
-func (v View) Attempt() int { return v.loop.call.attempt }
+func (v View) Attempt() int { return v.loop.call.Attempt }
 
 // PastCall is a call that the provider accepted.
 type PastCall struct {

@@ -16,13 +16,18 @@ func (b Bill) Total() float64 { return b.Input() + b.Output }
 // Bill prices a request's usage, with its writes at the long lifetime's price if long is set.
 // It is zero where Prices.Basis is unknown, which must not be shown as free.
 func (r *Route) Bill(usage estimator.Usage, long bool) Bill {
-	each := r.TokenPrices(usage.Prompt, long)
+	return r.BillTokens(usage.Prompt, usage.CacheRead, usage.CacheWrite, usage.Output, long)
+}
+
+// BillTokens is Bill for a prompt, the parts of it that were read from the cache and written to that, and an output.
+func (r *Route) BillTokens(prompt, read, written, output int, long bool) Bill {
+	each := r.TokenPrices(prompt, long)
 	// The conversions keep each product from being fused into a later sum, which some processors would round differently.
 	return Bill{
-		Uncached:   float64(float64(usage.Prompt-usage.CacheRead-usage.CacheWrite) * each.Uncached),
-		CacheRead:  float64(float64(usage.CacheRead) * each.CacheRead),
-		CacheWrite: float64(float64(usage.CacheWrite) * each.CacheWrite),
-		Output:     float64(float64(usage.Output) * each.Output),
+		Uncached:   float64(float64(prompt-read-written) * each.Uncached),
+		CacheRead:  float64(float64(read) * each.CacheRead),
+		CacheWrite: float64(float64(written) * each.CacheWrite),
+		Output:     float64(float64(output) * each.Output),
 	}
 }
 

@@ -1,7 +1,6 @@
 package simulator
 
 import (
-	"cmp"
 	"math"
 	"time"
 
@@ -24,8 +23,8 @@ type cache struct {
 	// tokens is what that prompt weighed then.
 	tokens        int
 	used, expires time.Duration
-	// extended is set while the request in progress extends that prompt.
-	extended bool
+	// Of the request in progress, extended says that it extends that prompt, and switched that the last agent request went to another model.
+	extended, switched bool
 	// longTokens is the start of that prompt which was stored with the long lifetime, and lasts until longExpires.
 	longTokens  int
 	longExpires time.Duration
@@ -96,6 +95,7 @@ func (p *Provider) useCache(route *Route, request *Request, response *Response, 
 	usage := &response.Usage
 	whole := usage.Prompt == response.Size
 	c.extended = extendsLast && whole && c.call == p.served || request.Prompt.Extends(c.prompt)
+	c.switched = c.model != p.model
 	c.call = 0
 	if whole && !request.NotAgentCall {
 		c.call = p.served + 1
@@ -115,7 +115,7 @@ func (p *Provider) useCache(route *Route, request *Request, response *Response, 
 			response.Miss = cachemiss.Truncated
 		}
 	}
-	if p.served > 0 && p.model != route.Name {
+	if p.served > 0 && c.switched {
 		response.Miss = cachemiss.Model
 	}
 	usage.CacheRead = max(usage.CacheRead, min(c.common, usage.Prompt))
@@ -156,11 +156,11 @@ func (p *Provider) hit(c *cache, rules *catalog.Cache, prompt estimator.Prompt) 
 		changed = c.changed.message
 	}
 	var shared overlap
-	if last := len(c.prompt) - 1; c.extended && c.prompt[last].To <= changed && c.model == p.model { // nearly every call
+	if last := len(c.prompt) - 1; c.extended && c.prompt[last].To <= changed && !c.switched { // nearly every call
 		shared = overlap{tokens: c.tokens, next: c.prompt[last].To, whole: true}
 	} else {
 		shared = p.shared(c.prompt, prompt, changed)
-		if shared.whole && c.model != p.model { // another model has counted the same messages in its own way since
+		if shared.whole && c.switched { // another model has counted the same messages in its own way since
 			shared.tokens = max(shared.tokens, min(c.tokens, p.sizes.Prompt(prompt)))
 		}
 	}
@@ -178,8 +178,9 @@ func (p *Provider) hit(c *cache, rules *catalog.Cache, prompt estimator.Prompt) 
 	tokens = shared.tokens // a plain prefix cache, as local servers have, reads all that is repeated
 	if c.rules.Kind == catalog.CacheCheckpoints {
 		var own cachemiss.Cause
-		tokens, own = p.readCheckpoint(c, prompt, tokens)
-		miss = cmp.Or(miss, own)
+		if tokens, own = p.readCheckpoint(c, prompt, tokens); miss == "" {
+			miss = own
+		}
 	}
 	if c.rules.Interval > 0 { // only whole blocks are stored, counted from the end of the start that other sessions share
 		tokens -= max(0, tokens-c.common) % c.rules.Interval
@@ -203,7 +204,7 @@ func (p *Provider) store(c *cache, route *Route, request *Request, response *Res
 			usage.CacheWrite = usage.Prompt - usage.CacheRead
 		}
 	}
-	c.prompt = follow(c.prompt, request.Prompt, c.extended)
+	follow(&c.prompt, request.Prompt, c.extended)
 	c.tokens = usage.Prompt - request.Extra
 	c.changed = change{}
 	c.expires = math.MaxInt64

@@ -60,6 +60,10 @@ func (p *Provider) OverrideCache(override CacheOverride) { p.override = override
 // applyOverride uses up the override on a request that came after the cache had been idle for some time.
 func (p *Provider) applyOverride(route *Route, idle time.Duration, response *Response) {
 	o := &p.override
+	if o.Warm|o.Unread|o.Lost == 0 && !o.Unrecorded && !o.Expired { // nearly every call
+		*o = CacheOverride{}
+		return
+	}
 	read := o.Read(response)
 	if read < response.Usage.CacheRead-CacheTolerance && response.Miss == "" {
 		response.Miss = cachemiss.Evicted

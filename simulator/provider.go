@@ -24,6 +24,9 @@ type Provider struct {
 	served int
 	last   estimator.Prompt
 	model  string
+	// lastSize is that of its spans, which holds while Sizes.Resizes is lastResizes.
+	lastSize, lastResizes int
+
 	caches []cache
 	// override applies to the next request that uses a cache.
 	override CacheOverride
@@ -113,19 +116,24 @@ func (p *Provider) Sibling(prefix int) *Provider {
 	return sibling
 }
 
-// Clone returns a provider that goes on from here on its own.
-func (p *Provider) Clone() *Provider {
-	clone := *p
-	clone.sizes, clone.last, clone.changes = p.sizes.Clone(), slices.Clone(p.last), slices.Clone(p.changes)
-	clone.reasoning = append(make([]reasoning, 0, cap(p.reasoning)), p.reasoning...)
-	clone.caches = slices.Clone(p.caches)
-	for i := range clone.caches {
-		c := &clone.caches[i]
-		c.prompt, c.checkpoints = slices.Clone(c.prompt), append(make([]checkpoint, 0, cap(c.checkpoints)), c.checkpoints...)
+// Fork makes another provider go on from here on its own, and uses that one's memory again.
+func (p *Provider) Fork(fork *Provider) {
+	spare := *fork
+	*fork = *p
+	fork.sizes, fork.last, fork.changes = spare.sizes, slices.Clone(p.last), append(spare.changes[:0], p.changes...)
+	p.sizes.CopyTo(&fork.sizes)
+	fork.reasoning = append(spare.reasoning[:0], p.reasoning...)
+	fork.caches = slices.Clone(p.caches)
+	for i := range fork.caches {
+		var checkpoints []checkpoint
+		if i < len(spare.caches) {
+			checkpoints = spare.caches[i].checkpoints[:0]
+		}
+		c := &fork.caches[i]
+		c.prompt, c.checkpoints = slices.Clone(c.prompt), append(checkpoints, c.checkpoints...)
 	}
-	clone.session = new(*p.session)
-	clone.session.markers.entries = maps.Clone(p.session.markers.entries)
-	return &clone
+	fork.session = new(*p.session)
+	fork.session.markers.entries = maps.Clone(p.session.markers.entries)
 }
 
 // Sizes returns the true sizes, which change as the session goes on. They must not be written to.
@@ -174,64 +182,75 @@ func (p *Provider) Fits(route *Route, prompt estimator.Prompt) bool {
 }
 
 // Send makes a request. A rejected one is not billed and leaves the cache alone.
-func (p *Provider) Send(route *Route, request Request) Response {
-	response := Response{Seen: request.Prompt}
-	fixed := request.Extra
+func (p *Provider) Send(route *Route, request Request) (response Response) {
+	p.Answer(route, &request, &response)
+	return response
+}
+
+// Answer is Send with no copies, for a caller that makes millions of requests. It writes over response, and may change request.
+func (p *Provider) Answer(route *Route, request *Request, response *Response) {
+	*response = Response{}
+	sent, fixed := request.Prompt, request.Extra
 	var history historyCheck
 	if !request.Bare {
 		fixed += p.sizes.Prefix
-		history = p.checkHistory(route, &request)
-		response.Rewritten = history.rewritten && !request.NotAgentCall
+		history = p.checkHistory(route, request)
 	}
-	response.Size = fixed + p.weigh(request.Prompt, history.extends)
-	if !request.Bare && !request.Paired && !p.paired(request.Prompt, history.extends) {
-		return Response{Size: response.Size, Rejection: &Rejection{Unpaired: true, route: route}}
+	size := fixed + p.weigh(sent, history.extends)
+	response.Size = size
+	if rejection := p.checkForm(route, request, history); rejection != nil {
+		response.Rejection = rejection
+		return
 	}
-	if !request.Bare && !request.Paired && (history.rewritten || request.Extra > 0) {
-		if rejection := p.checkOrder(route, &request); rejection != nil {
-			return Response{Size: response.Size, Rejection: rejection}
-		}
-	}
-	if history.staleThinking {
-		return Response{Size: response.Size, Rejection: &Rejection{StaleThinking: true, route: route}}
-	}
-	size := response.Size
 	if room := route.MaxPrompt(request.Output); size > room {
 		if route.Limit == catalog.LimitTruncate {
-			request.Prompt = p.truncate(request.Prompt, room-fixed)
+			request.Prompt = p.truncate(sent, room-fixed)
 			size = fixed + p.sizes.Spans(request.Prompt)
 		}
 		if size > room {
-			return Response{Size: response.Size, Rejection: overflow(route, response.Size, request.Output)}
+			response.Rejection = overflow(route, response.Size, request.Output)
+			return
 		}
 	}
-	response.Usage.Prompt = size
+	response.Usage.Prompt, response.Seen = size, request.Prompt
+	response.Rewritten = history.rewritten && !request.NotAgentCall
 	if request.Boundaries != nil {
-		p.useMarkers(route, &request, &response)
+		p.useMarkers(route, request, response)
 	} else if !request.Bare {
-		p.useCache(route, &request, &response, history.extends)
+		p.useCache(route, request, response, history.extends)
 	}
 	if !request.NotAgentCall {
-		if !history.extends {
-			p.sizes.Pin(nil) // p.last is about to be written over
-		}
-		p.last = follow(p.last, response.Seen, history.extends)
+		follow(&p.last, sent, history.extends)
+		p.lastSize, p.lastResizes = response.Size-fixed, p.sizes.Resizes()
 		p.model = route.Name
 		p.served++
 	}
-	response.Seen = request.Prompt
-	return response
+}
+
+// checkForm returns the rejection of a request for anything but its size, or nil.
+func (p *Provider) checkForm(route *Route, request *Request, history historyCheck) *Rejection {
+	if !request.Bare && !request.Paired {
+		if !p.paired(request.Prompt, history.extends) {
+			return &Rejection{Unpaired: true, route: route}
+		}
+		if history.rewritten || request.Extra > 0 {
+			if rejection := p.checkOrder(route, request); rejection != nil {
+				return rejection
+			}
+		}
+	}
+	if history.staleThinking {
+		return &Rejection{StaleThinking: true, route: route}
+	}
+	return nil
 }
 
 // weigh is the size of a prompt's spans. Of one that extends the last agent request, only the end need be weighed.
 func (p *Provider) weigh(prompt estimator.Prompt, extends bool) int {
-	if !extends {
-		return p.sizes.Spans(prompt)
+	if end := len(prompt) - 1; extends && prompt[end].Form == estimator.Whole && p.sizes.Resizes() == p.lastResizes {
+		return p.lastSize + p.sizes.Range(p.last[end].To, prompt[end].To)
 	}
-	added := prompt[len(prompt)-1]
-	added.From = p.last[len(prompt)-1].To
-	p.sizes.Pin(p.last)
-	return p.sizes.Spans(p.last) + p.sizes.Span(added)
+	return p.sizes.Spans(prompt)
 }
 
 // historyCheck is how a request stands to the last accepted agent request.
@@ -257,12 +276,12 @@ func (p *Provider) checkHistory(route *Route, request *Request) historyCheck {
 }
 
 // follow makes a copy of an earlier prompt into one of the next. Nearly always, only the end of its last span has moved.
-func follow(earlier, next estimator.Prompt, extends bool) estimator.Prompt {
-	if !extends {
-		return append(earlier[:0], next...)
+func follow(earlier *estimator.Prompt, next estimator.Prompt, extends bool) {
+	if last := len(next) - 1; extends {
+		(*earlier)[last].To = next[last].To
+	} else {
+		*earlier = append((*earlier)[:0], next...)
 	}
-	earlier[len(earlier)-1].To = next[len(next)-1].To
-	return earlier
 }
 
 // paired reports whether every tool result is with its call. Within a span they are, as in the log.

@@ -27,9 +27,10 @@ type host struct {
 	restorer routed.Restorer
 	end      End
 
-	// route is where the call in progress goes. usual has the parts of its request that no policy chooses.
-	route *simulator.Route
-	usual simulator.Request
+	// route is where the call in progress goes, and at is the time of its latest request. upkeep is set once nobody waits for those.
+	route  *simulator.Route
+	at     time.Duration
+	upkeep bool
 	// call is the one in progress, and step its account, which is kept only if watched is set.
 	call    int
 	step    Step
@@ -41,9 +42,7 @@ type host struct {
 	// folded is set when this call folded history, and lastFold is the last call that did.
 	folded   bool
 	lastFold int
-	// inherited is the result of inheritedMessages.
-	inherited int
-	triggers  triggers
+	triggers triggers
 	// oddUsage is set once the policy has found fault with a report of usage, or learned a limit from one.
 	oddUsage bool
 	response simulator.Response
@@ -67,7 +66,7 @@ func newHost(s *routed.Session, policy *policies.Policy, watch func(Step)) (*hos
 	}
 	h := &host{
 		session: s, provider: s.NewProvider(), policy: policy, scorer: s.NewScorer(), end: Completed, watched: watch != nil,
-		restorer: s.NewRestorer(), call: -1, lastFold: -thrashCalls, inherited: inheritedMessages(s),
+		restorer: s.NewRestorer(), call: -1, lastFold: -thrashCalls,
 	}
 	h.scorer.Sizes = h.provider.Sizes()
 	if watch != nil {
@@ -127,16 +126,6 @@ func (t *triggers) of(policy *policies.Policy) int {
 	return t.thresholds / max(1, t.checks)
 }
 
-// inheritedMessages counts the messages, up to a reply, that calls before the first recorded one made.
-func inheritedMessages(s *routed.Session) int {
-	for n := s.Calls[0].Messages; n > 0 && s.Recording.Has.Usage; n-- {
-		if s.Messages[n-1].Role == estimator.Assistant {
-			return n
-		}
-	}
-	return 0
-}
-
 // summaryRetries is how often a call is made again after a failed summary or a 429, as the providers' SDKs retry twice.
 const summaryRetries = 2
 
@@ -151,9 +140,7 @@ func (h *host) arrive(ctx context.Context, i int) error {
 		return err
 	}
 	h.feed(i)
-	h.call = i
-	h.route = h.session.Route(i)
-	h.usual = h.session.Request(i)
+	h.call, h.route, h.at, h.upkeep = i, h.session.Route(i), h.session.Calls[i].At, false
 	if h.watched {
 		h.scorer.Current.Size = h.provider.Sizes().Prompt(h.loop.Prompt())
 	}
@@ -162,7 +149,7 @@ func (h *host) arrive(ctx context.Context, i int) error {
 }
 
 // now is the time of the request in progress, as the policy is told it.
-func (h *host) now() time.Time { return time.Unix(0, int64(h.usual.At)) }
+func (h *host) now() time.Time { return time.Unix(0, int64(h.at)) }
 
 // makeCall makes the call that the session has arrived at.
 func (h *host) makeCall(ctx context.Context) error {
@@ -196,51 +183,47 @@ func (h *host) feed(i int) {
 	if h.session.Calls[i].Shrink > 0 { // the recorded agent's doing, and not the provider's
 		h.loop.ExpectShrink()
 	}
-	if from < h.inherited { // the agent had the usage of the calls that made this history
-		h.loop.Append(h.session.Measures[:h.inherited]...)
-		h.loop.Resume(h.session.Prefix.Size + h.provider.Sizes().Range(0, h.inherited))
-		from = h.inherited
+	if i == 0 && h.session.Recording.Has.Usage && h.session.Inherited() > 0 { // the agent had the usage of the calls that made this history
+		from = h.session.Inherited()
+		h.loop.Append(h.session.Measures[:from]...)
+		h.loop.Resume(h.session.Prefix.Size + h.provider.Sizes().Range(0, from))
 	}
 	h.loop.Append(h.session.Measures[from:h.session.Calls[i].Messages]...)
 }
 
-// request is what any request of the call in progress has. One that chooses no lifetime gets the recorded agent's.
-func (h *host) request(prompt estimator.Prompt, withoutThinking estimator.Ranges, lifetime time.Duration) simulator.Request {
+// fill puts in a request what any request of the call in progress has. One that chooses no lifetime gets the recorded agent's.
+func (h *host) fill(request *simulator.Request, prompt estimator.Prompt, withoutThinking estimator.Ranges, lifetime time.Duration) {
 	h.restorer.Restore(prompt, h.provider.Sizes())
-	request := h.usual
-	request.Prompt = prompt
-	request.WithoutThinking = withoutThinking
-	if lifetime > 0 {
-		request.LongLife = lifetime > h.route.Cache.Lifetime
-	}
-	return request
+	request.Prompt, request.WithoutThinking = prompt, withoutThinking
+	request.At, request.Upkeep = h.at, h.upkeep
+	request.LongLife = lifetime > h.route.Cache.Lifetime || lifetime == 0 && h.session.LongLife(h.call)
 }
 
 // Send is the agent's request.
-func (h *host) Send(_ context.Context, request policies.Request) (policies.Usage, error) {
+func (h *host) Send(_ context.Context, request *policies.Request) (*policies.Usage, error) {
 	if h.ranAway() {
-		return policies.Usage{}, errRunaway
+		return nil, errRunaway
 	}
 	if h.rewrote { // however many steps it took, a provider sees one rewrite
 		h.scorer.Compacted()
 		h.rewrote = false
 	}
-	route, sent := h.route, h.request(request.Prompt, request.WithoutThinking, request.CacheLifetime)
-	retry := h.scorer.Current.Attempts > 0
-	if err := h.provider.Throttle(route, sent.At); err != nil {
-		return policies.Usage{}, h.throttled(&request, err)
+	route, response, retry := h.route, &h.response, h.scorer.Current.Attempts > 0
+	sent := simulator.Request{Output: route.Reserve}
+	h.fill(&sent, request.Prompt, request.WithoutThinking, request.CacheLifetime)
+	if err := h.provider.Throttle(route, h.at); err != nil {
+		return nil, h.throttled(request, err)
 	}
-	response := &h.response
-	*response = h.provider.Send(route, sent)
+	h.provider.Answer(route, &sent, response)
 	if response.Rejection == nil {
 		response.Usage.Output = h.session.Output(h.call)
 	}
 	h.scorer.Score(&metrics.Exchange{Route: route, Response: response, LongLife: sent.LongLife, Retry: retry}, response.Seen)
 	if !retry {
-		h.scoreCheck(&request, response)
+		h.scoreCheck(request, response)
 	}
 	if response.Rejection != nil {
-		return policies.Usage{}, policyError(response.Rejection)
+		return nil, policyError(response.Rejection)
 	}
 	if h.folded {
 		if request.Estimate >= request.Threshold || h.call-h.lastFold < thrashCalls {
@@ -249,9 +232,11 @@ func (h *host) Send(_ context.Context, request policies.Request) (policies.Usage
 		h.lastFold = h.call
 	}
 	if h.session.Calls[h.call].Usage.Prompt == 0 && !h.session.Recording.OmitsUsage() {
-		return policies.Usage{}, nil // the recorded provider reported nothing here
+		response.Usage = policies.Usage{} // the recorded provider reported nothing here
+	} else if reports := route.Faults.Staged.Usage; reports != staged.TrueUsage {
+		response.Usage = reports.Report(response.Usage)
 	}
-	return route.Faults.Staged.Usage.Report(response.Usage), nil
+	return &response.Usage, nil
 }
 
 // throttled scores a 429, and reads its text as the adapters would.
@@ -297,10 +282,8 @@ func (h *host) Summarize(_ context.Context, request policies.SummaryRequest) (po
 	if h.ranAway() {
 		return policies.Measure{}, policies.Usage{}, errRunaway
 	}
-	route, sent := h.route, h.request(request.Prompt, request.WithoutThinking, request.CacheLifetime)
-	sent.Output = request.MaxOutput
-	sent.Bare, sent.MayCall = !request.Warm, request.Warm
-	sent.Restored = request.Restore
+	route, sent := h.route, simulator.Request{Output: request.MaxOutput, Bare: !request.Warm, MayCall: request.Warm, Restored: request.Restore}
+	h.fill(&sent, request.Prompt, request.WithoutThinking, request.CacheLifetime)
 	if request.Tokens != route.SummaryTokens { // the summarizer writes what it is asked for, by a policy that may be wrong about the window
 		asked := *route
 		asked.SummaryTokens = request.Tokens

@@ -22,7 +22,7 @@ type job struct {
 // Start sends a summary request once the reply to the call in progress has ended.
 func (h *host) Start(ctx context.Context, request policies.SummaryRequest) policies.Job {
 	j := &job{host: h, doneAt: h.replyEnd()}
-	h.usual.Upkeep = true // nobody waits for it yet
+	h.upkeep = true // nobody waits for it yet
 	j.measure, j.usage, j.err = h.Summarize(ctx, request)
 	j.failureScored, h.failureScored = h.failureScored, false
 	latency := &h.route.SummaryRoute().Latency
@@ -37,20 +37,20 @@ func (h *host) Start(ctx context.Context, request policies.SummaryRequest) polic
 // replyEnd is the modelled end of the reply to the call in progress, which came before the next call.
 func (h *host) replyEnd() time.Duration {
 	latency := &h.route.Latency
-	end := h.usual.At + latency.Request + time.Duration(h.session.Output(h.call))*time.Second/time.Duration(latency.OutputRate)
+	end := h.at + latency.Request + time.Duration(h.session.Output(h.call))*time.Second/time.Duration(latency.OutputRate)
 	if next := h.call + 1; next < len(h.session.Calls) {
 		end = min(end, h.session.Calls[next].At)
 	}
 	return end
 }
 
-func (j *job) Done() bool { return j.host.usual.At >= j.doneAt }
+func (j *job) Done() bool { return j.host.at >= j.doneAt }
 
 // Wait charges the time that is left.
 func (j *job) Wait(context.Context) (policies.Measure, policies.Usage, error) {
 	h := j.host
-	if !j.Done() && !h.usual.Upkeep {
-		h.scorer.Metrics.WaitSeconds += (j.doneAt - h.usual.At).Seconds()
+	if !j.Done() && !h.upkeep {
+		h.scorer.Metrics.WaitSeconds += (j.doneAt - h.at).Seconds()
 	}
 	h.failureScored = j.failureScored
 	return j.measure, j.usage, j.err

@@ -24,8 +24,7 @@ func (h *host) keepUp(ctx context.Context, i int) error {
 		if !due {
 			return nil
 		}
-		h.usual.At = time.Duration(at.UnixNano())
-		h.usual.Upkeep = true
+		h.at, h.upkeep = time.Duration(at.UnixNano()), true
 		err := h.loop.Upkeep(ctx, h, at)
 		if _, rejected := errors.AsType[*simulator.Rejection](err); err != nil && !rejected && !errors.Is(err, policies.ErrSummary) {
 			return err
@@ -35,9 +34,8 @@ func (h *host) keepUp(ctx context.Context, i int) error {
 
 // Warm sends the last request again.
 func (h *host) Warm(_ context.Context, request policies.Request) (policies.Usage, error) {
-	route, sent := h.route, h.request(request.Prompt, request.WithoutThinking, request.CacheLifetime)
-	sent.Output = policies.RenewalOutput
-	sent.NotAgentCall = true
+	route, sent := h.route, simulator.Request{Output: policies.RenewalOutput, NotAgentCall: true}
+	h.fill(&sent, request.Prompt, request.WithoutThinking, request.CacheLifetime)
 	response := h.provider.Send(route, sent)
 	if response.Rejection == nil {
 		response.Usage.Output = policies.RenewalOutput

@@ -7,12 +7,15 @@ import (
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/policies"
+	"github.com/ctxbench/ctxbench/simulator"
 )
 
 // A group replays one session through several policies, and makes each call once for all of those that have not acted yet.
 // A policy that is about to act goes on in a fork of the host, so every score is what a replay of its own would give.
 type group struct {
 	host *host
+	// spare is the last fork.
+	spare *host
 	// members are the policies that still share the host, which runs under the first. followers has the Follower of each.
 	members   []*member
 	followers []*policies.Follower
@@ -113,7 +116,8 @@ func (g *group) part(ctx context.Context, i int, leaves func(*member) bool) (err
 	for n, m := range left {
 		h := g.host
 		if len(g.members) > 0 || n < len(left)-1 { // the very last can have the group's own
-			h = h.fork()
+			g.spare = h.fork(g.spare)
+			h = g.spare
 		}
 		h.runUnder(m)
 		if *m.score, err = h.playFrom(ctx, i); err != nil {
@@ -148,13 +152,18 @@ func (g *group) finish(ctx context.Context) error {
 }
 
 // fork returns a host that goes on from here on its own. It is for a group's host, on which no policy has acted.
-func (h *host) fork() *host {
-	fork := *h
-	fork.provider = h.provider.Clone()
-	fork.scorer = h.scorer.Clone(fork.provider.Sizes())
-	fork.loop = h.loop.Fork(fork.onEvent, fork.provider.Sizes())
-	fork.response.Seen = nil
-	return &fork
+// spare, if not nil, is a fork that has ended, whose memory is used again.
+func (h *host) fork(spare *host) *host {
+	if spare == nil {
+		spare = &host{provider: new(simulator.Provider), scorer: new(routed.Scorer), loop: new(policies.Loop)}
+	}
+	provider, scorer, loop := spare.provider, spare.scorer, spare.loop
+	h.provider.Fork(provider)
+	h.scorer.Fork(scorer, provider.Sizes())
+	h.loop.Fork(loop, spare.onEvent, provider.Sizes())
+	*spare = *h
+	spare.provider, spare.scorer, spare.loop, spare.response.Seen = provider, scorer, loop, nil
+	return spare
 }
 
 // runUnder makes a member's policy the host's.

@@ -174,7 +174,7 @@ var (
 		reflect.TypeFor[*time.Location](),
 	}
 	// A fork starts without these, which only save work, or belong to a request that is over.
-	notCarried = []string{"Sizes.pinned", "Sizes.tables", "Gauge.lengths", "Loop.rulesState", "Options.Gauge", "call.host", "keeps.left", "Response.Seen"}
+	notCarried = []string{"Sizes.pinned", "Sizes.tables", "Gauge.lengths", "Loop.rulesState", "Options.Gauge", "call.host", "call.Request", "Response.Seen"}
 )
 
 func TestAForkCarriesAllStateAndSharesNone(t *testing.T) {
@@ -182,6 +182,9 @@ func TestAForkCarriesAllStateAndSharesNone(t *testing.T) {
 		r := rand.New(rand.NewPCG(uint64(seed), 2))
 		s := randomSession(t, r)
 		policy := policies.MustParse(policytest.Pick(r, "guard-compaction:keep_warm=20m", "none:estimator=exact", "claude-code", "pi"))
+		eager := policies.MustParse("guard-compaction:ratio=0.2")
+		eager.Estimator = policy.Estimator
+		var fork *host
 		h, err := newHost(s, policy, nil)
 		for i := 0; err == nil && i < len(s.Calls) && h.scorer.Metrics.Served == i; i++ {
 			if err = h.arrive(t.Context(), i); err != nil {
@@ -190,7 +193,12 @@ func TestAForkCarriesAllStateAndSharesNone(t *testing.T) {
 			follower := &policies.Follower{Policy: policy}
 			h.loop.Poll([]*policies.Follower{follower}, s.PolicyRoute(i), h.now())
 			c := forkCheck{t: t, forks: map[uintptr]uintptr{}}
-			c.compare("host", reflect.ValueOf(h), reflect.ValueOf(h.fork()))
+			fork = h.fork(fork)
+			c.compare("host", reflect.ValueOf(h), reflect.ValueOf(fork))
+			fork.runUnder(&member{Follower: policies.Follower{Policy: eager}})
+			if _, err := fork.playFrom(t.Context(), i); err != nil { // which leaves it full of state for the next fork to replace
+				t.Fatal(err)
+			}
 			if !follower.Passes || !h.provider.Fits(h.route, h.loop.Prompt()) || s.Route(i).Faults.Staged.Times > 0 {
 				break
 			}

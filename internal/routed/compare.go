@@ -83,13 +83,13 @@ func (r *Recording) compareWithRules(compare func(CachePrediction)) {
 
 // promptCost is what the simulator bills for a recorded prompt with some cache read.
 func (r *Recording) promptCost(i, read int, rules *simulator.Response) float64 {
-	usage := estimator.Usage{Prompt: r.Calls[i].Usage.Prompt, CacheRead: read}
-	if r.model(i).declinedCache() { // it is replayed with none
-		usage.CacheRead = 0
+	model, prompt, written := r.model(i), r.Calls[i].Usage.Prompt, 0
+	if model.declinedCache() { // it is replayed with none
+		read = 0
 	} else if rules.Usage.CacheWrite > 0 {
-		usage.CacheWrite = usage.Prompt - read
+		written = prompt - read
 	}
-	return r.model(i).unlimited.Bill(usage, r.calls[i].longLife).Input()
+	return model.unlimited.BillTokens(prompt, read, written, 0, r.calls[i].longLife).Input()
 }
 
 // billedUsage is the recorded usage of a call's prompt, with what the log lacks taken from the rules.

@@ -36,6 +36,9 @@ func (sc *Scorer) countForcedReread(held estimator.Prompt, rewritten bool) {
 	}
 	s := sc.session
 	_, deleted := s.deleted(sc.call)
+	if len(deleted)+len(s.Calls[sc.call].Edits) == 0 {
+		return
+	}
 	byFilter := sc.readAgain.forces(deleted, nil, s.Measures)
 	if sc.readAgain.forces(s.Calls[sc.call].Edits, held, s.Measures) || byFilter {
 		sc.Current.ForcedReread = true

@@ -1,6 +1,7 @@
 package routed
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
@@ -25,25 +26,12 @@ type keeps struct {
 	// unsent lists the messages that no accepted request has held so far, and counted marks those that were counted as dropped.
 	unsent  []unsentMessage
 	counted []bool
-	// left is room for the messages that a rewrite removed.
-	left []int
 }
 
 type unsentMessage struct{ message, call, compaction int }
 
 func newKeeps(sc *Scorer) keeps {
-	k := keeps{Scorer: sc, running: -1, lastFold: -soonAfter - 1}
-	// The history that a session began with, up to its last reply, was sent by another.
-	for i := range sc.session.Calls[0].Messages {
-		switch sc.session.Measures[i].Role {
-		case estimator.Assistant:
-			k.known = i + 1
-		case estimator.User:
-			k.running = i
-		default:
-		}
-	}
-	return k
+	return keeps{Scorer: sc, known: sc.session.Inherited(), running: -1, lastFold: -soonAfter - 1}
 }
 
 func (k *keeps) role(i int) estimator.Role {
@@ -81,21 +69,20 @@ func (k *keeps) serve(held estimator.Prompt, rewritten bool) {
 
 // followRunning finds the user's newest message among the first n.
 func (k *keeps) followRunning(n int) {
-	if k.Agent != nil && k.served < 0 { // the agent got the inherited messages in roles of its own
-		k.running = -1
-		k.followRunningFrom(0, k.known)
+	if k.Agent == nil {
+		k.running = int(k.session.arrivals[k.call].running)
+		return
 	}
-	k.followRunningFrom(k.known, n)
-}
-
-func (k *keeps) followRunningFrom(from, n int) {
-	for i := from; i < n; i++ {
-		if k.role(i) == estimator.User {
+	from := k.known
+	if k.served < 0 { // the agent got the inherited messages in roles of its own
+		from = 0
+	}
+	for i, roles := from, k.Agent.Roles; i < n; i++ {
+		switch {
+		case roles[i] == estimator.User:
 			k.running = i
-		}
-		// Where a recording has nothing between two replies, an agent is given a turn that is no recorded message.
-		if k.Agent != nil && k.role(i) == estimator.Assistant && i+1 < len(k.Agent.Roles) && k.role(i+1) == estimator.Assistant {
-			k.running = -1
+		case roles[i] == estimator.Assistant && i+1 < len(roles) && roles[i+1] == estimator.Assistant:
+			k.running = -1 // between two replies, the agent is given a turn that is no recorded message
 		}
 	}
 }
@@ -121,9 +108,8 @@ func (k *keeps) compare(held estimator.Prompt, n int) {
 	last := k.lastPrompt()
 	k.followUnsent(held, n)
 
-	k.left = appendMissing(k.left[:0], last, held, measures)
-	removed := len(k.left)
-	unseen, lostSummaries := all.unseen(held, k.left, summariesOf(last, held))
+	removed := missing(last, held, measures)
+	unseen, lostSummaries := all.unseen(held, removed, summariesOf(last, held))
 	fresh := summariesOf(held, last)
 	for _, handle := range fresh {
 		resumes := func(other int) bool { return slices.Contains(all.written[other].earlier, handle) }
@@ -135,7 +121,7 @@ func (k *keeps) compare(held estimator.Prompt, n int) {
 		}
 	}
 	if k.countDrops(unseen, len(lostSummaries)) {
-		k.Report(k.dropCause(fresh, removed-len(unseen), removed))
+		k.Report(k.dropCause(fresh, count(removed)-count(unseen), count(removed)))
 	}
 	if k.Agent != nil && k.cameBack(last, held, fresh) {
 		k.Report(finding.Finding{Code: finding.NotStored})
@@ -148,12 +134,11 @@ func (k *keeps) compare(held estimator.Prompt, n int) {
 // followUnsent adds the new messages that a prompt lacks, and takes off those that it or a new summary request held.
 func (k *keeps) followUnsent(held estimator.Prompt, n int) {
 	measures := k.session.Measures
-	k.left = appendMissing(k.left[:0], estimator.Prompt{{From: k.known, To: n}}, held, measures)
 	from := len(k.unsent)
 	if k.Agent != nil { // only a real agent can send a message late
 		from = 0
 	}
-	for _, i := range k.left {
+	for i := range each(missing(estimator.Prompt{{From: k.known, To: n}}, held, measures)) {
 		if role := k.role(i); role == estimator.User || role == estimator.Tool {
 			k.unsent = append(k.unsent, unsentMessage{i, k.call + 1, min(1, k.Current.Compactions) * (k.call + 1)})
 		}
@@ -178,7 +163,7 @@ func (k *keeps) finish() {
 }
 
 // countDrops counts the messages and summaries that left unseen, and reports whether there were any such messages.
-func (k *keeps) countDrops(unseen []int, summaries int) bool {
+func (k *keeps) countDrops(unseen estimator.Prompt, summaries int) bool {
 	m := &k.Metrics
 	if summaries > 0 {
 		k.Fault(&m.UnseenDrops, finding.Finding{Code: finding.SummaryDropped, Count: summaries})
@@ -187,7 +172,7 @@ func (k *keeps) countDrops(unseen []int, summaries int) bool {
 		k.counted = make([]bool, len(k.session.Measures))
 	}
 	var byRole [estimator.System + 1]int
-	for _, i := range unseen {
+	for i := range each(unseen) {
 		if k.counted[i] {
 			continue
 		}
@@ -197,14 +182,14 @@ func (k *keeps) countDrops(unseen []int, summaries int) bool {
 			k.Fault(&m.LostRequests, finding.Finding{Code: finding.RequestLost})
 		}
 	}
-	count := func(total *int, code finding.Code, n int) {
+	add := func(total *int, code finding.Code, n int) {
 		if n > 0 {
 			k.Fault(total, finding.Finding{Code: code, Count: n, Amount: n})
 		}
 	}
-	count(&m.UnseenDrops, finding.UserDropped, byRole[estimator.User])
-	count(&m.UnseenDrops, finding.StandingDropped, byRole[estimator.System])
-	count(&m.UnseenReplies, finding.RepliesDropped, byRole[estimator.Assistant])
+	add(&m.UnseenDrops, finding.UserDropped, byRole[estimator.User])
+	add(&m.UnseenDrops, finding.StandingDropped, byRole[estimator.System])
+	add(&m.UnseenReplies, finding.RepliesDropped, byRole[estimator.Assistant])
 	return byRole[estimator.User]+byRole[estimator.System]+byRole[estimator.Assistant] > 0
 }
 
@@ -230,8 +215,12 @@ func (k *keeps) dropCause(fresh []int, seen, removed int) finding.Finding {
 // cameBack reports whether replies that the last prompt had lost are in this one, or were summarized again right after their fold.
 func (k *keeps) cameBack(last, held estimator.Prompt, fresh []int) bool {
 	hasOldReply := func(p estimator.Prompt) bool {
-		k.left = appendMissing(k.left[:0], p, last, k.session.Measures)
-		return slices.ContainsFunc(k.left, func(i int) bool { return i < k.known && k.role(i) == estimator.Assistant })
+		for i := range each(missing(p, last, k.session.Measures)) {
+			if i < k.known && k.role(i) == estimator.Assistant {
+				return true
+			}
+		}
+		return false
 	}
 	return hasOldReply(held) || k.lastFold == k.served &&
 		slices.ContainsFunc(fresh, func(handle int) bool { return hasOldReply(k.losses.summaries.written[handle].request) })
@@ -276,23 +265,50 @@ func (k *keeps) findDisorder(order estimator.Prompt, n int) finding.Finding {
 	return finding.Finding{}
 }
 
-// appendMissing appends the messages that one prompt has and another has no part of. The spans of both must ascend.
-func appendMissing(missing []int, from, in estimator.Prompt, measures []estimator.Measure) []int {
+// missing returns the messages that one prompt has and another has no part of, as whole spans. The spans of both must ascend.
+func missing(from, in estimator.Prompt, measures []estimator.Measure) (lacked estimator.Prompt) {
 	for _, span := range from {
-		for i := span.From; i < span.To && span.Form != estimator.Summary; i++ {
+		for i, next := span.From, 0; i < span.To && span.Form != estimator.Summary; i = next {
 			for len(in) > 0 && (in[0].Form == estimator.Summary || in[0].To <= i) {
 				in = in[1:]
 			}
+			next = i + 1
 			switch covered := len(in) > 0 && in[0].From <= i; {
 			case covered && in[0].Complete():
-				i = in[0].To - 1
-			case covered && !in[0].Omits(measures[i]):
-			case span.Complete() || !span.Omits(measures[i]):
-				missing = append(missing, i)
+				next = in[0].To
+			case covered && !in[0].Omits(measures[i]), !span.Complete() && span.Omits(measures[i]):
+			default:
+				if !covered && span.Complete() { // so are all up to the next span
+					next = span.To
+					if len(in) > 0 {
+						next = min(next, in[0].From)
+					}
+				}
+				lacked = lacked.Append(estimator.Span{From: i, To: next})
 			}
 		}
 	}
-	return missing
+	return lacked
+}
+
+// each yields the messages of whole spans.
+func each(p estimator.Prompt) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, span := range p {
+			for i := span.From; i < span.To; i++ {
+				if !yield(i) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func count(p estimator.Prompt) (messages int) {
+	for _, span := range p {
+		messages += span.To - span.From
+	}
+	return messages
 }
 
 // summariesOf lists the handles of the summaries that one prompt has and another lacks.

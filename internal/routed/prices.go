@@ -29,46 +29,76 @@ type charge struct {
 
 func statesCost(u *session.Usage) bool { return u.CostUSD > 0 || u.InputUSD > 0 }
 
+// A ledger has the charges of one model and class of service.
+type ledger struct {
+	// route is the model at the catalog's prices, or at usual ones if it has none. It is nil if the user states the prices.
+	route   *simulator.Route
+	charges []charge
+}
+
+func (l *ledger) add(x metrics.Exchange, logged *session.Usage) {
+	if l.route == nil || !statesCost(logged) {
+		return
+	}
+	x.Route, x.Response.Usage.Output = l.route, logged.Output
+	bill := x.Bill()
+	c := charge{amounts{bill.Uncached + bill.CacheWrite, bill.CacheRead, bill.Output}, logged.CostUSD}
+	if c.stated == 0 { // an older trace has only the cost of the prompt
+		c.listed[2], c.stated = 0, logged.InputUSD
+	}
+	l.charges = append(l.charges, c)
+}
+
 // findLoggedPrices puts the prices that the log implies in place of the catalog's.
 func (r *Recording) findLoggedPrices() error {
-	if !slices.ContainsFunc(r.Calls, func(c session.Call) bool { return statesCost(&c.Usage) }) {
+	stated, billed := false, true
+	for i := range r.Calls {
+		if statesCost(&r.Calls[i].Usage) {
+			stated, billed = true, billed && r.hasCacheRead(i) && (r.reportsWrites || !r.Model(i).ChargesWrites())
+		}
+	}
+	if !stated {
 		return nil
 	}
-	charges := map[billing][]charge{}
-	add := func(key billing, x metrics.Exchange, logged *session.Usage) {
-		if !statesCost(logged) || r.Prices[strings.ToLower(x.Route.Name)] != (catalog.PriceSpec{}) {
-			return
+	ledgers := map[billing]*ledger{}
+	for key, route := range r.billed {
+		ledgers[key] = &ledger{}
+		if r.Prices[strings.ToLower(route.Name)] == (catalog.PriceSpec{}) {
+			ledgers[key].route = new(*route)
+			ledgers[key].route.Prices = route.PricesOrUsual()
 		}
-		route := *x.Route
-		route.Prices, x.Route = route.PricesOrUsual(), &route
-		x.Response.Usage.Output = logged.Output
-		bill := x.Bill()
-		c := charge{amounts{bill.Uncached + bill.CacheWrite, bill.CacheRead, bill.Output}, logged.CostUSD}
-		if c.stated == 0 { // an older trace has only the cost of the prompt
-			c.listed[2], c.stated = 0, logged.InputUSD
-		}
-		charges[key] = append(charges[key], c)
 	}
-	r.walk(func(now *step) {
-		call := &r.Calls[now.call]
-		x := r.billedExchange(now.call, r.Model(now.call), &simulator.Response{Usage: r.billedUsage(now)})
-		add(billing{call.Model, call.Usage.Service}, x, &call.Usage)
-	})
+	ofModel := make([]*ledger, len(r.models))
+	for i, m := range r.models {
+		ofModel[i] = ledgers[billing{m.Model, m.Service}]
+		ofModel[i].charges = make([]charge, 0, m.calls)
+	}
+	addCall := func(now *step) {
+		x := r.billedExchange(now.call, nil, &simulator.Response{Usage: r.billedUsage(now)})
+		ofModel[r.calls[now.call].model].add(x, &r.Calls[now.call].Usage)
+	}
+	if billed { // the log has all of each bill, so the cache rules need not fill anything in
+		for now := new(step); now.call < len(r.Calls); now.call++ {
+			addCall(now)
+		}
+	} else {
+		r.walk(addCall)
+	}
 	r.eachOtherRequest(func(key billing, u *session.Usage) {
 		usage := estimator.Usage{Prompt: u.Prompt, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite}
-		add(key, metrics.Exchange{Route: r.billed[key], Response: &simulator.Response{Usage: usage}, LongWrites: u.CacheWriteLong}, u)
+		ledgers[key].add(metrics.Exchange{Response: &simulator.Response{Usage: usage}, LongWrites: u.CacheWriteLong}, u)
 	})
 
 	r.logged = map[billing]*catalog.Prices{}
-	for key, charges := range charges {
-		listed, stated := totals(charges)
+	for key, l := range ledgers {
+		listed, stated := totals(l.charges)
 		if listed == 0 {
 			continue
 		}
 		if r.billed[key].Prices.Input > 0 {
 			r.CatalogUSD, r.LoggedUSD = r.CatalogUSD+metrics.Millionths(listed), r.LoggedUSD+metrics.Millionths(stated)
 		}
-		r.logged[key] = new(impliedPrices(r.billed[key].PricesOrUsual(), charges))
+		r.logged[key] = new(impliedPrices(l.route.Prices, l.charges))
 	}
 	return r.resolveModels()
 }

@@ -77,9 +77,8 @@ func (s *summary) gutted() finding.Finding {
 	return finding.Finding{Code: finding.SummaryGutted, Amount: int(math.Round(s.kept * float64(s.tokens))), Of: max(s.tokens, s.usual)}
 }
 
-// unseen returns those of some ascending messages, and of some summaries, that reach a prompt through none of its summaries.
-// It writes over both lists.
-func (all *summaries) unseen(held estimator.Prompt, messages, handles []int) (_, _ []int) {
+// unseen returns those of some messages, and of some summaries, that reach a prompt through none of its summaries. It writes over handles.
+func (all *summaries) unseen(held, messages estimator.Prompt, handles []int) (estimator.Prompt, []int) {
 	all.searches++
 	var visit func(p estimator.Prompt)
 	visit = func(p estimator.Prompt) {
@@ -90,7 +89,7 @@ func (all *summaries) unseen(held estimator.Prompt, messages, handles []int) (_,
 			s := &all.written[span.Handle]
 			s.searched = all.searches
 			handles = slices.DeleteFunc(handles, func(handle int) bool { return handle == span.Handle })
-			messages = slices.DeleteFunc(messages, func(i int) bool { return s.request.Has(i, all.measures) })
+			messages = missing(messages, s.request, all.measures)
 			visit(s.request)
 		}
 	}
@@ -124,11 +123,11 @@ func (all *summaries) loss(held estimator.Prompt, needs [][]int32, recall *simul
 }
 
 // wholeTail is the messages at the end of a prompt that it has uncut.
-func wholeTail(held estimator.Prompt) estimator.Span {
-	if n := len(held); n > 0 && held[n-1].Form == estimator.Whole {
-		return held[n-1]
+func wholeTail(held estimator.Prompt) estimator.Range {
+	if n := len(held) - 1; n >= 0 && held[n].Form == estimator.Whole {
+		return estimator.Range{From: held[n].From, To: held[n].To}
 	}
-	return estimator.Span{}
+	return estimator.Range{}
 }
 
 // roleRecall is the chance that a summary names an identifier of a message that it saw.

@@ -39,26 +39,25 @@ var foldCurve = [...]struct {
 	{40, 1, 1},
 }
 
-// foldShares is the part of a fold's extra calls and tokens that falls on the nth call after it, from 1.
-func foldShares(n int) (calls, tokens float64) {
-	if n > foldCurve[len(foldCurve)-1].after {
-		return 0, 0
-	}
-	for i := 1; n > 0 && i < len(foldCurve); i++ {
-		if from, to := &foldCurve[i-1], &foldCurve[i]; n <= to.after {
-			width := float64(to.after - from.after)
-			return (to.calls - from.calls) / width, (to.tokens - from.tokens) / width
+type foldShare struct{ calls, tokens float64 }
+
+// foldShares has, for each call after a fold from the first, its part of the fold's extra calls and tokens.
+var foldShares = func() (shares []foldShare) {
+	for i, to := range foldCurve[1:] {
+		from := foldCurve[i]
+		width := float64(to.after - from.after)
+		for range to.after - from.after {
+			shares = append(shares, foldShare{(to.calls - from.calls) / width, (to.tokens - from.tokens) / width})
 		}
 	}
-	return 0, 0
-}
+	return shares
+}()
 
 // RereadsAfterFold is the extra calls and tokens that one fold is charged once n calls have followed it.
 func RereadsAfterFold(rates *simulator.Rereads, n int) (calls, tokens float64) {
-	for i := range n {
-		callShare, tokenShare := foldShares(i + 1)
-		calls += callShare * rates.Calls
-		tokens += tokenShare * float64(rates.Tokens)
+	for _, share := range foldShares[:min(n, len(foldShares))] {
+		calls += share.calls * rates.Calls
+		tokens += share.tokens * float64(rates.Tokens)
 	}
 	return calls, tokens
 }
@@ -88,8 +87,11 @@ func (r *rereads) serve(route *simulator.Route, prompt int, longLife bool, lost 
 	rates := &route.Rereads
 	perCall := float64(prompt)*each.CacheRead + float64(rates.Output)*each.Output
 	if r.sinceFold > 0 {
-		calls, tokens := foldShares(r.sinceFold)
-		r.perFold.charge(calls*rates.Calls, tokens*float64(rates.Tokens), perCall, &each)
+		var share foldShare
+		if r.sinceFold <= len(foldShares) {
+			share = foldShares[r.sinceFold-1]
+		}
+		r.perFold.charge(share.calls*rates.Calls, share.tokens*float64(rates.Tokens), perCall, &each)
 		r.sinceFold++
 	}
 	r.perLoss.charge(lost*rates.CallsPerLoss, lost*float64(rates.TokensPerLoss), perCall, &each)

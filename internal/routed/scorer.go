@@ -70,7 +70,7 @@ type AgentView struct {
 type Scorer struct {
 	// Metrics is the score so far. A host adds to it what only it can see, such as a stop.
 	Metrics metrics.Metrics
-	// Current is the call in progress. It is whole only while there is a Watch.
+	// Current is the call in progress. Without a Watch, only its Call, its counts of requests and rewrites, and ForcedReread are kept.
 	Current CallScore
 	// Watch, if set, is given each call once it is over.
 	Watch func(CallScore)
@@ -133,14 +133,14 @@ func (s *Session) NewScorer() *Scorer {
 	return sc
 }
 
-// Clone returns the score of a policy's playing that goes on from here on its own, with the sizes of its own provider.
-func (sc *Scorer) Clone(sizes *estimator.Sizes) *Scorer {
-	clone := *sc
-	clone.Sizes, clone.Findings, clone.Cuts = sizes, slices.Clone(sc.Findings), slices.Clone(sc.Cuts)
-	clone.readAgain, clone.losses.summaries.written = slices.Clone(sc.readAgain), slices.Clone(sc.losses.summaries.written)
-	k := &clone.keeps
-	k.Scorer, k.last, k.unsent, k.counted, k.left = &clone, slices.Clone(k.last), slices.Clone(k.unsent), slices.Clone(k.counted), nil
-	return &clone
+// Fork makes another scorer go on from here on its own, for a policy whose provider has some sizes. It uses that one's memory again.
+func (sc *Scorer) Fork(fork *Scorer, sizes *estimator.Sizes) {
+	written := fork.losses.summaries.written[:0]
+	*fork = *sc
+	fork.Sizes, fork.Findings, fork.Cuts = sizes, slices.Clone(sc.Findings), slices.Clone(sc.Cuts)
+	fork.readAgain, fork.losses.summaries.written = slices.Clone(sc.readAgain), append(written, sc.losses.summaries.written...)
+	k := &fork.keeps
+	k.Scorer, k.last, k.unsent, k.counted = fork, slices.Clone(k.last), slices.Clone(k.unsent), slices.Clone(k.counted)
 }
 
 // countPrices counts calls whose cost rests on a price that is not listed.
@@ -162,17 +162,16 @@ func (sc *Scorer) Begin(i int) {
 	}
 	sc.endCall()
 	sc.call = i
-	sc.Current = CallScore{Call: i + 1}
+	s, now := sc.session, &sc.Current
 	if sc.Watch == nil {
+		now.Call, now.Attempts, now.Overflows, now.SummarizerCalls, now.Compactions, now.ForcedReread = i+1, 0, 0, 0, 0, false
 		return
 	}
-	s, now := sc.session, &sc.Current
 	route := s.Route(i)
-	now.Seconds = s.Calls[i].At.Seconds()
-	now.Model = route.Name
-	now.Size = sc.lastSent + s.arrivals[i].added
-	now.Limit = route.MaxPrompt(route.Reserve)
-	now.Allowed = route.ConfiguredWindow - route.Reserve
+	*now = CallScore{
+		Call: i + 1, Seconds: s.Calls[i].At.Seconds(), Model: route.Name, Size: sc.Uncompacted(),
+		Limit: route.MaxPrompt(route.Reserve), Allowed: route.ConfiguredWindow - route.Reserve,
+	}
 	sc.costBefore, sc.waitBefore = sc.Metrics.CostUSD, sc.Metrics.WaitSeconds
 }
 
@@ -226,11 +225,11 @@ func (sc *Scorer) Score(x *metrics.Exchange, held estimator.Prompt) {
 func (sc *Scorer) serve(x *metrics.Exchange, held estimator.Prompt) {
 	m, now, usage := &sc.Metrics, &sc.Current, &x.Response.Usage
 	s, i := sc.session, sc.call
-	now.Sent = usage.Prompt
-	now.CacheRead = usage.CacheRead
-	now.Miss = x.Response.Miss
+	if sc.Watch != nil {
+		now.Sent, now.CacheRead, now.Miss = usage.Prompt, usage.CacheRead, x.Response.Miss
+	}
 	m.FloorUSD += sc.floor(x)
-	if i > 0 && s.Recording.calls[i-1].model != s.Recording.calls[i].model && s.Route(i-1).Name != s.Route(i).Name {
+	if s.arrivals[i].switchesModel {
 		m.ModelChanges++
 	}
 	rewritten := x.Response.Rewritten || now.Compactions > 0
@@ -283,10 +282,9 @@ func (sc *Scorer) KeepOfSummary(handle int, share float64) {
 // floor is the least that a call could cost: its reply, its new messages once, and the prefix from the cache.
 func (sc *Scorer) floor(x *metrics.Exchange) float64 {
 	usage, prefix := &x.Response.Usage, sc.session.Prefix.Size
-	least := estimator.Usage{Prompt: min(usage.Prompt, prefix+sc.session.arrivals[sc.call].added), Output: usage.Output}
-	least.CacheRead = min(usage.CacheRead, max(prefix, least.Prompt-(usage.Prompt-usage.CacheRead)))
-	least.CacheWrite = min(usage.CacheWrite, least.Prompt-least.CacheRead)
-	return x.Route.Bill(least, x.LongLife).Total()
+	prompt := min(usage.Prompt, prefix+sc.session.arrivals[sc.call].added)
+	read := min(usage.CacheRead, max(prefix, prompt-(usage.Prompt-usage.CacheRead)))
+	return x.Route.BillTokens(prompt, read, min(usage.CacheWrite, prompt-read), usage.Output, x.LongLife).Total()
 }
 
 // dropped is the tokens of history that a prompt lacks.

@@ -65,8 +65,11 @@ type arrival struct {
 	// an answer: the user's messages, with what the agent's harness added to them.
 	added, pending int
 	// output is the size of the reply.
-	output         int
-	dropsReasoning bool
+	output int
+	// running is the user's newest message so far, or -1.
+	running int32
+	// switchesModel is set if the call goes to another model than the one before.
+	dropsReasoning, switchesModel bool
 }
 
 // New sets a session on a route. To set one on several, use NewRecording and [Recording.On].
@@ -196,20 +199,23 @@ func (s *Session) resize(spec *simulator.Spec) {
 
 func (s *Session) findArrivals() {
 	s.arrivals = make([]arrival, len(s.Calls))
-	next := 0
+	next, running := 0, -1
 	for i := range s.Calls {
 		a := &s.arrivals[i]
 		for ; next < s.Calls[i].Messages; next++ {
 			m := &s.Messages[next]
 			a.added += m.Size
+			if m.Role == estimator.User {
+				running = next
+			}
 			if m.Role == estimator.User || m.Role == estimator.System && a.pending > 0 {
 				a.pending += m.Size
 			} else if m.Role == estimator.Assistant {
 				a.pending = 0
 			}
 		}
-		a.output = s.replySize(i)
-		a.dropsReasoning = s.dropsReasoning(i)
+		a.output, a.running, a.dropsReasoning = s.replySize(i), int32(running), s.dropsReasoning(i)
+		a.switchesModel = i > 0 && s.modelRoute(i-1) != s.modelRoute(i) && s.Route(i-1).Name != s.Route(i).Name
 	}
 }
 
@@ -232,6 +238,15 @@ func (s *Session) MainRoute() *simulator.Route { return s.Models[s.Recording.mai
 // LongLife reports whether the recorded agent asked for the cache's long lifetime at call i, and the route has it.
 func (s *Session) LongLife(i int) bool {
 	return s.Recording.calls[i].longLife && s.modelRoute(i).longLife
+}
+
+// Inherited counts the messages, up to the last reply among them, that calls before the first recorded one made.
+func (s *Session) Inherited() int {
+	n := s.Calls[0].Messages
+	for n > 0 && s.Measures[n-1].Role != estimator.Assistant {
+		n--
+	}
+	return n
 }
 
 // Output is the size of the reply to call i.
@@ -261,8 +276,7 @@ func (s *Session) Advance(provider *simulator.Provider, i int) {
 	call := &s.Calls[i]
 	added := s.Messages[provider.Sizes().Len():call.Messages]
 	for n := range added {
-		m := &added[n]
-		provider.Append(m.Measure, m.Size, m.Reasoning)
+		provider.AppendExpected(added[n].Size, added[n].Reasoning)
 	}
 	if s.arrivals[i].dropsReasoning {
 		provider.DropReasoning()

@@ -60,7 +60,7 @@ func (r *Recording) walk(visit func(*step)) *recordedPrompts {
 			provider.OverrideCache(simulator.CacheOverride{Lost: math.MaxInt32})
 		}
 		now.call = i
-		now.predicted = provider.Send(s.Route(i), request)
+		provider.Answer(s.Route(i), &request, &now.predicted)
 		now.uncompacted = r.Prefix.Size + now.sizes.Range(0, call.Messages)
 		now.idle = call.At - lastUsed
 		lastUsed = call.At

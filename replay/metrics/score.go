@@ -49,7 +49,7 @@ type Exchange struct {
 // Bill is the cost of an accepted request.
 func (x *Exchange) Bill() simulator.Bill {
 	usage := &x.Response.Usage
-	bill := x.Route.Bill(*usage, x.LongLife)
+	bill := x.Route.BillTokens(usage.Prompt, usage.CacheRead, usage.CacheWrite, usage.Output, x.LongLife)
 	bill.Output += x.FeeUSD
 	if x.LongWrites > 0 {
 		premium := x.Route.TokenPrices(usage.Prompt, true).CacheWrite - x.Route.TokenPrices(usage.Prompt, false).CacheWrite
@@ -86,7 +86,7 @@ func (m *Metrics) Score(x *Exchange) float64 {
 		return 0
 	}
 
-	usage := response.Usage
+	usage := &response.Usage
 	cost := m.pay(usage, x.Bill())
 	m.TruncatedTokens += response.Size - usage.Prompt
 	switch response.Miss {
@@ -101,7 +101,7 @@ func (m *Metrics) Score(x *Exchange) float64 {
 		m.scoreServed(x)
 	case Summary:
 		m.SummarizerUSD += cost
-		m.wait(x, cmp.Or(x.Took.Seconds(), x.Route.Latency.SummarySeconds(usage)))
+		m.wait(x, cmp.Or(x.Took.Seconds(), x.Route.Latency.SummarySeconds(*usage)))
 	case Upkeep:
 		m.UpkeepUSD += cost
 	case Side:
@@ -148,7 +148,7 @@ func (m *Metrics) wait(x *Exchange, seconds float64) {
 }
 
 // pay adds the tokens and the bill of an accepted request, and returns its cost.
-func (m *Metrics) pay(usage estimator.Usage, bill simulator.Bill) float64 {
+func (m *Metrics) pay(usage *estimator.Usage, bill simulator.Bill) float64 {
 	m.UncachedTokens += usage.Prompt - usage.CacheRead - usage.CacheWrite
 	m.CacheReadTokens += usage.CacheRead
 	m.CacheWriteTokens += usage.CacheWrite

@@ -1,10 +1,10 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
 )
@@ -25,7 +25,8 @@ func (s *Session) Validate() error {
 		return fmt.Errorf("prefix: %w", err)
 	}
 	open := false
-	for i, m := range s.Messages {
+	for i := range s.Messages {
+		m := &s.Messages[i]
 		if err := m.Validate(); err != nil {
 			return fmt.Errorf("message %d: %w", i, err)
 		}
@@ -34,12 +35,12 @@ func (s *Session) Validate() error {
 		}
 		open = m.Role == estimator.Assistant || open && m.Role != estimator.User
 	}
-	var previous Call
-	for i, c := range s.Calls {
-		if err := s.validateCall(&c, &previous); err != nil {
+	previous := &Call{}
+	for i := range s.Calls {
+		if err := s.validateCall(&s.Calls[i], previous); err != nil {
 			return fmt.Errorf("call %d: %w", i, err)
 		}
-		previous = c
+		previous = &s.Calls[i]
 	}
 	last := 0
 	for i, c := range s.Compactions {
@@ -95,10 +96,14 @@ func (s *Session) validateCall(c, previous *Call) error {
 	case !c.Usage.Possible():
 		return errors.New("impossible token counts")
 	}
-	for _, holders := range slices.Concat(c.Needs, c.Edits) {
+	return cmp.Or(validateNeeds(c.Needs, c.Messages), validateNeeds(c.Edits, c.Messages))
+}
+
+func validateNeeds(needs [][]int32, messages int) error {
+	for _, holders := range needs {
 		last := int32(-1)
 		for _, index := range holders {
-			if index <= last || int(index) >= c.Messages {
+			if index <= last || int(index) >= messages {
 				return errors.New("a need is out of order, or not in the prompt")
 			}
 			last = index

@@ -48,7 +48,7 @@ func TestAGuessIsTestedAfter1And4And16Folds(t *testing.T) {
 		folds := 0
 		for ; w.Guessed > 0 && folds < 100; folds++ {
 			w.CountFold()
-			w.Accept(g, p, 100_000)
+			w.Accept(g, p, func() int { return 100_000 })
 		}
 		if folds != want {
 			t.Errorf("the guess lasted %d folds, want %d", folds, want)

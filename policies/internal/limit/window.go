@@ -102,9 +102,9 @@ func (w *Window) CountFold() { w.FoldsLeft = max(0, w.FoldsLeft-1) }
 
 // Accept takes in that a prompt went through, once the gauge has seen its usage. It raises
 // a guess to that size, and withdraws a guess that was wrong or is due for its test.
-func (w *Window) Accept(g *estimator.Gauge, p estimator.Prompt, maxPrompt int) {
+func (w *Window) Accept(g *estimator.Gauge, p estimator.Prompt, maxPrompt func() int) {
 	w.Accepted = max(w.Accepted, g.Estimate(p))
-	if w.Rejected != nil && g.Estimate(w.Rejected) > maxPrompt { // the estimate was at fault, and not the window
+	if w.Rejected != nil && g.Estimate(w.Rejected) > maxPrompt() { // the estimate was at fault, and not the window
 		w.Guessed = w.Earlier
 		w.Backoffs--
 	}

@@ -11,6 +11,7 @@ package need
 
 import (
 	"math"
+	"sync"
 
 	"github.com/ctxbench/ctxbench/estimator"
 )
@@ -76,5 +77,31 @@ func (model *Model) Rate(m *estimator.Measure, age int) float64 {
 
 // logs measures size and age from a usual message, where the fit is surest.
 func logs(m *estimator.Measure, age int) (logSize, logAge float64) {
-	return math.Log(float64(max(1, m.Bytes)) / 1000), math.Log(float64(age) / 30)
+	return sizeLogs().of(max(1, m.Bytes)), ageLogs().of(age)
+}
+
+var (
+	sizeLogs = sync.OnceValue(func() *logTable { return newLogTable(1000, 4096) })
+	ageLogs  = sync.OnceValue(func() *logTable { return newLogTable(30, 512) })
+)
+
+// logTable has the logarithms of small whole numbers over a usual one. They are most of the cost of a rate.
+type logTable struct {
+	usual float64
+	logs  []float64
+}
+
+func newLogTable(usual float64, size int) *logTable {
+	t := &logTable{usual: usual}
+	for n := range size {
+		t.logs = append(t.logs, t.of(n))
+	}
+	return t
+}
+
+func (t *logTable) of(n int) float64 {
+	if 0 <= n && n < len(t.logs) {
+		return t.logs[n]
+	}
+	return math.Log(float64(n) / t.usual)
 }

@@ -33,20 +33,21 @@ func NewHistory(g *estimator.Gauge) History {
 	return h
 }
 
-// Clone returns a history that can grow on its own.
-func (h *History) Clone() History {
-	clone := *h
-	clone.joined = append(make([]bool, 0, cap(h.joined)), h.joined...)
-	clone.tools = append(make([]int, 0, cap(h.tools)), h.tools...)
-	clone.users, clone.system, clone.fixed = slices.Clone(h.users), slices.Clone(h.system), slices.Clone(h.fixed)
-	return clone
+// Copy returns a history that can grow on its own, in the memory of one that is no longer used.
+func (h *History) Copy(spare *History) History {
+	other := *h
+	other.joined = append(slices.Grow(spare.joined[:0], cap(h.joined)), h.joined...)
+	other.tools = append(slices.Grow(spare.tools[:0], cap(h.tools)), h.tools...)
+	other.users, other.system = append(spare.users[:0], h.users...), append(spare.system[:0], h.system...)
+	other.fixed = slices.Clone(h.fixed)
+	return other
 }
 
 // Add appends a message.
 func (h *History) Add(m *estimator.Measure) {
 	i := len(h.joined)
 	h.joined = append(h.joined, false)
-	for j := max(0, i-m.RefersBack) + 1; j <= i; j++ {
+	for j := i; j > max(0, i-m.RefersBack); j-- {
 		h.joined[j] = true
 	}
 	switch {

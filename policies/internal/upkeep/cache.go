@@ -48,13 +48,14 @@ type Terms struct {
 }
 
 // Accept takes in a call that the provider accepted, which asked for a lifetime and planned the upkeep to follow.
-func (c *Cache) Accept(model string, now time.Time, p estimator.Prompt, plan Plan, lifetime time.Duration) {
+func (c *Cache) Accept(model string, now time.Time, plan Plan, lifetime time.Duration) {
 	if model != c.Model {
-		c.Misses = 0
+		c.Model, c.Misses = model, 0
 	}
-	c.Model, c.SentAt, c.Sent = model, now, append(c.Sent[:0], p...)
+	c.SentAt = now
 	c.Calls++
-	c.Upkeep = Schedule{Plan: plan, Lifetime: lifetime}
+	c.Upkeep = Schedule{}
+	c.Upkeep.Plan, c.Upkeep.Lifetime = plan, lifetime
 }
 
 // Pause is the time since the last accepted call, or 0 if either time is unknown.

@@ -13,7 +13,7 @@ var (
 
 func TestRenewalsLastAsPlannedAndThenALargePromptIsCompacted(t *testing.T) {
 	var c Cache
-	c.Accept("m", start, nil, Plan{KeepWarm: 20 * time.Minute, Idle: 1000}, 0)
+	c.Accept("m", start, Plan{KeepWarm: 20 * time.Minute, Idle: 1000}, 0)
 	for _, minutes := range []time.Duration{9, 18, 27} {
 		c.Schedule(terms, 1000)
 		due := c.Upkeep.Due
@@ -29,7 +29,7 @@ func TestRenewalsLastAsPlannedAndThenALargePromptIsCompacted(t *testing.T) {
 
 func TestTheLifetimeThatWasAskedForDecidesWhenTheCacheIsCold(t *testing.T) {
 	var c Cache
-	c.Accept("m", start, nil, Plan{}, time.Hour)
+	c.Accept("m", start, Plan{}, time.Hour)
 	if c.Cold(terms, start.Add(time.Hour)) || !c.Cold(terms, start.Add(61*time.Minute)) || !c.Cold(Terms{Model: "other"}, start) {
 		t.Error("the cache should last an hour, on one model")
 	}
