@@ -181,6 +181,9 @@ func TestAForkCarriesAllStateAndSharesNone(t *testing.T) {
 	for seed := range *seeds / 5 {
 		r := rand.New(rand.NewPCG(uint64(seed), 2))
 		s := randomSession(t, r)
+		if s.Route(0).Faults.Staged.Times > 0 {
+			continue
+		}
 		policy := policies.MustParse(policytest.Pick(r, "guard-compaction:keep_warm=20m", "none:estimator=exact", "claude-code", "pi"))
 		eager := policies.MustParse("guard-compaction:ratio=0.2")
 		eager.Estimator = policy.Estimator
@@ -199,7 +202,7 @@ func TestAForkCarriesAllStateAndSharesNone(t *testing.T) {
 			if _, err := fork.playFrom(t.Context(), i); err != nil { // which leaves it full of state for the next fork to replace
 				t.Fatal(err)
 			}
-			if !follower.Passes || !h.provider.Fits(h.route, h.loop.Prompt()) || s.Route(i).Faults.Staged.Times > 0 {
+			if !follower.Passes || !h.provider.Fits(h.route, h.loop.Prompt()) {
 				break
 			}
 			err = h.makeCall(t.Context())
