@@ -109,17 +109,13 @@ func OpensWith(text string, marks []string) bool {
 	return slices.ContainsFunc(marks, func(mark string) bool { return strings.HasPrefix(text, mark) })
 }
 
-// IsProse tells text that a model reads from names, ids and encoded data, which are short or have no spaces.
-func IsProse(text string) bool {
-	const longerThanNames = 24
-	return len(text) > longerThanNames && strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || r == '\n' || r >= utf8.RuneSelf })
-}
-
 // EachProse visits the string values in decoded JSON that are prose, in the order of their keys.
+// It passes over names, ids and encoded data, which are short or have no spaces.
 func EachProse(value any, visit func(string)) {
+	const longerThanNames = 24
 	switch v := value.(type) {
 	case string:
-		if IsProse(v) {
+		if len(v) > longerThanNames && strings.ContainsFunc(v, func(r rune) bool { return r == ' ' || r == '\n' || r >= utf8.RuneSelf }) {
 			visit(v)
 		}
 	case []any:

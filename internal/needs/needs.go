@@ -7,9 +7,9 @@ import (
 	"github.com/ctxbench/ctxbench/estimator"
 )
 
-// holders are the few messages that stand for all that hold an identifier.
-// Policies keep a head and a tail, and may clear messages by role, so the first
-// and the latest of each role decide. Each is an index plus one, and 0 is none.
+// holders lists a few of the messages that hold an identifier. Policies keep the start and the end of a history, and may clear
+// messages by role, so the first holder and the latest of each role are enough to tell whether any is left.
+// Each is given by its place, which is its index plus one. A place of 0 is none.
 type holders struct {
 	inPrefix bool
 	earliest int32

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/fastjson"
@@ -52,6 +53,22 @@ func (s Shape) At(key string) Shape {
 	return inner
 }
 
+// Elements yields the objects that an array opens with, or else the record itself. It reads no further than it is asked to.
+func (s Shape) Elements() iter.Seq[Shape] {
+	return func(yield func(Shape) bool) {
+		if !s.array {
+			yield(s)
+			return
+		}
+		for rest := (record{data: s.Raw[1:]}); ; {
+			value, _ := rest.nextValue(space + ",")
+			if element, ok := ShapeOf(value.data); !ok || !yield(element) {
+				return
+			}
+		}
+	}
+}
+
 // Detection gives up after this many records, this many that are not JSON, or this many bytes.
 const (
 	detectRecords = 500
@@ -95,7 +112,7 @@ func (f *File) DetectJSON(recognize func(Shape) Claim) error {
 				found = max(found, recognize(shape))
 			}
 			if found == NoClaim && shape.array {
-				found = recognizeElements(rec, recognize)
+				found = recognizeElements(shape, recognize)
 			}
 		case rec.data[0] != '{' && rec.data[0] != '[':
 			prose++
@@ -116,19 +133,15 @@ func (f *File) DetectJSON(recognize func(Shape) Claim) error {
 }
 
 // recognizeElements is for a log that was gathered into an array, and opens with records that tell nothing.
-func recognizeElements(array record, recognize func(Shape) Claim) Claim {
-	array.data = array.data[1:]
-	for range detectInvalid {
-		array.data = bytes.TrimLeft(array.data, ", \t\r\n")
-		shape, ok := ShapeOf(array.cutValue().data)
-		if !ok {
+func recognizeElements(array Shape, recognize func(Shape) Claim) (claim Claim) {
+	seen := 0
+	for element := range array.Elements() {
+		claim = recognize(element)
+		if seen++; claim != NoClaim || seen == detectInvalid {
 			break
 		}
-		if claim := recognize(shape); claim != NoClaim {
-			return claim
-		}
 	}
-	return NoClaim
+	return claim
 }
 
 // damage tells a broken transcript, which must be reported, from a stray file such as JSON with comments.

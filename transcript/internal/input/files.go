@@ -116,6 +116,12 @@ func (f Found) open(stdin io.Reader) (io.ReadCloser, error) {
 	return io.NopCloser(stdin), nil
 }
 
+// zstdDecoders are used again, since each has a window of megabytes.
+var zstdDecoders = sync.Pool{New: func() any {
+	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow)) // these options are valid
+	return decoder
+}}
+
 // asText undoes compression and a byte-order mark. The caller must call done.
 func asText(stored *storedReader) (text io.Reader, done func(), err error) {
 	const magicBytes = 16
@@ -129,11 +135,14 @@ func asText(stored *storedReader) (text io.Reader, done func(), err error) {
 		}
 		in = bufio.NewReaderSize(&expansionLimit{r: unpacked, stored: stored}, magicBytes)
 	case bytes.Equal(magic, []byte("\x28\xb5\x2f\xfd")), bytes.Equal(magic, []byte("\x50\x2a\x4d\x18")):
-		unpacked, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-		if err != nil {
+		unpacked := zstdDecoders.Get().(*zstd.Decoder)
+		if err := unpacked.Reset(in); err != nil {
 			return nil, done, err
 		}
-		done = unpacked.Close
+		done = func() {
+			_ = unpacked.Reset(nil) // it only lets go of the file
+			zstdDecoders.Put(unpacked)
+		}
 		in = bufio.NewReaderSize(&expansionLimit{r: unpacked, stored: stored}, magicBytes)
 	}
 	first, err := in.Peek(1)

@@ -40,16 +40,14 @@ type splitter struct {
 
 func (s *splitter) next() (record, bool) {
 	for {
-		if rest := bytes.TrimLeft(s.array.data, ", \t\r\n"); len(rest) > 1 && s.ctx.Err() == nil {
-			s.array.advance(len(s.array.data) - len(rest))
-			return s.array.cutValue(), true
+		if element, ok := s.array.nextValue(space + ","); ok && s.ctx.Err() == nil {
+			return element, true
 		}
-		s.array = record{}
 		rec, ok := s.nextWhole()
 		if !ok || !s.flatten || rec.data[0] != '[' || jsonscan.ValueEnd(rec.data) != len(rec.data) {
 			return rec, ok
 		}
-		s.array = record{data: rec.data[1:], line: rec.line}
+		s.array = record{data: rec.data[1 : len(rec.data)-1], line: rec.line}
 	}
 }
 
@@ -80,7 +78,7 @@ func (s *splitter) peek() (record, bool) {
 func (s *splitter) take() (record, bool) {
 	for s.err == nil && s.ctx.Err() == nil {
 		if s.spansLines {
-			return s.takeValue()
+			return s.document.nextValue(space)
 		}
 		line := s.readLine()
 		if len(line) == 0 {
@@ -153,26 +151,20 @@ func (s *splitter) readDocument(firstLine []byte) {
 	s.spansLines, s.document = true, record{data: doc.Bytes(), line: s.lines}
 }
 
-func (s *splitter) takeValue() (record, bool) {
-	rest := bytes.TrimLeft(s.document.data, " \t\r\n")
-	if len(rest) == 0 {
-		return record{}, false
-	}
-	s.document.advance(len(s.document.data) - len(rest))
-	return s.document.cutValue(), true
-}
-
 func (r *record) advance(n int) {
 	r.line += bytes.Count(r.data[:n], []byte("\n"))
 	r.data = r.data[n:]
 }
 
-// cutValue takes the first value off a run of them, or all of it if that value never ends.
-func (r *record) cutValue() record {
-	value := *r
+const space = " \t\r\n"
+
+// nextValue takes the first value off a run of them, or all that is left if that value never ends. The separators may stand before it.
+func (r *record) nextValue(separators string) (value record, ok bool) {
+	r.advance(len(r.data) - len(bytes.TrimLeft(r.data, separators)))
+	value = *r
 	if end := jsonscan.ValueEnd(r.data); end > 0 {
 		value.data = r.data[:end]
 	}
 	r.advance(len(value.data))
-	return value
+	return value, len(value.data) > 0
 }

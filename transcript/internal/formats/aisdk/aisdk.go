@@ -11,6 +11,7 @@ package aisdk
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/internal/fastjson"
@@ -41,18 +42,17 @@ func detect(s input.Shape) bool {
 		return false
 	}
 	// The search spares other lists of messages a second decoding.
-	hasMark := false
-	for _, mark := range []string{`"parts"`, `"toolCallId"`, `"inputTokens"`, `"promptTokens"`} {
-		hasMark = hasMark || bytes.Contains(s.Raw, []byte(mark))
-	}
-	if !hasMark {
+	marks := []string{`"parts"`, `"toolCallId"`, `"inputTokens"`, `"promptTokens"`}
+	if !slices.ContainsFunc(marks, func(mark string) bool { return bytes.Contains(s.Raw, []byte(mark)) }) {
 		return false
 	}
-	var records input.OneOrMany[record]
-	_ = fastjson.Unmarshal(s.Raw, &records) // what could be decoded decides
-	for i := range records.Items {
-		r := &records.Items[i]
-		for _, m := range append(r.Messages, r.Message) {
+	for r := range s.Elements() {
+		if r.Has("messages") {
+			r = r.At("messages")
+		}
+		for element := range r.Elements() {
+			var m Message
+			_ = fastjson.Unmarshal(element.Raw, &m) // what could be decoded decides
 			if m.isSDKs() {
 				return true
 			}

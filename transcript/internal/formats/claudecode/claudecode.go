@@ -55,7 +55,7 @@ func owns(s input.Shape) bool { return s.Has("type", "sessionId") && !isGoogles(
 // file collects the records of a file. A parent may come after its child,
 // so the tree is put together at the end.
 type file struct {
-	// builder measures the messages. Each tree then gets one of its own.
+	// This builder only measures the messages. Each tree then gets one of its own.
 	*build.Builder
 	*nodeStore
 	// model is that of the last reply.

@@ -48,8 +48,13 @@ func (r *record) Reset() {
 	r.Message.Content, r.Message.Usage.Iterations = blocks, passes
 }
 
+// emptied clears all of a list's room, since decoding a damaged record may have written past its length.
 func emptied[T any](list []T) []T {
-	clear(list)
+	const usualLength = 16
+	if cap(list) > usualLength {
+		return nil // a rare long list would be cleared again for every record after it
+	}
+	clear(list[:cap(list)])
 	return list[:0]
 }
 

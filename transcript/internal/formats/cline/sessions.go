@@ -135,18 +135,12 @@ func joinSessions(sources []*build.Source) {
 				c.compaction.KeptFrom = h.byID[c.keptID]
 			}
 			place := append(h.entriesBefore, len(h.Entries))[c.covers]
-			h.Entries = slices.Insert(h.Entries, place, h.DetachedCompaction(*c.compaction))
-			relink(h.Builder)
+			entries := slices.Insert(h.Entries, place, h.DetachedCompaction(*c.compaction))
+			h.Entries, h.Tip = nil, nil
+			for _, e := range entries {
+				h.Attach(e)
+			}
 		}
 		h.FinishBilled()
-	}
-}
-
-// relink makes each entry follow the one before it, after some were inserted.
-func relink(b *build.Builder) {
-	entries := b.Entries
-	b.Entries, b.Tip = nil, nil
-	for _, e := range entries {
-		b.Attach(e)
 	}
 }

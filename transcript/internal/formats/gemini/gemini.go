@@ -136,6 +136,7 @@ func read(src *build.Source) error {
 
 func newLog(src *build.Source, header *record) *log {
 	g := &log{Builder: src.NewBuilder(header.SessionID), updated: header.LastUpdated, byID: map[string]*node{}}
+	g.sizes = historySizes{texts: map[string]int{}, results: map[string]int{}}
 	g.Subagent = header.Kind == "subagent"
 	g.Started = input.ParseTime(header.StartTime)
 	g.MayCopy = true

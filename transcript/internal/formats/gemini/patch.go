@@ -89,12 +89,9 @@ type historySizes struct {
 	results map[string]int
 }
 
-func (h *historySizes) set(sizes *map[string]int, id string, bytes int) {
-	if *sizes == nil {
-		*sizes = map[string]int{}
-	}
-	h.total += bytes - (*sizes)[id]
-	(*sizes)[id] = bytes
+func (h *historySizes) set(sizes map[string]int, id string, bytes int) {
+	h.total += bytes - sizes[id]
+	sizes[id] = bytes
 }
 
 // update takes a message as it is now. One from a patch may have only its content or only its tool calls.
@@ -104,18 +101,18 @@ func (h *historySizes) update(m *message) {
 		for _, part := range content.Blocks(m.Content) {
 			bytes += len(content.FirstText(part))
 		}
-		h.set(&h.texts, m.ID, bytes)
+		h.set(h.texts, m.ID, bytes)
 	}
 	m.eachResult(func(id string, response any) {
 		bytes := 0
 		content.EachString(response, func(text string) { bytes += len(text) })
-		h.set(&h.results, id, bytes)
+		h.set(h.results, id, bytes)
 	})
 }
 
 func (h *historySizes) remove(m *message) {
-	h.set(&h.texts, m.ID, 0)
-	m.eachResult(func(id string, _ any) { h.set(&h.results, id, 0) })
+	h.set(h.texts, m.ID, 0)
+	m.eachResult(func(id string, _ any) { h.set(h.results, id, 0) })
 }
 
 func (m *message) eachResult(visit func(id string, response any)) {

@@ -49,36 +49,25 @@ type line struct {
 	} `json:"row"`
 }
 
-type reader struct {
-	*pi.Reader
-	src *build.Source
-}
-
-func newReader(src *build.Source) reader {
-	r := reader{pi.NewReader(src), src}
-	r.MayCopy = true
-	return r
-}
-
-func (r reader) add(l *line) {
+func (l *line) addTo(r *pi.Reader) {
 	switch {
 	case l.Type != "" || l.Kind == "":
 		r.Add(&l.Record)
 	case l.Kind == "event":
 		var record pi.Record
 		if fastjson.Unmarshal([]byte(l.Row.Event), &record) != nil {
-			r.src.Bad("an archived event is not valid JSON, or has a value of the wrong type")
+			r.Src.Bad("an archived event is not valid JSON, or has a value of the wrong type")
 		}
 		r.Add(&record)
 	default: // the header, and rows of the store's indexes
-		r.src.Ignore()
+		r.Src.Ignore()
 	}
 }
 
 func readFile(src *build.Source) error {
-	r := newReader(src)
+	r := &pi.Reader{Src: src, MayCopy: true}
 	for l := range input.LineRecords[line](src.File) {
-		r.add(l)
+		l.addTo(r)
 	}
 	r.Finish()
 	return nil
@@ -89,7 +78,7 @@ const maxUnpacked = 1 << 30
 
 // store reads rows that each hold one line or many.
 type store struct {
-	reader
+	pi.Reader
 	unpacker *zstd.Decoder
 	rows     sqlite.Rows
 }
@@ -100,7 +89,7 @@ func readStore(src *build.Source, db *sqlite.DB) error {
 		return err
 	}
 	defer unpacker.Close()
-	s := &store{reader: newReader(src), unpacker: unpacker}
+	s := &store{Reader: pi.Reader{Src: src, MayCopy: true}, unpacker: unpacker}
 	current := ""
 	err = db.Each("SELECT rowid AS number, * FROM transcript_events ORDER BY session_id, seq", func(row *sqlite.Row) {
 		if id := row.Text("session_id"); id != current {
@@ -133,8 +122,8 @@ func (s *store) readArchives(db *sqlite.DB, table string) error {
 }
 
 func (s *store) endSession() {
-	s.rows.Read(s.src, s.Finish)
-	s.src.CheckSession()
+	s.rows.Read(s.Src, s.Finish)
+	s.Src.CheckSession()
 }
 
 // unpack is the text of a blob, which is not packed where OpenClaw ran without zstd. It reports one that is missing or damaged.
@@ -154,6 +143,6 @@ func (s *store) unpack(table string, row *sqlite.Row, column string) []byte {
 func (s *store) addLine(table string, row *sqlite.Row, data []byte) {
 	var l line
 	if len(data) > 0 && s.rows.Add(table, row, data, &l) {
-		s.rows.Read(s.src, func() { s.add(&l) })
+		s.rows.Read(s.Src, func() { l.addTo(&s.Reader) })
 	}
 }

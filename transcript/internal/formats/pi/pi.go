@@ -150,7 +150,7 @@ func detect(s input.Shape) bool {
 func owns(s input.Shape) bool { return s.Has("type", "id", "parentId") }
 
 func read(src *build.Source) error {
-	reader := NewReader(src)
+	reader := &Reader{Src: src}
 	for r := range input.LineRecords[Record](src.File) {
 		reader.Add(r)
 	}
@@ -160,20 +160,17 @@ func read(src *build.Source) error {
 
 // Reader takes records in order. Each header starts a session.
 type Reader struct {
-	src *build.Source
+	Src *build.Source
 	log *log
 	// MayCopy is set where any session may repeat the calls of another.
 	MayCopy bool
 }
 
-// NewReader starts with no session.
-func NewReader(src *build.Source) *Reader { return &Reader{src: src} }
-
 // Add takes the next record.
 func (reader *Reader) Add(r *Record) {
 	if reader.log == nil || r.Type == "session" {
 		reader.Finish()
-		reader.log = newLog(reader.src, r)
+		reader.log = newLog(reader.Src, r)
 		reader.log.MayCopy = reader.log.MayCopy || reader.MayCopy
 	}
 	if r.Type != "session" {
@@ -187,7 +184,7 @@ func (reader *Reader) Finish() {
 		return
 	}
 	if n := reader.log.mirrored; n > 0 {
-		reader.src.Skip(skips.Duplicate, 0, fmt.Sprintf("replies that were copied from Codex or another agent, whose own logs count them: %d", n))
+		reader.Src.Skip(skips.Duplicate, 0, fmt.Sprintf("replies that were copied from Codex or another agent, whose own logs count them: %d", n))
 	}
 	reader.log.Finish()
 	reader.log = nil

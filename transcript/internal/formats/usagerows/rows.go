@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unique"
 
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/units"
@@ -44,12 +45,11 @@ type table struct {
 	src          *build.Source
 	sessions     []*sessionRows
 	byName       map[string]*sessionRows
-	models       map[string]string
 	milliseconds bool
 }
 
 func newTable(src *build.Source) *table {
-	return &table{src: src, byName: map[string]*sessionRows{}, models: map[string]string{}}
+	return &table{src: src, byName: map[string]*sessionRows{}}
 }
 
 // add takes a row. A row that is wrong is reported. An error means that other rows may be misread too.
@@ -100,7 +100,7 @@ func (t *table) add(l *layout, cells []string, passes *build.Call) error {
 
 	row := usageRow{line: t.src.Line, stamp: stamp, size: l.size(), openAINames: l.has(colCached)}
 	row.ID = l.cell(cells, colRequest)
-	row.Model = t.intern(l.cell(cells, colModel))
+	row.Model = unique.Make(l.cell(cells, colModel)).Value() // a cell would keep its whole row in memory
 	row.AfterTool = strings.EqualFold(l.cell(cells, colTrigger), "tool")
 	row.Usage = session.Usage{
 		Prompt: n[l.size()], CacheRead: max(n[colCached], n[colCacheRead]), Output: n[colOutput],
@@ -160,13 +160,6 @@ func isSumRow(session, stamp, first string) bool {
 	return false
 }
 
-func (t *table) intern(model string) string {
-	if _, ok := t.models[model]; !ok {
-		t.models[model] = strings.Clone(model)
-	}
-	return t.models[model]
-}
-
 func (t *table) finish() error {
 	hasClock, err := t.readTimes()
 	if err != nil {
@@ -197,6 +190,7 @@ func (t *table) finish() error {
 		s.rows = slices.DeleteFunc(s.rows, func(row usageRow) bool { return row.Usage.Prompt == 0 })
 		if len(s.rows) > 0 {
 			t.src.Hold(s)
+			t.src.Link(s.name)
 		}
 	}
 	return nil
