@@ -393,6 +393,18 @@ func families(t *testing.T) map[string][]string {
 		return strings.Join(slices.Concat([]string{liveHeader}, history, []string{user, fmt.Sprintf(`{"call":{"prompt":%d}}`, prompt), reply}), "\n")
 	}
 	question, answer := logtest.ChatText("user", "Why?"), logtest.ChatText("assistant", "So.")
+	trajectory := func(next string, prompt int) string {
+		return fmt.Sprintf(`{"schema_version":"ATIF-v1.7","session_id":"run","continued_trajectory_ref":%q,
+			"steps":[{"source":"user","message":"Go."},{"source":"agent","message":"So.","metrics":{"prompt_tokens":%d}}]}`, next, prompt)
+	}
+	janSettings, janMessages, _ := strings.Cut(logtest.Sample(t, "jan.jsonl"), "\n")
+	sdkUsage := func(prompt int) string { return fmt.Sprintf(`{"response_id":"%d","prompt_tokens":%[1]d}`, prompt) }
+	sdkState := func(id, usages string) string {
+		return fmt.Sprintf(`{"id":%q,"agent":{},"workspace":{},"stats":{"usage_to_metrics":{"agent":{"token_usages":[%s]}}}}`, id, usages)
+	}
+	sdkAction := func(prompt int) string {
+		return fmt.Sprintf(`{"id":"e%d","kind":"ActionEvent","source":"agent","llm_response_id":"%[1]d","tool_name":"finish"}`, prompt)
+	}
 	return map[string][]string{
 		"pi":            {"pi/parent", parent.Turns(4, 4).String(), "pi/older", older, "pi/fork", fork},
 		"traced":        {"traced/log", piLog(2, 3).String(), "traced/trace", traceOfLast("log", piLog(2, 3).String())},
@@ -407,6 +419,15 @@ func families(t *testing.T) map[string][]string {
 		"daily rows":   {"rows/1", export("chat", 1, 5), "rows/2", export("chat", 4, 9), "rows/private", strings.ReplaceAll(export("mine", 20, 22), "gpt-4.1", "wombat")},
 		"their traces": {"exports/1", traceOfLast("log", export("week", 31, 40)), "exports/2", traceOfLast("log", export("week", 35, 45))},
 		"live parts":   {"live/1", live(1100), "live/2", live(1210, user, reply), "live/3", live(1320, user, reply, user, reply)},
+		"continued": {
+			"atif/1.json", trajectory("2.json", 900), "atif/2.json", trajectory("3.json", 800), "atif/3.json", trajectory("", 700),
+			"atif/other.json", trajectory("", 600),
+		},
+		"settings": {"jan/thread.json", janSettings, "jan/messages.jsonl", janMessages},
+		"a delegated task": {
+			"sdk/base_state.json", sdkState("a", sdkUsage(900)+","+sdkUsage(600)), "sdk/events/event-0-x.json", sdkAction(900),
+			"sdk/subagents/b/base_state.json", sdkState("b", sdkUsage(600)), "sdk/subagents/b/events/event-0-x.json", sdkAction(600),
+		},
 		"a sidecar": {
 			"cline/s.messages.json", logtest.Sample(t, "cline.messages.json"),
 			"cline/s.compaction.json", `{"version":1,"source_message_count":3,"messages":[{"role":"user","content":"So far."}]}`,
