@@ -117,7 +117,7 @@ func TestADamagedRecordLeavesNothingInTheNext(t *testing.T) {
 	c := logtest.NewClaudeScript().User("go").Block("m", logtest.ClaudeUsage(1100, 80), logtest.ToolUse("a"))
 	c.Lines = append(c.Lines, `{"type":"user","message":{"content":[{"type":"tool_result","is_error":true,"content":"cut`)
 	c.Result("a", 100).Reply(1280, 5)
-	s := logtest.SessionIn(t, c.String())
+	s := logtest.InputOf(t, "log", c.String()).Sessions[0]
 	logtest.WantSame(t, "roles", logtest.RolesOf(s), "uata")
 	logtest.WantSame(t, "the result failed", s.Messages[2].Error, false)
 }
