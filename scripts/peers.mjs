@@ -107,7 +107,7 @@ try {
   const commands = {
     "ccusage on 400 MB": [native, "claude", "daily", "--offline", "--json"],
     "first pass, by run": ctxbench("run", "claude"),
-    ...Object.fromEntries(["run", "profile", "tune", "inspect", "explain"].map((verb) => [`second pass, by ${verb}`, ctxbench(verb, "claude")])),
+    ...Object.fromEntries(["run", "profile", "tune", "inspect"].map((verb) => [`second pass, by ${verb}`, ctxbench(verb, "claude")])),
     "first pass that counts tokens, by trace": ctxbench("trace", "claude", "--out", "traces"),
     "second pass, by trace": ctxbench("trace", "claude", "--out", "traces"),
     "second pass, by validate": ctxbench("validate", "claude"),
