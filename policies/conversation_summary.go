@@ -116,7 +116,7 @@ func (j *summaryJob[M]) result() (Measure, Usage, error) {
 	switch {
 	case j.err != nil:
 		return Measure{}, usage, j.err
-	case endedWell && !empty && !answer.IsSummary(j.text, j.request.Tokens):
+	case endedWell && !empty && !answer.IsSummary(j.text, j.request.Tokens, j.request.Warm):
 		return Measure{}, usage, errImplausibleSummary
 	}
 	handle, record := c.state.Handles, answer.AsRecord(j.text)

@@ -151,7 +151,7 @@ func (a *textAgent) message(role estimator.Role, tokens int) textMessage {
 }
 
 func padded(text string, bytes int) string {
-	return text + strings.Repeat(" ", max(0, bytes-len(text)))
+	return text + strings.Repeat(".", max(0, bytes-len(text)))
 }
 
 // retype replaces the text of message i with another of the same length.

@@ -23,14 +23,16 @@ const (
 	remarkBytes = 400
 	// refusalBytes is the length of a refusal that gives its reasons. A longer answer is not judged by its words.
 	refusalBytes = 1500
-	// A word of assent passes up to this size of summary, which is that of the small windows on which servers are tried out.
-	smallSummary = 2048
 )
 
-// IsSummary reports whether an answer can be the summary that was asked for in some tokens. Length alone cannot tell,
-// since a short history has a short summary. So it turns down a short answer that refuses, asks a question, announces a
-// next step or only assents, and any that is a tool call written as text.
-func IsSummary(text string, tokens int) bool {
+// IsSummary reports whether an answer can be the summary that was asked for in some tokens. warm is set if the
+// request was made on the live prompt.
+//
+// It turns down a tool call that is written as text, and a short answer that refuses, asks a question, announces a next
+// step or only assents. Words cannot tell that in every language, nor tell a summary from a model that simply went on with
+// the conversation. So an answer that is far shorter than was asked for passes only if it calls itself a summary, or is English
+// and answers a cold request.
+func IsSummary(text string, tokens int, warm bool) bool {
 	text = strings.ToLower(strings.ReplaceAll(strings.TrimSpace(text), "’", "'"))
 	p := patterns()
 	if p.toolCall.MatchString(text) {
@@ -39,14 +41,15 @@ func IsSummary(text string, tokens int) bool {
 	if len(text) > remarkBytes {
 		return len(text) > refusalBytes || !p.apology.MatchString(text)
 	}
-	rest := p.assent.ReplaceAllString(text, "")
-	if rest == "" {
-		return tokens <= smallSummary
+	farShorter := len(text) < tokens/2 // an eighth of the size, at 4 bytes a token
+	if farShorter && !strings.Contains(text, "summary") && (warm || !p.english.MatchString(text)) {
+		return false
 	}
-	return !p.remark.MatchString(rest)
+	rest := p.assent.ReplaceAllString(text, "")
+	return rest != "" && !p.remark.MatchString(rest)
 }
 
-type expressions struct{ closingTag, toolCall, apology, assent, remark *regexp.Regexp }
+type expressions struct{ closingTag, toolCall, apology, assent, remark, english *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() expressions {
 	const (
@@ -59,7 +62,8 @@ var patterns = sync.OnceValue(func() expressions {
 	return expressions{
 		closingTag: regexp.MustCompile(`(?i)<(\s*/\s*summary)`),
 		toolCall:   regexp.MustCompile(`^(?:<tool_call|<function|\[tool_calls\]|\{\s*"name"\s*:\s*"[^"]*"\s*,\s*"(?:arguments|parameters|input)")`),
-		apology:    regexp.MustCompile(`^(?:sorry|i apologi[sz]e|i(?:'m| am) (?:sorry|unable|not able)|i (?:can't|cannot|won't))\b`),
+		apology:    regexp.MustCompile(`^(?:sorry|i apologi[sz]e|i(?:'m| am) (?:sorry|unable|not able)|i (?:can't|cannot|won't))\b|^.{0,40}(?:` + foreign + `)`),
+		english:    regexp.MustCompile(`\b(?:the|and|that|this|with|from|about|user|were|are|have|been|earlier|far|work)\b`),
 		assent:     regexp.MustCompile(`^(?:(?:ok|okay|sure|yes|done|certainly|understood|noted|got it|alright|great|now|first|next)\b[\s,.!]*)+`),
 		remark: regexp.MustCompile(`^(?:` + refusal + `|` + nextStep + `)(?:\W|$)|` + foreign + `|[?？:]$|` +
 			`\bi(?: can't| cannot| won't|'m unable to| am unable to) (?:help|assist|comply|provide|summari[sz]e)|[.!] let me \w+[^.]*\.$`),
