@@ -20,10 +20,12 @@ type Contender = bench.Contender
 // Kind says what sort of contender a row of a result is.
 type Kind = bench.Kind
 
-// A policy has the zero Kind. A Reference is a row to hold policies against, which nobody could ship. An Agent is a real agent.
+// A policy has the zero Kind. A Reference is a row to hold policies against, which nobody could ship.
+// An Agent is a real agent, and a Proxy a real proxy.
 const (
 	Reference = bench.Reference
 	Agent     = bench.Agent
+	Proxy     = bench.Proxy
 )
 
 // DefaultPolicies are the specs that a run compares when it is given none.

@@ -12,7 +12,7 @@ import (
 	"github.com/ctxbench/ctxbench/replay/internal/clairvoyant"
 )
 
-// AsRecorded names the reference row that shows what really happened, at the catalog's prices.
+// AsRecorded names the reference row that shows what really happened.
 const AsRecorded = "as-recorded"
 
 // Clairvoyant names the reference row that knows which messages will be needed, and when the pauses come.

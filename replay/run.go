@@ -123,7 +123,7 @@ func (o *Options) eachRoute(ctx context.Context, sessions []*session.Session, vi
 
 func setupOf(c *Contender, route *bench.Variant) Setup {
 	name := c.Spec
-	if c.Kind == bench.Agent { // a swept agent's spec has its settings too
+	if c.Kind.IsProgram() { // a swept agent's spec has its settings too
 		name, _, _ = strings.Cut(name, ":")
 	}
 	setup := Setup{Policy: c.Spec, Name: name, Route: route.Name, Kind: c.Kind, Swept: c.Swept}
@@ -142,7 +142,7 @@ func setupOf(c *Contender, route *bench.Variant) Setup {
 func (r *routeRun) play(ctx context.Context) error {
 	r.samples = make([][][]Sample, len(r.contenders))
 	for c := range r.contenders {
-		if r.plotted && r.contenders[c].Kind == Agent {
+		if r.plotted && r.contenders[c].Kind.IsProgram() {
 			r.samples[c] = make([][]Sample, len(r.bench.Sessions))
 		}
 	}

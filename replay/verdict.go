@@ -120,7 +120,7 @@ func (r *Result) pooledGuards(base string) (guards []*judge.Contender) {
 
 // entry is the setup as the judge sees it.
 func (s *Setup) entry(index int, total *metrics.Metrics, sessions []SessionScore) *judge.Contender {
-	is := func(policy string) bool { return s.Kind != Agent && spec.Name(s.Policy) == policy }
+	is := func(policy string) bool { return !s.Kind.IsProgram() && spec.Name(s.Policy) == policy }
 	// Of rows that score alike, the more cautious is preferred. A larger reserve leaves more room for
 	// replies, and guard-compaction does all that the other preflight policies do, and more when they fail.
 	preference, _ := strconv.Atoi(s.Swept["reserve"])

@@ -98,6 +98,11 @@ func TestAProxyThatOnlyAddsAToolIsNotJudged(t *testing.T) {
 	if s := result.Savers[0]; s.Kind != judge.NotJudged || s.Reason != judge.NeedsToolCalls || result.Verdict[0].Kind != judge.NotJudged {
 		t.Errorf("got %+v, and a verdict of %s", s, result.Verdict[0].Kind)
 	}
+	for _, row := range result.Results {
+		if row.Policy == "saver" && row.Kind != "proxy" || row.Kind == "agent" {
+			t.Errorf("%s has the kind %q", row.Policy, row.Kind)
+		}
+	}
 }
 
 func TestAProxyThatDoesNotPlayIsAnErrorAndIsEnded(t *testing.T) {

@@ -79,14 +79,9 @@ type Bench struct {
 
 // On sets the sessions on a route.
 func (p *Prepared) On(ctx context.Context, route simulator.Spec) (*Bench, error) {
-	return p.OnEach(ctx, slices.Repeat([]simulator.Spec{route}, len(p.Inputs)))
-}
-
-// OnEach sets each session on a route of its own. [Bench.Info] names that of the first.
-func (p *Prepared) OnEach(ctx context.Context, routes []simulator.Spec) (*Bench, error) {
-	b := &Bench{Sessions: make([]*routed.Session, len(p.Inputs)), spec: routes[0]}
+	b := &Bench{Sessions: make([]*routed.Session, len(p.Inputs)), spec: route}
 	return b, pool.Run(ctx, len(b.Sessions), func(i int) (err error) {
-		b.Sessions[i], err = p.Inputs[i].Recording.On(&routes[i])
+		b.Sessions[i], err = p.Inputs[i].Recording.On(&b.spec)
 		return err
 	})
 }

@@ -24,7 +24,12 @@ const (
 	Reference Kind = "reference"
 	// Agent is a real agent.
 	Agent Kind = "agent"
+	// Proxy is a real proxy, through which recorded requests are sent.
+	Proxy Kind = "proxy"
 )
+
+// IsProgram reports whether the contender runs outside ctxbench, so that only its requests are seen.
+func (k Kind) IsProgram() bool { return k == Agent || k == Proxy }
 
 // Contender is a policy to replay, or a reference or a real agent that plays sessions in place of one.
 type Contender struct {

@@ -29,6 +29,9 @@ type Fit struct {
 	// LoggedUSD is the cost that the log states, and CatalogUSD the catalog's for the same requests.
 	LoggedUSD  float64 `json:"logged_usd,omitempty"`
 	CatalogUSD float64 `json:"catalog_usd,omitempty"`
+	// A result of an earlier release has these two for the prompts alone.
+	LoggedInputUSD  float64 `json:"logged_input_usd,omitempty"`
+	CatalogInputUSD float64 `json:"catalog_input_usd,omitempty"`
 }
 
 func (f *Fit) sums() [6]*float64 {

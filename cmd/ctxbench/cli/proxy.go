@@ -93,7 +93,9 @@ func (f *proxyFlags) addTo(options *replay.Options) error {
 		if slices.ContainsFunc(options.Policies, func(c replay.Contender) bool { return c.Spec == p.Name }) || p.Name == replay.AsRecorded {
 			return fmt.Errorf("--proxy: two rows would be called %s: choose another name", p.Name)
 		}
-		options.Policies = append(options.Policies, bench.RealAgent(p.Name, p))
+		contender := bench.RealAgent(p.Name, p)
+		contender.Kind = bench.Proxy
+		options.Policies = append(options.Policies, contender)
 	}
 	return nil
 }

@@ -55,6 +55,8 @@ func about(s *replay.Setup) string {
 	switch preset, _ := policies.Lookup(spec.Name(s.Policy)); {
 	case s.Kind == replay.Agent:
 		return "A real agent, run on the same sessions. What a provider cannot see of it is unknown"
+	case s.Kind == replay.Proxy:
+		return "A real proxy, through which the recorded requests were sent"
 	case spec.Name(s.Policy) == replay.AsRecorded:
 		return "What really happened: the recorded requests, with any that read something again"
 	case spec.Name(s.Policy) == replay.Clairvoyant:

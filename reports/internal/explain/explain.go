@@ -158,7 +158,7 @@ func fromBaseline(e *replay.Explanation) doc.Block {
 // A cache miss that the recording brings with it, under any policy, is no event.
 func quiet(e *replay.Explanation, i int) bool {
 	steps := e.Steps
-	if i == 0 || i >= len(steps) || e.Kind == replay.Agent && len(findingsAt(e, steps[i].Call)) > 0 || len(requestWords(e, &steps[i])) > 0 {
+	if i == 0 || i >= len(steps) || e.Kind.IsProgram() && len(findingsAt(e, steps[i].Call)) > 0 || len(requestWords(e, &steps[i])) > 0 {
 		return false
 	}
 	s := &steps[i]
@@ -175,7 +175,7 @@ func findingsAt(e *replay.Explanation, call int) []string {
 
 // requestWords lists the requests of a real agent's call, unless that is just one which was served. A policy's events say as much.
 func requestWords(e *replay.Explanation, s *replay.Step) []string {
-	if e.Kind != replay.Agent || len(s.Requests) == 1 && s.End == "" {
+	if !e.Kind.IsProgram() || len(s.Requests) == 1 && s.End == "" {
 		return nil
 	}
 	return lists.Map(s.Requests, func(r routed.RequestScore) string {
@@ -196,7 +196,7 @@ func stepRow(e *replay.Explanation, from, to int) []string {
 	s := &steps[to-1]
 	call := strconv.Itoa(s.Call)
 	why := slices.Concat(requestWords(e, s), reasons(steps, to-1))
-	if e.Kind == replay.Agent {
+	if e.Kind.IsProgram() {
 		why = append(why, findingsAt(e, s.Call)...)
 	}
 	if to-from > 1 {

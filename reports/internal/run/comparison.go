@@ -65,7 +65,7 @@ type row struct {
 func (r *row) Totals() (*metrics.Metrics, bool) { return r.Metrics, !r.unequal }
 func (r *row) Values() map[string]string        { return r.Swept }
 
-func (r *row) is(policy string) bool { return r.Kind != replay.Agent && spec.Name(r.Policy) == policy }
+func (r *row) is(policy string) bool { return !r.Kind.IsProgram() && spec.Name(r.Policy) == policy }
 func (r *row) isReference() bool     { return r.Kind == replay.Reference }
 func (r *row) isRecording() bool     { return r.is(replay.AsRecorded) }
 

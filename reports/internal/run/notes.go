@@ -50,7 +50,7 @@ func (c *comparison) legend() []string {
 	if !c.basis.InDollars() && best.UnpricedCalls < best.Calls && best.Served > 0 {
 		notes = append(notes, "Most calls are free or have no known price, so costs are compared in uncached prompt tokens.")
 	}
-	if agents := lists.Filter(c.families, func(f *family) bool { return f.rows[0].Kind == replay.Agent }); len(agents) > 0 {
+	if agents := lists.Filter(c.families, func(f *family) bool { return f.rows[0].Kind.IsProgram() }); len(agents) > 0 {
 		names := lists.Distinct(lists.Map(agents, func(f *family) string { return f.label }))
 		notes = append(notes, "Only the requests of "+words.Join(names)+" were seen, so what a provider cannot see is unknown.")
 	}
