@@ -194,7 +194,7 @@ func converse(t *testing.T, recorded *transcript.Session, spec string, route sim
 			}
 			size, err := accept(messages, fixed, request.MaxOutput)
 			tokens := request.Tokens + request.Restore
-			return fmt.Sprint(tokens), policies.Usage{Prompt: size, Output: tokens, Finish: policies.FinishOf("stop")}, err
+			return fmt.Sprint(tokens, " tokens of summary"), policies.Usage{Prompt: size, Output: tokens, Finish: policies.FinishOf("stop")}, err
 		},
 		OnEvent: func(e policies.Event) {
 			rewrote = rewrote || e.Kind == policies.Compacted
