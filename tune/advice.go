@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"slices"
 	"strconv"
 
 	"github.com/ctxbench/ctxbench/internal/agents"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
@@ -83,7 +83,7 @@ func (a *advisor) conclude(route *Route, verdict *judge.Verdict, chosen answers)
 	if len(advice.Unfitted) > 0 {
 		verdict.Cautions = append(verdict.Cautions, judge.Caution{Code: judge.Unfitted})
 	}
-	if fitted := len(slices.DeleteFunc(slices.Clone(a.standIns), func(s *score) bool { return s != nil })); route.Keep &&
+	if fitted := lists.Count(a.standIns, func(s *score) bool { return s == nil }); route.Keep &&
 		fitted < min(len(a.standIns), judge.MinSessions) {
 		verdict.Reason = judge.NoFit
 	}

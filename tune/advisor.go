@@ -11,9 +11,10 @@ import (
 	"sync"
 
 	"github.com/ctxbench/ctxbench/internal/agents"
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/routed"
-	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/policies"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/simulator"
@@ -25,8 +26,8 @@ import (
 // would read in it for each model, on today's release and on top of what the user had set already.
 type advisor struct {
 	*search
-	route  simulator.Spec
-	setups setups
+	route   simulator.Spec
+	presets presets
 	// recorded has what really happened in each session. fits is nil where the replay is not meant to match that.
 	recorded []*replay.SessionScore
 	fits     []*fit
@@ -50,21 +51,9 @@ type usedModel struct {
 }
 
 // run fills the table. own says that the sessions are the agent's own, on their own routes.
-func (a *advisor) run(ctx context.Context, own bool) (err error) {
-	asRecorded, _ := replay.Contenders(replay.AsRecorded) // it always parses
-	if a.recorded, err = a.playAll(ctx, always(&setup{Contender: asRecorded[0]})); err != nil {
+func (a *advisor) run(ctx context.Context, own bool) error {
+	if err := a.observe(ctx, own); err != nil {
 		return err
-	}
-	if own {
-		if err := a.fitLogs(ctx); err != nil {
-			return err
-		}
-		a.standIns = make([]*replay.SessionScore, len(a.fits))
-		for i := range a.fits {
-			if a.misfit(i) != "" {
-				a.standIns[i] = a.recorded[i]
-			}
-		}
 	}
 	a.findModels()
 	a.findAlike()
@@ -72,7 +61,7 @@ func (a *advisor) run(ctx context.Context, own bool) (err error) {
 		return err
 	}
 	a.space = &space{base: a.untuned, upkeep: a.agent.Settings.Upkeep, extras: a.agent.Settings.Extras}
-	a.try, a.byBlock, a.written = a.tryBlocks, map[string]*row{}, map[string]bool{"": true}
+	a.try, a.byBlock, a.written = a.tryBlocks, map[string]*row{"": new(*a.table.untuned)}, map[string]bool{"": true}
 	a.table.current = a.references[0]
 	a.add([]*row{a.table.untuned})
 	if err := a.chooseUpkeep(ctx); err != nil {
@@ -84,6 +73,24 @@ func (a *advisor) run(ctx context.Context, own bool) (err error) {
 	}
 	a.add(rows)
 	return a.tryExtras(ctx)
+}
+
+// observe scores what really happened. With fit, it also finds each session's settings, and
+// has the recording stand in for the replay wherever those cannot reproduce it.
+func (a *advisor) observe(ctx context.Context, fit bool) (err error) {
+	if a.recorded, err = a.playAll(ctx, always(bench.Recorded(replay.AsRecorded))); err != nil || !fit {
+		return err
+	}
+	if err := a.fitLogs(ctx); err != nil {
+		return err
+	}
+	a.standIns = make([]*score, len(a.fits))
+	for i := range a.fits {
+		if a.misfit(i) != "" {
+			a.standIns[i] = a.recorded[i]
+		}
+	}
+	return nil
 }
 
 // findModels gives each model the window and the spelling that most of its calls had.
@@ -166,7 +173,7 @@ func (a *advisor) apply(block agents.Block) picker {
 			maps.DeleteFunc(own, func(key, _ string) bool { return present.Has(key) })
 			present = with(present, own)
 		}
-		return a.setupOf(s, with(present, everywhere[s.Recording.Subagent]), func(route string) settings { return byRoute[route][s.Recording.Subagent] })
+		return a.setupOf(s, with(present, everywhere[s.Recording.Subagent]).String(), func(route string) settings { return byRoute[route][s.Recording.Subagent] })
 	}
 	once := map[int]func() (*setup, error){}
 	for i, first := range a.alike {
@@ -196,13 +203,13 @@ func (a *advisor) findAlike() {
 }
 
 // setupOf is one policy for a session, though its models may have different settings.
-func (a *advisor) setupOf(s *routed.Session, shared spec.Spec, valuesOf func(route string) settings) (*setup, error) {
+func (a *advisor) setupOf(s *routed.Session, shared string, valuesOf func(route string) settings) (*setup, error) {
 	each := perModel{}
 	var specs []string
 	var last *setup
 	for _, m := range s.Models {
 		var err error
-		if last, err = a.setups.of(with(shared, valuesOf(m.Route.Name))); err != nil {
+		if last, err = a.presets.of(shared, valuesOf(m.Route.Name)); err != nil {
 			return nil, err
 		}
 		each[m.Route.Name] = last.Policy
@@ -211,7 +218,7 @@ func (a *advisor) setupOf(s *routed.Session, shared spec.Spec, valuesOf func(rou
 	if len(slices.Compact(slices.Clone(specs))) == 1 {
 		return last, nil
 	}
-	base, err := a.setups.of(shared)
+	base, err := a.presets.of(shared, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -242,60 +249,69 @@ func (each perModel) PlanCache(view policies.View, plan policies.CachePlan) poli
 
 // tryBlocks adds each option to a row's values, and replays the block. It leaves out those that change nothing, or compact early.
 func (a *advisor) tryBlocks(ctx context.Context, base *row, options []settings) ([]*row, error) {
-	var rows []*row
-	for n, option := range options {
-		r, err := a.bestBlock(ctx, merge(base.Swept, option))
-		if err != nil {
-			return nil, err
-		}
-		if text := r.block.Text + r.block.Environment; !a.written[text] && r.Metrics != base.Metrics && a.earliness(r) <= 0 {
-			a.written[text] = true
-			a.findHarm(r)
-			rows = append(rows, r)
-		}
-		a.progress(float64(n) / float64(len(options)))
+	values := lists.Map(options, func(option settings) settings { return merge(base.Swept, option) })
+	rows, err := a.replayBlocks(ctx, values, func(int) []*usedModel { return nil })
+	if err == nil && a.agent.Settings.PerModel {
+		rows, err = a.onGainers(ctx, values, rows)
 	}
-	return rows, nil
+	return lists.Filter(rows, func(r *row) bool {
+		if a.written[r.blockText()] || r.Metrics == base.Metrics || a.earliness(r) > 0 {
+			return false
+		}
+		a.written[r.blockText()] = true
+		a.findHarm(r)
+		return true
+	}), err
 }
 
-// bestBlock replays some values. Where the agent has keys for single models, only those models get them on which they save.
-func (a *advisor) bestBlock(ctx context.Context, values settings) (*row, error) {
-	without, err := a.replayBlock(ctx, values, nil)
-	if err != nil || !a.agent.Settings.PerModel {
-		return without, err
-	}
-	all, err := a.replayBlock(ctx, values, a.models)
+// onGainers is for an agent that has keys for single models, which only those models get on which they save.
+// without has the rows in which no model has any.
+func (a *advisor) onGainers(ctx context.Context, values []settings, without []*row) ([]*row, error) {
+	all, err := a.replayBlocks(ctx, values, func(int) []*usedModel { return a.models })
 	if err != nil {
 		return nil, err
 	}
-	gainers := slices.DeleteFunc(slices.Clone(a.models), func(m *usedModel) bool {
-		saves := judge.Cost.Difference(pick(without.scores, m.sessions), pick(all.scores, m.sessions)).Change < 0
-		return !saves || judge.Harms(pick(without.actual, m.sessions), pick(all.actual, m.sessions))
+	return a.replayBlocks(ctx, values, func(i int) []*usedModel {
+		return lists.Filter(a.models, func(m *usedModel) bool {
+			saves := judge.Cost.Difference(pick(without[i].scores, m.sessions), pick(all[i].scores, m.sessions)).Change < 0
+			return saves && !judge.Harms(pick(without[i].actual, m.sessions), pick(all[i].actual, m.sessions))
+		})
 	})
-	return a.replayBlock(ctx, values, gainers)
 }
 
-func (a *advisor) replayBlock(ctx context.Context, values settings, models []*usedModel) (*row, error) {
-	block, triggers := a.write(values, models)
-	if a.agent.Settings.PerModel && len(triggers) == 0 {
-		values = maps.Clone(values)
-		delete(values, "at")
-	}
-	text := block.Text + block.Environment
-	if a.byBlock[text] == nil {
-		rows, err := a.replay(ctx, a.apply(block))
-		if err != nil {
-			return nil, err
+// replayBlocks has a row for the block of each of some values, with keys for the models that go with it. It replays no block twice.
+func (a *advisor) replayBlocks(ctx context.Context, values []settings, models func(int) []*usedModel) ([]*row, error) {
+	rows := make([]*row, len(values))
+	var fresh []*row
+	for i := range rows {
+		rows[i] = &row{}
+		rows[i].block, rows[i].byModel = a.write(values[i], models(i))
+		if a.byBlock[rows[i].blockText()] == nil {
+			a.byBlock[rows[i].blockText()], fresh = rows[i], append(fresh, rows[i])
 		}
-		a.byBlock[text] = rows[0]
 	}
-	r := new(*a.byBlock[text])
-	r.Policy, r.Swept, r.block, r.byModel = with(a.untuned, values).String(), values, block, triggers
-	if at, _ := strconv.Atoi(values["at"]); at > 0 {
-		r.Trigger = at
+	played, err := a.replay(ctx, lists.Map(fresh, func(r *row) picker { return a.apply(r.block) })...)
+	if err != nil {
+		return nil, err
 	}
-	return r, nil
+	for i, r := range fresh {
+		a.byBlock[r.blockText()] = played[i]
+	}
+	for i, r := range rows {
+		block, byModel := r.block, r.byModel
+		*r = *a.byBlock[r.blockText()]
+		r.block, r.byModel, r.Swept = block, byModel, maps.Clone(values[i])
+		if a.agent.Settings.PerModel && len(byModel) == 0 {
+			delete(r.Swept, "at")
+		}
+		at, _ := strconv.Atoi(r.Swept["at"])
+		r.Policy, r.Trigger = with(a.untuned, r.Swept).String(), cmp.Or(at, r.Trigger)
+	}
+	a.progress(float64(len(a.byBlock)) / float64(len(a.byBlock)+sparseReplays))
+	return rows, nil
 }
+
+func (r *row) blockText() string { return r.block.Text + r.block.Environment }
 
 // findHarm holds a row against the reference on each model, in all sessions: also in those on which no saving is claimed.
 func (a *advisor) findHarm(r *row) {
@@ -311,9 +327,5 @@ func (a *advisor) findHarm(r *row) {
 }
 
 func pick(scores []judge.Score, sessions []int) []judge.Score {
-	some := make([]judge.Score, len(sessions))
-	for i, s := range sessions {
-		some[i] = scores[s]
-	}
-	return some
+	return lists.Map(sessions, func(s int) judge.Score { return scores[s] })
 }

@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -11,6 +12,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/agents"
 	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/internal/words"
 )
@@ -36,72 +38,61 @@ func findAgent(name string) (*agents.Agent, error) {
 
 // logs are some sessions, by their places in the input.
 type logs struct {
-	// writer names the agent that wrote them. It is empty for a format that any agent may write.
-	writer   string
+	// name is that of their model, or of the agent that wrote them. It is empty for a format that any agent may write.
+	name     string
 	sessions []int
 	calls    int
 }
 
 // byWriter divides the input by the agent that wrote it, the one with most calls first.
 func byWriter(prepared *bench.Prepared) []*logs {
-	found := map[string]*logs{}
-	for i, input := range prepared.Inputs {
-		name := ""
+	return divide(prepared, func(input *bench.Input) string {
 		if a, _ := agents.Of(input.Recording.Format, input.Recording.AgentVersion); a != nil {
-			name = a.Name
+			return a.Name
 		}
-		if found[name] == nil {
-			found[name] = &logs{writer: name}
-		}
-		found[name].sessions = append(found[name].sessions, i)
-		found[name].calls += input.Info.Calls
+		return ""
+	})
+}
+
+// divide splits the input by a name of each session, the part with most calls first.
+func divide(prepared *bench.Prepared, nameOf func(*bench.Input) string) []*logs {
+	byName := map[string]*logs{}
+	for i, input := range prepared.Inputs {
+		name := nameOf(input)
+		l := cmp.Or(byName[name], &logs{name: name})
+		l.sessions, l.calls, byName[name] = append(l.sessions, i), l.calls+input.Info.Calls, l
 	}
-	var all []*logs
-	for _, name := range slices.Sorted(maps.Keys(found)) {
-		all = append(all, found[name])
-	}
-	slices.SortStableFunc(all, func(a, b *logs) int { return b.calls - a.calls })
-	return all
+	return slices.SortedFunc(maps.Values(byName), func(a, b *logs) int { return cmp.Or(b.calls-a.calls, cmp.Compare(a.name, b.name)) })
 }
 
 // tunable keeps the logs of Agents, and reports whether they have over half of the calls.
 func tunable(all []*logs) (some []*logs, most bool) {
-	balance := 0
-	for _, l := range all {
-		if slices.Contains(Agents(), l.writer) {
-			some = append(some, l)
-			balance += 2 * l.calls
-		}
-		balance -= l.calls
-	}
-	return some, balance > 0
+	some = lists.Filter(all, func(l *logs) bool { return slices.Contains(Agents(), l.name) })
+	calls := func(l *logs) int { return l.calls }
+	return some, 2*lists.Sum(some, calls) > lists.Sum(all, calls)
 }
+
+func namesOf(all []*logs) []string { return lists.Map(all, func(l *logs) string { return l.name }) }
 
 // logsOf picks the sessions on which to advise an agent: its own, or else those of its other major version, or else those
 // that name no writer. With none of these, it borrows other agents' sessions if it may, and reports that it did.
 func logsOf(a *agents.Agent, prepared *bench.Prepared, mayBorrow bool) (sessions []int, borrowed bool, err error) {
 	all := byWriter(prepared)
-	writers := make([]string, len(all))
-	for i, l := range all {
-		writers[i] = l.writer
-		sessions = append(sessions, l.sessions...)
-	}
-	if own := slices.Index(writers, a.Name); own >= 0 {
+	if own := slices.Index(namesOf(all), a.Name); own >= 0 {
 		return all[own].sessions, false, nil
 	}
 	for _, format := range []string{a.Format, ""} {
 		for _, l := range all {
-			if first := prepared.Inputs[l.sessions[0]].Info.Format; first == format || l.writer == format {
+			if first := prepared.Inputs[l.sessions[0]].Info.Format; first == format || l.name == format {
 				return l.sessions, first == "synthetic", nil
 			}
 		}
 	}
 	if !mayBorrow {
 		return nil, false, fmt.Errorf("%s wrote none of these logs, which are from %s: to replay them as if it had, add --route recorded",
-			a.Name, words.Join(writers))
+			a.Name, words.Join(namesOf(all)))
 	}
-	slices.Sort(sessions)
-	return sessions, true, nil
+	return divide(prepared, func(*bench.Input) string { return "" })[0].sessions, true, nil
 }
 
 // largeTriggers are the round sizes that are tried on a large window. Most sessions end among the first of them.
@@ -125,11 +116,8 @@ func (a *advisor) triggers() []string {
 			}
 		}
 	}
-	var values []string
-	for _, size := range slices.Backward(slices.Sorted(maps.Keys(found))) {
-		values = append(values, found[size])
-	}
-	return values
+	highestFirst := slices.SortedFunc(maps.Keys(found), func(x, y int) int { return y - x })
+	return lists.Map(highestFirst, func(size int) string { return found[size] })
 }
 
 // ratioOf is a size as a share of a window, rounded up to a thousandth.

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 )
 
 // chooser picks settings from a table, against one reference.
@@ -111,7 +112,7 @@ func sums(changes [][]float64, without int) []float64 {
 func (c *chooser) smooth(values []float64) []float64 {
 	smoothed := slices.Clone(values)
 	for i, r := range c.rows {
-		near := only(c.neighbours(r), func(j int) bool { return c.rows[j].Comparable })
+		near := lists.Filter(c.neighbours(r), func(j int) bool { return c.rows[j].Comparable })
 		for _, j := range near {
 			smoothed[i] += (values[j] - values[i]) / float64(2*len(near))
 		}
@@ -119,13 +120,9 @@ func (c *chooser) smooth(values []float64) []float64 {
 	return smoothed
 }
 
-func only(rows []int, keep func(row int) bool) []int {
-	return slices.DeleteFunc(slices.Clone(rows), func(i int) bool { return !keep(i) })
-}
-
-// prefer is only, unless that would leave no row.
+// prefer keeps the good rows, unless that would leave none.
 func prefer(rows []int, good func(row int) bool) []int {
-	if some := only(rows, good); len(some) > 0 {
+	if some := lists.Filter(rows, good); len(some) > 0 {
 		return some
 	}
 	return rows
@@ -160,7 +157,7 @@ func (c *chooser) best(without int) *row {
 		return c.least(c.tiers[0], nearLoss)
 	}
 	for _, tier := range c.tiers {
-		rows := only(tier, func(i int) bool { return loss[i] <= 0 && rereads[i] <= 0 && !c.rows[i].mayLoseMore })
+		rows := lists.Filter(tier, func(i int) bool { return loss[i] <= 0 && rereads[i] <= 0 && !c.rows[i].mayLoseMore })
 		rows = prefer(rows, func(i int) bool { return cost[i] <= 0 })
 		rows = prefer(rows, func(i int) bool { return nearLoss[i] <= 0 })
 		if len(rows) > 0 {
@@ -175,14 +172,14 @@ func (c *chooser) best(without int) *row {
 
 // lossless is the cheapest row that removes just what the reference does.
 func (c *chooser) lossless(without int) *row {
-	rows := only(slices.Concat(c.tiers...), func(i int) bool { return c.sameLoss[i] })
+	rows := lists.Filter(slices.Concat(c.tiers...), func(i int) bool { return c.sameLoss[i] })
 	return c.least(rows, sums(c.cost, without))
 }
 
 // cheapest is the cheapest row whatever it loses, of those that compact late enough for total_usd to be trusted.
 func (c *chooser) cheapest(without int) *row {
 	for _, tier := range c.tiers {
-		if rows := only(tier, func(i int) bool { return !c.rows[i].Early }); len(rows) > 0 {
+		if rows := lists.Filter(tier, func(i int) bool { return !c.rows[i].Early }); len(rows) > 0 {
 			return c.least(rows, sums(c.cost, without))
 		}
 	}
@@ -191,16 +188,13 @@ func (c *chooser) cheapest(without int) *row {
 
 // knee is the row between two others that has most of the cheaper one's saving for the least of its loss, or nil.
 func (c *chooser) knee(safe, cheapest *row) *row {
-	rows := only(slices.Concat(c.tiers...), func(i int) bool {
+	rows := lists.Filter(slices.Concat(c.tiers...), func(i int) bool {
 		r := c.rows[i]
 		return judge.Cost.Difference(c.reference.scores, r.scores).WorthChanging && r.Cost > cheapest.Cost &&
 			judge.Cost.Difference(safe.scores, r.scores).Direction == judge.Better &&
 			judge.Loss.Difference(cheapest.scores, r.scores).Direction == judge.Better
 	})
-	totals := make([]judge.Score, len(rows))
-	for n, i := range rows {
-		totals[n] = c.rows[i].total
-	}
+	totals := lists.Map(rows, func(i int) judge.Score { return c.rows[i].total })
 	if n := judge.Knee(safe.total, cheapest.total, totals); n >= 0 && !c.lossUnknown {
 		return c.rows[rows[n]]
 	}
@@ -212,7 +206,7 @@ func (c *chooser) safest() *row {
 	if c.lossUnknown || len(c.tiers) == 0 {
 		return nil
 	}
-	return c.least(only(c.tiers[0], func(i int) bool { return c.rows[i].Safe }), sums(c.loss, noFold))
+	return c.least(lists.Filter(c.tiers[0], func(i int) bool { return c.rows[i].Safe }), sums(c.loss, noFold))
 }
 
 // choice is the row that a rule picks on all sessions, or nil, and how the rule does on sessions that it has not seen.

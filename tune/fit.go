@@ -11,6 +11,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/agents"
 	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/pool"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/internal/spec"
@@ -71,12 +72,10 @@ func (a *advisor) fitRelease(ctx context.Context, i int) error {
 		releases = []string{a.agent.Preset}
 	}
 	lifetime := settings{}
-	for call := range s.Calls {
-		if s.LongLife(call) {
-			lifetime["cache_ttl"] = "route"
-		}
+	if usesLongLife(s) {
+		lifetime["cache_ttl"] = "route"
 	}
-	upkeep := slices.DeleteFunc(slices.Clone(a.agent.Settings.Upkeep), func(values settings) bool { return values["cache_ttl"] != "" })
+	upkeep := lists.Filter(a.agent.Settings.Upkeep, func(values settings) bool { return values["cache_ttl"] == "" })
 	for _, own := range append([]settings{nil}, upkeep...) {
 		for _, release := range slices.Backward(releases) {
 			if err := a.tryFit(ctx, i, fit{session: s, release: release, own: merge(lifetime, own)}, false); err != nil || a.fitsClosely(i) {
@@ -87,13 +86,19 @@ func (a *advisor) fitRelease(ctx context.Context, i int) error {
 	return nil
 }
 
+// usesLongLife reports whether any call asked for the cache's long lifetime.
+func usesLongLife(s *routed.Session) bool {
+	for call := range s.Calls {
+		if s.LongLife(call) {
+			return true
+		}
+	}
+	return false
+}
+
 // tryFit replays a fit, and takes it if it is clearly closer than the one so far, or else if it is no worse and orEqual is set.
 func (a *advisor) tryFit(ctx context.Context, i int, f fit, orEqual bool) error {
-	written, err := spec.Split(f.release)
-	if err != nil {
-		return err
-	}
-	s, err := a.setups.of(with(written, f.own))
+	c, err := a.presets.of(f.release, f.own)
 	if err != nil {
 		return err
 	}
@@ -101,11 +106,11 @@ func (a *advisor) tryFit(ctx context.Context, i int, f fit, orEqual bool) error 
 	if f.session != a.bench.Sessions[i] {
 		p = newPlayer(&bench.Bench{Sessions: []*routed.Session{f.session}}, 0)
 	}
-	made, err := p.replay(ctx, s, true)
+	played, err := p.play(ctx, true, c)
 	if err != nil {
 		return err
 	}
-	f.score = &made.score
+	f.score = played[0]
 	recorded := &a.recorded[i].Metrics
 	f.off = judge.Off(f.score.TotalUSD, recorded.TotalUSD)
 	if recorded.UnpricedCalls > 0 || recorded.TotalUSD == 0 {
@@ -146,10 +151,7 @@ const sameTrigger = 1.1
 // shownTrigger is the trigger that a log shows: just over the usual prompt before a compaction, or over its largest prompt if it
 // has none. evidence counts one for each such compaction that the user may have asked for, and two if the log rules that out.
 func shownTrigger(r *routed.Recording) (trigger, evidence int) {
-	peak := 0
-	for i := range r.Calls {
-		peak = max(peak, r.Calls[i].Usage.Prompt)
-	}
+	peak := largestPrompt(r)
 	var sizes []int
 	for _, c := range r.Compactions {
 		if c.Manual || !c.Summarizes() || c.Call == 0 || c.Call == len(r.Calls) {
@@ -168,6 +170,13 @@ func shownTrigger(r *routed.Recording) (trigger, evidence int) {
 		return peak + 1, 0
 	}
 	return median(sizes) + 1, evidence
+}
+
+func largestPrompt(r *routed.Recording) (peak int) {
+	for i := range r.Calls {
+		peak = max(peak, r.Calls[i].Usage.Prompt)
+	}
+	return peak
 }
 
 func median(values []int) int { return slices.Sorted(slices.Values(values))[len(values)/2] }

@@ -10,10 +10,9 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/pool"
 	"github.com/ctxbench/ctxbench/internal/routed"
-	"github.com/ctxbench/ctxbench/internal/spec"
-	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/simulator"
 	"github.com/ctxbench/ctxbench/transcript/session"
@@ -120,9 +119,9 @@ type observed struct {
 	shown, evidence int
 	longLife        bool
 	// fit is nil for an agent that is not among Agents. misfit is why its replay cannot stand for the session, if it cannot.
-	fit    *fit
-	misfit string
-	setups *setups
+	fit     *fit
+	misfit  string
+	presets *presets
 }
 
 // observe fits the sessions of one period, as a search for advice does.
@@ -131,29 +130,23 @@ func observe(ctx context.Context, sessions []*session.Session) (all []*observed,
 	if err != nil {
 		return nil, err
 	}
-	asRecorded, _ := replay.Contenders(replay.AsRecorded) // it always parses
 	for _, l := range byWriter(prepared) {
 		b, err := prepared.Only(l.sessions).On(ctx, simulator.Spec{})
 		if err != nil {
 			return nil, err
 		}
-		agent, _ := findAgent(l.writer) // nil for any other writer, whose sessions are only described
+		agent, _ := findAgent(l.name) // nil for any other writer, whose sessions are only described
 		a := &advisor{search: newSearch(&checkedOptions{agent: agent}, b, nil)}
-		if a.recorded, err = a.playAll(ctx, always(&setup{Contender: asRecorded[0]})); err == nil && agent != nil {
-			err = a.fitLogs(ctx)
-		}
-		if err != nil {
+		if err := a.observe(ctx, agent != nil); err != nil {
 			return nil, err
 		}
 		for i, s := range b.Sessions {
 			r := s.Recording
-			o := &observed{setupKey: setupKey{cmp.Or(l.writer, r.Format), r.MainModel(), r.Subagent}, session: s, recorded: &a.recorded[i].Metrics}
+			o := &observed{setupKey: setupKey{cmp.Or(l.name, r.Format), r.MainModel(), r.Subagent}, session: s, recorded: &a.recorded[i].Metrics}
 			o.shown, o.evidence = shownTrigger(r)
-			for call := range s.Calls {
-				o.longLife = o.longLife || s.LongLife(call)
-			}
+			o.longLife = usesLongLife(s)
 			if agent != nil {
-				o.fit, o.misfit, o.setups = a.fits[i], a.misfit(i), &a.setups
+				o.fit, o.misfit, o.presets = a.fits[i], a.misfit(i), &a.presets
 			}
 			all = append(all, o)
 		}
@@ -163,26 +156,20 @@ func observe(ctx context.Context, sessions []*session.Session) (all []*observed,
 
 // setupsOf has a setup for each agent and model, the one with most sessions first.
 func setupsOf(period []*observed) (all []Setup) {
-	byKey := peersOf(period)
-	for _, o := range period {
-		peers := byKey[o.setupKey]
-		if peers[0] != o {
-			continue
-		}
+	for _, peers := range lists.Group(period, func(o *observed) setupKey { return o.setupKey }) {
+		o := peers[0]
 		s := Setup{Agent: o.agent, Model: o.model, Subagent: o.subagent, Sessions: len(peers), CacheSeconds: o.lifetime(mostlyLong(peers)).Seconds()}
 		var triggers []int
 		for _, peer := range peers {
 			if peer.evidence > 0 {
 				triggers = append(triggers, peer.shown-1)
 			}
-			for i := range peer.session.Calls {
-				s.Peak = max(s.Peak, peer.session.Calls[i].Usage.Prompt)
-			}
+			s.Peak = max(s.Peak, largestPrompt(peer.session.Recording))
 		}
 		if len(triggers) > 0 { // if more sessions grew past it, the user asked for those compactions
 			usual := median(triggers)
-			past := slices.DeleteFunc(slices.Clone(peers), func(o *observed) bool { return o.evidence > 0 || float64(o.shown) <= sameTrigger*float64(usual) })
-			if len(past) <= len(triggers) {
+			past := lists.Count(peers, func(o *observed) bool { return o.evidence == 0 && float64(o.shown) > sameTrigger*float64(usual) })
+			if past <= len(triggers) {
 				s.Trigger = usual
 			}
 		}
@@ -192,22 +179,8 @@ func setupsOf(period []*observed) (all []Setup) {
 	return all
 }
 
-func peersOf(period []*observed) map[setupKey][]*observed {
-	peers := map[setupKey][]*observed{}
-	for _, o := range period {
-		peers[o.setupKey] = append(peers[o.setupKey], o)
-	}
-	return peers
-}
-
 func mostlyLong(peers []*observed) bool {
-	long := 0
-	for _, o := range peers {
-		if o.longLife {
-			long++
-		}
-	}
-	return 2*long > len(peers)
+	return 2*lists.Count(peers, func(o *observed) bool { return o.longLife }) > len(peers)
 }
 
 // lifetime is the long or the short lifetime of the cache of the session's main model.
@@ -232,18 +205,20 @@ func pastsOf(was, now []*observed) []*past {
 		setupKey
 		trigger int
 	}
-	peers, answers := peersOf(was), map[question]*past{}
-	pasts := make([]*past, len(now))
-	for i, o := range now {
-		if earlier := peers[o.setupKey]; o.fit != nil && earlier != nil {
-			q := question{o.setupKey, o.fit.trigger() / 1000 * 1000}
-			if answers[q] == nil {
+	answers := map[question]*past{}
+	return lists.Map(now, func(o *observed) *past {
+		if o.fit == nil {
+			return nil
+		}
+		q := question{o.setupKey, o.fit.trigger() / 1000 * 1000}
+		if _, asked := answers[q]; !asked {
+			answers[q] = nil
+			if earlier := lists.Filter(was, func(e *observed) bool { return e.setupKey == o.setupKey }); earlier != nil {
 				answers[q] = &past{otherTrigger(earlier, float64(q.trigger)), mostlyLong(earlier)}
 			}
-			pasts[i] = answers[q]
 		}
-	}
-	return pasts
+		return answers[q]
+	})
 }
 
 // otherTrigger returns an earlier session whose trigger is the usual one among those that show theirs, if that is not a later one's own.
@@ -315,12 +290,8 @@ func (o *observed) canRerun(then *past) bool {
 }
 
 func (o *observed) play(ctx context.Context, s *routed.Session, release string, own settings) (*metrics.Metrics, error) {
-	written, err := spec.Split(release)
-	if err != nil {
-		return nil, err
-	}
 	maps.DeleteFunc(own, func(_, value string) bool { return value == "" })
-	policy, err := o.setups.of(with(written, own))
+	policy, err := o.presets.of(release, own)
 	if err != nil {
 		return nil, err
 	}

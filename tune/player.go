@@ -3,10 +3,12 @@ package tune
 import (
 	"cmp"
 	"context"
+	"maps"
 	"sync"
 
 	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/internal/units"
@@ -14,119 +16,123 @@ import (
 	"github.com/ctxbench/ctxbench/replay"
 )
 
-// A setup is a contender, as a player needs it.
+type score = replay.SessionScore
+
+// A setup is a contender, with what tells whether an earlier replay can stand for its own.
 type setup struct {
 	replay.Contender
 	// family is its spec without the keys that only say when to compact and what to keep. Setups of one family
 	// score alike on a session that none of them compacts. It is empty where code may read those keys in other ways.
 	family string
-	// renewing is its spec without keep_warm=off, if it has that. The two score alike on a session in which that one renews nothing.
-	renewing string
+	// withUpkeep is its spec without the keys that turn renewals and idle compactions off, if it has any.
+	// The two score alike on a session in which that one did neither.
+	withUpkeep string
 }
 
-// newSetup takes a contender. The rules of an agent's preset are trusted to leave the trigger's keys their meaning.
-func newSetup(c replay.Contender, trustRules bool) *setup {
-	written, err := spec.Split(c.Spec)
-	if err != nil || c.Policy == nil || c.Policy.Planner != nil || c.Policy.Rules != nil && !trustRules {
-		return &setup{Contender: c}
+// presets parses each spec of an agent's preset once. It is safe for concurrent use.
+type presets struct{ bySpec sync.Map }
+
+// of is the setup for a spec with some values set.
+func (p *presets) of(base string, values settings) (*setup, error) {
+	written, err := spec.Split(base)
+	if err != nil {
+		return nil, err
 	}
-	s := &setup{Contender: c}
-	if written.Value("keep_warm") == "off" && !c.Policy.Cache.AutoLifetime {
-		s.renewing = written.Without("keep_warm").String()
+	written = with(written, values)
+	if known, found := p.bySpec.Load(written.String()); found {
+		return known.(*setup), nil //nolint:forcetypeassert // it holds nothing else
+	}
+	s := &setup{Contender: replay.Contender{Spec: written.String()}}
+	if s.Policy, err = policies.Parse(s.Spec); err != nil {
+		return nil, err
+	}
+	off := lists.Filter([]string{"keep_warm", "idle"}, func(key string) bool { return written.Value(key) == "off" || written.Value(key) == "0" })
+	if len(off) > 0 && !s.Policy.Cache.AutoLifetime {
+		s.withUpkeep = written.Without(off...).String()
 	}
 	written = written.Without("ratio", "buffer", "at")
-	if c.Policy.Cache.Idle == (policies.Amount{}) { // a compaction in a pause has a threshold of its own
+	if s.Policy.Cache.Idle == (policies.Amount{}) { // a compaction in a pause has a threshold of its own
 		written = written.Without("keep")
 	}
 	s.family = written.String()
-	return s
+	p.bySpec.Store(s.Spec, s)
+	return s, nil
 }
 
-// setups parses each spec of an agent's preset once. It is safe for concurrent use.
-type setups struct{ bySpec sync.Map }
-
-func (s *setups) of(written spec.Spec) (*setup, error) {
-	text := written.String()
-	if known, found := s.bySpec.Load(text); found {
-		return known.(*setup), nil //nolint:forcetypeassert // it holds nothing else
-	}
-	policy, err := policies.Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	made := newSetup(replay.Contender{Policy: policy, Spec: text}, true)
-	s.bySpec.Store(text, made)
-	return made, nil
-}
-
-// A player replays one session under many setups, and skips those whose score it can tell. It is not safe for concurrent use.
+// A player replays one session through the rounds of a search, and remembers what spares a later round a replay.
+// It is not safe for concurrent use.
 type player struct {
 	bench   *bench.Bench
 	session int
-	// kept has the replays that were asked to be kept, by spec. quiet has one for each family in which a setup never acted.
-	kept, quiet map[string]*played
+	// kept has the scores that were asked to be kept, by spec. quiet has an entry for each family in which a setup never acted.
+	kept  map[string]*score
+	quiet map[string]*quietReplay
 }
 
-// played is a replay of the session.
-type played struct {
-	score
-	// isQuiet is set if no request reached a threshold of the trigger, and peak is then the policy's highest estimate of a request.
-	isQuiet bool
+// A quietReplay is one in which no request reached a threshold.
+type quietReplay struct {
 	trigger policies.Trigger
-	peak    int
+	// peak is the policy's highest estimate of a request.
+	peak int
+	// score has no Trigger, since it stands for other setups too.
+	score score
 }
 
 func newPlayer(b *bench.Bench, session int) *player {
-	return &player{bench: b, session: session, kept: map[string]*played{}, quiet: map[string]*played{}}
+	return &player{b, session, map[string]*score{}, map[string]*quietReplay{}}
 }
 
-// play scores a setup, from an earlier replay if it can. The score must not be written to.
-func (p *player) play(ctx context.Context, s *setup, keep bool) (*score, error) {
-	quiet := p.quiet[s.family]
-	if p.kept[s.Spec] == nil && quiet != nil && quiet.covers(s.Policy.Trigger, p.bench.Sessions[p.session]) {
-		return &quiet.score, nil
+// play scores some setups. The scores must not be written to.
+func (p *player) play(ctx context.Context, keep bool, setups ...*setup) ([]*score, error) {
+	if !keep {
+		defer func(kept map[string]*score) { p.kept = kept }(maps.Clone(p.kept))
 	}
-	made, err := p.replay(ctx, s, keep)
-	if err != nil {
-		return nil, err
-	}
-	if quiet == nil && made.isQuiet {
-		p.quiet[s.family] = new(*made)
-		p.quiet[s.family].Trigger = 0 // it stands for other triggers too
-	}
-	return &made.score, nil
-}
-
-// replay scores a setup with its own trigger.
-func (p *player) replay(ctx context.Context, s *setup, keep bool) (_ *played, err error) {
-	if made := p.kept[s.Spec]; made != nil {
-		return made, nil
-	}
-	if made := p.kept[s.renewing]; s.renewing != "" && made != nil && made.UpkeepCalls == 0 {
-		return made, nil
-	}
-	// Watching slows a replay, so only a session that may stay under the trigger is watched.
-	made := &played{isQuiet: s.family != "" && p.quiet[s.family] == nil && p.bench.Sessions[p.session].PeakFill < 1}
-	var watch func(replay.Step)
-	if made.isQuiet {
-		made.trigger = s.Policy.Trigger
-		watch = func(step replay.Step) {
-			made.peak = max(made.peak, step.Estimate)
-			made.isQuiet = made.isQuiet && (step.Threshold == 0 || step.Estimate < step.Threshold)
+	for _, turnsOff := range []bool{false, true} { // those that turn upkeep off may be spared by the others
+		fresh := lists.Filter(lists.Distinct(setups), func(s *setup) bool { return (s.withUpkeep != "") == turnsOff && p.known(s) == nil })
+		if err := p.replay(ctx, fresh); err != nil {
+			return nil, err
 		}
 	}
-	if made.score, err = p.bench.Play(ctx, &s.Contender, p.session, watch); err != nil {
-		return nil, err
+	return lists.Map(setups, p.known), nil
+}
+
+// known is the score of a setup if an earlier replay gives it, and otherwise nil.
+func (p *player) known(s *setup) *score {
+	if score := p.kept[s.Spec]; score != nil {
+		return score
 	}
-	made.isQuiet = made.isQuiet && !judge.Acted(&made.Metrics)
-	if keep {
-		p.kept[s.Spec] = made
+	if score := p.kept[s.withUpkeep]; s.withUpkeep != "" && score != nil && score.UpkeepCalls+score.Compactions == 0 {
+		return score
 	}
-	return made, nil
+	if quiet := p.quiet[s.family]; quiet != nil && quiet.covers(s.Policy.Trigger, p.bench.Sessions[p.session]) {
+		return &quiet.score
+	}
+	return nil
+}
+
+// replay plays setups together. It watches one that is alone, if the session may stay under its trigger.
+func (p *player) replay(ctx context.Context, setups []*setup) error {
+	if len(setups) != 1 || setups[0].family == "" || p.bench.Sessions[p.session].PeakFill >= 1 {
+		scores, err := p.bench.PlayAll(ctx, lists.Map(setups, func(s *setup) replay.Contender { return s.Contender }), p.session)
+		for i := range scores {
+			p.kept[setups[i].Spec] = &scores[i]
+		}
+		return err
+	}
+	s, peak, reached := setups[0], 0, false
+	played, err := p.bench.Play(ctx, &s.Contender, p.session, func(step replay.Step) {
+		peak = max(peak, step.Estimate)
+		reached = reached || step.Threshold > 0 && step.Estimate >= step.Threshold
+	})
+	p.kept[s.Spec] = &played
+	if !reached && !judge.Acted(&played.Metrics) {
+		p.quiet[s.family] = &quietReplay{s.Policy.Trigger, peak, score{ID: played.ID, End: played.End, Metrics: played.Metrics}}
+	}
+	return err
 }
 
 // covers reports whether another trigger would not be reached either: each of its thresholds is the same, or is above the peak.
-func (q *played) covers(t policies.Trigger, session *routed.Session) bool {
+func (q *quietReplay) covers(t policies.Trigger, session *routed.Session) bool {
 	if t.At != q.trigger.At && t.At != (policies.Amount{}) && t.At.Min <= q.peak {
 		return false
 	}

@@ -37,6 +37,7 @@ func TestASessionIsSkippedOnlyWhereItsReplayWouldScoreTheSame(t *testing.T) {
 	}
 	b := benchOf(t, sessions, simulator.Spec{Window: 200_000})
 	for _, sweep := range []string{
+		"claude-code:at=30k|150k claude-code:at=30k|150k,idle=0",
 		"guard-compaction:ratio=0.1..0.9/0.2,keep=5000|60000", "guard-compaction:at=30k|90k,idle=20000,keep=5000|60000",
 		"claude-code:at=30k..150k/30k", "codex:at=30k..150k/30k", "pi:buffer=20k..180k/40k,keep=5000|60000",
 		"opencode:at=30k..150k/30k", "opencode-2:at=30k..150k/30k", "gemini-cli:ratio=0.1..0.7/0.1", "jan:ratio=0.1..0.9/0.2",
@@ -52,7 +53,12 @@ func TestASessionIsSkippedOnlyWhereItsReplayWouldScoreTheSame(t *testing.T) {
 			for i := range b.Sessions {
 				p := newPlayer(b, i)
 				for _, c := range contenders {
-					got, _ := p.play(t.Context(), newSetup(c, true), true)
+					s, err := new(presets).of(c.Spec, nil)
+					if err != nil {
+						t.Fatal(err)
+					}
+					scores, _ := p.play(t.Context(), true, s)
+					got := scores[0]
 					want, err := b.Play(t.Context(), &c, i, nil)
 					if err != nil || got.Metrics != want.Metrics {
 						t.Fatalf("%s on session %d: got %+v, want %+v: %v", c.Spec, i, got, want, err)

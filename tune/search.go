@@ -12,6 +12,7 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/pool"
 	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/internal/stats"
@@ -48,12 +49,13 @@ type search struct {
 	progress func(share float64)
 }
 
-type score = replay.SessionScore
-
 // A picker gives the setup for a session. It is called from several goroutines.
 type picker func(session int) (*setup, error)
 
-func always(s *setup) picker { return func(int) (*setup, error) { return s, nil } }
+func always(c replay.Contender) picker {
+	s := &setup{Contender: c}
+	return func(int) (*setup, error) { return s, nil }
+}
 
 func newSearch(o *checkedOptions, b *bench.Bench, progress func(share float64)) *search {
 	s := &search{checkedOptions: o, bench: b, replayed: map[string]*row{}, progress: progress}
@@ -64,7 +66,7 @@ func newSearch(o *checkedOptions, b *bench.Bench, progress func(share float64)) 
 }
 
 func (s *search) run(ctx context.Context) (err error) {
-	if err := s.start(ctx, always(newSetup(replay.Contender{Policy: s.policy, Spec: s.untuned.String()}, false))); err != nil {
+	if err := s.start(ctx, always(replay.Contender{Policy: s.policy, Spec: s.untuned.String()})); err != nil {
 		return err
 	}
 	if s.space, err = s.newSpace(s.window); err != nil {
@@ -111,12 +113,21 @@ func (s *search) start(ctx context.Context, untuned picker) error {
 func (s *search) playAll(ctx context.Context, pick picker) ([]*score, error) {
 	scores := make([]*score, len(s.players))
 	return scores, pool.Run(ctx, len(scores), func(i int) error {
-		setup, err := pick(i)
-		if err == nil {
-			scores[i], err = s.players[i].play(ctx, setup, true)
-		}
+		played, err := s.play(ctx, i, true, pick)
+		copy(scores[i:], played)
 		return err
 	})
+}
+
+// play replays one session under what each picker gives for it.
+func (s *search) play(ctx context.Context, session int, keep bool, pickers ...picker) (_ []*score, err error) {
+	setups := make([]*setup, len(pickers))
+	for i, pick := range pickers {
+		if setups[i], err = pick(session); err != nil {
+			return nil, err
+		}
+	}
+	return s.players[session].play(ctx, keep, setups...)
 }
 
 // score gives each contender a row of its own. It replays no policy twice, however its spec is written.
@@ -133,7 +144,7 @@ func (s *search) score(ctx context.Context, contenders []replay.Contender) ([]*r
 		if _, known := s.replayed[identity(&contenders[i])]; !known {
 			s.replayed[identity(&contenders[i])] = nil
 			fresh = append(fresh, contenders[i])
-			pickers = append(pickers, always(newSetup(contenders[i], false)))
+			pickers = append(pickers, always(contenders[i]))
 		}
 	}
 	played, err := s.replay(ctx, pickers...)
@@ -163,16 +174,13 @@ func (s *search) replay(ctx context.Context, pickers ...picker) ([]*row, error) 
 	}
 	var totals sync.Mutex
 	err := pool.Run(ctx, n, func(session int) error {
+		// An agent's blocks often read alike for a model, so its scores are worth keeping.
+		played, err := s.play(ctx, session, s.agent != nil, pickers...)
+		if err != nil {
+			return err
+		}
 		for i, r := range rows {
-			setup, err := pickers[i](session)
-			if err != nil {
-				return err
-			}
-			// An agent's blocks often read alike for a model, so its scores are worth keeping.
-			score, err := s.players[session].play(ctx, setup, s.agent != nil)
-			if err != nil {
-				return err
-			}
+			score := played[i]
 			r.actual[session] = s.table.reduce(&score.Metrics)
 			if s.standIns != nil {
 				score = cmp.Or(s.standIns[session], score)
@@ -358,12 +366,7 @@ func (s *search) tryLimit(ctx context.Context) error {
 // tryExtras adds each extra to the untuned policy, and to each answer. What an extra does to the
 // agent's later actions was never measured, so it stays only where it saves enough to be worth that risk, or mends faults.
 func (s *search) tryExtras(ctx context.Context) error {
-	tried := map[*row]bool{}
-	for _, r := range append([]*row{s.table.untuned}, s.answers()...) {
-		if tried[r] {
-			continue
-		}
-		tried[r] = true
+	for _, r := range lists.Distinct(append([]*row{s.table.untuned}, s.answers()...)) {
 		rows, err := s.try(ctx, r, s.extras)
 		if err != nil {
 			return err
@@ -415,7 +418,7 @@ func (s *search) credit(ctx context.Context, route *Route, chosen *row) ([]judge
 		return nil, err
 	}
 	base.Rules = nil
-	rows, err := s.replay(ctx, always(&setup{Contender: replay.Contender{Policy: base}}))
+	rows, err := s.replay(ctx, always(replay.Contender{Policy: base, Spec: chosen.Policy + " without its rule"}))
 	if err != nil {
 		return nil, err
 	}

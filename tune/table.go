@@ -6,6 +6,7 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/agents"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
@@ -157,16 +158,12 @@ func (t *table) neighbours(r *row) []int {
 func (t *table) candidates() []Candidate {
 	rows := slices.Clone(t.rows)
 	slices.SortStableFunc(rows, func(a, b *row) int { return cmp.Compare(uint(a.cell), uint(b.cell)) })
-	listed := make([]Candidate, len(rows))
-	for i, r := range rows {
-		listed[i] = r.Candidate
-	}
-	return listed
+	return lists.Map(rows, func(r *row) Candidate { return r.Candidate })
 }
 
 // frontier is the comparable candidates that no other beats on both cost and lost context, cheapest first.
 func frontier(all []Candidate) []Candidate {
-	all = slices.DeleteFunc(slices.Clone(all), func(c Candidate) bool { return !c.Comparable || len(c.Harms) > 0 })
+	all = lists.Filter(all, func(c Candidate) bool { return c.Comparable && len(c.Harms) == 0 })
 	slices.SortStableFunc(all, func(a, b Candidate) int {
 		return cmp.Or(cmp.Compare(a.Cost, b.Cost), cmp.Compare(a.LostContext, b.LostContext))
 	})

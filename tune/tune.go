@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/bench"
@@ -77,11 +76,20 @@ func Run(ctx context.Context, sessions []*session.Session, options Options) (*Re
 	}
 	var jobs []*job
 	for _, route := range routes {
-		jobs = append(jobs, divide(o, prepared, &route, len(options.Routes) == 0)...)
+		byModel := len(options.Routes) == 0
+		for _, l := range divide(prepared, func(input *bench.Input) string {
+			if byModel {
+				return cmp.Or(input.Info.Model, "unnamed-model") + sweptOf(&route)
+			}
+			return route.Name
+		}) {
+			jobs = append(jobs, &job{checkedOptions: o, name: l.name, spec: route.Spec, sessions: l.sessions, byModel: byModel})
+			o.calls += l.calls
+		}
 	}
 	result, err := runJobs(ctx, prepared, jobs, options.Progress)
 	if err == nil && most {
-		result.WrittenBy = own[0].writer
+		result.WrittenBy = own[0].name
 	}
 	return result, err
 }
@@ -91,6 +99,9 @@ func (o *Options) routes() ([]bench.Variant, error) {
 	one, _ := replay.Contenders("none") // a grid wants a contender, and this one always parses
 	return bench.Grid(one, o.Routes, o.Windows, o.Reserves)
 }
+
+// sweptOf is the end of a route's name, which has its swept window and reserve.
+func sweptOf(route *bench.Variant) string { return route.Name[len(route.Spec.Title()):] }
 
 // A job is one search: a route, and the sessions to tune on it.
 type job struct {
@@ -110,10 +121,7 @@ func Advise(ctx context.Context, prepared *bench.Prepared, options Options) (*Re
 	names := []string{options.For}
 	if options.For == "" {
 		own, _ := tunable(byWriter(prepared))
-		names = nil
-		for _, l := range own {
-			names = append(names, l.writer)
-		}
+		names = namesOf(own)
 	}
 	routes, err := options.routes()
 	if err != nil {
@@ -135,7 +143,7 @@ func Advise(ctx context.Context, prepared *bench.Prepared, options Options) (*Re
 			j := &job{checkedOptions: o, name: route.Name, spec: route.Spec, sessions: sessions}
 			j.own = !borrowed && route.Spec.Model == "" && route.Spec.Window+route.Spec.InputCap == 0
 			if len(names) > 1 {
-				j.name = o.agent.Name + route.Name[len(route.Spec.Title()):]
+				j.name = o.agent.Name + sweptOf(&route)
 			}
 			jobs = append(jobs, j)
 		}
@@ -152,27 +160,6 @@ func Advise(ctx context.Context, prepared *bench.Prepared, options Options) (*Re
 		result.Verdicts[0].Cautions = append(result.Verdicts[0].Cautions, judge.Caution{Code: judge.OtherAgents})
 	}
 	return result, nil
-}
-
-// divide makes one job of all sessions, or one for each main model, the busiest model first.
-func divide(o *checkedOptions, prepared *bench.Prepared, route *bench.Variant, byModel bool) []*job {
-	jobs := map[string]*job{}
-	calls := map[string]int{}
-	for s, input := range prepared.Inputs {
-		name := route.Name
-		if byModel {
-			name = cmp.Or(input.Info.Model, "unnamed-model") + route.Name[len(route.Spec.Title()):]
-		}
-		if jobs[name] == nil {
-			jobs[name] = &job{checkedOptions: o, name: name, spec: route.Spec, byModel: byModel}
-		}
-		jobs[name].sessions = append(jobs[name].sessions, s)
-		calls[name] += input.Info.Calls
-		o.calls += input.Info.Calls
-	}
-	return slices.SortedFunc(maps.Values(jobs), func(a, b *job) int {
-		return cmp.Or(cmp.Compare(calls[b.name], calls[a.name]), cmp.Compare(a.name, b.name))
-	})
 }
 
 // runJobs makes the searches one after another. The result describes only the sessions that they used.
