@@ -2,9 +2,11 @@ package replay
 
 import (
 	"context"
+	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/bench"
+	"github.com/ctxbench/ctxbench/internal/pool"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/internal/validation"
 	"github.com/ctxbench/ctxbench/simulator"
@@ -50,16 +52,23 @@ func Validate(ctx context.Context, sessions []*session.Session) (*Validation, er
 		Estimators: []validation.EstimatorError{}, Presets: []validation.PresetFit{}, Warnings: p.Warnings, WarningCodes: p.WarningCodes,
 	}
 	var recordings []*routed.Recording
-	for i, input := range prepared.Inputs {
-		recordings = append(recordings, input.Recording)
-		v.Sessions = append(v.Sessions, input.Fit)
-		presets, err := validation.Presets(ctx, recorded.Sessions[i])
-		if err != nil {
-			return nil, err
-		}
-		v.Presets = append(v.Presets, presets...)
+	for _, input := range prepared.Inputs {
+		recordings, v.Sessions = append(recordings, input.Recording), append(v.Sessions, input.Fit)
 	}
-	v.Effects = validation.Effects(recordings)
+	// The effects have a job of their own, beside those of the sessions.
+	presets := make([][]validation.PresetFit, len(recordings))
+	err = pool.Run(ctx, 1+len(presets), func(job int) (err error) {
+		if job == 0 {
+			v.Effects = validation.Effects(recordings)
+			return nil
+		}
+		presets[job-1], err = validation.Presets(ctx, recorded.Sessions[job-1])
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	v.Presets = append(v.Presets, slices.Concat(presets...)...)
 	for _, method := range estimator.Methods() {
 		if method == estimator.Exact {
 			continue

@@ -25,7 +25,7 @@ type setup struct {
 	// score alike on a session that none of them compacts. It is empty where code may read those keys in other ways.
 	family string
 	// withUpkeep is its spec without the keys that turn renewals and idle compactions off, if it has any.
-	// The two score alike on a session in which that one did neither.
+	// The two score alike on a session in which that one sent no request of its own.
 	withUpkeep string
 }
 
@@ -88,8 +88,11 @@ func (p *player) play(ctx context.Context, keep bool, setups ...*setup) ([]*scor
 		defer func(kept map[string]*score) { p.kept = kept }(maps.Clone(p.kept))
 	}
 	for _, turnsOff := range []bool{false, true} { // those that turn upkeep off may be spared by the others
-		fresh := lists.Filter(lists.Distinct(setups), func(s *setup) bool { return (s.withUpkeep != "") == turnsOff && p.known(s) == nil })
-		if err := p.replay(ctx, fresh); err != nil {
+		fresh := lists.Filter(setups, func(s *setup) bool { return (s.withUpkeep != "") == turnsOff && p.known(s) == nil })
+		if len(fresh) == 0 {
+			continue
+		}
+		if err := p.replay(ctx, lists.Distinct(fresh)); err != nil {
 			return nil, err
 		}
 	}
@@ -101,7 +104,7 @@ func (p *player) known(s *setup) *score {
 	if score := p.kept[s.Spec]; score != nil {
 		return score
 	}
-	if score := p.kept[s.withUpkeep]; s.withUpkeep != "" && score != nil && score.UpkeepCalls+score.Compactions == 0 {
+	if score := p.kept[s.withUpkeep]; s.withUpkeep != "" && score != nil && score.UpkeepCalls+score.SummarizerCalls+score.Compactions == 0 {
 		return score
 	}
 	if quiet := p.quiet[s.family]; quiet != nil && quiet.covers(s.Policy.Trigger, p.bench.Sessions[p.session]) {

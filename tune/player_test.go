@@ -2,6 +2,7 @@ package tune
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -71,6 +72,19 @@ func TestASessionIsSkippedOnlyWhereItsReplayWouldScoreTheSame(t *testing.T) {
 		}
 		if skipped == 0 {
 			t.Errorf("%s: no replay was skipped", sweep)
+		}
+	}
+}
+
+func TestASummaryAfterTheLastCallIsNotTakenForNoUpkeep(t *testing.T) {
+	// The last prompt has 240,000 tokens, so Claude Code summarizes it in the pause that never ends. No later call sees that.
+	s := fixtures.Turns(120, 1000, 1000, 1000)
+	p := newPlayer(benchOf(t, []*session.Session{s}, simulator.Spec{Model: "claude-opus-4-7"}), 0)
+	for idle, want := range []int{0, 1} {
+		base, _ := new(presets).of("claude-code:cache_ttl=1h", nil)
+		other, _ := new(presets).of(base.Spec, settings{"idle": strconv.Itoa(200_000 * idle)})
+		if scores, err := p.play(t.Context(), true, base, other); err != nil || scores[1].SummarizerCalls != want {
+			t.Errorf("%s: %d summaries, want %d: %v", other.Spec, scores[1].SummarizerCalls, want, err)
 		}
 	}
 }

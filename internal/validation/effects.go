@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/internal/stats"
 	"github.com/ctxbench/ctxbench/replay/metrics"
@@ -42,23 +43,21 @@ const fewestSessions = 5
 // Effects lists the effects that some recorded compaction shows.
 func Effects(recordings []*routed.Recording) []Effect {
 	effects := []Effect{}
-	add := func(effect Effect, center func([]float64) float64, observe func(*routed.Recording) []observation) {
-		var bySession [][]observation
-		for _, r := range recordings {
-			if observed := observe(r); len(observed) > 0 {
-				bySession = append(bySession, observed)
-			}
-		}
-		if len(bySession) > 0 {
+	add := func(effect Effect, center func([]float64) float64, bySession [][]observation) {
+		if bySession = lists.Filter(bySession, func(observed []observation) bool { return len(observed) > 0 }); len(bySession) > 0 {
 			effect.settle(bySession, center)
 			effects = append(effects, effect)
 		}
 	}
-	add(Effect{Key: "summary_tokens"}, median, summarySizes)
-	add(Effect{Key: "summary_seconds"}, median, summaryTimes)
+	add(Effect{Key: "summary_tokens"}, median, lists.Map(recordings, summarySizes))
+	add(Effect{Key: "summary_seconds"}, median, lists.Map(recordings, summaryTimes))
 	for _, n := range rereadHorizons {
-		add(Effect{Key: "reread_calls", Within: n}, mean, func(r *routed.Recording) []observation { return measureRereads(r, n).calls })
-		add(Effect{Key: "reread_tokens", Within: n}, mean, func(r *routed.Recording) []observation { return measureRereads(r, n).tokens })
+		calls, tokens := make([][]observation, len(recordings)), make([][]observation, len(recordings))
+		for i, r := range recordings {
+			calls[i], tokens[i] = measureRereads(r, n)
+		}
+		add(Effect{Key: "reread_calls", Within: n}, mean, calls)
+		add(Effect{Key: "reread_tokens", Within: n}, mean, tokens)
 	}
 	return effects
 }
@@ -82,8 +81,8 @@ func (e *Effect) settle(bySession [][]observation, center func([]float64) float6
 	low, high := stats.Bootstrap(len(bySession), func(draws []float64) (float64, bool) {
 		measured = measured[:0]
 		for s, times := range draws {
-			for _, o := range slices.Repeat(bySession[s], int(times)) {
-				measured = append(measured, o.measured)
+			for i := range int(times) * len(bySession[s]) {
+				measured = append(measured, bySession[s][i%len(bySession[s])].measured)
 			}
 		}
 		return metrics.Millionths(center(measured)), true
@@ -93,9 +92,7 @@ func (e *Effect) settle(bySession [][]observation, center func([]float64) float6
 
 // summariesOf lists the recorded compactions that wrote a summary, between two calls.
 func summariesOf(r *routed.Recording) []session.Compaction {
-	return slices.DeleteFunc(slices.Clone(r.Compactions), func(c session.Compaction) bool {
-		return !c.Summarizes() || c.Call == 0 || c.Call >= len(r.Calls)
-	})
+	return lists.Filter(r.Compactions, func(c session.Compaction) bool { return c.Summarizes() && c.Call > 0 && c.Call < len(r.Calls) })
 }
 
 func summarySizes(r *routed.Recording) (sizes []observation) {
@@ -149,8 +146,8 @@ func (e *Effect) String() string {
 	case "summary_seconds":
 		return "seconds of a summary"
 	case "reread_calls":
-		return fmt.Sprintf("extra calls that read again, in %d", e.Within)
+		return fmt.Sprintf("extra calls that read again, in the next %d calls", e.Within)
 	default:
-		return fmt.Sprintf("extra tokens read again, in %d calls", e.Within)
+		return fmt.Sprintf("extra tokens read again, in the next %d calls", e.Within)
 	}
 }

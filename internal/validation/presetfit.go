@@ -45,7 +45,7 @@ func Presets(ctx context.Context, recorded *routed.Session) ([]PresetFit, error)
 	r := recorded.Recording
 	agent, candidates := agents.Of(r.Format, r.AgentVersion)
 	// A fit resumes from a recorded prompt as if it were one message, which would mislead a preset that counts them.
-	if !r.Has.Usage || agent == nil || agent.CountsMessages {
+	if !r.Has.Usage || agent == nil || agent.CountsMessages || len(r.Compactions) == 0 {
 		return nil, nil
 	}
 	var best []PresetFit
@@ -78,7 +78,7 @@ func callsOff(fits []PresetFit) (calls int) {
 func fitsOf(ctx context.Context, recorded *routed.Session, spec string) ([]PresetFit, error) {
 	r := recorded.Recording
 	policy, err := policies.Parse(spec)
-	if err != nil || len(r.Compactions) == 0 {
+	if err != nil {
 		return nil, err
 	}
 	var fits []PresetFit

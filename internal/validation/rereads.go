@@ -8,19 +8,16 @@ import (
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
-// rereadExcess has an observation of each kind for each compaction that could be measured.
-type rereadExcess struct{ calls, tokens []observation }
-
 // measureRereads measures how much more the agent read again in the calls after each compaction than it otherwise does.
 //
 // From any point of a session, a re-read is a read of a file that had been read between the compaction before and that
 // point. Agents do that anyway, so each compaction is held against control points of its own session: those with no
 // compaction in as many calls, the same kind of boundary (a user's turn, or mid-run), and at least half of its prompt.
 // A compaction is left out if it has no control, or if the session ends or is compacted again too soon.
-func measureRereads(r *routed.Recording, horizon int) (excess rereadExcess) {
+func measureRereads(r *routed.Recording, horizon int) (extraCalls, extraTokens []observation) {
 	summaries := summariesOf(r)
 	if len(summaries) == 0 || !slices.ContainsFunc(r.Messages, isRead) {
-		return excess
+		return nil, nil
 	}
 	points := rereadPoints(r, summaries, horizon)
 	for _, cut := range points {
@@ -38,10 +35,10 @@ func measureRereads(r *routed.Recording, horizon int) (excess rereadExcess) {
 			continue
 		}
 		modelledCalls, modelledTokens := routed.RereadsAfterFold(&r.Model(cut.call).Rereads, horizon)
-		excess.calls = append(excess.calls, observation{float64(cut.calls) - mean(calls), modelledCalls})
-		excess.tokens = append(excess.tokens, observation{float64(cut.tokens) - mean(tokens), modelledTokens})
+		extraCalls = append(extraCalls, observation{float64(cut.calls) - mean(calls), modelledCalls})
+		extraTokens = append(extraTokens, observation{float64(cut.tokens) - mean(tokens), modelledTokens})
 	}
-	return excess
+	return extraCalls, extraTokens
 }
 
 func isRead(m session.Message) bool { return m.Kind == estimator.KindRead && !m.Error }

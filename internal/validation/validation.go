@@ -2,14 +2,15 @@
 package validation
 
 import (
+	"cmp"
 	"context"
-	"maps"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/bench"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/pool"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/internal/stats"
@@ -24,19 +25,17 @@ type FamilyFit struct {
 }
 
 // Families splits the simulator's fit by the first word of a session's main model.
-func Families(inputs []*bench.Input) (fits []FamilyFit) {
-	families := map[string]*bench.Fit{}
-	for _, input := range inputs {
-		family, _, _ := strings.Cut(input.Info.Model, "-")
-		if families[family] == nil {
-			families[family] = &bench.Fit{}
+func Families(inputs []*bench.Input) []FamilyFit {
+	familyOf := func(input *bench.Input) string { return strings.Split(input.Info.Model, "-")[0] }
+	fits := lists.Map(lists.Group(inputs, familyOf), func(same []*bench.Input) FamilyFit {
+		fit := FamilyFit{Family: familyOf(same[0])}
+		for _, input := range same {
+			fit.Add(&input.Fit.Fit)
 		}
-		families[family].Add(&input.Fit.Fit)
-	}
-	for _, family := range slices.Sorted(maps.Keys(families)) {
-		families[family].Finish()
-		fits = append(fits, FamilyFit{family, *families[family]})
-	}
+		fit.Finish()
+		return fit
+	})
+	slices.SortFunc(fits, func(a, b FamilyFit) int { return cmp.Compare(a.Family, b.Family) })
 	return fits
 }
 
