@@ -15,7 +15,6 @@ import (
 	"github.com/ctxbench/ctxbench/internal/pool"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/internal/spec"
-	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
@@ -114,7 +113,7 @@ func (a *advisor) tryFit(ctx context.Context, i int, f fit, orEqual bool) error 
 	recorded := &a.recorded[i].Metrics
 	f.off = judge.Off(f.score.TotalUSD, recorded.TotalUSD)
 	if recorded.UnpricedCalls > 0 || recorded.TotalUSD == 0 {
-		f.off = judge.Off(promptTokens(&f.score.Metrics), promptTokens(recorded))
+		f.off = judge.Off(float64(judge.PromptTokens(&f.score.Metrics)), float64(judge.PromptTokens(recorded)))
 	}
 	shown, evidence := shownTrigger(f.session.Recording)
 	f.alike = f.score.Compactions == recorded.Compactions && (evidence == 0 || float64(f.trigger()) <= sameTrigger*float64(shown))
@@ -126,10 +125,6 @@ func (a *advisor) tryFit(ctx context.Context, i int, f fit, orEqual bool) error 
 		a.fits[i] = &f
 	}
 	return nil
-}
-
-func promptTokens(m *metrics.Metrics) float64 {
-	return float64(m.UncachedTokens + m.CacheReadTokens + m.CacheWriteTokens)
 }
 
 func (a *advisor) fitsClosely(i int) bool {

@@ -268,7 +268,7 @@ func (o *observed) rerun(ctx context.Context, then *past) (before, after *metric
 	}
 	before, err = o.play(ctx, s, release, own)
 	switch {
-	case err != nil || before.TotalUSD == after.TotalUSD && promptTokens(before) == promptTokens(after):
+	case err != nil || before.TotalUSD == after.TotalUSD && judge.PromptTokens(before) == judge.PromptTokens(after):
 		return o.recorded, o.recorded, err
 	case before.Compactions == after.Compactions && o.misfit == "": // two replays differ by the settings alone
 		return before, after, nil

@@ -1,6 +1,9 @@
 package judge
 
-import "github.com/ctxbench/ctxbench/replay/metrics"
+import (
+	"github.com/ctxbench/ctxbench/internal/lists"
+	"github.com/ctxbench/ctxbench/replay/metrics"
+)
 
 // Count is a metric that should be 0, though some contenders have it by design: one that waits for a
 // rejection has overflows. So a gate fails a count that leaves zero, and gives any other a noise band.
@@ -34,11 +37,7 @@ var counts = []Count{
 // Difference pairs the count on some sessions. Its band is that of events which come by chance, in clusters.
 func (c Count) Difference(before, after []*metrics.Metrics) Difference {
 	scores := func(sessions []*metrics.Metrics) []Score {
-		all := make([]Score, len(sessions))
-		for i, m := range sessions {
-			all[i] = Score{Served: m.Served, Loss: Value(c.Metric, m)}
-		}
-		return all
+		return lists.Map(sessions, func(m *metrics.Metrics) Score { return Score{Served: m.Served, Loss: Value(c.Metric, m)} })
 	}
 	side := Side{
 		Of: lossOf, explained: onePerCall, least: leastLossChange + mostDrift,

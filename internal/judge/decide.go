@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
@@ -19,15 +20,11 @@ type Contest struct {
 
 // adoptable is the contenders that are no references.
 func (c *Contest) adoptable() []*Contender {
-	return filter(c.Contenders, func(c *Contender) bool { return !c.Reference })
+	return lists.Filter(c.Contenders, func(c *Contender) bool { return !c.Reference })
 }
 
 func basisOf(contenders []*Contender) Basis {
-	var totals []*metrics.Metrics
-	for _, c := range contenders {
-		totals = append(totals, c.Total)
-	}
-	return BasisOf(totals...)
+	return BasisOf(lists.Map(contenders, func(c *Contender) *metrics.Metrics { return c.Total })...)
 }
 
 // Decide says which contender to take, or which trade there is to make.
@@ -45,10 +42,10 @@ func Decide(contest Contest) Verdict {
 	r := rank(ranked)
 	best := r.order[0]
 	v.Ranking, v.Reliable, v.Acted = rowsOf(r.order), len(r.reliable), actedIn(best.scores)
-	if guards := filter(r.order, isGuard); len(guards) == len(ranked) {
+	if guards := lists.Filter(r.order, isGuard); len(guards) == len(ranked) {
 		v.Guard = judgeGuard(guards)
 	}
-	if recorded := filter(contest.Contenders, func(c *Contender) bool { return c.Recorded }); len(recorded) > 0 && !best.Reference {
+	if recorded := lists.Filter(contest.Contenders, func(c *Contender) bool { return c.Recorded }); len(recorded) > 0 && !best.Reference {
 		cheapest := slices.MinFunc(recorded, func(a, b *Contender) int { return cmp.Or(b.total.Served-a.total.Served, byCost(a, b)) })
 		v.Differences = append(v.Differences, Pair(cheapest.scores, best.scores).Named(FromRecorded, cheapest.Row, best.Row))
 	}
@@ -124,7 +121,7 @@ func (c *challenger) gainsContext() bool {
 
 // leastLoss is the challenger that gains most context, or nil if none gains any beyond noise.
 func leastLoss(others []*challenger) *challenger {
-	gains := filter(others, (*challenger).gainsContext)
+	gains := lists.Filter(others, (*challenger).gainsContext)
 	if len(gains) == 0 {
 		return nil
 	}

@@ -1,15 +1,16 @@
 package judge
 
-import "github.com/ctxbench/ctxbench/replay/metrics"
+import (
+	"github.com/ctxbench/ctxbench/internal/lists"
+	"github.com/ctxbench/ctxbench/replay/metrics"
+)
 
 // FaultKind is a way in which a call can go wrong for the agent's user.
 type FaultKind struct {
-	// Key is the metric that counts it. One and Many name it in a sentence.
-	Key, One, Many string
-	// Silent marks the kind that raises no error. Its metric is in tokens, and any number of them is one fault.
-	Silent bool
-
-	of func(*metrics.Metrics) int
+	// Metric counts it. If that is in tokens, any number of them is one fault.
+	metrics.Metric
+	// One and Many name it in a sentence.
+	One, Many string
 }
 
 // FaultKinds is the one definition of a fault, by which contenders are ranked.
@@ -19,32 +20,22 @@ type FaultKind struct {
 func FaultKinds() []FaultKind { return faultKinds[:len(faultKinds):len(faultKinds)] }
 
 var faultKinds = []FaultKind{
-	{Key: "overflows", One: "overflow", Many: "overflows", of: func(m *metrics.Metrics) int { return m.Overflows }},
-	{Key: "false_stops", One: "false stop", Many: "false stops", of: func(m *metrics.Metrics) int { return m.FalseStops }},
-	{Key: "unpaired", One: "unpaired request", Many: "unpaired requests", of: func(m *metrics.Metrics) int { return m.Unpaired }},
-	{
-		Key: "stale_thinking", One: "request with stale thinking", Many: "requests with stale thinking",
-		of: func(m *metrics.Metrics) int { return m.StaleThinking },
-	},
-	{
-		Key: "truncated_replies", One: "truncated reply", Many: "truncated replies",
-		of: func(m *metrics.Metrics) int { return m.TruncatedReplies },
-	},
-	{Key: "invalid_requests", One: "invalid request", Many: "invalid requests", of: func(m *metrics.Metrics) int { return m.InvalidRequests }},
-	{Key: "runaways", One: "endless loop", Many: "endless loops", of: func(m *metrics.Metrics) int { return m.Runaways }},
-	{Key: "unsent_messages", One: "unsent message", Many: "unsent messages", of: func(m *metrics.Metrics) int { return m.UnsentMessages }},
-	{
-		Key: "lost_requests", One: "lost request of the user", Many: "lost requests of the user",
-		of: func(m *metrics.Metrics) int { return m.LostRequests },
-	},
-	{
-		Key: "prefix_losses", One: "loss of instructions or tools", Many: "losses of instructions or tools",
-		of: func(m *metrics.Metrics) int { return m.PrefixLosses },
-	},
-	{
-		Key: "truncated_tokens", One: "silently truncated token", Many: "silently truncated tokens", Silent: true,
-		of: func(m *metrics.Metrics) int { return m.TruncatedTokens },
-	},
+	{metrics.MustFind("overflows"), "overflow", "overflows"},
+	{metrics.MustFind("false_stops"), "false stop", "false stops"},
+	{metrics.MustFind("unpaired"), "unpaired request", "unpaired requests"},
+	{metrics.MustFind("stale_thinking"), "request with stale thinking", "requests with stale thinking"},
+	{metrics.MustFind("truncated_replies"), "truncated reply", "truncated replies"},
+	{metrics.MustFind("invalid_requests"), "invalid request", "invalid requests"},
+	{metrics.MustFind("runaways"), "endless loop", "endless loops"},
+	{metrics.MustFind("unsent_messages"), "unsent message", "unsent messages"},
+	{metrics.MustFind("lost_requests"), "lost request of the user", "lost requests of the user"},
+	{metrics.MustFind("prefix_losses"), "loss of instructions or tools", "losses of instructions or tools"},
+	{metrics.MustFind("truncated_tokens"), "silently truncated token", "silently truncated tokens"},
+}
+
+func (kind *FaultKind) of(m *metrics.Metrics) int {
+	count, _ := kind.Of(m)
+	return int(count)
 }
 
 // Fault is a kind of fault, and the value of its metric.
@@ -69,7 +60,7 @@ func FaultCount(m *metrics.Metrics) int {
 	total := 0
 	for i := range faultKinds {
 		count := faultKinds[i].of(m)
-		if faultKinds[i].Silent {
+		if faultKinds[i].Unit == metrics.Tokens {
 			count = min(1, count)
 		}
 		total += count
@@ -79,11 +70,6 @@ func FaultCount(m *metrics.Metrics) int {
 
 // FaultRate is the faults for each call.
 func FaultRate(scores []Score) Rate {
-	counts := make([]float64, len(scores))
-	calls := make([]float64, len(scores))
-	for i := range scores {
-		counts[i] = float64(scores[i].Faults)
-		calls[i] = float64(scores[i].Calls)
-	}
-	return newRate(counts, calls)
+	counts := lists.Map(scores, func(s Score) float64 { return float64(s.Faults) })
+	return newRate(counts, lists.Map(scores, func(s Score) float64 { return float64(s.Calls) }))
 }

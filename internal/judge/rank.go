@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
@@ -63,11 +64,11 @@ func rank(contenders []*Contender) ranking {
 	best := Rereads.lowest(Loss.lowest(r.reliable))[0]
 	place := slices.Index(order, best)
 	r.cheaper = cheapestUnder(best, order[:place])
-	doubtful := filter(order[n:], func(c *Contender) bool { return faultsMayBeRare(c.total, order[0].total) })
+	doubtful := lists.Filter(order[n:], func(c *Contender) bool { return faultsMayBeRare(c.total, order[0].total) })
 	r.cheaper = cmp.Or(cheapestUnder(cmp.Or(r.cheaper, best), doubtful), r.cheaper)
 	copy(order[1:], order[:place])
 	order[0] = best
-	r.ties = filter(r.reliable[1:], func(c *Contender) bool {
+	r.ties = lists.Filter(r.reliable[1:], func(c *Contender) bool {
 		return !slices.ContainsFunc([]*Side{Cost, Loss, Rereads}, func(side *Side) bool {
 			return side.Difference(best.scores, c.scores).Direction != Level
 		})
@@ -77,7 +78,7 @@ func rank(contenders []*Contender) ranking {
 
 // cheapestUnder is the cheapest contender that costs less than another beyond noise, or nil. An early one comes last.
 func cheapestUnder(other *Contender, contenders []*Contender) *Contender {
-	cheaper := filter(contenders, func(c *Contender) bool { return Cost.Difference(other.scores, c.scores).Direction == Better })
+	cheaper := lists.Filter(contenders, func(c *Contender) bool { return Cost.Difference(other.scores, c.scores).Direction == Better })
 	if len(cheaper) == 0 {
 		return nil
 	}
@@ -88,17 +89,9 @@ func cheapestUnder(other *Contender, contenders []*Contender) *Contender {
 // lowest keeps the contenders that are within noise of the lowest on this side.
 func (side *Side) lowest(contenders []*Contender) []*Contender {
 	least := slices.MinFunc(contenders, func(a, b *Contender) int { return cmp.Compare(side.Of(&a.total), side.Of(&b.total)) })
-	return filter(contenders, func(c *Contender) bool { return side.Difference(least.scores, c.scores).Direction != Worse })
-}
-
-func filter[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+	return lists.Filter(contenders, func(c *Contender) bool { return side.Difference(least.scores, c.scores).Direction != Worse })
 }
 
 func rowsOf(contenders []*Contender) []Row {
-	var rows []Row
-	for _, c := range contenders {
-		rows = append(rows, c.Row)
-	}
-	return rows
+	return lists.Map(contenders, func(c *Contender) Row { return c.Row })
 }

@@ -3,19 +3,8 @@ package judge
 import (
 	"cmp"
 	"slices"
-)
 
-// Unpriced is the kind of answer on routes of which fewer than two have a price.
-const Unpriced Kind = "unpriced"
-
-// ToRoute is the role of a comparison from Best to the first row of another route or window.
-const ToRoute Role = "route"
-
-// The cautions of a verdict on routes.
-const (
-	NoPrice         Code = "no_price"         // The route of Row is free or lacks prices, so it is not ranked on cost.
-	OtherModel      Code = "other_model"      // The recorded actions were replayed on a named model, in its tokens.
-	OtherSummarizer Code = "other_summarizer" // A summary is taken to keep as much, whichever model writes it.
+	"github.com/ctxbench/ctxbench/internal/lists"
 )
 
 // DecideRoutes ranks the contenders of several routes together. Tokens of one model cannot be held against dollars
@@ -40,7 +29,7 @@ func DecideRoutes(routes []Contest) Verdict {
 			unpriced = append(unpriced, own...)
 			cautions = append(cautions, Caution{Code: NoPrice, Row: new(own[0].Row)})
 		}
-		all.Contenders = append(all.Contenders, filter(route.Contenders, func(c *Contender) bool { return c.Reference })...)
+		all.Contenders = append(all.Contenders, lists.Filter(route.Contenders, func(c *Contender) bool { return c.Reference })...)
 	}
 
 	v := Verdict{Basis: Basis{Cost: totalUSD.Key, Loss: basisOf(unpriced).Loss}, Sessions: len(routes[0].Contenders[0].Sessions)}
@@ -72,11 +61,7 @@ func (c *Contest) unpricedShare() (share float64) {
 // compareRoutes holds the first row of each other route against the best.
 func (v *Verdict) compareRoutes(order []*Contender) {
 	best := order[0]
-	seen := map[string]bool{best.Route: true}
-	for _, c := range order {
-		if !seen[c.Route] {
-			seen[c.Route] = true
-			v.Differences = append(v.Differences, Pair(best.scores, c.scores).Named(ToRoute, best.Row, c.Row))
-		}
+	for _, route := range lists.Group(order, func(c *Contender) string { return c.Route })[1:] {
+		v.Differences = append(v.Differences, Pair(best.scores, route[0].scores).Named(ToRoute, best.Row, route[0].Row))
 	}
 }

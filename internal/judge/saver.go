@@ -23,15 +23,6 @@ type Saver struct {
 	Difference Comparison `json:"difference"`
 }
 
-// NotJudged is the kind of answer for a proxy whose saving depends on what a model would do.
-const NotJudged Kind = "not_judged"
-
-// Why a proxy is not judged.
-const (
-	NeedsToolCalls Reason = "needs_tool_calls" // It added tools and took nothing out. A recorded model never calls them.
-	NeedsModel     Reason = "needs_model"      // It asked the model for text of its own, and got made-up answers.
-)
-
 // ProxyRun is the scores of one row of played text, with what the metrics do not count.
 type ProxyRun struct {
 	Row
@@ -41,7 +32,8 @@ type ProxyRun struct {
 	AddedTools, ShortenedCalls, OwnRequests int
 }
 
-func promptTokens(m *metrics.Metrics) int {
+// PromptTokens is all that the accepted requests sent.
+func PromptTokens(m *metrics.Metrics) int {
 	return m.UncachedTokens + m.CacheReadTokens + m.CacheWriteTokens
 }
 
@@ -51,9 +43,9 @@ func WeighSaver(direct, proxy ProxyRun) Saver {
 	v := Weigh(basis, direct.Row, proxy.Row, basis.Scores(direct.Sessions), basis.Scores(proxy.Sessions))
 	s := Saver{
 		Policy: proxy.Policy, Route: proxy.Route, Kind: v.Kind, Reason: v.Reason, Difference: v.Differences[0],
-		SavedTokens: promptTokens(direct.Total) - promptTokens(proxy.Total), SavedUSD: metrics.Millionths(direct.Total.CostUSD - proxy.Total.CostUSD),
+		SavedTokens: PromptTokens(direct.Total) - PromptTokens(proxy.Total), SavedUSD: metrics.Millionths(direct.Total.CostUSD - proxy.Total.CostUSD),
 	}
-	s.SavedTokenShare = metrics.Millionths(float64(s.SavedTokens) / float64(max(1, promptTokens(direct.Total))))
+	s.SavedTokenShare = metrics.Millionths(float64(s.SavedTokens) / float64(max(1, PromptTokens(direct.Total))))
 	if direct.Total.CostUSD > 0 {
 		s.SavedUSDShare = metrics.Millionths(s.SavedUSD / direct.Total.CostUSD)
 	}

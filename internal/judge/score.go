@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/stats"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
@@ -91,13 +92,7 @@ func (b Basis) Score(m *metrics.Metrics) Score {
 }
 
 // Scores reduces each session of a contender.
-func (b Basis) Scores(sessions []*metrics.Metrics) []Score {
-	scores := make([]Score, len(sessions))
-	for i := range sessions {
-		scores[i] = b.Score(sessions[i])
-	}
-	return scores
-}
+func (b Basis) Scores(sessions []*metrics.Metrics) []Score { return lists.Map(sessions, b.Score) }
 
 // Sum adds scores up. Its Cost, Loss and Rereads are those of the sessions that can show them, and 0 if none can.
 func Sum(scores []Score) Score {

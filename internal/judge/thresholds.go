@@ -65,3 +65,16 @@ const (
 	// session's trigger is a mean, which a rejection or a change of model lowers now and then under any setting.
 	mostEarly = 0.05
 )
+
+// Advice to an agent's user.
+const (
+	// mostOff is the share by which a replay may miss a session's recorded bill, and still stand for it.
+	mostOff = 0.10
+	// closeFit is the share within which a replay fits so well that no other is sought.
+	closeFit = 0.03
+	// leastBend is how far a knee must stand out from the straight line between the other two answers: the share
+	// of the further saving that it has, less the share of the further loss.
+	leastBend = 0.1
+	// farMore is how many times the usual rate of unexplained cache misses a session must show before the provider is let off.
+	farMore = 3
+)

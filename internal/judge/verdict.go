@@ -3,7 +3,7 @@ package judge
 import "slices"
 
 // Verdict is the answer to one question, as data: which contender to take on a route, or whether to make a change.
-// docs/reports.md lists the codes that it can hold.
+// This file has every code that it can hold.
 type Verdict struct {
 	Route string `json:"route,omitempty"`
 	Kind  Kind   `json:"kind"`
@@ -54,6 +54,8 @@ const (
 	DoNotShip      Kind = "do_not_ship"     // The guard harms too many.
 	Change         Kind = "change"          // Best should replace what the user has.
 	Keep           Kind = "keep"            // What the user has should stay.
+	Unpriced       Kind = "unpriced"        // Fewer than two of the routes have a price.
+	NotJudged      Kind = "not_judged"      // A proxy's saving depends on what a model would do.
 )
 
 // Reason is the ground of an answer.
@@ -65,14 +67,25 @@ const (
 	FewerFaults Reason = "fewer_faults"
 	LosesLess   Reason = "loses_less"
 	CostsLess   Reason = "costs_less"
+	MeetsLimits Reason = "meets_limits" // What the user has breaks a limit that they set, and Best does not.
 )
 
 // What can speak against a change.
 const (
-	NewFaults   Reason = "new_faults"
-	NoSaving    Reason = "no_saving"
-	FewSessions Reason = "few_sessions"
-	WithinNoise Reason = "within_noise"
+	NewFaults      Reason = "new_faults"       // It adds faults.
+	NoSaving       Reason = "no_saving"        // It saves under LeastCostChange.
+	FewSessions    Reason = "few_sessions"     // It affects fewer than MinSessions.
+	WithinNoise    Reason = "within_noise"     // Its saving may be chance.
+	NeverActs      Reason = "never_acts"       // No session reaches the trigger.
+	LosesMore      Reason = "loses_more"       // Every setting that is as safe loses more context.
+	Overfitted     Reason = "overfitted"       // The best setting costs more on sessions that did not choose it.
+	LossRises      Reason = "loss_rises"       // The best setting loses more context on sessions that did not choose it.
+	LimitsUnmet    Reason = "limits_unmet"     // No setting that is as safe meets the user's limits.
+	LimitUnknown   Reason = "limit_unknown"    // The logs cannot show a metric that has a limit. The caution MetricUnknown names it.
+	OnlyCostKnown  Reason = "only_cost_known"  // The logs cannot show lost context, and cost alone favours dropping everything.
+	NoFit          Reason = "no_fit"           // The replay misses the recorded bill on too many sessions.
+	NeedsToolCalls Reason = "needs_tool_calls" // A proxy added tools and took nothing out. A recorded model never calls them.
+	NeedsModel     Reason = "needs_model"      // A proxy asked the model for text of its own, and got made-up answers.
 )
 
 // Comparison is what going from one row to another changes.
@@ -92,6 +105,9 @@ const (
 	ToLeastLoss  Role = "least_loss" // From Best to a contender that loses still less context, but gives worse service.
 	FromRecorded Role = "recorded"   // From what really happened to Best.
 	FromCurrent  Role = "current"    // From what the user has to the change that was weighed.
+	ToRoute      Role = "route"      // From Best to the first row of another route or window.
+	ToUpkeep     Role = "upkeep"     // From the untuned policy to the same with only the cache settings of Best.
+	FromBase     Role = "base"       // From Best without its own rule to Best.
 )
 
 // Named is the pairing as a verdict holds it, rounded as it is saved.
@@ -129,12 +145,23 @@ type Code string
 
 // The cautions.
 const (
-	CompactsEarly    Code = "compacts_early"     // Row compacts before LeastTrigger, so its cost may be understated.
-	CheaperButEarly  Code = "cheaper_but_early"  // Row costs less than Rival, and was passed over for that reason.
-	NotSignificant   Code = "not_significant"    // The difference in Metric may not hold on other sessions.
-	LossUnknown      Code = "loss_unknown"       // The logs cannot show lost context.
-	TooFewSessions   Code = "too_few_sessions"   // Fewer than MinSessions bear on the verdict.
-	WindowNotReached Code = "window_not_reached" // No session outgrows the window.
+	CompactsEarly    Code = "compacts_early"      // Row compacts before LeastTrigger, so its cost may be understated.
+	CheaperButEarly  Code = "cheaper_but_early"   // Row costs less than Rival, and was passed over for that reason.
+	NotSignificant   Code = "not_significant"     // The difference in Metric may not hold on other sessions.
+	LossUnknown      Code = "loss_unknown"        // The logs cannot show lost context.
+	TooFewSessions   Code = "too_few_sessions"    // Fewer than MinSessions bear on the verdict.
+	WindowNotReached Code = "window_not_reached"  // No session outgrows the window.
+	NoPrice          Code = "no_price"            // The route of Row is free or lacks prices, so it is not ranked on cost.
+	OtherModel       Code = "other_model"         // The recorded actions were replayed on a named model, in its tokens.
+	OtherSummarizer  Code = "other_summarizer"    // A summary is taken to keep as much, whichever model writes it.
+	BestUnusable     Code = "unusable"            // Even Best thrashes or leaves many calls unserved.
+	SafeButLosesMore Code = "safe_but_loses_more" // Best is not Safe. Row is, and loses the least context of those that are.
+	MetricUnknown    Code = "metric_unknown"      // The logs cannot show Metric.
+	RivalNotSought   Code = "rival_not_sought"    // The search did not look for a cheaper trade, so there may be one.
+	Unfitted         Code = "unfitted"            // No saving is claimed on some sessions, whose recorded bill the replay misses.
+	NotTheBill       Code = "not_the_bill"        // The sessions were replayed on another route or agent than their own.
+	OtherAgents      Code = "other_agents"        // The logs of other agents were left out.
+	CapUnproven      Code = "cap_unmeasured"      // An answer caps tool output, and how often an agent then asks again was not measured.
 )
 
 // Difference returns the comparison that has a role, or nil.
@@ -161,44 +188,4 @@ func (v *Verdict) Chosen() []Row {
 		rows = append(rows, g.Best)
 	}
 	return rows
-}
-
-// Weigh decides whether a change is worth making for what it saves. before is the scores without it, and after with it.
-// The answer is Change, Trade if it also loses more of either kind, or Keep.
-func Weigh(basis Basis, current, candidate Row, before, after []Score) Verdict {
-	return Pair(before, after).weigh(basis, current, candidate, len(before))
-}
-
-// WeighTotals is Weigh for a comparison of which only the totals were saved: the changes, the counts of sessions, and
-// the interval of the cost's share. Without the sessions there is no noise band, so any rise in lost context counts.
-func WeighTotals(basis Basis, current, candidate Row, p Paired) Verdict {
-	Cost.generalize(&p.Cost)
-	if p.Loss.Change > 0 {
-		p.Loss.Direction = Worse
-	}
-	return p.weigh(basis, current, candidate, p.Cost.Sessions)
-}
-
-func (p Paired) weigh(basis Basis, current, candidate Row, sessions int) Verdict {
-	v := Verdict{
-		Kind: Keep, Best: &current, Rival: &candidate, Basis: basis, Sessions: sessions, Acted: p.Acted,
-		Differences: []Comparison{p.Named(FromCurrent, current, candidate)},
-	}
-	switch {
-	case !NoNewFaults(p.After, p.Before):
-		v.Reason = NewFaults
-	case -p.Cost.Change <= LeastCostChange*p.Cost.Before:
-		v.Reason = NoSaving
-	case p.Cost.Changed < MinSessions:
-		v.Reason = FewSessions
-	case !p.Cost.WorthChanging:
-		v.Reason = WithinNoise
-	default:
-		v.Kind, v.Reason, v.Best, v.Rival = Change, CostsLess, &candidate, &current
-		if p.LosesMore() {
-			v.Kind = Trade
-		}
-		v.Cautions.addIf(p.Loss.Sessions == 0, Caution{Code: LossUnknown})
-	}
-	return v
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/finding"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 )
 
 // Report is a run held against a baseline.
@@ -18,8 +19,8 @@ type Report struct {
 	Setups   int `json:"setups"`
 	Sessions int `json:"sessions"`
 	Acted    int `json:"sessions_acted"`
-	// Causes say what differs from the baseline: a policy, a route, the sessions, the catalog or the tool.
-	Causes []Cause `json:"causes"`
+	// Causes are sentences that say what differs from the baseline: a policy, a route, the sessions, the catalog or the tool.
+	Causes []string `json:"causes"`
 	// Changes has those that fail first.
 	Changes []Change `json:"changes"`
 	// Accepted has the main metrics and every fault of each policy that the baseline did not have before it was updated.
@@ -37,13 +38,7 @@ type Report struct {
 
 // Count is how many changes have a verdict.
 func (c *Report) Count(verdict Verdict) int {
-	count := 0
-	for i := range c.Changes {
-		if c.Changes[i].Verdict == verdict {
-			count++
-		}
-	}
-	return count
+	return lists.Count(c.Changes, func(change Change) bool { return change.Verdict == verdict })
 }
 
 // Verdict is what a gate makes of a change.
@@ -132,37 +127,3 @@ func (s *SessionChange) Title() string {
 
 // Fails reports whether the change fails the gate.
 func (c Change) Fails() bool { return c.Verdict == Regressed || c.Verdict == OverLimit }
-
-// Cause is one way in which a run differs from its baseline. Its JSON is its sentence.
-type Cause struct {
-	Code Code
-	// Route is the route that it is about, and Old and New what changed, where the code has those.
-	Route, Old, New string
-	// Names lists the sessions or policies that it is about.
-	Names []string
-}
-
-// Code is the kind of a cause.
-type Code uint8
-
-// The causes. Those from SessionsMissing on could hide a regression, so they keep a run from being compared.
-const (
-	PolicyChanged Code = iota
-	RouteChanged
-	ModelChanged
-	SettingsChanged
-	PoliciesAdded
-	SessionsAdded
-	SessionsReread
-	CatalogChanged
-	ToolChanged
-	PredatesEffects
-	PredatesContents
-	SessionsMissing
-	SessionsChanged
-	PoliciesMissing
-	MetricUnknown
-)
-
-// Blocks reports whether the cause keeps the run from being compared.
-func (c Cause) Blocks() bool { return c.Code >= SessionsMissing }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/ctxbench/ctxbench/internal/bench"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/simulator"
 )
@@ -93,8 +94,6 @@ func newSetup(o *replay.Outcome, route *replay.RouteInfo) setup {
 	if route.Spec.Model != "" && len(route.Models) > 0 {
 		s.Model = route.Models[0].Model
 	}
-	for i := range o.BySession {
-		s.scores = append(s.scores, &o.BySession[i])
-	}
+	s.scores = lists.Pointers(o.BySession)
 	return s
 }

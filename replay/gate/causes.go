@@ -1,77 +1,71 @@
 package gate
 
 import (
+	"fmt"
 	"slices"
 
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/regression"
+	"github.com/ctxbench/ctxbench/internal/words"
 )
 
-// causeList collects what differs between a baseline and a run.
-type causeList []regression.Cause
+// The causes of a baseline that an earlier release wrote.
+const (
+	predatesEffects = "The baseline predates total_usd and lost_context, so cost_usd and context_misses stand in for them, " +
+		"and a summary earns no credit. The simulator has changed since, which moves costs too: write it anew."
+	predatesContents = "The baseline predates the counts of what a compaction must keep, so those are not gated: write it anew."
+)
 
-// changed adds a cause if a value changed, unless another policy or route has given the same one.
-func (l *causeList) changed(code regression.Code, route, old, now string) {
-	listed := func(c regression.Cause) bool {
-		return c.Code == code && c.Route == route && c.Old == old && c.New == now
-	}
-	if (old != now || code == regression.SettingsChanged) && !slices.ContainsFunc(*l, listed) {
-		*l = append(*l, regression.Cause{Code: code, Route: route, Old: old, New: now})
-	}
-}
-
-// about adds a cause if there are any sessions or policies that it is about.
-func (l *causeList) about(code regression.Code, names []string) {
-	if len(names) > 0 {
-		*l = append(*l, regression.Cause{Code: code, Names: names})
-	}
-}
-
-func causes(old, now *baseline, sessions *matching[session], setups *matching[setup]) causeList {
-	found := causeList{}
-	if len(old.setups) == 0 {
-		return found
+// causes has a sentence for each way in which a run differs from its baseline, and that does not keep them from being compared.
+func causes(old, now *baseline, sessions *matching[session], setups *matching[setup]) (all []string) {
+	changed := func(what, was, is string) {
+		if was != is {
+			all = append(all, fmt.Sprintf("The %s changed from %s to %s.", what, was, is))
+		}
 	}
 	for _, p := range setups.pairs {
 		was, is := &old.setups[p.old], &now.setups[p.now]
-		found.changed(regression.PolicyChanged, "", was.Policy, is.Policy)
+		changed("policy", was.Policy, is.Policy)
 		switch {
 		case was.Route != is.Route:
-			found.changed(regression.RouteChanged, "", was.Route, is.Route)
+			changed("route", was.Route, is.Route)
 		case was.Model != is.Model && was.Model != "" && is.Model != "":
-			found.changed(regression.ModelChanged, is.Route, was.Model, is.Model)
-		case was.RouteDigest != is.RouteDigest && was.Model == "":
-			found.changed(regression.SettingsChanged, is.Route, "", is.Model)
+			changed("model of route "+is.Route, was.Model, is.Model)
+		case was.RouteDigest != is.RouteDigest && was.Model == "" && is.Model != "":
+			all = append(all, fmt.Sprintf("The settings of route %s changed, and its model is now %s.", is.Route, is.Model))
 		case was.RouteDigest != is.RouteDigest:
-			found.changed(regression.SettingsChanged, is.Route, "", "")
+			all = append(all, fmt.Sprintf("The settings of route %s changed.", is.Route))
 		}
 	}
-	var reread, missing, changed []string
-	for _, p := range sessions.pairs {
-		if old.sessions[p.old].Digest != now.sessions[p.now].Digest {
-			reread = append(reread, now.sessions[p.now].ID)
+	if _, added := setups.unpaired(); len(added) > 0 {
+		all = append(all, "The baseline lacks "+words.Some(added, regression.NamesListed)+", so only limits apply to that.")
+	}
+	if n := len(sessions.added); n > 0 {
+		all = append(all, "The baseline lacks "+words.Plural(n, "session")+" of this run, so only limits apply to that part.")
+	}
+	if n := lists.Count(sessions.pairs, func(p pair) bool { return old.sessions[p.old].Digest != now.sessions[p.now].Digest }); n > 0 {
+		all = append(all, "The sizes or the model of "+words.Plural(n, "session")+" differ from the baseline's, which this version may read differently.")
+	}
+	changed("model catalog", old.catalog, now.catalog)
+	changed("version of ctxbench", old.tool, now.tool)
+	return lists.Distinct(all) // several policies or routes may have the same
+}
+
+// obstacles has a clause for each thing that the baseline has and the run lacks, which could hide a regression.
+func obstacles(sessions *matching[session], setups *matching[setup]) (all []string) {
+	list := func(what string, names []string) {
+		if len(names) > 0 {
+			all = append(all, what+": "+words.Some(names, regression.NamesListed))
 		}
 	}
 	removed, added := sessions.unpaired()
-	for _, id := range removed {
-		if _, isAdded := slices.BinarySearch(added, id); isAdded { // a result's sessions are sorted by ID
-			changed = append(changed, id)
-		} else {
-			missing = append(missing, id)
-		}
+	isAdded := func(id string) bool {
+		_, found := slices.BinarySearch(added, id) // a result's sessions are sorted by ID
+		return found
 	}
-	removedSetups, addedSetups := setups.unpaired()
-	found.about(regression.PoliciesAdded, addedSetups)
-	found.about(regression.SessionsAdded, added)
-	found.about(regression.SessionsReread, reread)
-	found.changed(regression.CatalogChanged, "", old.catalog, now.catalog)
-	found.changed(regression.ToolChanged, "", old.tool, now.tool)
-	if old.upgraded {
-		found = append(found, regression.Cause{Code: regression.PredatesEffects})
-	} else if old.predatesContents {
-		found = append(found, regression.Cause{Code: regression.PredatesContents})
-	}
-	found.about(regression.SessionsMissing, missing)
-	found.about(regression.SessionsChanged, changed)
-	found.about(regression.PoliciesMissing, removedSetups)
-	return found
+	list("sessions missing from this run", lists.Filter(removed, func(id string) bool { return !isAdded(id) }))
+	list("sessions changed since the baseline", lists.Filter(removed, isAdded))
+	removed, _ = setups.unpaired()
+	list("policies missing from this run", removed)
+	return all
 }

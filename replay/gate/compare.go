@@ -6,26 +6,35 @@ import (
 	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
 
-// compare holds a result against what it shares with a baseline. It also returns the baseline that the result would make.
-func compare(old *baseline, result *replay.Result, rules Rules) (*Comparison, *baseline, error) {
+// An assessment is a run held against what it shares with a baseline.
+type assessment struct {
+	*Comparison
+	// now is the baseline that the run would make.
+	now *baseline
+	// obstacles are clauses that say what could not be compared.
+	obstacles []string
+}
+
+func compare(old *baseline, result *replay.Result, rules Rules) (*assessment, error) {
 	now, err := newBaseline(result)
 	if err := cmp.Or(err, rules.validate()); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	old.upgradeIDs(result.Sessions)
 	sessions, setups := matchSessions(old, now), matchSetups(old.setups, now.setups)
-	c := &Comparison{
-		Schema: replay.Schema, Setups: len(setups.pairs), Sessions: len(sessions.pairs),
-		Causes: causes(old, now, sessions, setups), Changes: []Change{},
+	c := &assessment{
+		Comparison: &Comparison{Schema: replay.Schema, Setups: len(setups.pairs), Sessions: len(sessions.pairs), Causes: []string{}, Changes: []Change{}},
+		now:        now, obstacles: obstacles(sessions, setups),
 	}
 	for i := range now.setups {
 		over, err := rules.overLimits(now.setups[i].setupKey, &result.Results[i].Metrics)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		for _, change := range over {
 			change.Findings = why(change.Metric, evidenceOf(result, &result.Results[i]))
@@ -43,24 +52,29 @@ func compare(old *baseline, result *replay.Result, rules Rules) (*Comparison, *b
 		}
 		c.Changes = append(c.Changes, t.changes(old)...)
 		c.Ungated = append(c.Ungated, t.ungated...)
-		c.Causes = append(c.Causes, t.obstacles...)
+		c.obstacles = append(c.obstacles, t.obstacles...)
 	}
 	c.Acted = len(acted)
 	c.Untested = untested(setups)
 	if len(old.setups) == 0 {
 		c.Ungated = unknownSides(result)
+	} else {
+		c.Causes = append(c.Causes, causes(old, now, sessions, setups)...)
+	}
+	if old.upgraded {
+		c.Causes = append(c.Causes, predatesEffects)
 	}
 	c.Ungated = slices.Compact(slices.Sorted(slices.Values(c.Ungated)))
-	c.PartlyGated = slices.DeleteFunc(slices.Clone(c.Ungated), func(key string) bool { return !shownAnywhere(key, old, now) })
-	failing := slices.DeleteFunc(slices.Clone(c.Changes), func(change Change) bool { return !change.Fails() })
-	c.Changes = append(failing, slices.DeleteFunc(c.Changes, Change.Fails)...)
+	c.PartlyGated = lists.Filter(c.Ungated, func(key string) bool { return shownAnywhere(key, old, now) })
+	failing := lists.Filter(c.Changes, Change.Fails)
+	c.Changes = slices.Insert(slices.DeleteFunc(c.Changes, Change.Fails), 0, failing...)
 	c.Passed = len(failing) == 0
 	for i := range result.Results {
 		if old.predatesContents || slices.Contains(setups.added, i) {
 			c.Accepted = append(c.Accepted, accepted(result, &result.Results[i])...)
 		}
 	}
-	return c, now, nil
+	return c, nil
 }
 
 // shownAnywhere reports whether some session shows a metric now, and some did in the baseline, if there was one.

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ctxbench/ctxbench/internal/regression"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/gate"
 	"github.com/ctxbench/ctxbench/replay/metrics"
@@ -53,7 +52,7 @@ func TestABaselineFromBeforeTheCountsDoesNotGateThem(t *testing.T) {
 		t.Fatal(err)
 	}
 	c, err := gate.Check(path, withCount("absent_requests", 5, 0), gate.Rules{})
-	if err != nil || !c.Passed || len(c.Causes) != 1 || c.Causes[0].Code != regression.PredatesContents {
+	if err != nil || !c.Passed || len(c.Causes) != 1 || !strings.Contains(c.Causes[0], "predates the counts") {
 		t.Errorf("%+v, %v", c, err)
 	}
 	// So an update must show them, or they would be accepted unseen.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/finding"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/store"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
@@ -121,18 +122,14 @@ func decode(data []byte) (*baseline, error) {
 	case f.Version <= 0 || len(f.Scores) == 0:
 		return nil, fmt.Errorf("%w, or not a baseline: it has no version or no scores", errDamaged)
 	}
-	lines := map[setupKey]map[string]*scoreLine{}
-	for i := range f.Scores {
-		line := &f.Scores[i]
-		if lines[line.setupKey] == nil {
-			lines[line.setupKey] = map[string]*scoreLine{}
-		}
-		lines[line.setupKey][line.Session] = line
+	lines := map[[3]string]*scoreLine{}
+	for _, line := range lists.Pointers(f.Scores) {
+		lines[[3]string{line.Route, line.Name, line.Session}] = line
 	}
 	for i := range f.Setups {
 		s := &f.Setups[i]
 		for _, session := range f.Sessions {
-			line := lines[s.setupKey][session.ID]
+			line := lines[[3]string{s.Route, s.Name, session.ID}]
 			if line == nil {
 				return nil, fmt.Errorf("%w: it has no score for %s on session %s", errDamaged, s.Name, session.ID)
 			}

@@ -9,9 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/regression"
 	"github.com/ctxbench/ctxbench/replay"
 )
@@ -33,21 +33,18 @@ func Check(path string, result *replay.Result, rules Rules) (*Comparison, error)
 	if err != nil {
 		return nil, err
 	}
-	c, _, err := compare(old, result, rules)
+	c, err := compare(old, result, rules)
 	if err != nil {
 		return nil, err
 	}
+	if len(c.obstacles) > 0 {
+		return nil, fmt.Errorf("%w: %s", ErrIncomparable, strings.Join(c.obstacles, "; "))
+	}
 	c.Accepted = nil
-	var obstacles []string
-	for _, cause := range c.Causes {
-		if cause.Blocks() {
-			obstacles = append(obstacles, cause.String())
-		}
+	if old.predatesContents && !old.upgraded {
+		c.Causes = append(c.Causes, predatesContents)
 	}
-	if len(obstacles) > 0 {
-		return nil, fmt.Errorf("%w: %s", ErrIncomparable, strings.Join(obstacles, "; "))
-	}
-	return c, nil
+	return c.Comparison, nil
 }
 
 // Update writes the baseline from a result, and returns how that differs from the baseline that it replaced.
@@ -60,14 +57,14 @@ func Update(path string, result *replay.Result, rules Rules) (*Comparison, error
 	case err != nil:
 		return nil, err
 	}
-	c, now, err := compare(old, result, rules)
+	c, err := compare(old, result, rules)
 	if err != nil {
 		return nil, err
 	}
 	c.Updated = true
-	c.Causes = slices.DeleteFunc(c.Causes, func(cause regression.Cause) bool { return cause.Code == regression.PredatesContents })
+	c.Causes = append(c.Causes, lists.Map(c.obstacles, func(clause string) string { return "Not compared: " + clause + "." })...)
 	c.Passed = c.Count(regression.OverLimit) == 0
-	return c, now.save(path)
+	return c.Comparison, c.now.save(path)
 }
 
 // SessionIDs lists the sessions that the baseline in a file was made from.
@@ -76,9 +73,5 @@ func SessionIDs(path string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	ids := make([]string, len(b.sessions))
-	for i, s := range b.sessions {
-		ids[i] = s.ID
-	}
-	return ids, nil
+	return lists.Map(b.sessions, session.String), nil
 }

@@ -177,7 +177,7 @@ func TestOnlyAnotherVersionMayReadASessionDifferently(t *testing.T) {
 		t.Errorf("a changed session: %v", err)
 	}
 	now.Tool = "later"
-	if got, err := check(t, made(nil, "p@r"), now, gate.Rules{}); err != nil || got.Sessions != 20 || !strings.Contains(got.Causes[0].String(), "1 session") {
+	if got, err := check(t, made(nil, "p@r"), now, gate.Rules{}); err != nil || got.Sessions != 20 || !strings.Contains(got.Causes[0], "1 session") {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	now.Sessions[0].FormerID = now.Sessions[0].ID

@@ -3,6 +3,8 @@ package gate
 import (
 	"fmt"
 	"slices"
+
+	"github.com/ctxbench/ctxbench/internal/lists"
 )
 
 // pair is a thing's place in the baseline and in the run.
@@ -58,13 +60,7 @@ func (m *matching[T]) matchBy(pairEquals bool, key func(T) any) {
 
 // unpaired names the things that only the baseline has, and those that only the run has.
 func (m *matching[T]) unpaired() (removed, added []string) {
-	for _, i := range m.removed {
-		removed = append(removed, m.old[i].String())
-	}
-	for _, i := range m.added {
-		added = append(added, m.now[i].String())
-	}
-	return removed, added
+	return lists.Map(m.removed, func(i int) string { return m.old[i].String() }), lists.Map(m.added, func(i int) string { return m.now[i].String() })
 }
 
 // matchSessions pairs sessions whose sizes and times are the same. A session need not keep its name for that.

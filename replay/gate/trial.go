@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/regression"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
@@ -20,7 +21,7 @@ type trial struct {
 	old, now []*metrics.Metrics
 	// ungated collects the gated metrics that some session cannot show, and obstacles those that no session shows any more.
 	ungated   []string
-	obstacles []regression.Cause
+	obstacles []string
 }
 
 func (t *trial) add(session *replay.SessionInfo, old, now *replay.SessionScore) {
@@ -32,16 +33,10 @@ func (t *trial) add(session *replay.SessionInfo, old, now *replay.SessionScore) 
 var ownPrefix = metrics.MustFind("own_prefix_tokens")
 
 // faultKeys lists the metrics that should be 0: the judge's counts, and then its other faults.
-func faultKeys() (keys []string) {
-	for _, count := range judge.Counts() {
-		keys = append(keys, count.Metric.Key)
-	}
-	for _, kind := range judge.FaultKinds() {
-		if !slices.Contains(keys, kind.Key) {
-			keys = append(keys, kind.Key)
-		}
-	}
-	return keys
+func faultKeys() []string {
+	return lists.Distinct(append(
+		lists.Map(judge.Counts(), func(count judge.Count) string { return count.Metric.Key }),
+		lists.Map(judge.FaultKinds(), func(kind judge.FaultKind) string { return kind.Key })...))
 }
 
 // changes lists every metric that moved: service first, then the trade, then those that are only shown.
@@ -84,18 +79,10 @@ func (t *trial) changes(old *baseline) []Change {
 	}
 	for i := range changes {
 		if c := &changes[i]; c.Fails() {
-			c.Findings = why(c.Metric, t.evidenceIn(c.Worse))
+			c.Findings = why(c.Metric, lists.Map(c.Worse, func(s regression.SessionChange) evidence { return t.sessions[s.Place] }))
 		}
 	}
 	return slices.DeleteFunc(changes, func(c Change) bool { return c.Verdict == "" })
-}
-
-func (t *trial) evidenceIn(worse []regression.SessionChange) []evidence {
-	all := make([]evidence, len(worse))
-	for i := range worse {
-		all[i] = t.sessions[worse[i].Place]
-	}
-	return all
 }
 
 // A reading is a metric of one session, before and now. A value is NaN where the session cannot show it.
@@ -161,11 +148,7 @@ func (t *trial) decide(change Change, worsening float64) Change {
 // service decides a metric in which a session that got better does not make up for one that got worse.
 func (t *trial) service(key string) Change {
 	change, _ := t.measureMetric(metrics.MustFind(key), true)
-	worsening := 0.0
-	for _, s := range change.Worse {
-		worsening += s.Worsening
-	}
-	return t.decide(change, worsening)
+	return t.decide(change, lists.Sum(change.Worse, func(s regression.SessionChange) float64 { return s.Worsening }))
 }
 
 // count decides a metric that may not leave zero, and otherwise has a noise band. A tolerance takes the place of both.
@@ -201,7 +184,7 @@ func (t *trial) prefix() Change {
 func (t *trial) trade(side *judge.Side, before, after []judge.Score, key, plainKey string) Change {
 	known := func(s judge.Score) bool { return !math.IsNaN(side.Of(&s)) }
 	if slices.ContainsFunc(before, known) && !slices.ContainsFunc(after, known) {
-		t.obstacles = append(t.obstacles, regression.Cause{Code: regression.MetricUnknown, Old: key, Names: []string{t.setup.String()}})
+		t.obstacles = append(t.obstacles, key+" of "+t.setup.String()+" is no longer known")
 	}
 	change, worsening := t.measure(key, true, func(i int) reading {
 		by, compared := side.Change(&before[i], &after[i])

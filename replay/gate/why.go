@@ -8,6 +8,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/finding"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/regression"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/replay/metrics"
@@ -43,10 +44,7 @@ func gather(sessions []evidence, pick func(evidence) []finding.Finding) []regres
 			all[i].Sessions++
 		}
 	}
-	acted := 0
-	for _, e := range sessions {
-		acted += e.now.Acted
-	}
+	acted := lists.Sum(sessions, func(e evidence) int { return e.now.Acted })
 	all = slices.DeleteFunc(all, func(f regression.Finding) bool { return !f.Code.HoldsIn(f.Sessions, acted) })
 	slices.SortStableFunc(all, func(a, b regression.Finding) int { return cmp.Compare(b.Sessions, a.Sessions) })
 	return all
@@ -55,7 +53,7 @@ func gather(sessions []evidence, pick func(evidence) []finding.Finding) []regres
 // having picks the findings of a session whose code passes a test.
 func having(test func(e evidence, code finding.Code) bool) func(evidence) []finding.Finding {
 	return func(e evidence) []finding.Finding {
-		return slices.DeleteFunc(slices.Clone(e.now.Findings), func(f finding.Finding) bool { return !test(e, f.Code) })
+		return lists.Filter(e.now.Findings, func(f finding.Finding) bool { return test(e, f.Code) })
 	}
 }
 
@@ -78,9 +76,9 @@ func why(key string, sessions []evidence) []regression.Finding {
 			}
 			return []finding.Finding{finding.CompareCuts(e.old.Cuts, e.now.Cuts)}
 		})
-		causes = causes[:min(1, len(causes))]
+		causes = lists.First(causes, 1)
 	}
-	return append(faults, causes[:min(mostCauses, len(causes))]...)
+	return append(faults, lists.First(causes, mostCauses)...)
 }
 
 // shownByScore is the finding for a metric that the scorer reports none of.
@@ -137,11 +135,9 @@ func Explain(path string, explanations []replay.Explanation) error {
 	if err != nil {
 		return err
 	}
-	setups := make([]setup, len(explanations))
-	for i := range explanations {
-		e := &explanations[i]
-		setups[i] = setup{setupKey: setupKey{e.Route, e.Name}, Policy: bench.WithFilter(e.Policy, e.Filter)}
-	}
+	setups := lists.Map(explanations, func(e replay.Explanation) setup {
+		return setup{setupKey: setupKey{e.Route, e.Name}, Policy: bench.WithFilter(e.Policy, e.Filter)}
+	})
 	matched := matchSetups(old.setups, setups)
 	if len(matched.added) > 0 {
 		return fmt.Errorf("%w: %s has no score of %s", ErrIncomparable, path, setups[matched.added[0]])

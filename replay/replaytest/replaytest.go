@@ -37,7 +37,7 @@ func (g Gate) Check(t testing.TB, shipped ...*policies.Policy) {
 		return
 	}
 	for _, cause := range comparison.Causes {
-		t.Log(cause.Sentence())
+		t.Log(cause)
 	}
 	for _, change := range comparison.Changes {
 		if change.Fails() && !comparison.Passed {

@@ -29,7 +29,7 @@ func Write(w io.Writer, f doc.Format, c *regression.Report) error {
 }
 
 func document(c *regression.Report, f doc.Format) doc.Document {
-	d := doc.Document{{Heading: "ctxbench check: " + headline(c), Notes: []string{conclusion(c)}}, doc.Prose(lists.Map(c.Causes, regression.Cause.Sentence)...)}
+	d := doc.Document{{Heading: "ctxbench check: " + headline(c), Notes: []string{conclusion(c)}}, doc.Prose(c.Causes...)}
 	setupOf := func(c regression.Change) [2]string { return [2]string{c.Route, c.Name} }
 	changed, accepted := lists.Group(c.Changes, setupOf), lists.Group(c.Accepted, setupOf)
 	// A terminal has room for the tables of a policy or two, and a line for each other.
