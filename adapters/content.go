@@ -105,10 +105,10 @@ func (c *Content) measure() policies.Measure {
 	return m
 }
 
-// words are the texts in which a trace's needs are found: the message's own, and the values of its tool arguments.
-func (c *Content) words() (texts, arguments []string) {
+// words are what a trace's needs are found in: the message's own texts, and the decoded arguments of its tool calls.
+func (c *Content) words() (texts []string, arguments []any) {
 	for _, call := range c.Calls {
-		content.EachString(content.Decoded(call.Arguments), func(text string) { arguments = append(arguments, text) })
+		arguments = append(arguments, content.Decoded(call.Arguments))
 	}
 	return slices.Concat(c.Text, c.Thinking), arguments
 }

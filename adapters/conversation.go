@@ -175,7 +175,7 @@ func (c *Conversation[M]) prepare(request *Request[M]) error {
 	c.inner.PrefixContent = request.Prefix
 	if c.options.Trace != nil && c.recorder == nil {
 		c.recorder = recorder.New(c.options.Trace, c.options.ID, c.inner.Prefix)
-		c.recorder.FindNeeds(request.Prefix, func(i int) ([]string, []string) { return c.history[i].content.words() })
+		c.recorder.FindNeeds(request.Prefix, func(i int) ([]string, []any) { return c.history[i].content.words() })
 		c.inner.Recorder = c.recorder
 	}
 	c.needsUsage = c.recorder != nil || truncates || c.fills(route.Window/2)

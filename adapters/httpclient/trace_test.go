@@ -3,8 +3,6 @@ package httpclient_test
 import (
 	"bytes"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -34,17 +32,34 @@ func TestATraceSaysWhatEachReplyNeeded(t *testing.T) {
 	}
 	s.expect("the trace holds text", strings.Contains(trace.String(), "secret"), false)
 
-	file := filepath.Join(t.TempDir(), "live.trace.jsonl")
-	s.expect("error", os.WriteFile(file, trace.Bytes(), 0o600), nil)
-	input, err := transcript.Read(t.Context(), []string{file}, transcript.Options{})
-	if err != nil || len(input.Sessions) != 1 || !input.Sessions[0].Has.Needs {
-		t.Fatalf("want one session with needs, and got %+v, %v", input, err)
-	}
-	for i, call := range input.Sessions[0].Calls {
+	for i, call := range sessionOf(t, &trace).Calls {
 		want := "[]"
 		if call.Replied && i >= distance { // the task is message 0, and the result of round r is message 2r+2
 			want = fmt.Sprintf("[[%d]]", 2*(i-distance)+2)
 		}
 		s.expect(fmt.Sprint("the needs of call ", i), call.Needs, want)
 	}
+}
+
+func TestATraceSaysWhichMessageHeldTheOldTextOfAnEdit(t *testing.T) {
+	const line = "if the lock is held, then wait for it"
+	var trace bytes.Buffer
+	s, history := newScene(t, "none", routes.Spec{}), list{task}
+	s.Conversation = httpclient.New(adapters.Options{Trace: &trace})
+	for i, input := range []object{{"path": "a"}, {"old_string": line, "new_string": ""}, {"path": "b"}} {
+		s.post(messagesPath, messagesRequest(history))
+		id := fmt.Sprint("call", i)
+		history = append(history, say("assistant", list{with(toolUse(id), object{"input": input})}), say("user", list{toolResult(id, "7\t"+line)}))
+	}
+	calls := sessionOf(t, &trace).Calls
+	s.expect("the edits of the first two calls", list{calls[0].Edits, calls[1].Edits}, "[[] [[2]]]")
+}
+
+func sessionOf(t *testing.T, trace *bytes.Buffer) *transcript.Session {
+	t.Helper()
+	input, err := transcript.Read(t.Context(), []string{"-"}, transcript.Options{Stdin: trace})
+	if err != nil || len(input.Sessions) != 1 || !input.Sessions[0].Has.Needs || !input.Sessions[0].Has.Edits {
+		t.Fatalf("want one session with needs and edits, and got %+v, %v", input, err)
+	}
+	return input.Sessions[0]
 }

@@ -4,19 +4,20 @@ import (
 	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
+	"github.com/ctxbench/ctxbench/internal/content"
 )
 
 // Live finds needs as a conversation grows, where a Finder is given a whole branch.
 type Live struct {
-	read     func(i int) (texts, arguments []string)
+	read     func(i int) (texts []string, arguments []any)
 	scanner  Scanner
 	prefix   Message
 	messages []*Message
 	roles    []estimator.Role
 }
 
-// NewLive starts a conversation. read gives the texts of a message and the values of its tool arguments.
-func NewLive(prefix []string, read func(i int) (texts, arguments []string)) *Live {
+// NewLive starts a conversation. read gives the texts of a message and the decoded arguments of each of its tool calls.
+func NewLive(prefix []string, read func(i int) (texts []string, arguments []any)) *Live {
 	l := &Live{read: read}
 	for _, text := range prefix {
 		l.scanner.Scan(&l.prefix, text, false)
@@ -31,25 +32,27 @@ func (l *Live) Reset() { l.messages, l.roles = nil, nil }
 func (l *Live) Hold(role estimator.Role) {
 	m := &Message{}
 	texts, arguments := l.read(len(l.messages))
-	for i, text := range slices.Concat(texts, arguments) {
-		l.scanner.Scan(m, text, i >= len(texts))
+	for _, text := range texts {
+		l.scanner.Scan(m, text, false)
 	}
+	content.EachString(arguments, func(text string) { l.scanner.Scan(m, text, true) })
+	m.ScanEdits(arguments)
 	l.messages, l.roles = append(l.messages, m), append(l.roles, role)
 }
 
-// Add takes in the next message, and returns its needs. They are nil only if it is no reply.
-func (l *Live) Add(role estimator.Role) [][]int32 {
+// Add takes in the next message, and returns its needs and those of its edits. They are nil only if it is no reply.
+func (l *Live) Add(role estimator.Role) (needs, edits [][]int32) {
 	earlier := l.messages
 	l.Hold(role)
 	if role != estimator.Assistant {
-		return nil
+		return nil, nil
 	}
 	reply := l.messages[len(earlier)]
 	finder := NewFinder(&l.prefix, []*Message{reply})
-	for i := 0; i < len(earlier) && len(reply.uses) > 0; i++ {
+	for i := 0; i < len(earlier) && len(reply.uses)+len(reply.oldLines) > 0; i++ {
 		finder.Note(i, l.roles[i], earlier[i])
 	}
-	return append([][]int32{}, finder.Needs(reply)...)
+	return append([][]int32{}, finder.Needs(reply)...), append([][]int32{}, finder.Edits(reply)...)
 }
 
 // Within copies needs that a trace states, less any that are not a rising list of indexes into a prompt of some messages.

@@ -54,7 +54,7 @@ func (r *Recorder) Message(m estimator.Measure) {
 	defer r.mu.Unlock()
 	line := tracefile.StoredMessage(session.Message{Measure: m}, r.messages)
 	if r.needs != nil {
-		line.Needs = r.needs.Add(m.Role)
+		line.Needs, line.Edits = r.needs.Add(m.Role)
 	}
 	r.out.Write(line)
 	r.messages++
@@ -62,8 +62,8 @@ func (r *Recorder) Message(m estimator.Measure) {
 
 // FindNeeds makes the trace say which earlier messages each reply needed, without which a replay cannot tell what context a policy loses.
 // Call it before the first message, with the text of the system prompt and the tools. As message i of the history
-// is recorded, read is asked for its texts and for the values of its tool arguments.
-func (r *Recorder) FindNeeds(prefix []string, read func(i int) (texts, arguments []string)) {
+// is recorded, read is asked for its texts and for the arguments of each of its tool calls, as decoded JSON or as text.
+func (r *Recorder) FindNeeds(prefix []string, read func(i int) (texts []string, arguments []any)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.needs = needs.NewLive(prefix, read)

@@ -60,8 +60,8 @@ type Facts struct {
 	KnowsTriggers bool
 	// Premeasured is set when the log has the measures of messages, and not their text.
 	Premeasured bool
-	// KnowsNeeds is set when such a log says what each reply needed.
-	KnowsNeeds bool
+	// KnowsNeeds is set when such a log says what each reply needed, and KnowsEdits when it says so of edits too.
+	KnowsNeeds, KnowsEdits bool
 	// MayCopy is set when the opening calls may also be in a log with another
 	// id. The log that started first keeps them.
 	MayCopy bool
@@ -76,8 +76,8 @@ type heldText struct {
 
 // Call is a request as a reader knows it.
 type Call struct {
-	// Needs is session.Call.Needs, as a premeasured log states it.
-	Needs [][]int32
+	// Needs and Edits are those of a session.Call, as a premeasured log states them.
+	Needs, Edits [][]int32
 	// ID is what a copy of this call shares with it and no other call does, such
 	// as the provider's id of the response. It may be empty.
 	ID string

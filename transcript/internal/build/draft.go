@@ -211,7 +211,7 @@ func (b *Builder) layOut(path []*Entry, abandoned bool) *draft {
 					firstOwn = c
 				}
 				dc.Needs = append(finder.Needs(&e.identifiers), needs.Within(c.Needs, len(d.messages))...)
-				dc.Edits = finder.Edits(&e.identifiers)
+				dc.Edits = append(finder.Edits(&e.identifiers), needs.Within(c.Edits, len(d.messages))...)
 			}
 			d.calls = append(d.calls, dc)
 			lastKey = dc.key

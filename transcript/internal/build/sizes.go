@@ -82,7 +82,7 @@ func (d *draft) size(knownPrefix int) *sizer {
 		Has: session.Evidence{
 			Usage: sz.first >= 0, Cache: sz.first >= 0 && !d.CacheUnknown,
 			Text: !d.textless, Tokens: d.counted && !d.textless, Needs: !d.textless && (!d.Premeasured || d.KnowsNeeds),
-			Edits: !d.textless && !d.Premeasured, Triggers: d.textless && d.KnowsTriggers,
+			Edits: !d.textless && (!d.Premeasured || d.KnowsEdits), Triggers: d.textless && d.KnowsTriggers,
 		},
 	}
 	for i, c := range d.calls {

@@ -51,8 +51,9 @@ type Line struct {
 	Standing   bool         `json:"standing,omitempty"`
 	Configures bool         `json:"configures,omitempty"`
 	RefersBack number.Count `json:"refers_back,omitempty"`
-	// Needs is set on each reply of a live trace that finds them, since its call was written before the reply was known.
+	// Needs and Edits are set on each reply of a live trace that finds them, since its call was written before the reply was known.
 	Needs [][]int32 `json:"needs,omitzero"`
+	Edits [][]int32 `json:"edits,omitzero"`
 
 	Call       *Call       `json:"call,omitempty"`
 	Compaction *Compaction `json:"compaction,omitempty"`

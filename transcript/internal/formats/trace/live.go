@@ -28,8 +28,8 @@ type liveTrace struct {
 	compaction  *build.Compaction
 	hasMessages bool
 	messages    int
-	// replies counts those that follow a call, and withNeeds those of them that say what they needed.
-	replies, withNeeds int
+	// replies counts those that follow a call, and withNeeds and withEdits those of them that say what they and their edits needed.
+	replies, withNeeds, withEdits int
 
 	// restated is the history after a resume line, of which toRestate messages are still to come.
 	restated  []estimator.Measure
@@ -163,9 +163,12 @@ func (t *liveTrace) addMessage(line *tracefile.Line) error {
 	}
 	var e *build.Entry
 	if t.waiting != nil && m.Role == estimator.Assistant {
-		t.waiting.Reasoning, t.waiting.Needs = reasoning, line.Needs
+		t.waiting.Reasoning, t.waiting.Needs, t.waiting.Edits = reasoning, line.Needs, line.Edits
 		if t.replies++; line.Needs != nil {
 			t.withNeeds++
+		}
+		if line.Edits != nil {
+			t.withEdits++
 		}
 		e, t.waiting = t.b.Reply(*t.waiting), nil
 	} else {

@@ -117,7 +117,7 @@ func (t *liveTrace) absorb(part *liveTrace) bool {
 	if part.b.Tip != part.openingTip {
 		t.b.Tip = part.b.Tip
 	}
-	t.replies, t.withNeeds = t.replies+part.replies, t.withNeeds+part.withNeeds
+	t.replies, t.withNeeds, t.withEdits = t.replies+part.replies, t.withNeeds+part.withNeeds, t.withEdits+part.withEdits
 	t.b.Absorb(part.b, nil)
 	return true
 }
@@ -144,5 +144,6 @@ func (t *liveTrace) finishAlone() {
 		first.Rewrite = &build.Compaction{}
 	}
 	t.b.KnowsNeeds = t.withNeeds > 0 && t.withNeeds == t.replies
+	t.b.KnowsEdits = t.b.KnowsNeeds && t.withEdits == t.replies
 	t.b.Finish()
 }
