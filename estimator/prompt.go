@@ -94,20 +94,31 @@ func (p Prompt) Slice(from, to int) Prompt {
 // AppendSlice is Append of other.Slice(from, to), with no copy in between.
 func (p Prompt) AppendSlice(other Prompt, from, to int) Prompt {
 	for i := range other {
-		if part, ok := other[i].slice(from, to); ok {
-			p = p.Append(part)
+		span, last := &other[i], len(p)-1
+		switch first, end, ok := span.part(from, to); {
+		case !ok:
+		case last >= 0 && p[last].joins(span, first):
+			p[last].To = end
+		default:
+			p = append(p, *span)
+			p[last+1].From, p[last+1].To = first, end
 		}
 	}
 	return p
 }
 
-// slice is the part of the span that Prompt.Slice takes, if there is any.
-func (s Span) slice(from, to int) (part Span, ok bool) {
+// part is the messages of the span that Prompt.Slice takes, if it takes any.
+func (s *Span) part(from, to int) (first, end int, ok bool) {
 	if s.Form == Summary {
-		return s, from < s.To && s.To <= to
+		return s.From, s.To, from < s.To && s.To <= to
 	}
-	s.From, s.To = max(s.From, from), min(s.To, to)
-	return s, s.From < s.To
+	first, end = max(s.From, from), min(s.To, to)
+	return first, end, first < end
+}
+
+// joins reports whether the span can be extended by the messages of another, from a first one on.
+func (s *Span) joins(other *Span, first int) bool {
+	return s.To == first && s.Form == other.Form && s.Limit == other.Limit && s.Form != Summary
 }
 
 // Append adds spans as the built-in append does, dropping empty ones and joining neighbours of one form.
@@ -115,10 +126,8 @@ func (p Prompt) Append(spans ...Span) Prompt {
 	for i := range spans {
 		span, last := &spans[i], len(p)-1
 		switch {
-		case span.Form == Summary:
-			p = append(p, *span)
-		case span.From >= span.To:
-		case last >= 0 && p[last].To == span.From && p[last].Form == span.Form && p[last].Limit == span.Limit:
+		case span.empty():
+		case last >= 0 && p[last].joins(span, span.From):
 			p[last].To = span.To
 		default:
 			p = append(p, *span)
@@ -187,7 +196,7 @@ func (p Prompt) CommonStart(later Prompt, changed int, log []Measure, each func(
 	}
 }
 
-func (s Span) empty() bool { return s.From == s.To && s.Form != Summary }
+func (s *Span) empty() bool { return s.From >= s.To && s.Form != Summary }
 
 // sameUntil is the first message, up to end, that two spans from one place render differently.
 func (s Span) sameUntil(other Span, end int, log []Measure) int {

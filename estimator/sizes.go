@@ -160,11 +160,8 @@ func (sizes *Sizes) sum(p Prompt) (size int) {
 // slice is the size of p.Slice(from, to), which it does not make.
 func (sizes *Sizes) slice(p Prompt, from, to int) (size int) {
 	for i := range p {
-		if p[i].To <= from {
-			continue
-		}
-		if part, ok := p[i].slice(from, to); ok {
-			size += sizes.Span(part)
+		if first, end, ok := p[i].part(from, to); ok {
+			size += sizes.Span(Span{From: first, To: end, Form: p[i].Form, Limit: p[i].Limit, Handle: p[i].Handle})
 		}
 	}
 	return size

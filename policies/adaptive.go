@@ -7,13 +7,11 @@ import (
 	"github.com/ctxbench/ctxbench/policies/internal/need"
 )
 
-func adaptivePreset() Preset {
-	return Preset{
-		Name: "adaptive", About: "Keeps each message while its likely use outweighs its price, and rewrites when that pays",
-		Settings: "context=120000,retain=0.6,check=call,estimator=calibrated,fit=true,guard=true,learn=true," +
-			"fold_last=true,min_gain=5%:max4000,keep_users=5%:max20000,summary=warm,background=auto,cache_ttl=auto,keep_warm=10m," + reactive + "," + keeping,
-		New: func() Rules { return &adaptive{model: &need.Fitted} },
-	}
+var adaptivePreset = Preset{
+	Name: "adaptive", About: "Keeps each message while its likely use outweighs its price, and rewrites when that pays",
+	Settings: "context=120000,retain=0.6,check=call,estimator=calibrated,fit=true,guard=true,learn=true," +
+		"fold_last=true,min_gain=5%:max4000,keep_users=5%:max20000,summary=warm,background=auto,cache_ttl=auto,keep_warm=10m," + reactive + "," + keeping,
+	New: func() Rules { return &adaptive{model: &need.Fitted} },
 }
 
 // adaptive puts a price on lost context, and then does what is cheapest.

@@ -194,7 +194,8 @@ func (l *Loop) commit(ctx context.Context, c rewrite.Candidate, plan *Plan) (cha
 
 // fold takes a candidate's folded messages out of the prompt, and reports whether it could.
 func (l *Loop) fold(ctx context.Context, c rewrite.Candidate, plan *Plan) (bool, error) {
-	st, w, before := &l.state, l.view().weigher(plan), l.gauge.Estimate(l.prompt)
+	st, w := &l.state, l.view().weigher(plan)
+	event := Event{Kind: Compacted, Before: l.gauge.Estimate(l.prompt)}
 	kept, folded, after := w.Split(c)
 	var unclipped estimator.Prompt
 	if !slices.Equal(c.Base, l.prompt) { // the summarizer reads the folded messages without this compaction's clips
@@ -202,46 +203,42 @@ func (l *Loop) fold(ctx context.Context, c rewrite.Candidate, plan *Plan) (bool,
 		unclipped, folded, tail = w.Split(rewrite.Candidate{Base: l.prompt, Cut: c.Cut, Pins: c.Pins})
 		unclipped = append(unclipped, tail...)
 	}
-	read := estimator.Range{From: w.Head, To: c.Cut}
+	event.Folded = rewrite.CountMessages(folded)
+
 	var next estimator.Prompt
+	read := estimator.Range{From: w.Head, To: c.Cut}
 	if plan.Summary != NoSummary {
-		written, err := l.summarize(ctx, plan, folded, c)
+		err := l.summarize(ctx, plan, folded, c)
 		if err == nil {
-			next = slices.Concat(kept, estimator.Prompt{written.span}, after)
+			next = slices.Concat(kept, estimator.Prompt{{From: w.Head, To: c.Cut, Form: estimator.Summary, Handle: st.Draft.Handle}}, after)
+			if event.Summarized = w.Frees(l.gauge.Estimate(c.Base) - l.gauge.Estimate(next)); event.Summarized {
+				read, st.SummarySize = st.Draft.Read, l.gauge.Weigh(next[len(kept)])
+			} else {
+				err = errLargeSummary
+				l.dropDraft()
+				l.emit(Event{Kind: SummaryFailed, Err: err})
+			}
 		}
-		if err == nil && !w.Frees(l.gauge.Estimate(c.Base)-l.gauge.Estimate(next)) {
-			next = nil
-			err = errLargeSummary
-			l.dropDraft()
-			l.emit(Event{Kind: SummaryFailed, Err: err})
-		}
-		drops := l.policy.Summary.DropOnFailure && !isBusy(err) && rewrite.CountMessages(folded) > 0
-		if err != nil && (ctx.Err() != nil || !drops) {
+		if err != nil && (ctx.Err() != nil || !l.policy.Summary.DropOnFailure || isBusy(err) || event.Folded == 0) {
 			l.call.summaryErr = err
 			return false, ctx.Err()
 		}
-		if err == nil {
-			read, st.SummarySize = written.read, l.gauge.Weigh(written.span)
-		}
 	}
-	summarized := next != nil
-	if !summarized {
+	if !event.Summarized {
 		if len(after) == 0 {
 			return false, nil
 		}
 		next = slices.Concat(kept, after)
 	}
+
 	l.setPrompt(next)
-	st.Cut, st.Compacted = c.Cut, l.gauge.Estimate(l.prompt)
-	st.RetryAt = 0
 	l.dropDraft()
-	st.ForeignSummary = false
+	st.Cut, st.Compacted = c.Cut, l.gauge.Estimate(l.prompt)
+	st.RetryAt, st.ForeignSummary, l.call.summaryErr = 0, false, nil
 	st.Limit.CountFold()
 	if l.options.saves {
 		st.Folds.add(pastFold{l.prompt.Slice(0, c.Cut), c.Cut, w.Head, read})
 	}
-	l.call.summaryErr = nil
-	event := Event{Kind: Compacted, Before: before, Folded: rewrite.CountMessages(folded), Summarized: summarized}
 	if len(unclipped) > 0 {
 		event.Clipped = l.gauge.Weigh(unclipped...) - l.gauge.Weigh(append(kept, after...)...)
 	}

@@ -203,7 +203,7 @@ func (c *Conversation[M]) Upkeep(ctx context.Context, history []M, now time.Time
 		return err
 	}
 	if !c.startsWithLog(history) {
-		c.loop.cancelUpkeep()
+		c.loop.state.Cache.Cancel()
 	}
 	defer c.dropUnusedSummaries()
 	return c.loop.Upkeep(ctx, conversationHost[M]{c, history, nil}, now)
@@ -212,7 +212,7 @@ func (c *Conversation[M]) Upkeep(ctx context.Context, history []M, now time.Time
 // Close cancels a summary that is still being written. The conversation can be saved afterwards.
 func (c *Conversation[M]) Close() {
 	if c.loop != nil {
-		c.loop.cancelUpkeep()
+		c.loop.state.Cache.Cancel()
 		c.loop.stopDraft()
 	}
 }

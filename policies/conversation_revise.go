@@ -53,9 +53,6 @@ func (l *Loop) setPrefix(prefix Measure) {
 	l.state.Cache.Upkeep = upkeep.Schedule{Broken: true}
 }
 
-// cancelUpkeep leaves nothing due until the next call.
-func (l *Loop) cancelUpkeep() { l.state.Cache.Cancel() }
-
 // revision is how a history differs from the log that the loop has.
 type revision struct {
 	// edited has the new measures of messages that changed in place, and so kept their role.

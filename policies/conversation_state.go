@@ -21,36 +21,12 @@ const stateVersion = 2
 
 type savedConversation struct {
 	Version int `json:"version"`
-	savedLoop
-	conversationState
-}
-
-type savedLoop struct {
 	loopState
 	upkeep.Cache
 	Answered int              `json:"answered"`
 	Prompt   estimator.Prompt `json:"prompt"`
 	Gauge    *estimator.Gauge `json:"gauge"`
-}
-
-func (l *Loop) save() (savedLoop, error) {
-	saved := savedLoop{l.state, l.state.Cache, l.history.Answered, l.prompt, l.gauge}
-	saved.Rules = map[string]json.RawMessage{}
-	maps.Copy(saved.Rules, l.state.Rules)
-	for _, value := range l.rulesState {
-		var err error
-		if saved.Rules[reflect.TypeOf(value).String()], err = json.Marshal(value); err != nil {
-			return savedLoop{}, fmt.Errorf("saving the policy's own state: %w", err)
-		}
-	}
-	return saved, nil
-}
-
-func (l *Loop) restore(saved savedLoop) {
-	l.state, l.prompt, l.gauge = saved.loopState, saved.Prompt, saved.Gauge
-	l.state.Cache = saved.Cache
-	l.history = rewrite.NewHistory(l.gauge)
-	l.history.Answered = saved.Answered
+	conversationState
 }
 
 // Save returns the conversation's state, so that its compactions and what it has learned survive a restart.
@@ -63,11 +39,17 @@ func (c *Conversation[M]) Save() ([]byte, error) {
 	if c.loop.state.Draft.ready() {
 		_ = c.loop.awaitDraft(context.Background()) // it need not wait
 	}
-	saved, err := c.loop.save()
-	if err != nil {
-		return nil, err
+	l := c.loop
+	saved := savedConversation{stateVersion, l.state, l.state.Cache, l.history.Answered, l.prompt, l.gauge, c.state}
+	saved.Rules = map[string]json.RawMessage{}
+	maps.Copy(saved.Rules, l.state.Rules)
+	for _, value := range l.rulesState {
+		var err error
+		if saved.Rules[reflect.TypeOf(value).String()], err = json.Marshal(value); err != nil {
+			return nil, fmt.Errorf("saving the policy's own state: %w", err)
+		}
 	}
-	return json.Marshal(savedConversation{stateVersion, saved, c.state})
+	return json.Marshal(saved)
 }
 
 // Restore continues from what Save returned. Call it on a new Conversation that has its Policy.
@@ -80,15 +62,15 @@ func (c *Conversation[M]) Restore(data []byte) error {
 	if err := fresh.start(); err != nil {
 		return err
 	}
-	gauge := estimator.NewGauge(c.policy().Estimator, c.Prefix, nil)
-	saved := savedConversation{savedLoop: savedLoop{Gauge: gauge}, conversationState: fresh.state}
+	l := fresh.loop
+	saved := savedConversation{Gauge: l.gauge, conversationState: fresh.state}
 	err := json.Unmarshal(data, &saved)
 	switch {
 	case saved.Version > stateVersion:
 		return fmt.Errorf("the state has version %d, and this release reads up to %d", saved.Version, stateVersion)
 	case err != nil:
 		return fmt.Errorf("reading the state: %w", err)
-	case saved.Version <= 0 || saved.Gauge != gauge:
+	case saved.Version <= 0 || saved.Gauge != l.gauge:
 		return errDamagedState
 	case saved.Version == 1:
 		saved.migrate(c.policy())
@@ -96,7 +78,8 @@ func (c *Conversation[M]) Restore(data []byte) error {
 	if !saved.sound() {
 		return errDamagedState
 	}
-	fresh.loop.restore(saved.savedLoop)
+	l.state, l.prompt, l.history = saved.loopState, saved.Prompt, rewrite.NewHistory(l.gauge)
+	l.state.Cache, l.history.Answered = saved.Cache, saved.Answered
 	fresh.state = saved.conversationState
 	fresh.restored = true
 	*c = fresh

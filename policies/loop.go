@@ -63,7 +63,7 @@ type loopState struct {
 	Usage Usage      `json:"usage,omitzero"`
 	Past  []PastCall `json:"past,omitempty"`
 
-	// Cache is saved by savedLoop, which puts its fields at the top level.
+	// Cache is saved by savedConversation, which puts its fields at the top level.
 	Cache      upkeep.Cache     `json:"-"`
 	Limit      limit.Window     `json:"limit"`
 	UsageCheck limit.UsageCheck `json:"doubts,omitzero"`

@@ -8,14 +8,12 @@ import (
 	"github.com/ctxbench/ctxbench/internal/agents"
 )
 
-func claudeCodePreset() Preset {
-	return Preset{
-		Name: "claude-code", About: "At 367,000 or a buffer of 33,000, and when idle; a cached summary; keeps the last round",
-		Settings: "check=call,at=367000,idle=200000,summary=prefix,restore=4%:max9000," + retryOnce + implicitCache,
-		New:      func() Rules { return claudeCodeRules{} },
-		Source:   "Claude Code 2.1.358",
-		Omits:    "restore stands for the files and skills that it adds back. Clearing of old tool output, and its breakers",
-	}
+var claudeCodePreset = Preset{
+	Name: "claude-code", About: "At 367,000 or a buffer of 33,000, and when idle; a cached summary; keeps the last round",
+	Settings: "check=call,at=367000,idle=200000,summary=prefix,restore=4%:max9000," + retryOnce + implicitCache,
+	New:      func() Rules { return claudeCodeRules{} },
+	Source:   "Claude Code 2.1.358",
+	Omits:    "restore stands for the files and skills that it adds back. Clearing of old tool output, and its breakers",
 }
 
 // waitsForRejection matches Claude 4.5 and older, on which Claude Code has no buffer unless its user declares a window.

@@ -11,24 +11,20 @@ import (
 // codexSettings are those of both kinds of compaction.
 const codexSettings = "check=call,ratio=0.9"
 
-func codexPreset() Preset {
-	return Preset{
-		Name: "codex", About: "At 0.9 of its own window, a cached summary; keeps only user messages; a rejection fails the turn",
-		Settings: codexSettings + ",keep_users=64000,summary=prefix",
-		New:      func() Rules { return codexRules{} },
-		Source:   "Codex 0.177.4, with compaction by OpenAI",
-		Omits:    "Its cap of 10,000 tokens on a new tool result",
-	}
+var codexPreset = Preset{
+	Name: "codex", About: "At 0.9 of its own window, a cached summary; keeps only user messages; a rejection fails the turn",
+	Settings: codexSettings + ",keep_users=64000,summary=prefix",
+	New:      func() Rules { return codexRules{} },
+	Source:   "Codex 0.177.4, with compaction by OpenAI",
+	Omits:    "Its cap of 10,000 tokens on a new tool result",
 }
 
-func localCodexPreset() Preset {
-	return Preset{
-		Name: "codex-local", About: "Codex on any other provider: the summary request is uncached",
-		Settings: codexSettings + ",keep_users=20000,summary_input=100%" + implicitCache,
-		New:      func() Rules { return codexRules{} },
-		Source:   "Codex 0.177.4, with local compaction",
-		Omits:    "As codex. The system prompt in the summary request, and the rejections by which it trims that request",
-	}
+var localCodexPreset = Preset{
+	Name: "codex-local", About: "Codex on any other provider: the summary request is uncached",
+	Settings: codexSettings + ",keep_users=20000,summary_input=100%" + implicitCache,
+	New:      func() Rules { return codexRules{} },
+	Source:   "Codex 0.177.4, with local compaction",
+	Omits:    "As codex. The system prompt in the summary request, and the rejections by which it trims that request",
 }
 
 // The windows that Codex has for OpenAI's models, as `codex debug models --bundled` lists them.

@@ -2,15 +2,13 @@ package policies
 
 import "github.com/ctxbench/ctxbench/estimator"
 
-func geminiPreset() Preset {
-	return Preset{
-		Name: "gemini-cli", About: "Cuts old results once history is 256 KiB; at 0.5 of the last usage, keeps 30% and asks twice",
-		Settings: "check=call,estimator=usage,ratio=0.5,keep=30%history,keep_by_length=true,cut_at_user=true,summary_review=true," +
-			"mask_keep=50000,mask_gain=30000,collapse_at=262144,collapse_reads=65536,guard=true,reserve=0" + implicitCache,
-		New:    func() Rules { return &geminiRules{} },
-		Source: "Gemini CLI 0.72.0",
-		Omits:  "Summaries that grow the prompt, and its giving up after one; reading masked output back",
-	}
+var geminiPreset = Preset{
+	Name: "gemini-cli", About: "Cuts old results once history is 256 KiB; at 0.5 of the last usage, keeps 30% and asks twice",
+	Settings: "check=call,estimator=usage,ratio=0.5,keep=30%history,keep_by_length=true,cut_at_user=true,summary_review=true," +
+		"mask_keep=50000,mask_gain=30000,collapse_at=262144,collapse_reads=65536,guard=true,reserve=0" + implicitCache,
+	New:    func() Rules { return &geminiRules{} },
+	Source: "Gemini CLI 0.72.0",
+	Omits:  "Summaries that grow the prompt, and its giving up after one; reading masked output back",
 }
 
 const (

@@ -8,27 +8,23 @@ import (
 	"github.com/ctxbench/ctxbench/internal/units"
 )
 
-func janPreset() Preset {
-	return Preset{
-		Name: "jan", About: "Length / 4 at 0.8; keeps the task, and a tenth of the trigger each of tail and user messages",
-		Settings: "check=call,estimator=bytes,ratio=route,keep_share=0.1,summary=warm,drop_on_failure=true," +
-			resend + ",retry_compact=true" + implicitCache,
-		New:    func() Rules { return &janRules{} },
-		Source: "janhq/jan 08398994",
-		Omits: "A user message that is over its share is folded here, and cut short in Jan. Its lists of files. " +
-			"Its retries are taken to halve the tail, as they did before. The spending cap is off; set budget",
-	}
+var janPreset = Preset{
+	Name: "jan", About: "Length / 4 at 0.8; keeps the task, and a tenth of the trigger each of tail and user messages",
+	Settings: "check=call,estimator=bytes,ratio=route,keep_share=0.1,summary=warm,drop_on_failure=true," +
+		resend + ",retry_compact=true" + implicitCache,
+	New:    func() Rules { return &janRules{} },
+	Source: "janhq/jan 08398994",
+	Omits: "A user message that is over its share is folded here, and cut short in Jan. Its lists of files. " +
+		"Its retries are taken to halve the tail, as they did before. The spending cap is off; set budget",
 }
 
-func reactiveJanPreset() Preset {
-	return Preset{
-		Name: "jan-reactive", About: "Jan before its rewrite: compacts only after an error; keeps 8 messages; summaries pile up",
-		Settings: "estimator=bytes,keep_messages=8,summary_input=12000,summary_stack=true,drop_on_failure=true," +
-			reactive + ",retry_give_up=true" + implicitCache,
-		New:    func() Rules { return &janRules{} },
-		Source: "janhq/jan cec2d2da",
-		Omits:  "A long span loses its oldest part here and its middle in Jan",
-	}
+var reactiveJanPreset = Preset{
+	Name: "jan-reactive", About: "Jan before its rewrite: compacts only after an error; keeps 8 messages; summaries pile up",
+	Settings: "estimator=bytes,keep_messages=8,summary_input=12000,summary_stack=true,drop_on_failure=true," +
+		reactive + ",retry_give_up=true" + implicitCache,
+	New:    func() Rules { return &janRules{} },
+	Source: "janhq/jan cec2d2da",
+	Omits:  "A long span loses its oldest part here and its middle in Jan",
 }
 
 // These are in shares of the trigger, of which the tail and the user messages have one each.

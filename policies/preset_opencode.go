@@ -2,25 +2,21 @@ package policies
 
 import "github.com/ctxbench/ctxbench/estimator"
 
-func openCodePreset() Preset {
-	return Preset{
-		Name: "opencode", About: "A buffer of the output limit, on the last usage; a cold summary of results cut short",
-		Settings: "check=call,estimator=usage,buffer=100%output:max32000,keep=25%:min2000:max15000,keep_by_length=true," +
-			"summary_clip=2000,cache_ttl=5m," + retryOnce + implicitCache,
-		New:    func() Rules { return &openCodeRules{} },
-		Source: "OpenCode 1.19.5",
-		Omits:  "The smaller buffer on a model with an input cap (set buffer=20000). The title request",
-	}
+var openCodePreset = Preset{
+	Name: "opencode", About: "A buffer of the output limit, on the last usage; a cold summary of results cut short",
+	Settings: "check=call,estimator=usage,buffer=100%output:max32000,keep=25%:min2000:max15000,keep_by_length=true," +
+		"summary_clip=2000,cache_ttl=5m," + retryOnce + implicitCache,
+	New:    func() Rules { return &openCodeRules{} },
+	Source: "OpenCode 1.19.5",
+	Omits:  "The smaller buffer on a model with an input cap (set buffer=20000). The title request",
 }
 
-func openCode2Preset() Preset {
-	return Preset{
-		Name: "opencode-2", About: "A buffer of 15%; a warm summary; keeps whole runs, with their results cut short",
-		Settings: "check=call,buffer=15%:min16000,keep=15000,keep_clip=1250,summary=warm,cache_ttl=5m," + retryOnce + implicitCache,
-		New:      func() Rules { return &openCode2Rules{} },
-		Source:   "OpenCode 2.2.5",
-		Omits:    "Its tail has no thinking. Under a window of 32,000 its buffer is 15%. The title request",
-	}
+var openCode2Preset = Preset{
+	Name: "opencode-2", About: "A buffer of 15%; a warm summary; keeps whole runs, with their results cut short",
+	Settings: "check=call,buffer=15%:min16000,keep=15000,keep_clip=1250,summary=warm,cache_ttl=5m," + retryOnce + implicitCache,
+	New:      func() Rules { return &openCode2Rules{} },
+	Source:   "OpenCode 2.2.5",
+	Omits:    "Its tail has no thinking. Under a window of 32,000 its buffer is 15%. The title request",
 }
 
 // openCodeEnvelope is the tokens that OpenCode 1 counts around each message, since it measures them as JSON.

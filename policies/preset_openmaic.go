@@ -4,27 +4,24 @@ import "github.com/ctxbench/ctxbench/estimator"
 
 const openMAICTail = "keep=25%:min2048:max20000,"
 
-func openMAICPreset() Preset {
-	return Preset{
-		Name: "openmaic", About: "OpenMAIC's Director: a buffer and a tail that scale with the window",
-		Settings: "check=call,buffer=20%:min2048:max16384," + openMAICTail + piSummary + implicitCache,
-		New:      func() Rules { return &piRules{} },
-		Source:   "THU-MAIC/OpenMAIC 7e046fbb",
-		Omits:    "Its answer to a rejection is unknown, so there is none",
-	}
+var openMAICPreset = Preset{
+	Name: "openmaic", About: "OpenMAIC's Director: a buffer and a tail that scale with the window",
+	Settings: "check=call,buffer=20%:min2048:max16384," + openMAICTail + piSummary + implicitCache,
+	New:      func() Rules { return &piRules{} },
+	Source:   "THU-MAIC/OpenMAIC 7e046fbb",
+	Omits:    "Its answer to a rejection is unknown, so there is none",
 }
 
-func openMAICProPreset() Preset {
-	const room = "100%output:min16384:max50%"
-	return Preset{
-		Name: "openmaic-pro", About: "OpenMAIC Pro: compacts the output limit below the window, and stops at any call that still does not fit",
-		Settings: "check=call,estimator=bytes,buffer=" + room + ",guard=true,reserve=" + room + "," + openMAICTail +
-			"summary_clip=2000" + implicitCache,
-		New:    func() Rules { return openMAICProRules{} },
-		Source: "THU-MAIC/OpenMAIC 305e857e",
-		Omits: "It also counts the JSON around messages, and a token for each character outside ASCII. Its least buffer is a fifth of a " +
-			"window under 81,920. Here the buffer is at most half of the window, which a model's output limit could otherwise fill. It gives up after 8 chunks of a summary. Its answer to a rejection is unknown, so there is none",
-	}
+const openMAICRoom = "100%output:min16384:max50%"
+
+var openMAICProPreset = Preset{
+	Name: "openmaic-pro", About: "OpenMAIC Pro: compacts the output limit below the window, and stops at any call that still does not fit",
+	Settings: "check=call,estimator=bytes,buffer=" + openMAICRoom + ",guard=true,reserve=" + openMAICRoom + "," + openMAICTail +
+		"summary_clip=2000" + implicitCache,
+	New:    func() Rules { return openMAICProRules{} },
+	Source: "THU-MAIC/OpenMAIC 305e857e",
+	Omits: "It also counts the JSON around messages, and a token for each character outside ASCII. Its least buffer is a fifth of a " +
+		"window under 81,920. Here the buffer is at most half of the window, which a model's output limit could otherwise fill. It gives up after 8 chunks of a summary. Its answer to a rejection is unknown, so there is none",
 }
 
 // openMAICProRules choose the cut before paying for a summary.

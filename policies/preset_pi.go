@@ -8,15 +8,13 @@ import (
 
 const piSummary = "keep_by_length=true,summary_clip=2000,summary_split=true"
 
-func piPreset() Preset {
-	return Preset{
-		Name: "pi", About: "A buffer of 16,384; keeps 20,000 by length / 4; one retry; keeps a large prompt warm",
-		Settings: "check=call,buffer=16384,keep=20000,cache_ttl=5m,keep_warm=30m,warm_saving=0.05," + piSummary + "," + retryOnce,
-		New:      func() Rules { return &piRules{} },
-		Source:   "pi 1.11.0",
-		Omits: "Silent overflows are not detected. Its summary requests leave out thinking. " +
-			"Within a run it warms smaller prompts too, and for an hour",
-	}
+var piPreset = Preset{
+	Name: "pi", About: "A buffer of 16,384; keeps 20,000 by length / 4; one retry; keeps a large prompt warm",
+	Settings: "check=call,buffer=16384,keep=20000,cache_ttl=5m,keep_warm=30m,warm_saving=0.05," + piSummary + "," + retryOnce,
+	New:      func() Rules { return &piRules{} },
+	Source:   "pi 1.11.0",
+	Omits: "Silent overflows are not detected. Its summary requests leave out thinking. " +
+		"Within a run it warms smaller prompts too, and for an hour",
 }
 
 // piRules has pi's tail, and its second summary request for the opening of a run that the cut falls in.

@@ -3,33 +3,27 @@ package policies
 // A provider knows the true size of a request. These presets estimate it, so that they run in a Conversation too.
 // In a replay, estimator=exact gives them the truth.
 
-func claudeClearingPreset() Preset {
-	return Preset{
-		Name: "claude-clearing", About: "Claude's clearing of tool results: past 100,000, masks all but the last 3",
-		Settings: "check=call,at=100000,clip=call,clip_keep_results=3,clear_again=trigger,summary=off",
-		New:      func() Rules { return &clearingRules{} },
-		Source:   "The edit clear_tool_uses_20250919, with its defaults; clear_at_least is clip_gain",
-		Omits: "Excluded tools, and the clearing of inputs. It is not confirmed that clearing waits for the trigger " +
-			"each time: clear_again=call is the other reading",
-	}
+var claudeClearingPreset = Preset{
+	Name: "claude-clearing", About: "Claude's clearing of tool results: past 100,000, masks all but the last 3",
+	Settings: "check=call,at=100000,clip=call,clip_keep_results=3,clear_again=trigger,summary=off",
+	New:      func() Rules { return &clearingRules{} },
+	Source:   "The edit clear_tool_uses_20250919, with its defaults; clear_at_least is clip_gain",
+	Omits: "Excluded tools, and the clearing of inputs. It is not confirmed that clearing waits for the trigger " +
+		"each time: clear_again=call is the other reading",
 }
 
-func claudeCompactionPreset() Preset {
-	return Preset{
-		Name: "claude-compaction", About: "Claude's threshold compaction: at 150,000, a warm summary and no tail",
-		Settings: "check=call,at=150000,summary=warm",
-		Source:   "The edit compact_20260112, with its defaults",
-		Omits:    "A user message that awaits its answer is kept here, and folded there",
-	}
+var claudeCompactionPreset = Preset{
+	Name: "claude-compaction", About: "Claude's threshold compaction: at 150,000, a warm summary and no tail",
+	Settings: "check=call,at=150000,summary=warm",
+	Source:   "The edit compact_20260112, with its defaults",
+	Omits:    "A user message that awaits its answer is kept here, and folded there",
 }
 
-func openAICompactionPreset() Preset {
-	return Preset{
-		Name: "openai-compaction", About: "OpenAI's automatic compaction: at 0.8, a warm summary and no tail",
-		Settings: "check=call,ratio=route,summary=warm",
-		Source:   "context_management of type compaction. compact_threshold has no default: set ratio=off and at to yours",
-		Omits:    "The size of the encrypted item and its bill are not published, and are taken to be a summary's",
-	}
+var openAICompactionPreset = Preset{
+	Name: "openai-compaction", About: "OpenAI's automatic compaction: at 0.8, a warm summary and no tail",
+	Settings: "check=call,ratio=route,summary=warm",
+	Source:   "context_management of type compaction. compact_threshold has no default: set ratio=off and at to yours",
+	Omits:    "The size of the encrypted item and its bill are not published, and are taken to be a summary's",
 }
 
 // clearingRules makes the trigger start the clipping, and never a fold.

@@ -6,14 +6,12 @@ import (
 	"github.com/ctxbench/ctxbench/estimator"
 )
 
-func turnSummaryPreset() Preset {
-	return Preset{
-		Name: "turn-summary", About: "Summarizes 21 rounds at a time, and keeps the last 10",
-		Settings: "check=call,head=1,fold_rounds=21,keep_rounds=10" + implicitCache,
-		New:      func() Rules { return &turnSummaryRules{} },
-		Source:   "The summary arm of arXiv 2508.21433",
-		Omits:    "It has no limit in tokens, and no answer to a rejection",
-	}
+var turnSummaryPreset = Preset{
+	Name: "turn-summary", About: "Summarizes 21 rounds at a time, and keeps the last 10",
+	Settings: "check=call,head=1,fold_rounds=21,keep_rounds=10" + implicitCache,
+	New:      func() Rules { return &turnSummaryRules{} },
+	Source:   "The summary arm of arXiv 2508.21433",
+	Omits:    "It has no limit in tokens, and no answer to a rejection",
 }
 
 // turnSummaryRules folds by the count of rounds, whatever they weigh.
@@ -54,14 +52,12 @@ func countReplies(view View, from int) int {
 	return replies
 }
 
-func openHandsPreset() Preset {
-	return Preset{
-		Name: "openhands", About: "Past 80 events, summarizes down to 40, of which the first 4 stay",
-		Settings: "check=call,head=3,events=80," + retryOnce + implicitCache,
-		New:      func() Rules { return &openHandsRules{} },
-		Source:   "The default condenser of the OpenHands SDK, 2026-08",
-		Omits:    "Its check of tokens against the model's input limit, and its last resort of summarizing everything",
-	}
+var openHandsPreset = Preset{
+	Name: "openhands", About: "Past 80 events, summarizes down to 40, of which the first 4 stay",
+	Settings: "check=call,head=3,events=80," + retryOnce + implicitCache,
+	New:      func() Rules { return &openHandsRules{} },
+	Source:   "The default condenser of the OpenHands SDK, 2026-08",
+	Omits:    "Its check of tokens against the model's input limit, and its last resort of summarizing everything",
 }
 
 // openHandsRules counts events: the system prompt, a summary, a message, and each tool call and each result.
@@ -117,14 +113,12 @@ func countEvents(view View, from, to int) int {
 	return events
 }
 
-func cliffPreset() Preset {
-	return Preset{
-		Name: "cliff", About: "CliffCompaction: at 100,000, keeps 3 rounds and a digest of text and short results; no summary",
-		Settings: "check=call,estimator=bytes,at=100000,head=1,keep_rounds=3,digest_results=500,digest_arguments=150,summary=off",
-		New:      func() Rules { return &cliffRules{} },
-		Source:   "arXiv 2609.26779, and nguyenvuthientrang/cliffcompaction 11b70926",
-		Omits:    "A result that it drops leaves a marker here. Its cap on long user messages, and its answer to a rejection",
-	}
+var cliffPreset = Preset{
+	Name: "cliff", About: "CliffCompaction: at 100,000, keeps 3 rounds and a digest of text and short results; no summary",
+	Settings: "check=call,estimator=bytes,at=100000,head=1,keep_rounds=3,digest_results=500,digest_arguments=150,summary=off",
+	New:      func() Rules { return &cliffRules{} },
+	Source:   "arXiv 2609.26779, and nguyenvuthientrang/cliffcompaction 11b70926",
+	Omits:    "A result that it drops leaves a marker here. Its cap on long user messages, and its answer to a rejection",
 }
 
 // cliffRules turns all but the last rounds into a digest without asking a model, and drops the digest before it.

@@ -49,12 +49,7 @@ type summarizer struct {
 	restore int
 	// earlier is what the draft had read that the requests go on from.
 	earlier estimator.Range
-}
-
-// summary is one that was written, and the messages that it can have drawn on.
-type summary struct {
-	span estimator.Span
-	read estimator.Range
+	buffer  estimator.Prompt
 }
 
 // errMoreRoom says that a request ran out of output, and should be planned again now that it has more.
@@ -74,20 +69,17 @@ func (l *Loop) newSummarizer(plan *Plan, c rewrite.Candidate) *summarizer {
 	return s
 }
 
-// summarize gets the summary of the messages that a fold takes before its cut. Every failure has been reported as an event.
-func (l *Loop) summarize(ctx context.Context, plan *Plan, folded estimator.Prompt, c rewrite.Candidate) (summary, error) {
-	head := l.view().head()
-	if d := l.state.Draft; !d.serves(head, c.Pins) || !d.Written || d.Read.To < c.Cut {
-		s := l.newSummarizer(plan, c)
-		if err := s.write(ctx, folded, c.Cut); err != nil {
-			return summary{}, err
-		}
-		if s.enlargements > 0 {
-			l.state.SummaryOutput = s.output
-		}
+// summarize sees to it that the loop's draft is a summary of the messages that a fold takes. Each failure is reported as an event.
+func (l *Loop) summarize(ctx context.Context, plan *Plan, folded estimator.Prompt, c rewrite.Candidate) error {
+	if d := l.state.Draft; d.serves(l.view().head(), c.Pins) && d.Written && d.Read.To >= c.Cut {
+		return nil
 	}
-	d := l.state.Draft
-	return summary{estimator.Span{From: head, To: c.Cut, Form: estimator.Summary, Handle: d.Handle}, d.Read}, nil
+	s := l.newSummarizer(plan, c)
+	err := s.write(ctx, folded, c.Cut)
+	if err == nil && s.enlargements > 0 {
+		l.state.SummaryOutput = s.output
+	}
+	return err
 }
 
 // write leaves the summary as the loop's draft. It asks on the live prompt if it may, and cold if not or if that fails.
@@ -190,7 +182,7 @@ func (s *summarizer) cold(ctx context.Context, folded estimator.Prompt, cut int)
 			to, read = end, cut
 			s.restore = s.view.Tokens(options.Restore)
 		}
-		request := s.shorten(slices.Concat(carried, folded.Slice(from, to)))
+		request := s.shorten(s.chunk(carried, folded, from, to))
 		if request == nil {
 			l.emit(Event{Kind: SummaryFailed, Err: errNoRoom})
 			return errNoRoom
@@ -230,11 +222,7 @@ func (s *summarizer) nextChunk(carried, folded estimator.Prompt, start, end int)
 	if at := h.Backward(min(s.plan.SummaryBreak, end)); start < at {
 		end = at
 	}
-	request := append(make(estimator.Prompt, 0, len(carried)+len(folded)), carried...)
-	fits := func(from, to int) bool {
-		request = append(request[:0], carried...).AppendSlice(folded, from, to)
-		return s.fits(request)
-	}
+	fits := func(from, to int) bool { return s.fits(s.chunk(carried, folded, from, to)) }
 	if limit := s.view.Policy().Summary.MaxInput; limit.set() {
 		s.room = min(s.room, s.view.Tokens(limit))
 		from = start + sort.Search(end-start, func(i int) bool { return fits(start+i, end) })
@@ -245,6 +233,12 @@ func (s *summarizer) nextChunk(carried, folded estimator.Prompt, start, end int)
 		over = start + sort.Search(end-start, func(i int) bool { return !fits(start, start+i+1) })
 	}
 	return start, min(end, max(h.Backward(over), h.Forward(start+1)))
+}
+
+// chunk is the request that reads some of the folded messages after what is carried. It is valid until the next is made.
+func (s *summarizer) chunk(carried, folded estimator.Prompt, from, to int) estimator.Prompt {
+	s.buffer = append(slices.Grow(s.buffer[:0], len(carried)+len(folded)+1), carried...).AppendSlice(folded, from, to)
+	return s.buffer
 }
 
 func (s *summarizer) fits(p estimator.Prompt) bool {

@@ -166,8 +166,12 @@ func (v View) cached(p estimator.Prompt) int {
 	if v.CacheCold() {
 		return 0
 	}
+	sent := v.loop.state.Cache.Sent
+	if p.Extends(sent) {
+		return v.loop.gauge.Estimate(sent)
+	}
 	var shared estimator.Prompt
-	v.loop.state.Cache.Sent.CommonStart(p, math.MaxInt, v.loop.gauge.Measures(), func(span estimator.Span) { shared = shared.Append(span) })
+	sent.CommonStart(p, math.MaxInt, v.loop.gauge.Measures(), func(span estimator.Span) { shared = shared.Append(span) })
 	return v.loop.gauge.Estimate(shared)
 }
 

@@ -19,7 +19,7 @@ import (
 // amounts has a figure for each kind of token: those that the cache did not supply, those that it did, and the output.
 type amounts [3]float64
 
-func (a amounts) dot(b amounts) float64 { return a[0]*b[0] + a[1]*b[1] + a[2]*b[2] }
+func (a *amounts) dot(b *amounts) float64 { return a[0]*b[0] + a[1]*b[1] + a[2]*b[2] }
 
 // A charge is one request: its bill at the catalog's prices, and the cost that the log states.
 type charge struct {
@@ -104,9 +104,9 @@ func (r *Recording) findLoggedPrices() error {
 }
 
 func totals(charges []charge) (listed, stated float64) {
-	for _, c := range charges {
-		listed += c.listed.dot(amounts{1, 1, 1})
-		stated += c.stated
+	for i := range charges {
+		listed += charges[i].listed.dot(&amounts{1, 1, 1})
+		stated += charges[i].stated
 	}
 	return listed, stated
 }
@@ -116,8 +116,11 @@ func totals(charges []charge) (listed, stated float64) {
 func impliedPrices(p catalog.Prices, charges []charge) catalog.Prices {
 	listed, stated := totals(charges)
 	factors := amounts{stated / listed, stated / listed, stated / listed}
-	if own := leastSquares(charges); !explains(factors, charges) && explains(own, charges) {
-		factors = own
+	explained := explains(factors, charges)
+	if !explained {
+		if own := leastSquares(charges); explains(own, charges) {
+			factors, explained = own, true
+		}
 	}
 	switch statesOutput := slices.ContainsFunc(charges, func(c charge) bool { return c.listed[2] > 0 }); {
 	case explains(amounts{1, 1, 1}, charges): // they differ only by rounding
@@ -127,7 +130,7 @@ func impliedPrices(p catalog.Prices, charges []charge) catalog.Prices {
 		}
 	case !statesOutput:
 		p.Basis = catalog.PriceAssumed
-	case explains(factors, charges):
+	case explained:
 		p.Basis = catalog.PriceListed
 	}
 	p.Input, p.Write, p.WriteLong = p.Input*factors[0], p.Write*factors[0], p.WriteLong*factors[0]
@@ -139,9 +142,9 @@ func impliedPrices(p catalog.Prices, charges []charge) catalog.Prices {
 func explains(factors amounts, charges []charge) bool {
 	const tolerance = 0.001
 	var missed, stated float64
-	for _, c := range charges {
-		missed += math.Abs(c.listed.dot(factors) - c.stated)
-		stated += c.stated
+	for i := range charges {
+		missed += math.Abs(charges[i].listed.dot(&factors) - charges[i].stated)
+		stated += charges[i].stated
 	}
 	return missed <= tolerance*stated
 }
@@ -179,5 +182,5 @@ func leastSquares(charges []charge) (factors amounts) {
 
 func determinant(m [3]amounts) float64 {
 	a, b := m[1], m[2]
-	return m[0].dot(amounts{a[1]*b[2] - a[2]*b[1], a[2]*b[0] - a[0]*b[2], a[0]*b[1] - a[1]*b[0]})
+	return m[0].dot(&amounts{a[1]*b[2] - a[2]*b[1], a[2]*b[0] - a[0]*b[2], a[0]*b[1] - a[1]*b[0]})
 }
