@@ -60,7 +60,7 @@ func (c *calibration) guess(m *Measure) int {
 	return int(math.Round(float64(c.rate()*text(m)) + c.fixed(m)))
 }
 
-// learn takes in that some messages, guessed to weigh one amount, made the prompt grow by another.
+// learn records that some messages, guessed to weigh one amount, made the prompt grow by another.
 func (c *calibration) learn(messages []Measure, guessed, growth int) {
 	var rough, fixed float64
 	for i := range messages {
@@ -82,7 +82,7 @@ func (c *calibration) learn(messages []Measure, guessed, growth int) {
 	}
 }
 
-// learnDrop takes in how far a prompt fell short of its guess at the start of a run.
+// learnDrop records how far a prompt fell short of its guess at the start of a run.
 func (c *calibration) learnDrop(short int) {
 	const telling = 200 // tokens of reasoning, below which a drop is lost in the noise
 	if c.Hidden >= telling {

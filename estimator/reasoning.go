@@ -14,7 +14,7 @@ func (m Measure) withoutThinking() Measure {
 	return m
 }
 
-// DropReasoning takes in that the replies from one message up to another are sent without their reasoning.
+// DropReasoning records that the replies from one message up to another are sent without their reasoning.
 // Reasoning is what the host measured as such, or else what a reply weighs beyond any text of its length.
 func (g *Gauge) DropReasoning(from, to int) {
 	if g.estimator.Method == lastUsage || from >= to { // that method knows nothing but the last usage

@@ -16,10 +16,10 @@ var adaptivePreset = Preset{
 
 // adaptive puts a price on lost context, and then does what is cheapest.
 //
-// An old message costs its size at every call. It earns that price, times the chance that the call needs it. What
-// earns less than it costs should go, but removing anything breaks the cache. So adaptive waits until the saving
-// over the calls to come outweighs the rewrite, which is soon on a cold cache. It then masks tool results, or
-// buys a summary and keeps the tail that earns its place, whichever saves more.
+// Keeping an old message costs its size in cache reads at every call. Its worth is the price of lost context, times the
+// chance that a call needs it. A message that costs more than it is worth should go, but removing anything breaks the
+// cache. So adaptive waits until the saving over the coming calls is larger than the cost of the rewrite, which is soon
+// on a cold cache. It then does whichever saves more: mask tool results, or buy a summary and keep a tail that is worth its cost.
 //
 // It knows only what its View shows, as a policy written elsewhere would.
 type adaptive struct {
@@ -59,7 +59,7 @@ type adaptiveState struct {
 	Weighed int
 	// Due is the estimate by which to make a fold that pays, whose summary is being written in the background, or 0.
 	Due int `json:",omitempty"`
-	// chosen is the threshold that Plan set for a fold that pays, or 0. Unlike a trigger, it says nothing of the room.
+	// chosen is the threshold that Plan set because a fold pays, or 0. It must not be taken for a limit on the room, as a trigger is.
 	chosen int
 	// messages is room for the next appraisal.
 	messages []appraised
@@ -149,11 +149,11 @@ func (a *adaptive) cold(view View) bool { return view.CacheCold() && !a.without.
 // usualCycle is about the calls from one rewrite to the next.
 const usualCycle = 40
 
-// horizon is the calls over which a rewrite must pay, some calls after the last one.
+// horizon is the number of calls over which a rewrite's saving is counted, given the calls since the last rewrite.
 //
-// Waste grows steadily, so it is cheapest to rewrite when the waste so far equals the cost, as in the economic order
-// quantity: that is today's waste over half of those calls. The conversation may also end, as real ones do after one
-// call in a hundred. On a cold cache there is nothing to wait for.
+// What useless messages cost in each call grows steadily from zero. The cheapest time to rewrite is then when their
+// cost so far equals that of a rewrite, and their cost so far is today's times half of those calls. The horizon is a little shorter,
+// since real conversations end after one call in a hundred. On a cold cache, waiting saves nothing, so a whole cycle counts.
 func horizon(since int, cold bool) float64 {
 	const endChance = 0.01
 	if cold {

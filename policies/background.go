@@ -9,12 +9,12 @@ import (
 	"github.com/ctxbench/ctxbench/policies/internal/rewrite"
 )
 
-// draft is a summary that has been asked for, and is not in the prompt yet. It was started in the background,
-// or its call ended first. One that failed or was cancelled stays as a note, so that it is not started again at every call.
+// draft is a summary that has been asked for, and is not in the prompt yet: it was started in the background, or the
+// call that asked for it was cancelled. A draft that failed is kept too, so that it is not started again at every call.
 type draft struct {
-	// Read is the messages that it draws on. It can stand for them up to any cut.
+	// Read is the messages that its request held. It can serve a fold whose cut is at or before Read.To.
 	Read estimator.Range `json:"read"`
-	// Head, Pinned and Stacked are what its fold keeps, and so what it may not have read.
+	// Head, Pinned and Stacked say what its fold was to keep. The request may have left those out, so it serves only a fold that keeps the same.
 	Head    int   `json:"head,omitempty"`
 	Pinned  []int `json:"pinned,omitempty"`
 	Stacked bool  `json:"stacked,omitempty"`
@@ -30,7 +30,7 @@ type draft struct {
 // ready reports whether the draft can be had without waiting.
 func (d *draft) ready() bool { return d != nil && (d.Written || d.job != nil && d.job.Done()) }
 
-// serves reports whether the draft, once written, has read all that a fold takes before Read.To.
+// serves reports whether the draft was made for a fold with this head and these pins, and has not failed.
 func (d *draft) serves(head int, pins rewrite.Pins) bool {
 	if d == nil || !d.Written && d.job == nil {
 		return false
@@ -47,7 +47,7 @@ func (l *Loop) startDraft(ctx context.Context, threshold int) {
 	if lead == 0 || threshold == Never || size < max(threshold-lead, st.RetryAt) || l.summarizerPause() > 0 {
 		return
 	}
-	// An earlier draft is replaced only when clips have put its fold off for so long that it has missed much.
+	// A draft is replaced only if much has been added since it started, as when clips have delayed its fold.
 	if st.Draft != nil && view.Weigh(st.Draft.Read.To, view.Len()) <= 2*lead+view.Weigh(view.LastRound(), view.Len()) {
 		return
 	}
@@ -68,8 +68,8 @@ func (l *Loop) startDraft(ctx context.Context, threshold int) {
 	}
 }
 
-// adoptDraft moves a fold's cut back to where the draft ends, so that all that came since stays in the tail.
-// It waits for the draft if need be. A fold that would then free less than half as much, or not fit, is left as it is.
+// adoptDraft changes a fold so that it can use the draft: the cut moves back to where the draft ends, and later messages
+// stay in the tail. It waits for the draft if need be. It leaves the fold alone if the moved one would not fit, or would free under half as much.
 func (l *Loop) adoptDraft(ctx context.Context, c rewrite.Candidate, plan *Plan) (rewrite.Candidate, error) {
 	d := l.state.Draft
 	if c.Cut == 0 || plan.Summary == NoSummary || !d.serves(l.view().head(), c.Pins) {
@@ -104,8 +104,8 @@ func (l *Loop) awaitDraft(ctx context.Context) error {
 	return nil
 }
 
-// leaveSummary takes in that the caller could not wait for a summary, and returns the context's error.
-// The next calls go without one for as long as they fit, or they would all end the same way.
+// leaveSummary handles a caller whose context ended during a summary, and returns the context's error.
+// Later calls would time out in the same way, so they go without a summary until history has grown, as long as they fit.
 func (l *Loop) leaveSummary(ctx context.Context) error {
 	if d := l.state.Draft; d != nil && d.job != nil || errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		l.state.RetryAt = l.gauge.Estimate(l.prompt) + max(l.amount(l.policy.Fold.MinGain), l.view().SummaryTokens())

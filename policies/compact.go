@@ -10,7 +10,7 @@ import (
 	"github.com/ctxbench/ctxbench/policies/internal/rewrite"
 )
 
-// admit cuts the tool results that have come since the last call, and are over the cap.
+// admit cuts each tool result that is new since the last call and is larger than the policy's cap.
 func (l *Loop) admit() {
 	from, limit := l.admitted, l.policy.Cap
 	l.admitted = l.history.Len()
@@ -83,7 +83,7 @@ func (k *knownThreshold) holds(l *Loop) bool {
 	return k.route == l.call.route && k.stated == limit.Stated && k.guessed == limit.Guessed && k.countsOutput == limit.CountsOutput
 }
 
-// carryOut makes a plan's clips, and then folds if the request is still at the threshold or over target.
+// carryOut makes a plan's clips. It then folds too, if the request is still at the threshold, or is larger than target.
 func (l *Loop) carryOut(ctx context.Context, plan Plan, target int) error {
 	view := l.view()
 	chosen := view.clip(&plan)
@@ -108,12 +108,14 @@ func (l *Loop) carryOut(ctx context.Context, plan Plan, target int) error {
 	return nil
 }
 
-// choose picks the fold of base for a request that reached a threshold, or returns current to leave it be.
+// choose picks the fold for a request that reached its threshold. base is the prompt to fold, and current
+// is the request with only its clips, which choose returns if no fold is worth making. In order:
 //
-// A request over target is shrunk to it, or failing that to the window. If it cannot fit at all, a guard
-// is about to stop, so a summary would be wasted; with no guard, the provider gets the shortest tail to
-// judge. Any other request is folded as planned, if that frees min_gain. After a failed summary,
-// nothing but a request that does not fit is folded until history has grown by as much.
+//   - After a failed summary, it waits until history has grown by min_gain, unless the request does not fit.
+//   - A request larger than target is shrunk to target or, if that is impossible, to the window.
+//   - If no fold can make it fit, a policy with a guard buys no summary, since it is about to stop.
+//     A policy without a guard keeps the shortest tail, and lets the provider decide.
+//   - Any other request is folded as planned, if that frees min_gain.
 func (l *Loop) choose(current rewrite.Candidate, base estimator.Prompt, plan *Plan, target int) rewrite.Candidate {
 	p, w, keep := l.policy, l.view().weigher(plan), l.view().keep(plan)
 	tooLarge := current.Size > w.MaxPrompt
@@ -124,7 +126,7 @@ func (l *Loop) choose(current rewrite.Candidate, base estimator.Prompt, plan *Pl
 		return current
 	}
 	if current.Size > target {
-		// Half of a reserve that yields is used up before a summary is bought that frees next to nothing.
+		// Where the reserve may be used, a fold that frees less than min_gain waits until half of the reserve is gone.
 		canWait := l.reserveYields() && current.Size <= min((w.FitSize+w.MaxPrompt)/2, cmp.Or(l.state.Limit.Guessed, Never))-l.view().margin(l.prompt)
 		for _, limit := range []int{target, w.FitSize, w.MaxPrompt} {
 			if current.Size <= limit {
@@ -150,8 +152,8 @@ func (l *Loop) choose(current rewrite.Candidate, base estimator.Prompt, plan *Pl
 	return c
 }
 
-// compact commits a plan's candidate. A summary can come back larger than was expected, so a
-// policy that must make the request fit goes on, keeping what it can of keep, while that helps.
+// compact carries out a candidate, and reports whether the prompt changed. A summary may be larger than was expected.
+// If the request then still does not fit, a policy with Fit compacts again, for as long as that helps.
 func (l *Loop) compact(ctx context.Context, c rewrite.Candidate, plan Plan, keep rewrite.Keep) (changed bool, err error) {
 	l.call.lastMode = plan.Summary
 	if c, err = l.adoptDraft(ctx, c, &plan); err != nil {
@@ -169,8 +171,8 @@ func (l *Loop) compact(ctx context.Context, c rewrite.Candidate, plan Plan, keep
 	return changed, err
 }
 
-// commit makes a candidate the prompt, buying its summary, and reports whether the
-// prompt changed. If no summary can be had, nothing is folded. The only error is the context's.
+// commit makes a candidate the prompt, and reports whether the prompt changed.
+// If the candidate needs a summary and that fails, only its clips are made. The only error is the context's.
 func (l *Loop) commit(ctx context.Context, c rewrite.Candidate, plan *Plan) (changed bool, err error) {
 	before := l.gauge.Estimate(l.prompt)
 	if c.Cut > 0 {
@@ -246,7 +248,8 @@ func (l *Loop) fold(ctx context.Context, c rewrite.Candidate, plan *Plan) (bool,
 	return true, nil
 }
 
-// setPrompt makes next the prompt, and notes the first message in it that no longer follows what it did.
+// setPrompt replaces the prompt. It notes the first kept message that now has something else in front of it,
+// since some providers refuse the thinking of replies from there on.
 func (l *Loop) setPrompt(next estimator.Prompt) {
 	same := 0
 	l.prompt.CommonStart(next, math.MaxInt, l.gauge.Measures(), func(span estimator.Span) {

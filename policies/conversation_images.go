@@ -33,7 +33,7 @@ func (c *Conversation[M]) sendImagesFrom(history []M, first int) {
 	c.recountImages(history, from, to)
 }
 
-// recountImages takes in which of the messages from up to to have gained or lost their images.
+// recountImages records which of the messages from up to to have gained or lost their images.
 func (c *Conversation[M]) recountImages(history []M, from, to int) {
 	measures := map[int]Measure{}
 	for i := from; i < to; i++ {

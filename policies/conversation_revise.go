@@ -35,7 +35,7 @@ func (folds *pastFolds) add(f pastFold) {
 	*folds = append((*folds)[max(0, len(*folds)+1-maxFolds):], f)
 }
 
-// configure takes in a Conversation's fields, any of which may have changed since the last call.
+// configure records a Conversation's fields, any of which may have changed since the last call.
 func (l *Loop) configure(p *Policy, route *Route, options Options) {
 	if p != l.policy {
 		l.admitted = 0
@@ -45,7 +45,7 @@ func (l *Loop) configure(p *Policy, route *Route, options Options) {
 	l.gauge.SetEstimator(p.Estimator)
 }
 
-// setPrefix takes in that the system prompt or the tools have changed.
+// setPrefix records that the system prompt or the tools have changed.
 func (l *Loop) setPrefix(prefix Measure) {
 	l.gauge.SetPrefix(prefix)
 	l.state.Thinking.changeAt(0)
@@ -73,11 +73,11 @@ func (r *revision) firstChange(from int) int {
 	return first
 }
 
-// revise makes the log the new history.
+// revise brings the loop's log in line with an edited history.
 //
-// The prompt goes back to the latest fold whose summary read only messages that are unchanged, and whose cut
-// is still a place to cut. Clips stay, so as to spare the cache, but for those of edited messages
-// and of a round that has become the last. Weights stay too, where a message has kept its size.
+// A fold is undone if its summary read a message that has changed, or if its cut would now part a call from its result.
+// Clips are kept, so as to spare the cache, except those of edited messages and of a round that has become the last.
+// A message whose size has not changed keeps its learned weight.
 func (l *Loop) revise(r revision) {
 	st, view := &l.state, l.view()
 	changed, shortened := r.firstChange(0) < l.history.Len(), r.length < l.history.Len()

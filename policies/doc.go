@@ -13,7 +13,7 @@
 // replay are its two hosts, so the policy that was measured is the one that runs.
 //
 // The package uses the standard library only, and has no clock, file or network.
-// Its only global state is the list of presets that [Register] adds to.
+// Conversations share nothing but the list of presets that [Register] adds to.
 package policies
 
 import (

@@ -10,7 +10,7 @@ import (
 	"github.com/ctxbench/ctxbench/policies/internal/limit"
 )
 
-// follow forgets what was learned of another route.
+// follow resets what was learned of the limits and the summarizer, if the model or its window has changed.
 func (st *loopState) follow(route *Route) {
 	if st.Limit.Model == route.Model && st.Limit.Configured == route.Window {
 		return
@@ -32,8 +32,8 @@ func (l *Loop) reserve() int {
 	return l.state.Limit.Reserve(reserve, l.state.Limit.Stated)
 }
 
-// reserveYields reports whether a request that cannot leave the reserve free is sent all the same.
-// A policy that stops only when nothing helps does so where the provider would take it.
+// reserveYields reports whether a request may be sent even though it leaves less than the output reserve free.
+// That needs a provider that limits the input alone, and a policy that stops only when nothing else helps.
 func (l *Loop) reserveYields() bool {
 	p := l.policy
 	return l.call.route.LimitsInput && p.Guard && p.Fit && p.Recovery.Learn && p.Reserve == nil && !l.state.Limit.CountsOutput
@@ -55,13 +55,13 @@ func (l *Loop) fitSize() int {
 	return Never
 }
 
-// targetSize is the largest estimate that Fit aims for: fitSize, less whatever is in doubt.
+// targetSize is the size that Fit shrinks a request to: fitSize, or a smaller guessed window, less the margin for errors.
 func (l *Loop) targetSize() int {
 	return min(l.fitSize(), cmp.Or(l.state.Limit.Guessed, Never)) - l.view().margin(l.prompt)
 }
 
-// exceedsWindow reports whether a guard should stop at a prompt of some estimated size.
-// Where the provider can be left to judge, new messages count no more than their length / 4.
+// exceedsWindow reports whether a guard should stop a request of some estimated size. Where the reserve yields,
+// the first attempt counts new messages at length / 4 at most: a rejection costs little, and a false stop ends the session.
 func (l *Loop) exceedsWindow(size int) bool {
 	if size > l.maxPrompt() && l.reserveYields() && l.call.Attempt == 0 {
 		size -= l.gauge.Surcharge(l.prompt)
@@ -69,12 +69,13 @@ func (l *Loop) exceedsWindow(size int) bool {
 	return size > l.maxPrompt()
 }
 
-// learnFromRejection takes the figures of a rejection as true, if the policy learns.
+// learnFromRejection corrects the estimate and the window by the figures in a rejection, if the policy learns.
 func (l *Loop) learnFromRejection(overflow Overflow) {
 	if !l.policy.Recovery.Learn {
 		return
 	}
-	// What the rejection shows is put down to the new messages, unless false usage has left the old ones lighter than any text is.
+	// Observe blames the new messages for the whole error. If the old ones weigh under half of their length / 4,
+	// earlier usage must have been wrong, so all weights start afresh.
 	if 2*l.gauge.Weigh(l.prompt...) < l.gauge.Length(l.prompt, 0, l.history.Len()) && overflow.Prompt > 0 {
 		l.gauge.Forget()
 	}
@@ -90,7 +91,7 @@ func (l *Loop) learnFromRejection(overflow Overflow) {
 	}
 }
 
-// observe has the gauge learn from as much of a call's usage as can be true, and reports whether the prompt's size was.
+// observe passes the plausible parts of a call's usage to the gauge, and reports whether the prompt's size was plausible.
 func (l *Loop) observe(reported *Usage) (believed bool) {
 	const mostOutput = 400_000 // more than any model writes in one reply
 	if reported.Summed {

@@ -25,11 +25,11 @@ type Loop struct {
 	// prompt is pinned in the gauge, so only its last span may be changed in place.
 	prompt estimator.Prompt
 	state  loopState
-	// rulesState holds what State has handed out.
+	// rulesState has the values that State has given to the policy's code.
 	rulesState []any
-	// admitted is the first message that admit has yet to look at. To look again does no harm, so it is not saved.
+	// admitted is the first message that admit has not checked against the cap. It is not saved, since checking again does no harm.
 	admitted int
-	// settled is the route that begin has checked and taken up.
+	// settled is the route of the last call. It has been validated, and the learned limits are about it.
 	settled *Route
 	// known is the threshold that the last check found, if it holds for later ones too.
 	known knownThreshold
@@ -38,23 +38,23 @@ type Loop struct {
 
 // loopState is what a Loop carries from call to call, beside the log and the prompt.
 type loopState struct {
-	// Cut is the first message after those folded, and Clipped the first after those clipped as old.
+	// Cut is the first message that no fold has taken. Tool results before Clipped have been clipped for their age.
 	Cut     int `json:"cut"`
 	Clipped int `json:"clipped"`
-	// Folds lists the latest folds, oldest first, so that an edit can go back to one that it left alone.
+	// Folds lists the latest folds, oldest first. After an edit, the prompt goes back to the last fold that the edit does not affect.
 	Folds pastFolds `json:"folds,omitempty"`
 	// Compacted is the estimate just after the last fold, and SummarySize the weight of its summary.
 	Compacted   int `json:"compacted"`
 	SummarySize int `json:"summary_size"`
-	// ForeignSummary is set while the summary in the prompt is one that was sized for another route.
+	// ForeignSummary is set while the prompt has a summary that was written for a larger window, so that a new one would be shorter.
 	ForeignSummary bool `json:"foreign_summary,omitempty"`
-	// SummaryOutput is the output that a summary needed, if that was more than usual.
+	// SummaryOutput is the output limit that the last summary needed, if the usual limit cut it off.
 	SummaryOutput int `json:"summary_output,omitempty"`
-	// RetryAt is the estimate below which a failed summarizer is left alone.
+	// RetryAt is set after a summary fails. No other is asked for until the estimate reaches it, or the request does not fit.
 	RetryAt int `json:"retry_at"`
 	// BusyUntil is the end of a pause that the summarizer asked for.
 	BusyUntil time.Time `json:"busy_until,omitzero"`
-	// WarmRefused is set once the route has refused a summary request on the live prompt for its form.
+	// WarmRefused is set once the provider has answered a warm summary request with a 400 that is not about size. Later ones are cold.
 	WarmRefused bool `json:"warm_refused,omitempty"`
 	// Draft is a summary that was asked for, and is not in the prompt yet.
 	Draft *draft `json:"draft,omitempty"`
@@ -92,11 +92,11 @@ type call struct {
 	offer CacheOffer
 	// retryKeep is the number of messages that the next recovery keeps.
 	retryKeep int
-	// lastMode is the summary mode of the latest plan. A stop assumes it for the smallest prompt that could be made.
+	// lastMode is the summary mode of the latest plan. A stop uses it to work out the smallest possible prompt.
 	lastMode SummaryMode
 	// summaryErr is why the last summary of this call could not be had, or nil.
 	summaryErr error
-	// confirming is set once a request has been sent again as it was, to see whether its rejection holds.
+	// confirming is set once a rejected request has been sent again unchanged, to see whether it is rejected again.
 	confirming bool
 }
 
@@ -166,7 +166,8 @@ func (l *Loop) Send(ctx context.Context, host Host, route *Route, now time.Time)
 	return err
 }
 
-// send is Send up to the provider's acceptance. report must follow, with the usage once that is known.
+// send is the part of Send that ends when the provider accepts the request. The caller must then pass the usage to report.
+// A streamed reply has its usage only at its end, which is why the two are apart.
 func (l *Loop) send(ctx context.Context, host Host, route *Route, now time.Time) (usage *Usage, err error) {
 	if err := l.begin(host, route, now); err != nil {
 		return nil, err
@@ -210,7 +211,7 @@ func (l *Loop) send(ctx context.Context, host Host, route *Route, now time.Time)
 	}
 }
 
-// begin starts a call, or returns what forbids one.
+// begin starts a call, or returns the reason why none can be made.
 func (l *Loop) begin(host Host, route *Route, now time.Time) error {
 	p := l.policy
 	if p.Estimator.Method == estimator.Tiktoken && !l.gauge.Counted(l.admitted) {
@@ -244,7 +245,7 @@ func (l *Loop) begin(host Host, route *Route, now time.Time) error {
 // checks reports whether a policy looks at the size of this call's request before it is sent.
 func (l *Loop) checks(p *Policy) bool { return p.Check.due(&l.history) && l.state.Limit.Planned() > 0 }
 
-// settle checks a route that is new to the loop, and takes it up.
+// settle validates a route that differs from the last call's, and forgets what was learned of that one.
 func (l *Loop) settle(route *Route) error {
 	if err := route.Validate(); err != nil {
 		return err
@@ -257,7 +258,7 @@ func (l *Loop) settle(route *Route) error {
 	return nil
 }
 
-// accept takes in that the provider is answering the prompt.
+// accept records that the provider accepted the prompt.
 func (l *Loop) accept() {
 	st, c := &l.state, &l.call
 	l.history.Answered = l.history.Len()
@@ -275,7 +276,7 @@ func (l *Loop) accept() {
 	}
 }
 
-// report takes in the usage of the call that was accepted last.
+// report learns from the usage of the last accepted call.
 func (l *Loop) report(usage *Usage) {
 	l.state.Usage = *usage
 	if l.observe(usage) && l.policy.Recovery.Learn {

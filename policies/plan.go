@@ -191,7 +191,7 @@ func (v View) keep(plan *Plan) rewrite.Keep {
 	return keep
 }
 
-// shortest is what a fold keeps when it must keep little: the last round, and what the settings spare for its role.
+// shortest is the least that a fold keeps: the last round, the running request and system messages, as the settings ask.
 func (v View) shortest() rewrite.Keep {
 	spared := v.keep(&Plan{})
 	return rewrite.Keep{Tail: rewrite.LastRoundOnly, Pins: rewrite.Pins{System: spared.System, Request: spared.Request}}

@@ -49,8 +49,8 @@ func (l *Loop) retriesCutReply(ctx context.Context, usage *Usage) bool {
 	return retries
 }
 
-// planRecovery weighs the compaction that follows a rejection. A policy that learns knows
-// what will fit, and shrinks the request to that. Any other folds as planned, whether or not that is enough.
+// planRecovery chooses the compaction that follows a rejection. A policy that learns knows the true limit, and shrinks
+// the request to fit it. Any other policy folds as it planned, whether or not that is enough.
 func (l *Loop) planRecovery(overflow Overflow) (rewrite.Candidate, Plan) {
 	view, plan := l.view(), l.recoveryPlan()
 	for planner := range hooks[recoveryPlanner](l.policy) {
@@ -78,7 +78,8 @@ func (l *Loop) planRecovery(overflow Overflow) (rewrite.Candidate, Plan) {
 // fewestRetryMessages is where halving retry_keep ends: a reply and what follows it.
 const fewestRetryMessages = 2
 
-// recoveryPlan is what the settings plan for a retry: the next halving of retry_keep that leaves something to fold.
+// recoveryPlan is the plan that the settings make for a retry. Each retry keeps half as many messages as the one before,
+// starting from retry_keep. A tail so long that nothing would be folded is skipped.
 func (l *Loop) recoveryPlan() Plan {
 	view := l.view()
 	plan := view.basePlan(Always, reasonOverflow)

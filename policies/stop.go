@@ -6,10 +6,10 @@ import (
 	"github.com/ctxbench/ctxbench/estimator"
 )
 
-// giveUp ends a call whose request does not fit. overflow is the provider's last rejection, or nil if only the guard objects.
+// giveUp ends a call whose request does not fit. overflow is the provider's last rejection, or nil if the guard refused to send it.
 //
-// A stop needs proof that no request can fit. A summarizer that failed is no proof, and neither is
-// a rejection of a prompt that could still be made smaller. Both are errors after which a call may work.
+// A stop ends the session, so it is returned only when no request can fit. If the summarizer failed, or the
+// rejected prompt could still be made smaller, giveUp returns an ordinary error, and the caller may try again.
 func (l *Loop) giveUp(overflow *OverflowError) error {
 	switch {
 	case l.call.summaryErr != nil:
@@ -25,7 +25,8 @@ func (l *Loop) summaryError(overflow *OverflowError) error {
 	return &SummaryError{Err: l.call.summaryErr, Overflow: overflow, RetryAfter: retryAfter(l.call.summaryErr)}
 }
 
-// needsSecondRejection reports whether a stop would rest on one rejection of a request that fits by every figure.
+// needsSecondRejection reports whether to send a rejected request once more before stopping. By the estimate
+// and the window it fits, so the rejection may have been a passing fault of the provider.
 func (l *Loop) needsSecondRejection() bool {
 	mayRetry := !l.call.confirming && l.call.Attempt <= l.policy.Recovery.Retries
 	return mayRetry && l.call.summaryErr == nil && l.gauge.Estimate(l.prompt) <= l.maxPrompt() && l.rejectionIsProof()
@@ -48,8 +49,8 @@ func (l *Loop) rejectionIsProof() bool {
 	return floor > l.maxPrompt() || floor >= estimate && densest*estimate > l.state.Limit.Accepted
 }
 
-// reconsider forgets what earlier calls taught of sizes, summaries and limits, if a new session
-// on this history would fit its request and this one would stop. The provider can then judge.
+// reconsider guards against a stop that only comes from wrong lessons. If the request cannot be made to fit by the
+// learned weights, summary size and window, but can without them, it forgets those, and lets the provider decide.
 func (l *Loop) reconsider() {
 	if l.smallest() <= l.maxPrompt() {
 		return

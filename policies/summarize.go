@@ -43,11 +43,11 @@ type summarizer struct {
 	// output is the most that a request may write, and room the most that its messages may weigh.
 	output, room                      int
 	failures, overflows, enlargements int
-	// leastRoom is what more output must leave of the room, or a long history would take very many requests.
+	// leastRoom is the room that must be left when the output is enlarged. With less, a long history would take very many requests.
 	leastRoom int
-	// restore goes with the next request.
+	// restore is SummaryRequest.Restore for the next request.
 	restore int
-	// earlier is what the draft had read that the requests go on from.
+	// earlier is the messages that a draft has already read, if the requests continue from one.
 	earlier estimator.Range
 	buffer  estimator.Prompt
 }
@@ -96,8 +96,8 @@ func (s *summarizer) write(ctx context.Context, folded estimator.Prompt, cut int
 	return s.cold(ctx, folded, cut)
 }
 
-// live is the prompt of a warm request for a fold at some cut, or nil if none is to be made. After a rejection the whole
-// live prompt cannot fit. A request that ends at the cut needs room only for a summary of the usual size, as in the agents that use it.
+// live is the prompt of a warm request for a fold at some cut, or nil if the request must be cold. After a rejection the whole
+// prompt is known not to fit. A request that ends at the cut needs room only for a summary of the usual size, as in the agents that make one.
 func (s *summarizer) live(cut int) estimator.Prompt {
 	st := &s.view.loop.state
 	failed := st.WarmRefused || st.Draft != nil && st.Draft.Warm && st.Draft.Failed
@@ -119,7 +119,7 @@ func (s *summarizer) live(cut int) estimator.Prompt {
 	return nil
 }
 
-// single is the one request that gives the summary of a fold, and reports whether one is enough.
+// single returns the request for a fold's summary, and reports whether that one request is enough. A draft may take only one.
 func (s *summarizer) single(folded estimator.Prompt, cut int) (SummaryRequest, bool) {
 	if live := s.live(cut); live != nil {
 		return s.request(live, true), true
@@ -140,8 +140,8 @@ func (s *summarizer) clipped(folded estimator.Prompt) estimator.Prompt {
 	return folded
 }
 
-// resume returns what earlier summaries have left of the folded messages, and the first message that none has read.
-// If a draft has read the first of them, it takes their place.
+// resume says where cold requests start. carried is what goes in front of the first: earlier summaries, and messages that
+// earlier folds kept. start is the first message that no summary has read. A draft that has read the first messages replaces them.
 func (s *summarizer) resume(ctx context.Context, folded estimator.Prompt, end int) (carried estimator.Prompt, start int, err error) {
 	l := s.view.loop
 	start = nextMessage(folded, 0, end)

@@ -2,7 +2,8 @@ package policies
 
 import "github.com/ctxbench/ctxbench/estimator"
 
-// thinking tracks which replies hold reasoning that the provider no longer takes.
+// thinking tracks the replies whose reasoning must be left out of requests. Some providers sign reasoning together
+// with the history in front of it, and refuse it once that history has changed.
 type thinking struct {
 	// Stale is the replies that were written after a history which has since changed.
 	Stale estimator.Ranges `json:"stale,omitempty"`
@@ -12,11 +13,11 @@ type thinking struct {
 	ChangedFrom int  `json:"changed_from,omitempty"`
 	// Bound is set when a rejection has shown that the provider binds thinking to the history.
 	Bound bool `json:"bound,omitempty"`
-	// Dropped is the first message whose reasoning a route that keeps only the current turn's may still hold.
+	// Dropped is how far the estimate has had reasoning taken out, on a route that keeps only the current turn's.
 	Dropped int `json:"dropped,omitempty"`
 }
 
-// changeAt notes that message i and those after it no longer follow what they did.
+// changeAt notes that something in front of message i has changed.
 func (t *thinking) changeAt(i int) {
 	if !t.Changed || i < t.ChangedFrom {
 		t.Changed, t.ChangedFrom = true, i

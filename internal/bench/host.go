@@ -37,7 +37,7 @@ type host struct {
 	watched bool
 	// rewrote is set when history has been rewritten since the last request.
 	rewrote bool
-	// failureScored is set when the scorer has counted the last summary request as a failure.
+	// failureScored is set when the scorer has counted the last summary request as a failure, so that the policy's event does not count again.
 	failureScored bool
 	// folded is set when this call folded history, and lastFold is the last call that did.
 	folded   bool

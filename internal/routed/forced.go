@@ -9,8 +9,8 @@ import (
 // readAgain lists, in order, the messages that edits have forced the agent to read again since the last rewrite.
 type readAgain []int32
 
-// forces reports whether an edit has an old line that the agent lacks: held has no message with it, and none was read again.
-// The agent is then taken to have read the latest such message again.
+// forces reports whether a reply edits text that the agent no longer has. Each edit lists the messages with its old text.
+// If none of those is held or was read again, the agent is taken to read the latest of them again.
 func (again *readAgain) forces(edits [][]int32, held estimator.Prompt, measures []estimator.Measure) (forced bool) {
 	for _, holders := range edits {
 		wasRead := func(i int32) bool {

@@ -8,14 +8,15 @@ import (
 	"github.com/ctxbench/ctxbench/internal/finding"
 )
 
-// keeps counts what a compaction must keep, by holding each served prompt against the one before it.
-// A prompt that only grew costs a look at its new messages. A rewrite costs a look at those that it removed.
+// keeps counts the faults in what a compaction must keep, by comparing each served prompt with the one before it.
+// For a prompt that only grew, it looks at nothing but its end.
 type keeps struct {
 	*Scorer
-	// last is the last served prompt, which held messages up to known. It grows only when it is next needed.
+	// known counts the messages that existed at the last served call. last is that call's prompt, up to message grownTo:
+	// while prompts only grow, it is not kept up to date, and lastPrompt adds the rest.
 	last           estimator.Prompt
 	grownTo, known int
-	// summariesBefore counts those that were written before that call, and lastFold is the last call that kept a new one.
+	// summariesBefore counts the summaries that were written before that call. lastFold is the last call whose prompt had a new one.
 	summariesBefore, lastFold int
 
 	// running is the user's newest message, or -1. absent is set while the prompt lacks it.
@@ -23,7 +24,7 @@ type keeps struct {
 	absent  bool
 	// disorder is what is wrong with the order of the prompt, until the next rewrite.
 	disorder finding.Finding
-	// unsent lists the messages that no accepted request has held so far, and counted marks those that were counted as dropped.
+	// unsent lists the messages that no accepted request has held so far. counted marks the messages whose drop has been counted.
 	unsent  []unsentMessage
 	counted []bool
 }
@@ -87,7 +88,7 @@ func (k *keeps) followRunning(n int) {
 	}
 }
 
-// onlyGrew reports whether a prompt that extends the last one has all the new messages.
+// onlyGrew reports whether a prompt that extends the last one ends with all of the new messages.
 func (k *keeps) onlyGrew(held estimator.Prompt, n int) bool {
 	if len(held) == 0 {
 		return false
@@ -102,7 +103,7 @@ func (k *keeps) lastPrompt() estimator.Prompt {
 	return k.last
 }
 
-// compare counts what left the prompt, or never came into it.
+// compare counts the messages and summaries that have left the prompt since the last call, and the new ones that are not in it.
 func (k *keeps) compare(held estimator.Prompt, n int) {
 	measures, all := k.session.Measures, &k.losses.summaries
 	last := k.lastPrompt()
@@ -131,7 +132,7 @@ func (k *keeps) compare(held estimator.Prompt, n int) {
 	}
 }
 
-// followUnsent adds the new messages that a prompt lacks, and takes off those that it or a new summary request held.
+// followUnsent updates the list of unsent messages. A message is sent once this prompt, or a new summary request, has any part of it.
 func (k *keeps) followUnsent(held estimator.Prompt, n int) {
 	measures := k.session.Measures
 	from := len(k.unsent)
@@ -212,7 +213,8 @@ func (k *keeps) dropCause(fresh []int, seen, removed int) finding.Finding {
 	}
 }
 
-// cameBack reports whether replies that the last prompt had lost are in this one, or were summarized again right after their fold.
+// cameBack reports the signs that an agent did not store its last compaction: replies that the last prompt
+// lacked are in this one again, or were summarized again at the very next call.
 func (k *keeps) cameBack(last, held estimator.Prompt, fresh []int) bool {
 	hasOldReply := func(p estimator.Prompt) bool {
 		for i := range each(missing(p, last, k.session.Measures)) {

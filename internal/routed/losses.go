@@ -4,12 +4,12 @@ import (
 	"github.com/ctxbench/ctxbench/estimator"
 )
 
-// losses follows what the prompts of one playing lack, and what that costs.
+// losses follows the context that the prompts of one playing have lost, and models the cost of reading it again.
 type losses struct {
 	session   *Session
 	summaries summaries
 	rereads   rereads
-	// absent counts the messages that the last served prompt left out, and history is that prompt's size without the prefix.
+	// Of the last served prompt, absent counts the messages that it left out, and history is its size without the prefix.
 	absent, history int
 }
 
@@ -28,7 +28,8 @@ type servedCall struct {
 	proxy *ProxyView
 }
 
-// serve reports whether a call's reply uses an identifier that its prompt does not hold, and the context that is lost with it.
+// serve scores a served call. missed says that its reply uses an identifier which the prompt no longer holds,
+// and lost is the chance that no summary in the prompt names it either.
 func (l *losses) serve(c *servedCall) (missed bool, lost float64) {
 	s := l.session
 	route := s.Route(c.call)
@@ -76,7 +77,7 @@ func (l *losses) countAbsent(held estimator.Prompt, n int) int {
 	return n
 }
 
-// loggedRereadUSD is the modelled part of call i's recorded cost that went to reading again what the log's own compactions removed.
+// loggedRereadUSD is the part of call i's recorded cost that, by the model, went to reading again what the log's own compactions removed.
 func (s *Session) loggedRereadUSD(i int) float64 {
 	switch sums := s.loggedRereads(); {
 	case sums == nil:

@@ -9,13 +9,12 @@ import (
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
-// summaries gives credit for what the summaries of one playing are likely to have kept.
+// summaries works out how likely the summaries of one playing are to name an identifier.
 //
-// A summary can only name what its request held. So each one remembers that request, and the chance that
-// it names an identifier is found by looking there. If a holder of the identifier is in the request, whole,
-// the chance goes by that message's role. If the request has an earlier summary instead, the chance is
-// that summary's, less what fades from one to the next. A message that was dropped or masked before
-// any summary saw it is in no request, and gets no credit.
+// A summary can only name what its request held, so each remembers its request. If that had a message with the
+// identifier, uncut, the chance depends on the message's role: by default 0.84 for the user's, and 0.05 for a tool result.
+// If it had only an earlier summary that saw the message, the chance is that summary's times Recall.Carried.
+// A message that was dropped or masked before any summary saw it is in no request, so its chance is 0.
 type summaries struct {
 	measures []estimator.Measure
 	// written is indexed by estimator.Span.Handle.
@@ -30,12 +29,13 @@ type summary struct {
 	// request is what it was written from, and earlier lists the handles of the summaries in that.
 	request estimator.Prompt
 	earlier []int
-	// call is the one that it came before. The parts of one compaction share it, and do not fade each other.
+	// call is the one that it was written before. The summaries of one compaction share it, and nothing fades between those.
 	call int
-	// tokens is its size as it was written, usual that of a summary of such a request, and kept the share of it that the contender stored.
+	// tokens is its size as it was written, and usual is the size of a real summary of such a request.
+	// kept is the share of it that the contender put in its prompt.
 	tokens, usual int
 	kept          float64
-	// searched is the last search that came here, and weight the best weight that it came with.
+	// searched numbers the last search that visited it, and weight is the highest weight with which that did.
 	searched int
 	weight   float64
 }
@@ -62,10 +62,10 @@ func usualSummary(request, window int) int {
 	return max(1, min(estimator.DefaultSummaryTokens(window), int(usualSummaryShare*float64(request))))
 }
 
-// credit is the share of the measured recall that the summary earns.
+// credit scales the measured recall for a summary that is shorter than usual, or was cut after it was written.
 //
-// Between the shortest and the longest third of real summaries, recall goes about as the square root of their size. That it
-// goes on so below those is assumed. So is that a summary which is cut after it was written loses names in proportion.
+// Between the shortest and the longest third of real summaries, recall grows about as the square root of the size, so a
+// quarter of the usual size earns half. We assume that this holds for shorter ones too, and that a cut loses names in proportion.
 func (s *summary) credit() float64 {
 	if s.tokens >= s.usual {
 		return s.kept
@@ -77,7 +77,8 @@ func (s *summary) gutted() finding.Finding {
 	return finding.Finding{Code: finding.SummaryGutted, Amount: int(math.Round(s.kept * float64(s.tokens))), Of: max(s.tokens, s.usual)}
 }
 
-// unseen returns those of some messages, and of some summaries, that reach a prompt through none of its summaries. It writes over handles.
+// unseen takes messages and summaries that have left a prompt, and returns those that no summary in it has read,
+// either directly or through an earlier summary. It writes over handles.
 func (all *summaries) unseen(held, messages estimator.Prompt, handles []int) (estimator.Prompt, []int) {
 	all.searches++
 	var visit func(p estimator.Prompt)

@@ -75,7 +75,7 @@ func (m *recordedModel) declinedCache() bool {
 
 type recordedCall struct {
 	model int32
-	// oldest is the oldest message that a prompt must reach back to, to hold every identifier that the reply uses.
+	// A prompt that has every message from oldest on holds every identifier that the reply uses.
 	oldest int32
 	// override indexes Recording.overrides, whose first entry is the zero one.
 	override int32

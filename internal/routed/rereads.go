@@ -5,11 +5,12 @@ import (
 	"github.com/ctxbench/ctxbench/simulator"
 )
 
-// rereads models what an agent would read again after losing context. A replay cannot show it: the calls are the recorded ones.
+// rereads models the calls and tokens that an agent would spend on reading lost context again.
+// A replay cannot show them, since it makes only the recorded calls.
 //
-// Two models give the measured mean at real cuts, and differ elsewhere. One charges each fold a constant, spread over the
-// calls that follow it as the measurements were. The other charges each unit of lost context, and so also sees masking, and
-// cuts that keep little or much. Neither predicted single cuts better, so a session is charged the larger.
+// There are two models, and each reproduces the mean that was measured at real compactions. perFold charges a fixed amount
+// for each fold, spread over the next 40 calls. perLoss charges for each unit of lost context, so it also covers masking,
+// and folds that keep little or much. Neither predicted single compactions better, so a session is charged the larger.
 //
 // Under both, an extra call reads the prompt from the cache and writes a short reply. An extra
 // token is written to the cache once, and then read by every call until the next fold.
@@ -108,8 +109,9 @@ func (r *rereads) cost() rereadCost {
 	return rereadCost{calls: max(r.perFold.calls, r.perLoss.calls), usd: max(r.perFold.usd, r.perLoss.usd)}
 }
 
-// beyond takes the re-reads that the log already holds off a cost, so that they are not paid twice. It takes off
-// their share of the calls, and not their dollars, because the log's prompts had other sizes than the replay's.
+// beyond is a cost less the re-reads that the log's own compactions caused, which the recorded calls already include.
+// If the replay has 10 re-read calls and the log had 4, then 60% of the cost is left.
+// It goes by calls and not by dollars, because the log's prompts had other sizes than the replay's.
 func (c rereadCost) beyond(logged rereadCost) rereadCost {
 	met := 0.0
 	if c.calls > 0 {

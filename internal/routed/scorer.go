@@ -90,7 +90,7 @@ type Scorer struct {
 	readAgain readAgain
 	// lastCut is the call of the latest compaction, from 1.
 	lastCut int
-	// recorded is set when the requests are the log's own, whose contents are only inferred.
+	// recorded is set when the requests are the log's own. What those held is only inferred, so their contents are not judged.
 	recorded bool
 	// call is the one in progress, and served the last that was served. Both are -1 before the first.
 	call, served int
@@ -187,8 +187,8 @@ func (sc *Scorer) endCall() {
 
 // Score scores one request of the call in progress, accepted or not.
 //
-// held says which recorded messages the model read. It is used for misses and credit alone, and never weighed. A message that
-// is there in part is in a Shortened span. The Handle of a Summary span counts the summary requests that were answered before it.
+// held says which recorded messages the model read. It decides what was lost and kept, while sizes come from the response.
+// A message that is only there in part is in a Shortened span. A Summary span's Handle numbers the answered summary requests, from 0.
 func (sc *Scorer) Score(x *metrics.Exchange, held estimator.Prompt) {
 	now, response := &sc.Current, x.Response
 	overflows := sc.Metrics.Overflows

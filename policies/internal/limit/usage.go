@@ -73,7 +73,7 @@ func (u *UsageCheck) Judge(g *estimator.Gauge, p estimator.Prompt, r Report) Ver
 	return Doubted
 }
 
-// Believe takes in a size that was learned from, or 0 if the provider gave none.
+// Believe records a size that was learned from, or 0 if the provider gave none.
 func (u *UsageCheck) Believe(size int) {
 	u.Reported = 0
 	u.MayShrink = u.MayShrink && size <= 0
@@ -100,7 +100,7 @@ func (u *UsageCheck) multiplies(r Report) bool {
 	return u.Peak > 0 && factor >= fewestPasses && float64(r.Size-u.Reported) > float64(r.Estimate-u.Estimate)*(1+factor)/2
 }
 
-// truncates takes in that a report misses some of what was sent, and says whether the provider is cutting prompts short.
+// truncates records that a report misses some of what was sent, and says whether the provider is cutting prompts short.
 //
 // Servers cut a prompt to their limit or to half of it, so a report under half of the largest so far is no sign. Otherwise one
 // report is enough if what it misses is half of its size. So are three that together miss a tenth, while the prompt does not grow.

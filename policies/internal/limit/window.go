@@ -21,11 +21,12 @@ type Window struct {
 	// Accepted is the largest prompt that went through.
 	Accepted int `json:"accepted"`
 
-	// Backoffs counts the calls that led to a guess. FoldsLeft is the folds to go until the guess is dropped, to test it.
+	// Backoffs counts the guesses so far. A guess is dropped after FoldsLeft more folds, to test whether a larger request goes through.
 	Backoffs  int `json:"strikes,omitempty"`
 	FoldsLeft int `json:"patience,omitempty"`
 
-	// Rejected is the prompt behind Guessed, until usage shows what it really weighed. Earlier is Guessed before that rejection.
+	// Rejected is the prompt whose rejection led to Guessed. It is kept until the next usage shows whether the estimate
+	// was at fault instead, in which case Guessed goes back to Earlier.
 	Rejected estimator.Prompt `json:"rejected,omitempty"`
 	Earlier  int              `json:"earlier,omitempty"`
 }
@@ -60,7 +61,7 @@ func (w *Window) Reserve(reserve, learned int) int {
 	}
 }
 
-// Learn takes in a window that the provider named, and reports whether that is smaller than the known one.
+// Learn records a window that the provider named, and reports whether that is smaller than the known one.
 func (w *Window) Learn(window int) bool {
 	if known := w.Known(); window <= 0 || known > 0 && window >= known {
 		return false
@@ -69,7 +70,7 @@ func (w *Window) Learn(window int) bool {
 	return true
 }
 
-// Reject takes in that a prompt was rejected although it seems to fit, so that either the window or the estimate is wrong.
+// Reject records that a prompt was rejected although it seems to fit, so that either the window or the estimate is wrong.
 // The limit is guessed to be the most that went through, or half of what did not.
 func (w *Window) Reject(p estimator.Prompt, estimate int) {
 	if w.Rejected == nil {
@@ -82,7 +83,7 @@ func (w *Window) Reject(p estimator.Prompt, estimate int) {
 	}
 }
 
-// Truncate takes in that the provider silently read no more than some tokens, and guesses that to be the limit.
+// Truncate records that the provider silently read no more than some tokens, and guesses that to be the limit.
 func (w *Window) Truncate(read int) {
 	w.Guessed = max(1, read)
 	w.Accepted = min(w.Accepted, w.Guessed)
@@ -100,7 +101,7 @@ func (w *Window) backOff() {
 // CountFold brings the test of a guess one fold nearer.
 func (w *Window) CountFold() { w.FoldsLeft = max(0, w.FoldsLeft-1) }
 
-// Accept takes in that a prompt went through, once the gauge has seen its usage. It raises
+// Accept records that a prompt went through, once the gauge has seen its usage. It raises
 // a guess to that size, and withdraws a guess that was wrong or is due for its test.
 func (w *Window) Accept(g *estimator.Gauge, p estimator.Prompt, maxPrompt func() int) {
 	w.Accepted = max(w.Accepted, g.Estimate(p))

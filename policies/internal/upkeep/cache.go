@@ -47,7 +47,7 @@ type Terms struct {
 	NoRenewals bool
 }
 
-// Accept takes in a call that the provider accepted, which asked for a lifetime and planned the upkeep to follow.
+// Accept records a call that the provider accepted, which asked for a lifetime and planned the upkeep to follow.
 func (c *Cache) Accept(model string, now time.Time, plan Plan, lifetime time.Duration) {
 	if model != c.Model {
 		c.Model, c.Misses = model, 0
@@ -101,7 +101,7 @@ func (c *Cache) Schedule(t Terms, size int) {
 	}
 }
 
-// Renew takes in the usage of a renewal, and reports whether that read the cache. A host that reports none is believed.
+// Renew records the usage of a renewal, and reports whether that read the cache. A host that reports none is believed.
 func (c *Cache) Renew(now time.Time, usage estimator.Usage) (read bool) {
 	const largestMinimum = 4096 // a smaller prompt may be too short for any cache, which says nothing of a longer one
 	if 2*usage.CacheRead < usage.Prompt {
