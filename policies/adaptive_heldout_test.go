@@ -89,7 +89,11 @@ func (h *heldOut) play(change func(*policies.Policy), specs ...string) [][]repla
 		}
 		contenders[i] = bench.Filtered(c, h.filter)
 	}
-	if err := h.bench.Score(h.Context(), contenders, nil, func(c, s int, score *replay.SessionScore) { scores[c][s] = *score }); err != nil {
+	batches := bench.Batches(contenders, len(h.repository), 0)
+	err = bench.Each(h.Context(), 0, len(h.repository), len(batches), func(s, b int) error {
+		return h.bench.PlayBatch(h.Context(), contenders, batches[b], s, func(c int) *replay.SessionScore { return &scores[c][s] })
+	})
+	if err != nil {
 		h.Fatal(err)
 	}
 	return scores

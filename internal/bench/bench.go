@@ -1,7 +1,7 @@
 // Package bench replays sessions through contenders: it hosts a policy's loop against the simulator, and keeps the score.
 // Packages replay, tune and profile are built on it.
 //
-// [Prepare] checks and fits the sessions once, [Prepared.On] sets them on a route, and [Bench.Score] plays them.
+// [Prepare] checks and fits the sessions once, [Prepared.On] sets them on a route, and [Bench.Play] or [Bench.PlayAll] plays them.
 package bench
 
 import (
@@ -89,25 +89,6 @@ func (p *Prepared) On(ctx context.Context, route simulator.Spec) (*Bench, error)
 // Play replays one session through a contender. watch, if not nil, gets the account of each call.
 func (b *Bench) Play(ctx context.Context, c *Contender, session int, watch func(Step)) (SessionScore, error) {
 	return c.play(ctx, b.Sessions[session], watch)
-}
-
-// Score replays sessions through contenders on all cores, and keeps nothing. sessions holds indexes in the order of
-// [Provenance.Sessions], and nil is all of them. visit is called from several goroutines, and must not keep the score.
-func (b *Bench) Score(ctx context.Context, contenders []Contender, sessions []int, visit func(contender, session int, score *SessionScore)) error {
-	n := len(sessions)
-	if sessions == nil {
-		n = len(b.Sessions)
-	}
-	return Each(ctx, 0, n, len(contenders), func(s, c int) error {
-		if sessions != nil {
-			s = sessions[s]
-		}
-		score, err := b.Play(ctx, &contenders[c], s, nil)
-		if err == nil {
-			visit(c, s, &score)
-		}
-		return err
-	})
 }
 
 // Each runs a job for every pair of a session and a contender, with some workers or else one for each core.

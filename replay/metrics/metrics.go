@@ -52,7 +52,9 @@ func (m *Metrics) Add(other *Metrics) {
 	for i := range list {
 		switch k := &list[i]; {
 		case k.count != nil:
-			*k.count(m) += *k.count(other)
+			if n := *k.count(other); n != 0 {
+				*k.count(m) += n
+			}
 		case k.amount != nil:
 			*k.amount(m) = billionths(*k.amount(m) + *k.amount(other))
 		}
