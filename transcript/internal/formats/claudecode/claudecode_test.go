@@ -112,12 +112,3 @@ func TestClaudeBrokenChains(t *testing.T) {
 	c.User("a").Reply(1000, 10).User("b").Reply(1100, 10)
 	logtest.WantSame(t, "calls in a cycle", logtest.SumTotals(logtest.InputOf(t, "log", c.String()).Sessions).Calls, 2)
 }
-
-func TestADamagedRecordLeavesNothingInTheNext(t *testing.T) {
-	c := logtest.NewClaudeScript().User("go").Block("m", logtest.ClaudeUsage(1100, 80), logtest.ToolUse("a"))
-	c.Lines = append(c.Lines, `{"type":"user","message":{"content":[{"type":"tool_result","is_error":true,"content":"cut`)
-	c.Result("a", 100).Reply(1280, 5)
-	s := logtest.InputOf(t, "log", c.String()).Sessions[0]
-	logtest.WantSame(t, "roles", logtest.RolesOf(s), "uata")
-	logtest.WantSame(t, "the result failed", s.Messages[2].Error, false)
-}

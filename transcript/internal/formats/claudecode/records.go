@@ -48,7 +48,7 @@ func (r *record) Reset() {
 	r.Message.Content, r.Message.Usage.Iterations = blocks, passes
 }
 
-// emptied clears all of a list's room, since decoding a damaged record may have written past its length.
+// emptied clears all of a list's room, since the decoder keeps what an element held before.
 func emptied[T any](list []T) []T {
 	const usualLength = 16
 	if cap(list) > usualLength {
