@@ -149,10 +149,10 @@ func leftOverError(c *input.TokenCount, fault string) error {
 // A count that calls itself a total, or that a tool returned, is most likely no request of this session, and is only reported.
 func (src *Source) checkUnknown(x *usageIndex, unknownTypes map[string]int) error {
 	for _, name := range slices.Sorted(maps.Keys(unknownTypes)) {
-		stated, reported := input.StatedType(name), false
-		for _, c := range src.Evidence.Counts {
+		reported := false
+		for _, c := range src.Evidence.CountsIn(name) {
 			switch {
-			case c.Kind != input.PromptTokens || !slices.Contains(c.Types, stated) || len(x.having(c)) > 0:
+			case c.Kind != input.PromptTokens || len(x.having(c)) > 0:
 			case !c.Sum && !c.Payload:
 				return leftOverError(&c, "in a record of the unknown type "+name)
 			case !reported:
@@ -207,6 +207,9 @@ func (src *Source) endChecks() {
 
 // leftOver finds a count that should have been used, and says why. It returns nil if there is none.
 func (x *usageIndex) leftOver(counts []input.TokenCount, hasGap bool, reported []session.Skip) (*input.TokenCount, string) {
+	if !slices.ContainsFunc(counts, func(c input.TokenCount) bool { return mayBeUsage(c) && len(x.having(c)) == 0 }) {
+		return nil, "" // as in most logs
+	}
 	objects := usageObjects(counts)
 	// A path is where the format keeps usage if a count there was used: billed, if that was as its record came.
 	used, billed, values := map[string]bool{}, map[string]bool{}, map[string]map[int]bool{}
@@ -240,6 +243,8 @@ func (x *usageIndex) leftOver(counts []input.TokenCount, hasGap bool, reported [
 	return nil, ""
 }
 
+func mayBeUsage(c input.TokenCount) bool { return !c.Payload && c.Kind != input.OtherTokens }
+
 // usageObjects groups the counts that could be a call's. An object that counts no prompt holds details of the one around it.
 // Where usage lists its passes, the counts beside them are sums.
 func usageObjects(counts []input.TokenCount) [][]input.TokenCount {
@@ -248,9 +253,7 @@ func usageObjects(counts []input.TokenCount) [][]input.TokenCount {
 		withPasses[c.Line] = withPasses[c.Line] || strings.Contains(c.Path, ".iterations.")
 		withPrompt[c.Object] = withPrompt[c.Object] || c.Kind == input.PromptTokens
 	}
-	counts = slices.DeleteFunc(slices.Clone(counts), func(c input.TokenCount) bool {
-		return c.Payload || c.Kind == input.OtherTokens || withPasses[c.Line]
-	})
+	counts = slices.DeleteFunc(slices.Clone(counts), func(c input.TokenCount) bool { return !mayBeUsage(c) || withPasses[c.Line] })
 	return GroupBy(counts, func(c input.TokenCount) int {
 		if !withPrompt[c.Object] && withPrompt[c.Outer] {
 			return c.Outer

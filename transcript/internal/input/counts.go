@@ -36,8 +36,6 @@ type TokenCount struct {
 	Sum, Payload bool
 	// Billed is set when the reader took usage from the record as it came.
 	Billed bool
-	// Types has the types that the objects around it state.
-	Types []string
 }
 
 // Key is the last of its keys, if that is a name that a message may quote.
@@ -143,6 +141,14 @@ type countFinder struct {
 	notUsage []string
 	meanings map[string]meaning
 	objects  int
+	// typed lists the objects that state a type and hold counts.
+	typed []typedCounts
+}
+
+// typedCounts is a range of the counts.
+type typedCounts struct {
+	typeName string
+	from, to int
 }
 
 // level is an object or array that is open.
@@ -190,7 +196,7 @@ func (cf *countFinder) open(outer *level, key []byte) level {
 	return inner
 }
 
-// find appends the counts of a record, up to maxCounts in all.
+// find appends the counts of a record, up to twice maxCounts in all.
 func (cf *countFinder) find(counts []TokenCount, data []byte, line int, levels []level) []TokenCount {
 	const deepest = 100
 	if levels == nil {
@@ -204,7 +210,7 @@ func (cf *countFinder) find(counts []TokenCount, data []byte, line int, levels [
 			key = attribute
 		}
 		switch first := value[0]; {
-		case len(counts) >= maxCounts || len(levels) > deepest:
+		case len(counts) >= 2*maxCounts || len(levels) > deepest:
 			return counts
 		case first == '{' || first == '[':
 			levels = append(levels, cf.open(holder, key))
@@ -212,7 +218,11 @@ func (cf *countFinder) find(counts []TokenCount, data []byte, line int, levels [
 		case first == '"' && slices.Contains(typeKeys[:], string(key)):
 			holder.types[slices.Index(typeKeys[:], string(key))] = value
 		case first == '}' || first == ']':
-			holder.giveTypes(counts[holder.counted:])
+			for _, name := range holder.types {
+				if name != nil && holder.counted < len(counts) {
+					cf.typed = append(cf.typed, typedCounts{string(bytes.Trim(name, `"`)), holder.counted, len(counts)})
+				}
+			}
 			levels = levels[:max(1, len(levels)-1)]
 		case string(key) == "key":
 			attribute = bytes.Trim(value, `"`)
@@ -237,15 +247,6 @@ func (cf *countFinder) find(counts []TokenCount, data []byte, line int, levels [
 	return counts
 }
 
-func (l *level) giveTypes(counts []TokenCount) {
-	for i := 0; i < len(l.types) && len(counts) > 0; i++ {
-		name := strings.Trim(string(l.types[i]), `"`)
-		for j := 0; j < len(counts) && name != ""; j++ {
-			counts[j].Types = append(counts[j].Types, name)
-		}
-	}
-}
-
 // positiveCount reads a whole number, which may be in quotes. Anything else is 0.
 func positiveCount(value []byte) int {
 	const longest = len(`"100000000.0"`)
@@ -261,13 +262,11 @@ func positiveCount(value []byte) int {
 }
 
 func pathOf(levels []level, key []byte) string {
-	var path strings.Builder
-	for _, l := range levels {
-		if len(l.key) > 0 {
-			path.Write(l.key)
-			path.WriteByte('.')
+	path := make([]byte, 0, 128)
+	for i := range levels {
+		if outer := levels[i].key; len(outer) > 0 {
+			path = append(append(path, outer...), '.')
 		}
 	}
-	path.Write(key)
-	return path.String()
+	return string(append(path, key...))
 }

@@ -172,14 +172,14 @@ func (f *File) Unknown(recordType string) {
 		recordType = "(other)"
 	}
 	f.UnknownTypes[strings.Clone(recordType)]++
-	f.Evidence.unknown = StatedType(recordType)
+	f.Evidence.unknown = statedType(recordType)
 	const examined = 20 // of each type, which bounds the work
 	if f.UnknownTypes[recordType] <= examined {
 		f.checkFormat()
 	}
 }
 
-// StatedType is an unknown type as its record states it: a reader may put a scope before that, as in "message/hologram".
-func StatedType(recordType string) string {
+// statedType is an unknown type as its record states it: a reader may put a scope before that, as in "message/hologram".
+func statedType(recordType string) string {
 	return cmp.Or(strings.Clone(recordType[strings.LastIndexByte(recordType, '/')+1:]), recordType)
 }

@@ -43,7 +43,10 @@ const (
 func (e *Evidence) NotUsage(keys []string) { e.finder.notUsage = keys }
 
 // Reset forgets the records so far.
-func (e *Evidence) Reset() { *e = Evidence{Counts: e.Counts[:0], finder: e.finder} }
+func (e *Evidence) Reset() {
+	e.finder.typed = e.finder.typed[:0]
+	*e = Evidence{Counts: e.Counts[:0], finder: e.finder}
+}
 
 // Examine calls read, in which the reader takes in a record, and then notes what the record holds.
 func (f *File) Examine(data []byte, read func()) {
@@ -61,20 +64,30 @@ func (f *File) Examine(data []byte, read func()) {
 			}
 		}
 	}
+	// Records of unknown types are examined past maxCounts, so that those before them cannot use up the room.
 	if e.unknown == "" && (len(e.Counts) >= maxCounts || !e.isWorthExamining(data)) {
 		return
 	}
-	found := e.finder.find(nil, data, f.Line, nil)
+	from := len(e.Counts)
+	e.Counts = e.finder.find(e.Counts, data, f.Line, nil)
+	for i := from; i < len(e.Counts); i++ {
+		e.Counts[i].Billed = e.Taken.Usage
+	}
 	// A reader may have its own name for a kind of record that states no type.
-	isStated := e.unknown == "" || len(found) == 0 || bytes.Contains(data, []byte(`"`+e.unknown+`"`))
-	for i := range found {
-		found[i].Billed = e.Taken.Usage
-		if !isStated {
-			found[i].Types = append(found[i].Types, e.unknown)
+	if e.unknown != "" && from < len(e.Counts) && !bytes.Contains(data, []byte(`"`+e.unknown+`"`)) {
+		e.finder.typed = append(e.finder.typed, typedCounts{e.unknown, from, len(e.Counts)})
+	}
+}
+
+// CountsIn lists the counts within the objects of a type, as [File.Unknown] was told it.
+func (e *Evidence) CountsIn(recordType string) (counts []TokenCount) {
+	stated := statedType(recordType)
+	for _, object := range e.finder.typed {
+		if object.typeName == stated {
+			counts = append(counts, e.Counts[object.from:object.to]...)
 		}
 	}
-	// Records of unknown types have room of their own, so that those before them cannot fill it.
-	e.Counts = append(e.Counts, found[:min(len(found), 2*maxCounts-len(e.Counts))]...)
+	return counts
 }
 
 // isWorthExamining passes over most records of a sound log: its tool results, and its calls that have whole usage.
