@@ -95,16 +95,3 @@ func (n *Notes) AddTo(c *build.Call) {
 		c.ClearedResults = max(c.ClearedResults, edit.ToolUses.Int())
 	}
 }
-
-// Counts is usage as several agents spell it. Input includes what was read from the cache and what was written to it.
-type Counts struct {
-	Input      input.Count  `json:"inputTokens"`
-	Output     input.Count  `json:"outputTokens"`
-	CacheRead  *input.Count `json:"cacheReadTokens"`
-	CacheWrite input.Count  `json:"cacheWriteTokens"`
-}
-
-// Tokens converts it.
-func (c Counts) Tokens() session.Usage {
-	return session.Usage{Prompt: c.Input.Int(), CacheRead: input.OrZero(c.CacheRead).Int(), CacheWrite: c.CacheWrite.Int(), Output: c.Output.Int()}
-}

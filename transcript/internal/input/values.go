@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/transcript/internal/number"
+	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // OrZero is the value of a field that a log may leave out.
@@ -66,3 +67,16 @@ func ParseTime(text string) time.Time {
 
 // FromMilliseconds reads a duration in a log.
 func FromMilliseconds(ms float64) time.Duration { return number.FromMilliseconds(ms) }
+
+// Usage is usage as several agents spell it. Input includes what was read from the cache and what was written to it.
+type Usage struct {
+	Input      Count  `json:"inputTokens"`
+	Output     Count  `json:"outputTokens"`
+	CacheRead  *Count `json:"cacheReadTokens"`
+	CacheWrite Count  `json:"cacheWriteTokens"`
+}
+
+// Tokens is the usage as a session keeps it.
+func (u Usage) Tokens() session.Usage {
+	return session.Usage{Prompt: u.Input.Int(), CacheRead: OrZero(u.CacheRead).Int(), CacheWrite: u.CacheWrite.Int(), Output: u.Output.Int()}
+}

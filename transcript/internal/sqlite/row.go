@@ -10,7 +10,6 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/fastjson"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
-	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 )
 
@@ -49,9 +48,9 @@ func (r *Row) Number(column string) float64 {
 // Count is a number of tokens.
 func (r *Row) Count(column string) input.Count { return input.Count(r.Number(column)) }
 
-// Counts reads the columns in which several agents keep the usage of a request.
-func (r *Row) Counts() chat.Counts {
-	c := chat.Counts{Input: r.Count("input_tokens"), Output: r.Count("output_tokens"), CacheWrite: r.Count("cache_write_tokens")}
+// Usage reads the columns in which several agents keep the usage of a request.
+func (r *Row) Usage() input.Usage {
+	c := input.Usage{Input: r.Count("input_tokens"), Output: r.Count("output_tokens"), CacheWrite: r.Count("cache_write_tokens")}
 	if r.Has("cache_read_tokens") {
 		c.CacheRead = new(r.Count("cache_read_tokens"))
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
-	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -53,7 +52,7 @@ func (m modelInfo) name() string {
 }
 
 type metrics struct {
-	chat.Counts
+	input.Usage
 	Cost float64 `json:"cost"`
 	// OfTask is what a task has instead. Cached adds up reads and writes.
 	OfTask *struct {

@@ -18,7 +18,6 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
-	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -100,7 +99,7 @@ type data struct {
 }
 
 type usage struct {
-	chat.Counts
+	input.Usage
 	Model      string      `json:"model"`
 	Reasoning  input.Count `json:"reasoningTokens"`
 	CallID     string      `json:"apiCallId"`

@@ -53,7 +53,7 @@ func readStore(src *build.Source, db *sqlite.DB) error {
 			src.Link(id)
 		}
 		r := ledgerRow{
-			usage: usage{Counts: row.Counts(), Model: row.Text("model"), Reasoning: row.Count("reasoning_tokens")},
+			usage: usage{Usage: row.Usage(), Model: row.Text("model"), Reasoning: row.Count("reasoning_tokens")},
 			agent: row.Text("agent_id") + row.Text("parent_tool_call_id"), initiator: row.Text("initiator"),
 			at: input.ParseTime(row.Text("created_at")), duration: input.FromMilliseconds(row.Number("duration_ms")),
 		}

@@ -22,7 +22,6 @@ import (
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/internal/content"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
-	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
@@ -75,7 +74,7 @@ type message struct {
 }
 
 type usage struct {
-	chat.Counts
+	input.Usage
 	Cost      float64 `json:"cost"`
 	ElapsedMS float64 `json:"elapsedMs"`
 }
@@ -264,7 +263,7 @@ func (c *conversation) call(m *message) build.Call {
 	call := build.Call{ID: fmt.Sprint(m.ID, m.Created), At: input.AnyTime(m.Created), Usage: u.billed()}
 	model := cmp.Or(inference.Model, c.Config.Model)
 	c.CacheUnknown = c.CacheUnknown && u.CacheRead == nil
-	if i := c.rowOf(u.Counts); i >= 0 {
+	if i := c.rowOf(u.Usage); i >= 0 {
 		c.billUpTo(i)
 		row := c.ledger[0]
 		c.ledger = c.ledger[1:]

@@ -7,7 +7,6 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/catalog"
 	"github.com/ctxbench/ctxbench/transcript/internal/build"
-	"github.com/ctxbench/ctxbench/transcript/internal/chat"
 	"github.com/ctxbench/ctxbench/transcript/internal/input"
 	"github.com/ctxbench/ctxbench/transcript/internal/sqlite"
 	"github.com/ctxbench/ctxbench/transcript/session"
@@ -73,7 +72,7 @@ func (e *export) loadLedger(src *build.Source, db *sqlite.DB, rows *sqlite.Rows)
 			return
 		}
 		r := ledgerRow{
-			usage: usage{Counts: row.Counts(), Cost: row.Number("cost")},
+			usage: usage{Usage: row.Usage(), Cost: row.Number("cost")},
 			at:    input.AnyTime(row.Number("created_timestamp")), model: row.Text("model"), summarizes: row.Number("is_compaction") != 0,
 		}
 		rows.Add("usage_ledger", row, nil, nil)
@@ -85,7 +84,7 @@ func (e *export) loadLedger(src *build.Source, db *sqlite.DB, rows *sqlite.Rows)
 }
 
 // rowOf finds the first row of the ledger that has the usage of a reply, or else -1.
-func (c *conversation) rowOf(u chat.Counts) int {
+func (c *conversation) rowOf(u input.Usage) int {
 	if u.Input <= 0 {
 		return -1 // no row has that, and a long session from before the ledger would search all of it for each reply
 	}
