@@ -224,7 +224,7 @@ func TestUsualMessagesKeepTheIdentityUnderWhichTheyWereSaved(t *testing.T) {
 	}
 }
 
-// BenchmarkCall times what the middleware adds to a call whose history of 1 MB it has seen before.
+// BenchmarkCall times what the middleware adds to a call on a history of 1 MB: one that it has seen before, and one that is new.
 func BenchmarkCall(b *testing.B) {
 	var messages []string
 	for i := range 40 {
@@ -233,16 +233,24 @@ func BenchmarkCall(b *testing.B) {
 			fmt.Sprintf(`{"role":"user","content":[{"type":"tool_result","tool_use_id":"%d","content":%q}]}`, i, strings.Repeat("some output\n", 2000)))
 	}
 	body := `{"model":"claude-sonnet-4-5","messages":[{"role":"user","content":"task"},` + strings.Join(messages, ",") + `]}`
-	middleware := New(adapters.Options{Policy: policies.MustParse("none")}).Middleware
+	options := adapters.Options{Policy: policies.MustParse("none")}
 	next := func(*http.Request) (*http.Response, error) {
 		answer := `{"type":"message","stop_reason":"end_turn","usage":{"input_tokens":150000,"output_tokens":10}}`
 		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(answer))}, nil
 	}
-	b.SetBytes(int64(len(body)))
-	for b.Loop() {
-		response, err := middleware(httptest.NewRequest(http.MethodPost, "/v1/messages", strings.NewReader(body)), next)
-		if err != nil || response.Body.Close() != nil {
-			b.Fatal(err)
-		}
+	for _, history := range []string{"seen", "new"} {
+		b.Run(history, func(b *testing.B) {
+			b.SetBytes(int64(len(body)))
+			c := New(options)
+			for b.Loop() {
+				if history == "new" {
+					c = New(options)
+				}
+				response, err := c.Middleware(httptest.NewRequest(http.MethodPost, "/v1/messages", strings.NewReader(body)), next)
+				if err != nil || response.Body.Close() != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }

@@ -6,13 +6,15 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // Children yields the members of a valid object, or the elements of a valid array, each as it is spelled.
 // It goes one level down only. The key of an element is empty.
 func Children(text string) iter.Seq2[string, string] {
 	return func(yield func(key, value string) bool) {
-		data, start := []byte(text), 1
+		data := unsafe.Slice(unsafe.StringData(text), len(text)) //nolint:gosec // it is only read, and a copy at each level would take a fifth of the time
+		start := 1
 		for i, depth := range marks(data) {
 			if endsChild := depth == 0 || depth == 1 && text[i] == ','; !endsChild {
 				continue
