@@ -87,3 +87,10 @@ func TestAFilterThatFailsIsAClearErrorWithNoText(t *testing.T) {
 		}
 	}
 }
+
+func TestAResultHoldsNoFiltersCommand(t *testing.T) {
+	out := succeed(t, "run", readsLog(t, 99), "--policy", "none", "--filter", "same=TOKEN=hunter2 cat", "--filter", "trim", "--format", "json")
+	if strings.Contains(out, "hunter2") || !strings.Contains(out, "--filter same=COMMAND --filter trim") {
+		t.Errorf("the result starts:\n%.400s", out)
+	}
+}

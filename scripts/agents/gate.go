@@ -11,24 +11,19 @@ import (
 	"github.com/ctxbench/ctxbench/internal/agents"
 )
 
-// tryGate runs `check` on pi, if that is among the agents.
-func tryGate(b *bench, chosen []*agents.Agent) error {
-	i := slices.IndexFunc(chosen, func(a *agents.Agent) bool { return a.Name == "pi" })
-	if i < 0 {
-		return nil
-	}
+// tryGate runs `check` on pi.
+func tryGate(b *bench, pi *agents.Agent) error {
 	broken, err := b.write("broken.json", `{"compaction": {"keepRecentTokens": 2000}}`)
 	if err != nil {
 		return err
 	}
-	check := []string{"check", "--route", chosen[i].Driver.Model, "--window", "100k", "--baseline", filepath.Join(b.scratch, "baseline.json")}
+	check := []string{"check", "--route", pi.Driver.Model, "--window", "100k", "--baseline", filepath.Join(b.scratch, "baseline.json")}
 
 	sessions := b.sessions
 	if b.synthetic { // they lose so little context that the noise band would hide the change, so the longer built-in ones play
 		sessions = nil
 	}
 
-	printHead("`check` of", "Status")
 	for _, trial := range []struct {
 		what   string
 		flags  []string

@@ -26,10 +26,26 @@ import (
 	"strings"
 
 	"github.com/ctxbench/ctxbench/internal/agents"
+	"github.com/ctxbench/ctxbench/internal/lists"
 )
 
-var parts = map[string]func(*bench, []*agents.Agent) error{
-	"presets": comparePresets, "settings": trySettings, "lines": tryLines, "periods": tryPeriods, "gate": tryGate,
+// A part is one table: its head, the agents that it takes, and what it does with each.
+type part struct {
+	head  []string
+	takes func(*agents.Agent) bool
+	try   func(*bench, *agents.Agent) error
+}
+
+func every(*agents.Agent) bool     { return true }
+func isTuned(a *agents.Agent) bool { return a.Driver.TunedModel != "" }
+func isPi(a *agents.Agent) bool    { return a.Name == "pi" }
+
+var parts = map[string]*part{
+	"presets":  {[]string{"Agent", "Windows", "Sessions completed", "Compactions", "Context misses", "Cost"}, every, comparePreset},
+	"settings": {[]string{"Agent", "Model", "Promised trigger", "Largest prompt before", "Compacted a prompt of"}, isTuned, tryTrigger},
+	"lines":    {[]string{"Agent", "Setting", "Cost changes in the agent by", "In the replay by"}, isTuned, tryLines},
+	"periods":  {[]string{"Agent", "Later sessions", "True saving", "Found in its logs"}, isPi, tryPeriods},
+	"gate":     {[]string{"`check` of", "Status"}, isPi, tryGate},
 }
 
 func main() {
@@ -70,7 +86,12 @@ func run() (err error) {
 		return err
 	}
 	for _, name := range names {
-		err = errors.Join(err, parts[name](b, chosen))
+		for i, a := range lists.Filter(chosen, parts[name].takes) {
+			if i == 0 {
+				printHead(parts[name].head...)
+			}
+			err = errors.Join(err, parts[name].try(b, a))
+		}
 	}
 	return err
 }

@@ -21,11 +21,7 @@ const mostRecoveredOff = 0.03
 
 // tryPeriods plays some sessions through pi as it is, and then others with the lines for a trigger. profile gets the logs of
 // those two periods. The truth comes from playing the later sessions once more without the lines, which no user could do.
-func tryPeriods(b *bench, chosen []*agents.Agent) error {
-	i := slices.IndexFunc(chosen, func(a *agents.Agent) bool { return a.Name == "pi" })
-	if i < 0 {
-		return nil
-	}
+func tryPeriods(b *bench, pi *agents.Agent) error {
 	sessions := b.sessions
 	if b.synthetic { // those are too short for the trigger
 		sessions = nil
@@ -38,16 +34,16 @@ func tryPeriods(b *bench, chosen []*agents.Agent) error {
 		}
 	}
 	earlier, later := sessions[:len(sessions)/3], sessions[len(sessions)/3:]
-	before, err := logsOf(b, chosen[i], "before", agents.Values{}, earlier)
+	before, err := logsOf(b, pi, "before", agents.Values{}, earlier)
 	if err != nil {
 		return err
 	}
 	date := time.Now().UTC().Format(time.RFC3339Nano)
-	after, err := logsOf(b, chosen[i], "after", agents.Values{"at": strconv.Itoa(trigger)}, later)
+	after, err := logsOf(b, pi, "after", agents.Values{"at": strconv.Itoa(trigger)}, later)
 	if err != nil {
 		return err
 	}
-	unchanged, err := logsOf(b, chosen[i], "unchanged", agents.Values{}, later)
+	unchanged, err := logsOf(b, pi, "unchanged", agents.Values{}, later)
 	if err != nil {
 		return err
 	}
@@ -59,7 +55,6 @@ func tryPeriods(b *bench, chosen []*agents.Agent) error {
 		return err
 	}
 	truth := 1 - found.Periods[1].CostUSD/without.CostUSD
-	printHead("Agent", "Later sessions", "True saving", "Found in its logs")
 	printRow("pi", strconv.Itoa(len(later)), words.Percent(truth), words.Percent(found.Comparison.Saving))
 	if math.Abs(found.Comparison.Saving-truth) > mostRecoveredOff {
 		return fmt.Errorf("profile misses the true saving by over %s", words.WholePercent(mostRecoveredOff))

@@ -32,16 +32,6 @@ const (
 	mostSavingOff = 0.05
 )
 
-func trySettings(b *bench, chosen []*agents.Agent) (err error) {
-	printHead("Agent", "Model", "Promised trigger", "Largest prompt before", "Compacted a prompt of")
-	for _, a := range chosen {
-		if a.Driver.TunedModel != "" {
-			err = errors.Join(err, tryTrigger(b, a))
-		}
-	}
-	return err
-}
-
 // paste writes the block for a choice as tune does. It returns the flags that play the agent with it, and the spec that tune would replay.
 func paste(b *bench, a *agents.Agent, values agents.Values) (flags []string, replayed string, err error) {
 	route, err := (&simulator.Spec{Model: a.Driver.TunedModel}).Resolve(simulator.Recording{})
@@ -112,38 +102,33 @@ func tryTrigger(b *bench, a *agents.Agent) error {
 // tryLines holds each line for a cap or a cache lifetime against its replay.
 // What an agent does in a pause cannot be tried, since recorded time does not reach it. Nor can a cap on one kind of tool:
 // the drivers play every result through a tool of their own.
-func tryLines(b *bench, chosen []*agents.Agent) (err error) {
-	printHead("Agent", "Setting", "Cost changes in the agent by", "In the replay by")
-	for _, a := range chosen {
-		if a.Driver.TunedModel == "" {
-			continue
+func tryLines(b *bench, a *agents.Agent) error {
+	lines := slices.DeleteFunc(slices.Concat(a.Settings.Upkeep, a.Settings.Extras), func(values agents.Values) bool {
+		return cmp.Or(values["idle"], values["keep_warm"], values["cap_kind"]) != "" || values["cache_ttl"] == "5m" // which is the drivers' default
+	})
+	if len(lines) == 0 {
+		return nil
+	}
+	before, err := costsWith(b, a, agents.Values{})
+	if err != nil {
+		return err
+	}
+	for _, values := range lines {
+		costs, failed := costsWith(b, a, values)
+		if failed != nil {
+			return errors.Join(err, failed)
 		}
-		lines := slices.DeleteFunc(slices.Concat(a.Settings.Upkeep, a.Settings.Extras), func(values agents.Values) bool {
-			return cmp.Or(values["idle"], values["keep_warm"], values["cap_kind"]) != "" || values["cache_ttl"] == "5m" // which is the drivers' default
-		})
-		var before [2]float64
-		for i := 0; len(lines) > 0 && i <= len(lines); i++ {
-			values := append([]agents.Values{{}}, lines...)[i]
-			costs, failed := costsWith(b, a, values)
-			if failed != nil {
-				return errors.Join(err, failed)
-			}
-			if i == 0 {
-				before = costs
-				continue
-			}
-			played, replayed := costs[0]/before[0]-1, costs[1]/before[1]-1
-			printRow(a.Name, fmt.Sprint(values), words.SignedPercent(played), words.SignedPercent(replayed))
-			if math.Abs(played-replayed) > mostSavingOff {
-				err = errors.Join(err, fmt.Errorf("%s does not do with %v what is replayed", a.Name, values))
-			}
+		played, replayed := costs[replay.Agent]/before[replay.Agent]-1, costs[""]/before[""]-1
+		printRow(a.Name, fmt.Sprint(values), words.SignedPercent(played), words.SignedPercent(replayed))
+		if math.Abs(played-replayed) > mostSavingOff {
+			err = errors.Join(err, fmt.Errorf("%s does not do with %v what is replayed", a.Name, values))
 		}
 	}
 	return err
 }
 
-// costsWith plays long results and pauses of 10 minutes, and returns what they cost through the agent and in a replay.
-func costsWith(b *bench, a *agents.Agent, values agents.Values) (costs [2]float64, err error) {
+// costsWith plays long results and pauses of 10 minutes, and returns what they cost in each kind of row.
+func costsWith(b *bench, a *agents.Agent, values agents.Values) (costs map[replay.Kind]float64, err error) {
 	flags, replayed, err := paste(b, a, values)
 	if err != nil {
 		return costs, err
@@ -157,24 +142,13 @@ func costsWith(b *bench, a *agents.Agent, values agents.Values) (costs [2]float6
 	if err != nil {
 		return costs, err
 	}
-	var played struct {
-		Results []struct {
-			Kind string
-			Cost float64 `json:"cost_usd"`
-		}
-	}
-	if err := b.decode(&played, append([]string{"run", session, "--policy", replayed}, flags...)...); err != nil {
-		return costs, err
-	}
+	var played replay.Result
+	err = b.decode(&played, append([]string{"run", session, "--policy", replayed}, flags...)...)
+	costs = map[replay.Kind]float64{}
 	for _, r := range played.Results {
-		switch r.Kind {
-		case "agent":
-			costs[0] = r.Cost
-		case "":
-			costs[1] = r.Cost
-		}
+		costs[r.Kind] = r.CostUSD
 	}
-	return costs, nil
+	return costs, err
 }
 
 // evenSession grows by the same tokens at each call, in runs of 30.

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ctxbench/ctxbench/internal/audit"
 	"github.com/ctxbench/ctxbench/internal/bench"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/reports"
 )
 
@@ -14,29 +16,31 @@ import (
 const shownCrashes = 2
 
 func auditCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	v := &verb{Command: &cobra.Command{
 		Use:   "audit",
 		Short: "Find known compaction bugs in an agent or a policy, with no logs and no baseline",
-		Long: `audit plays short staged sessions to each agent and policy, and grades named checks as pass, warn, fail or skip.
-With no --route, it takes a model that suits the agent's API. The exit status is 1 if any check fails.`,
+		Long: `audit plays short synthetic sessions to each agent and policy. Each session brings about one hard
+case, such as a summary that comes back empty. Every check is graded as pass, warn, fail or skip,
+with the evidence and the usual remedy.
+
+With no --route, it takes a model that suits the agent's API. The exit status is 1 if any check
+fails.`,
 		Example: `  ctxbench audit --agent 'mine=./drive.sh'
   ctxbench audit --agent 'mine=./drive.sh' --route claude-haiku-4-5 --check summary-empty
   ctxbench audit --policy guard-compaction --policy none --check never-fits --format json # status 1`,
-	}
-	var flags replayFlags
+	}}
 	var options audit.Options
-	flags.add(cmd)
-	cobra.CheckErr(cmd.Flags().MarkHidden("agent-prefix")) // no recording has another
-	cmd.Flags().StringSliceVar(&options.Checks, "check", nil, "run only the check with this `NAME`; or a list; repeats")
-	complete(cmd, "check", audit.Names)
-	format := addFormat(cmd)
-	format.addVerbose(cmd)
-	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		if len(paths) > 0 {
+	v.addContenders()
+	cobra.CheckErr(v.Flags().MarkHidden("agent-prefix")) // no recording has another
+	v.Flags().StringSliceVar(&options.Checks, "check", nil, "run only the check of this `NAME`; also a list (repeatable)")
+	v.complete("check", audit.Names)
+	v.addDetail()
+	return v.runs(func() error {
+		if len(v.paths) > 0 {
 			return errors.New("audit takes no logs: it writes its own sessions. Name what to audit with --agent or --policy")
 		}
-		flags.agents.play.OwnPrefix = len(flags.agents.commands) > 0
-		given, _, err := flags.options("guard-compaction")
+		v.replays.agents.play.OwnPrefix = true
+		given, err := v.replayOptions("guard-compaction")
 		if err != nil {
 			return err
 		}
@@ -44,23 +48,19 @@ With no --route, it takes a model that suits the agent's API. The exit status is
 		if err != nil {
 			return err
 		}
-		bar := newProgress(cmd, "auditing")
-		options.Workers, options.Progress = given.Workers, bar.set
-		report, err := audit.Run(cmd.Context(), routes, options)
-		bar.finish()
+		options.Workers, options.Progress = given.Workers, v.progress("auditing")
+		report, err := audit.Run(v.Context(), routes, options)
 		if err != nil {
 			return err
 		}
 		for _, result := range report.Results {
-			for _, crash := range result.Crashes[:min(len(result.Crashes), shownCrashes)] {
-				tell(cmd, "warning: %v", crash)
-				showAgentOutput(cmd, crash)
+			for _, crash := range lists.First(result.Crashes, shownCrashes) {
+				v.notes = append(v.notes, failure(fmt.Errorf("warning: %w", crash))...)
 			}
 		}
-		if err := reports.WriteAudit(cmd.OutOrStdout(), format.Format, report); err != nil || !report.Failed() {
+		if err := reports.WriteAudit(v.stdout(), v.format.Format, report); err != nil || !report.Failed() {
 			return err
 		}
 		return errRegression
-	}
-	return cmd
+	})
 }

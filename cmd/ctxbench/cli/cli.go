@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -16,6 +17,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/ctxbench/ctxbench/cmd/ctxbench/internal/agent"
+	"github.com/ctxbench/ctxbench/internal/doc"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/version"
 	"github.com/ctxbench/ctxbench/internal/words"
 )
@@ -53,9 +57,11 @@ func Command() *cobra.Command {
 		Long: `ctxbench replays recorded LLM-agent sessions through context-compaction policies,
 against a simulated provider, and says what each would have cost and broken.
 
+Start with profile, to see where your bill goes, and then tune, to see what to set.
+
 A PATH is a log, a trace, a folder of them, or - for standard input.
 An index in your cache folder spares reading a log twice; CTXBENCH_NO_INDEX=1 turns it off.
-Exit status: 0, 1 for a regression or a failed audit, 2 for bad usage or input.`,
+The exit status is 0, or 1 for a regression or a failed audit, or 2 for bad usage or input.`,
 		Example: `  ctxbench run
   ctxbench run logs --window 128k --out report`,
 		Version:       version.String(),
@@ -72,6 +78,7 @@ Exit status: 0, 1 for a regression or a failed audit, 2 for bad usage or input.`
 	addGroup(root, "Choose a policy", runCommand(), explainCommand(), tuneCommand(), reportCommand())
 	addGroup(root, "Test your agent in CI", auditCommand(), traceCommand(), checkCommand(), serveCommand())
 	addGroup(root, "Look things up", listCommand())
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped "+strconv.Itoa(doc.LineWidth)+" "))
 	root.SetHelpCommandGroupID("Look things up")
 	root.SetCompletionCommandGroupID("Look things up")
 	return root
@@ -106,19 +113,26 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		tell(root, "interrupted")
 		return exitInterrupted
 	default:
-		tell(root, "%s", strings.Join(strings.Fields(err.Error()), " "))
-		showAgentOutput(root, err)
+		tell(root, failure(err)...)
 		return exitBadInput
 	}
 }
 
-// tell writes one line to standard error.
-func tell(cmd *cobra.Command, format string, args ...any) {
-	_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "ctxbench:", words.Line(fmt.Sprintf(format, args...))) // nowhere is left to report a failure
+// failure is an error on one line. That of an agent is followed by the end of what the agent wrote.
+func failure(err error) []string {
+	lines := []string{strings.Join(strings.Fields(err.Error()), " ")}
+	if failed, ok := errors.AsType[*agent.Error](err); ok && len(failed.Output) > 0 {
+		lines = append(append(lines, "the end of its output:"), lists.Map(failed.Output, func(line string) string { return "  | " + line })...)
+	}
+	return lines
 }
 
-func warn(cmd *cobra.Command, warnings []string) {
-	for _, warning := range warnings {
-		tell(cmd, "warning: %s", warning)
+// tell writes lines to standard error. One that is indented is a quotation, and gets no prefix.
+func tell(cmd *cobra.Command, lines ...string) {
+	for _, line := range lines {
+		if !strings.HasPrefix(line, " ") {
+			line = "ctxbench: " + line
+		}
+		cmd.PrintErrln(words.Line(line))
 	}
 }

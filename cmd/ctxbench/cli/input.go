@@ -9,36 +9,34 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctxbench/ctxbench/fixtures"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/skips"
 	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
-// reader reads the sessions that a command line names.
-type reader struct {
+// readFlags say which of the input to read.
+type readFlags struct {
 	strict       bool
 	since, until dateFlag
-	// quiet leaves it to the verb to show what was skipped.
-	quiet bool
-	// projects and names are as in transcript.Options.
-	projects, names bool
 }
 
-func addReader(cmd *cobra.Command) *reader {
-	r := &reader{}
-	cmd.Flags().BoolVar(&r.strict, "strict", false, "make any skipped line an error")
-	cmd.Flags().Var(&r.since, "since", "only sessions that started on `DATE` or later: 2026-03-01, or 30d for days ago")
-	cmd.Flags().Var(&r.until, "until", "only sessions that started on `DATE` or earlier")
-	return r
+func (v *verb) addReading() {
+	v.Flags().BoolVar(&v.reading.strict, "strict", false, "stop with an error at a line that cannot be read, and do not skip it")
+	v.Flags().Var(&v.reading.since, "since", "take only sessions that started on `DATE` or later: 2026-03-01, or 30d for 30 days ago")
+	v.Flags().Var(&v.reading.until, "until", "take only sessions that started on `DATE` or earlier")
 }
 
-func (r *reader) options(cmd *cobra.Command, bar *progress) (transcript.Options, error) {
-	options := transcript.Options{Stdin: cmd.InOrStdin(), Strict: r.strict, Since: r.since.start, Until: r.until.end, Progress: bar.set}
+// readOptions adds what the flags say to some options.
+func (v *verb) readOptions(options transcript.Options) (transcript.Options, error) {
+	since, until := &v.reading.since, &v.reading.until
+	options.Stdin, options.Strict, options.Progress = v.InOrStdin(), v.reading.strict, v.progress("reading")
+	options.Since, options.Until = since.start, until.end
 	if os.Getenv("CTXBENCH_NO_INDEX") == "" {
 		options.IndexDir = inCache("index")
 	}
 	if !options.Until.IsZero() && !options.Since.Before(options.Until) {
-		return options, fmt.Errorf("--since %s is not before --until %s", r.since.text, r.until.text)
+		return options, fmt.Errorf("--since %s is not before --until %s", since.text, until.text)
 	}
 	return options, nil
 }
@@ -52,59 +50,58 @@ func inCache(name string) string {
 	return filepath.Join(cache, "ctxbench", name)
 }
 
+// read takes the sessions at the verb's paths as its input, or the built-in ones if there are no paths.
+func (v *verb) read(options transcript.Options) (err error) {
+	if len(v.paths) == 0 {
+		if options.IndexText {
+			return errors.New("--proxy or --filter needs the PATH of logs with text: the built-in sessions have none")
+		}
+		if v.reading.since.text != "" || v.reading.until.text != "" {
+			return errors.New("--since and --until need a PATH: the built-in sessions have no dates")
+		}
+		v.input = &transcript.Input{Sessions: fixtures.Builtin()}
+		return nil
+	}
+	if options, err = v.readOptions(options); err != nil {
+		return err
+	}
+	if v.input, err = transcript.Read(v.Context(), v.paths, options); err != nil {
+		return err
+	}
+	v.noteSkips(v.input.Skipped)
+	if options.IndexText {
+		return v.input.CheckText()
+	}
+	return nil
+}
+
 // maxSkipWarnings keeps a damaged folder from flooding the terminal.
 const maxSkipWarnings = 10
 
-// read returns the sessions at paths, or the built-in ones if there are no paths.
-func (r *reader) read(cmd *cobra.Command, paths []string, countTokens bool) (*transcript.Input, error) {
-	proxies := proxiesOf(cmd)
-	if len(paths) == 0 {
-		if proxies != nil {
-			return nil, errors.New("--proxy needs the PATH of logs with text: the built-in sessions have none")
-		}
-		if r.since.text != "" || r.until.text != "" {
-			return nil, errors.New("--since and --until need a PATH: the built-in sessions have no dates")
-		}
-		return &transcript.Input{Sessions: fixtures.Builtin()}, nil
+// noteSkips names the first faults in the input, and counts the rest.
+func (v *verb) noteSkips(skipped []session.Skip) {
+	unselected := lists.Count(skipped, func(skip session.Skip) bool { return skip.Kind == skips.Unselected })
+	faults := lists.Filter(skipped, func(skip session.Skip) bool {
+		return skip.Kind != skips.Unselected && (skip.Line > 0 || !skip.Kind.Harmless())
+	})
+	faults = lists.First(faults, maxSkipWarnings)
+	v.warn(lists.Map(faults, session.Skip.String)...)
+	if unselected > 0 {
+		v.note("files with sessions outside the dates, or with no date: %d", unselected)
 	}
-	bar := newProgress(cmd, "reading")
-	options, err := r.options(cmd, bar)
-	if err != nil {
-		return nil, err
+	if others := len(skipped) - unselected - len(faults); others > 0 {
+		v.note("files or lines skipped besides: %d; `ctxbench inspect` lists them", others)
 	}
-	options.CountTokens, options.Projects, options.Names = countTokens, r.projects, r.names
-	options.IndexText = proxies != nil || cmd.Flags().Changed("filter")
-	input, err := transcript.Read(cmd.Context(), paths, options)
-	bar.finish()
-	if err == nil && !r.quiet {
-		warnOfSkips(cmd, input.Skipped)
-	}
-	if err == nil && proxies != nil {
-		proxies.input, err = input, input.CheckText()
-	}
-	return input, err
 }
 
-// warnOfSkips shows the first faults in the input, and counts the rest.
-func warnOfSkips(cmd *cobra.Command, skipped []session.Skip) {
-	shown, others, unselected := 0, 0, 0
-	for _, skip := range skipped {
-		switch {
-		case skip.Kind == skips.Unselected:
-			unselected++
-		case (skip.Line > 0 || !skip.Kind.Harmless()) && shown < maxSkipWarnings:
-			tell(cmd, "warning: %v", skip)
-			shown++
-		default:
-			others++
+// skipped is what was left out, with no folder in any name. A file that is no log could be anything, and is not named.
+func (v *verb) skipped() []session.Skip {
+	return lists.Map(v.input.Skipped, func(skip session.Skip) session.Skip {
+		if skip.File = filepath.Base(skip.File); skip.Kind == skips.NotTranscript {
+			skip.File = "(another file)"
 		}
-	}
-	if unselected > 0 {
-		tell(cmd, "files with sessions outside the dates, or with no date: %d", unselected)
-	}
-	if others > 0 {
-		tell(cmd, "files or lines skipped besides: %d; `ctxbench inspect` lists them", others)
-	}
+		return skip
+	})
 }
 
 // needsPaths is for the verbs that make no sense on the built-in sessions.

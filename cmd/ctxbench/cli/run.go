@@ -1,64 +1,76 @@
 package cli
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
+	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/replay"
 	"github.com/ctxbench/ctxbench/reports"
-	"github.com/ctxbench/ctxbench/transcript"
+	"github.com/ctxbench/ctxbench/simulator"
 )
 
 func runCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	v := &verb{Command: &cobra.Command{
 		Use:   "run [PATH...]",
-		Short: "Compare policies, models and windows; with no PATH, on the built-in synthetic sessions",
+		Short: "Compare policies, models, windows or token savers on your sessions",
+		Long: `run replays every session under each policy, and says which one to take. Calls served come first,
+then faults, and then cost against lost context. With no PATH, it replays the built-in synthetic
+sessions.
+
+With no --policy, it takes those of the config file, or else five common ones and that of the agent
+which wrote the logs. With no --route, it takes those of the config file, or else each call keeps
+its recorded model.`,
 		Example: `  ctxbench run
   ctxbench run logs --window 128k --policy all --out report
   ctxbench run logs --route claude-haiku-4-5 --policy guard-compaction:ratio=0.5..0.95/0.05
   ctxbench run logs --route claude-haiku-4-5 --route gpt-5 --window 64k,200k --policy pi
   ctxbench run logs --policy hard-guard:bias=1,1.1 --reserve 0,8k,16k --window 64k..192k/16k`,
-	}
-	var flags replayFlags
-	flags.add(cmd)
-	reader, format := addReader(cmd), addFormat(cmd)
-	format.addVerbose(cmd)
-	out := addReport(cmd, "also write the report, its plots and result.json to `DIR`")
-	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		input, err := flags.read(cmd, reader, paths)
+	}}
+	v.addReplay()
+	v.addReport("also write a page, its plots and result.json to `DIR`")
+	return v.runs(func() error {
+		if err := v.readForReplay(true); err != nil {
+			return err
+		}
+		options, err := v.replayOptions(append(replay.DefaultPolicies(), presetsOf(v.input.Sessions)...)...)
 		if err != nil {
 			return err
 		}
-		defer warnOfSkips(cmd, input.Skipped)
-		options, _, err := flags.options(append(replay.DefaultPolicies(), presetsOf(input.Sessions)...)...)
-		if err == nil {
-			err = addRecording(&options, len(paths) > 0 && len(flags.names) > 0)
-		}
-		if err == nil {
-			err = flags.filters.addTo(cmd, &options, input, input.Sessions)
-		}
+		addRecording(&options, len(v.paths) > 0 && len(v.routes.names) > 0)
+		options.ScoresOnly = v.out == "" && v.format.Format != reports.JSON
+		result, err := v.replay(options)
 		if err != nil {
 			return err
 		}
-		options.ScoresOnly = *out == "" && format.Format != reports.JSON
-		result, err := replayAll(cmd, paths, input, options)
-		if err != nil {
-			return err
-		}
-		return showResult(cmd, result, &result.Provenance, format, *out, reports.Save, reports.Write)
-	}
-	return cmd
+		return show(v, result, &result.Provenance, reports.Save, reports.Write)
+	})
 }
 
-// replayAll runs the replay, and notes in its result where that came from.
-func replayAll(cmd *cobra.Command, paths []string, input *transcript.Input, options replay.Options) (*replay.Result, error) {
-	bar := newProgress(cmd, "replaying")
-	showProgress(bar, &options, input.Sessions)
-	result, err := replay.Run(cmd.Context(), input.Sessions, options)
-	bar.finish()
+// addRecording adds the row of what really happened: before the policies on its own route, or else last, if logs are replayed on named routes.
+func addRecording(options *replay.Options, named bool) {
+	switch recording := bench.Recorded(replay.AsRecorded); {
+	case slices.ContainsFunc(options.Policies, func(c replay.Contender) bool { return c.Spec == recording.Spec }):
+	case onRecordedRoute(options):
+		recording.Route = simulator.Recorded
+		options.Policies = slices.Insert(options.Policies, 0, recording)
+	default:
+		options.Recording = named
+	}
+}
+
+// replay replays the input, and notes in the result where that came from.
+func (v *verb) replay(options replay.Options) (*replay.Result, error) {
+	if err := v.enterFilters(&options, v.input.Sessions); err != nil {
+		return nil, err
+	}
+	v.showProgress(&options, v.input.Sessions)
+	result, err := replay.Run(v.Context(), v.input.Sessions, options)
 	if err != nil {
 		return nil, err
 	}
-	recordSource(cmd, paths, input, &result.Provenance)
+	v.recordSource(&result.Provenance)
 	for _, warning := range agentWarnings(options.Policies) {
 		result.Warn("agent", warning)
 	}

@@ -11,37 +11,38 @@ import (
 )
 
 func traceCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	v := &verb{Command: &cobra.Command{
 		Use:   "trace PATH... --out DIR",
-		Short: "Write text-free copies of sessions that are safe to commit",
+		Short: "Write copies of sessions without their text, which are safe to commit",
+		Long: `A trace has the size and the time of each message and call, and none of the text. Every verb takes
+traces in place of logs, except where a flag needs the text. Run it again to add new sessions to the
+same folder.`,
 		Example: `  ctxbench trace logs --out traces
   ctxbench trace logs --out traces --since 2026-01`,
 		Args: needsPaths,
-	}
-	reader, out := addReader(cmd), addOut(cmd, "the `DIR` to write to")
-	cobra.CheckErr(cmd.MarkFlagRequired("out"))
-	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		bar := newProgress(cmd, "reading")
-		options, err := reader.options(cmd, bar)
+	}}
+	v.addReading()
+	v.addOut("write the traces to `DIR`")
+	cobra.CheckErr(v.MarkFlagRequired("out"))
+	return v.runs(func() error {
+		options, err := v.readOptions(transcript.Options{})
 		if err != nil {
 			return err
 		}
-		done, err := transcript.TraceDir{Path: *out, TagFile: tagFileFor(*out)}.Update(cmd.Context(), paths, options)
-		bar.finish()
+		done, err := transcript.TraceDir{Path: v.out, TagFile: tagFileFor(v.out)}.Update(v.Context(), v.paths, options)
 		if done == nil {
 			return err
 		}
-		warnOfSkips(cmd, done.Skipped)
-		tell(cmd, "traces written to %s: %d", *out, done.Written)
+		v.note("traces written to %s: %d", v.out, done.Written)
 		if done.Current > 0 {
-			tell(cmd, "traces that were up to date: %d", done.Current)
+			v.note("traces that were up to date: %d", done.Current)
 		}
 		if done.Kept > 0 {
-			tell(cmd, "traces that were kept, since they have more calls than their logs: %d", done.Kept)
+			v.note("traces that were kept, since they have more calls than their logs: %d", done.Kept)
 		}
+		v.noteSkips(done.Skipped)
 		return err
-	}
-	return cmd
+	})
 }
 
 // tagFileFor names the file that has the tags of the private models in a folder of traces.

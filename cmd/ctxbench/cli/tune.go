@@ -8,36 +8,42 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctxbench/ctxbench/cmd/ctxbench/internal/config"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/units"
 	"github.com/ctxbench/ctxbench/reports"
+	"github.com/ctxbench/ctxbench/simulator"
+	"github.com/ctxbench/ctxbench/transcript"
 	"github.com/ctxbench/ctxbench/tune"
 )
 
 func tuneCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	v := &verb{Command: &cobra.Command{
 		Use:   "tune [PATH...]",
-		Short: "Find what to set in your agent, or in a policy, on cost against lost context",
+		Short: "Find what to set in your agent, or in a policy",
+		Long: `tune replays your sessions under many settings, and gives up to three answers. The recommended one
+saves money and loses no more context. The cheaper one saves most, and loses more. A balanced one
+may lie between them.
+
+On the logs of an agent that it knows, it tunes that agent, and prints lines to paste into its
+settings. With --policy, --against, --route, --window or --reserve, and no --for, it tunes a policy.`,
 		Example: `  ctxbench tune logs
   ctxbench tune logs --for pi --out tuned
   ctxbench tune logs --route recorded --window 200k --policy adaptive --against pi --against codex
   ctxbench tune logs --route gpt-5 --policy guard-compaction:ratio=0.5..0.9/0.1 --require lost_context=50`,
-	}
-	var routes routeFlags
+	}}
 	var options tune.Options
-	routes.add(cmd)
-	reader, format := addReader(cmd), addFormat(cmd)
-	format.addVerbose(cmd)
-	out := addReport(cmd, "also write the report, a config file and the specs to `DIR`")
-	specs := cmd.Flags().StringArray("policy", nil, "`SPEC` to tune, with ranges of your own if you like (default: the agent that wrote the logs, or else guard-compaction)")
-	cmd.Flags().StringArrayVar(&options.Against, "against", nil,
-		"`SPEC` to beat (default: the policy untuned); repeats, and the first decides")
-	require := cmd.Flags().StringArray("require", nil, "`METRIC=LIMIT` that a setting must meet; repeats")
-	cmd.Flags().StringVar(&options.For, "for", "",
-		"search what the users of `AGENT` can set, and print lines to paste: "+strings.Join(tune.Agents(), ", "))
-	complete(cmd, "for", tune.Agents)
-	complete(cmd, "policy", policyNames)
-	complete(cmd, "against", policyNames)
-	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
+	v.addRoutes()
+	v.addReading()
+	v.addReport("also write a page, its plots, a config file and result.json to `DIR`")
+	specs := v.Flags().StringArray("policy", nil, "tune this `POLICY`; if it has ranges, only those are searched (default: the logs' agent, or else guard-compaction)")
+	v.Flags().StringArrayVar(&options.Against, "against", nil,
+		"the `POLICY` to beat, such as your present settings (default: the untuned policy; repeatable, and the first decides)")
+	require := v.Flags().StringArray("require", nil, "take only settings within a limit, given as `METRIC=LIMIT`, such as lost_context=50 (repeatable)")
+	v.Flags().StringVar(&options.For, "for", "", "tune what the users of this `AGENT` can set: "+strings.Join(tune.Agents(), ", "))
+	v.complete("for", tune.Agents)
+	v.complete("policy", policyNames)
+	v.complete("against", policyNames)
+	return v.runs(func() (err error) {
 		*specs = config.Specs(*specs)
 		options.Against = config.Specs(options.Against)
 		if len(*specs) > 0 && options.For != "" {
@@ -47,45 +53,38 @@ func tuneCommand() *cobra.Command {
 			return fmt.Errorf("tune takes one --policy, and got %d: give the others with --against", len(*specs))
 		}
 		options.Policy = strings.Join(*specs, "")
-		options.Windows = routes.windows
-		options.Reserves = routes.reserves
+		options.Windows, options.Reserves = v.routes.windows, v.routes.reserves
 		if options.Require, err = parseRequirements(*require); err != nil {
 			return err
 		}
-		file, named, err := routes.named()
+		named, err := v.namedRoutes()
 		if err != nil {
 			return err
 		}
-		for _, route := range named {
-			options.Routes = append(options.Routes, route.Spec)
-		}
+		options.Routes = lists.Map(named, func(route config.Route) simulator.Spec { return route.Spec })
 		countTokens, err := options.CountsTokens()
 		if err != nil {
 			return err
 		}
-		input, err := reader.read(cmd, paths, countTokens)
-		if err != nil {
+		if err := v.read(transcript.Options{CountTokens: countTokens}); err != nil {
 			return err
 		}
-		if routes.namesOwnRoute() {
-			routes.price(cmd, input.Sessions, false)
+		if v.namesOwnRoute() {
+			v.price(false)
 		} else {
-			routes.priceAsRecorded(cmd, input.Sessions)
+			v.priceAsRecorded()
 		}
-		if len(named) == 0 && len(file.Routes) > 0 {
-			tell(cmd, "tuning on the recorded models; to tune a route of the config file, pass --route %s", file.Routes[0].Name)
+		if len(named) == 0 && len(v.config.Routes) > 0 {
+			v.note("tuning on the recorded models; to tune a route of the config file, pass --route %s", v.config.Routes[0].Name)
 		}
-		bar := newProgress(cmd, "tuning")
-		options.Progress = bar.set
-		result, err := tune.Run(cmd.Context(), input.Sessions, options)
-		bar.finish()
+		options.Progress = v.progress("tuning")
+		result, err := tune.Run(v.Context(), v.input.Sessions, options)
 		if err != nil {
 			return err
 		}
-		recordSource(cmd, paths, input, &result.Provenance)
-		return showResult(cmd, result, &result.Provenance, format, *out, reports.SaveTuning, reports.WriteTuning)
-	}
-	return cmd
+		v.recordSource(&result.Provenance)
+		return show(v, result, &result.Provenance, reports.SaveTuning, reports.WriteTuning)
+	})
 }
 
 func parseRequirements(flags []string) (map[string]float64, error) {
@@ -94,7 +93,7 @@ func parseRequirements(flags []string) (map[string]float64, error) {
 		key, text, _ := strings.Cut(flag, "=")
 		limit, err := units.ParseQuantity(text)
 		if err != nil {
-			return nil, fmt.Errorf("--require %s: write METRIC=LIMIT, such as context_misses=50", flag)
+			return nil, fmt.Errorf("--require %s: write METRIC=LIMIT, such as lost_context=50", flag)
 		}
 		limits[key] = limit
 	}

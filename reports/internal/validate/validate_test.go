@@ -39,7 +39,7 @@ func TestValidation(t *testing.T) {
 	reporttest.Says(t, write(doc.Text), "total 50 75.0% (36 of 48)", "recorded call in 0 of 1", "differ from the defaults in", "!10 of 12")
 	reporttest.Says(t, write(doc.Verbose), "total 50 75.0% (36 of 48) -10.0% +1.0%", "!bare.json", "no recorded usage: 1 session", "bound to be small",
 		"evicted 12 78,000", "a.jsonl 12 20,000 0 12,000", "!a.jsonl 2 20,000", "10 of 12", "anchored 50 10 900 1,200 -40 90.0%",
-		"pi 1,000 20 17 -3 300 350", "summary 2 4,100 too few sessions 3,550", "in 40 9 0.3 -1.0 to 1.5 2.8", "would differ by +50.0%")
+		"pi 1,000 20 17 -3 300 350", "summary 2 4,100 too few sessions 3,550", "in the next 40 calls 9 0.3 -1.0 to 1.5 2.8", "would differ by +50.0%")
 	var errors []string
 	for _, row := range reporttest.Records(t, write(doc.CSV)) {
 		errors = append(errors, row["scope"]+" "+row["rules_only_cost_error"])

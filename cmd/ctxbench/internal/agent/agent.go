@@ -5,31 +5,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
-	"os"
-	"regexp"
-	"strings"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/ctxbench/ctxbench/internal/finding"
-	"github.com/ctxbench/ctxbench/internal/httpapi"
 	"github.com/ctxbench/ctxbench/internal/play"
-	"github.com/ctxbench/ctxbench/policies"
+	"github.com/ctxbench/ctxbench/internal/routed"
+	"github.com/ctxbench/ctxbench/internal/units"
+	"github.com/ctxbench/ctxbench/internal/words"
 )
 
 // DefaultTimeout is several times what the slowest agent that we know takes to start on a busy machine.
 const DefaultTimeout = 2 * time.Minute
 
-const loopback = "127.0.0.1"
-
 // Agent is a command that plays one session each time that it is run. It is a bench.Player.
 type Agent struct {
-	Name    string
-	Command string
+	Command
 	// Timeout is how long it may take to send its next request, or to exit after its last.
 	Timeout time.Duration
 	Options play.Options
@@ -41,62 +32,6 @@ type Agent struct {
 	notes      map[play.Note]int
 	causes     map[finding.Code]seenCause
 	compacting int
-}
-
-// namePattern keeps a name apart from the settings of a spec, and from a command whose NAME= was forgotten.
-var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
-
-// Parse reads NAME=COMMAND.
-func Parse(text string) (*Agent, error) {
-	name, command, named := strings.Cut(text, "=")
-	name = strings.TrimSpace(name)
-	switch {
-	case !named || !namePattern.MatchString(name):
-		return nil, errors.New("write it as NAME=COMMAND, such as 'mine=./drive.sh', with a name of letters, digits, ., _ and -")
-	case strings.TrimSpace(command) == "":
-		return nil, fmt.Errorf("%s has no command after the =", name)
-	}
-	return &Agent{Name: name, Command: command, Timeout: DefaultTimeout}, nil
-}
-
-// ending is how one run of the command ended.
-type ending struct {
-	// output is the end of what it wrote.
-	output []string
-	// exit is nil for a status of 0.
-	exit error
-	hung bool
-}
-
-// run serves a handler to the command until that exits, progress says that it is over, or its count has not risen for the timeout.
-// When it returns, the command's processes, its folder and the server are gone.
-func (a *Agent) run(ctx context.Context, told policies.Route, handler http.Handler, progress func() (count int, over bool)) (end ending, err error) {
-	dir, err := os.MkdirTemp("", "ctxbench-agent-")
-	if err != nil {
-		return end, err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(loopback, "0"))
-	if err != nil {
-		return end, err
-	}
-
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	var group errgroup.Group
-	group.Go(func() error {
-		defer stop()
-		return httpapi.Serve(running, listener, handler)
-	})
-	group.Go(func() error {
-		defer stop()
-		end.hung = stalls(running, a.Timeout, progress)
-		return nil
-	})
-	end.output, end.exit = runShell(running, a.Command, environment(os.Environ(), "http://"+listener.Addr().String(), dir, told))
-	stop()
-	err = errors.Join(group.Wait(), ctx.Err())
-	return end, err
 }
 
 // pollInterval is often enough for a progress bar, and for a timeout of a second.
@@ -123,20 +58,106 @@ func stalls(ctx context.Context, timeout time.Duration, progress func() (count i
 	return true
 }
 
-// Error is a session that an agent or a proxy could not be scored on.
-type Error struct {
-	Agent, Session string
-	IsProxy        bool
-	Err            error
-	// Output is the last lines that the agent wrote. It is no part of the message, which may go into a report.
-	Output []string
+// Play runs the command on one session. An agent that never connects, hangs, or
+// stops short with no rejection to explain it is an error, and never a score.
+func (a *Agent) Play(ctx context.Context, s *routed.Session, scorer *routed.Scorer) error {
+	player := play.New(s, scorer, a.Options)
+	reported := 0
+	report := func(calls int) {
+		if a.OnProgress != nil && calls > reported {
+			a.OnProgress(calls - reported)
+			reported = calls
+		}
+	}
+	var end ending
+	var hung bool
+	err := serveWhile(ctx, s, player, func(ctx context.Context, _ string, env []string) {
+		running, stop := context.WithCancel(ctx)
+		var watcher sync.WaitGroup
+		watcher.Go(func() {
+			defer stop()
+			hung = stalls(running, a.Timeout, func() (int, bool) {
+				now := player.Progress()
+				report(now.Served * len(s.Calls) / max(1, now.Replies))
+				return now.Requests, now.RanAway
+			})
+		})
+		end = a.run(running, env)
+		stop()
+		watcher.Wait()
+	})
+	if err != nil {
+		return fmt.Errorf("agent %s: %w", a.Name, err)
+	}
+	notes, err := player.Result()
+	switch {
+	case hung:
+		err = a.hang(player, err)
+	case err != nil && end.exit != nil:
+		err = fmt.Errorf("%w (%w)", err, end.exit)
+	}
+	if err != nil {
+		return &Error{Who: "agent " + a.Name, Session: s.ID, Err: err, Output: end.output}
+	}
+	report(len(s.Calls))
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for note, count := range notes {
+		a.notes[note] += count
+	}
+	a.noteCauses(s.ID, scorer)
+	return nil
 }
 
-func (e *Error) Error() string {
-	kind := "agent"
-	if e.IsProxy {
-		kind = "proxy"
-	}
-	return fmt.Sprintf("%s %s, on session %s: %v", kind, e.Agent, e.Session, e.Err)
+// warnedOf lists the causes that are worth a warning with no baseline. No table shows them.
+var warnedOf = []finding.Code{
+	finding.TriggerIgnoresCache, finding.TriggerSumsUsage, finding.TriggerEarly, finding.NotStored,
+	finding.MarkersLost, finding.LoopUncached, finding.CacheBroken,
 }
-func (e *Error) Unwrap() error { return e.Err }
+
+// seenCause is a cause in the session with the lowest id that shows it, so that the order of playing does not matter.
+type seenCause struct {
+	finding.Finding
+	session  string
+	sessions int
+}
+
+func (a *Agent) noteCauses(session string, scorer *routed.Scorer) {
+	a.compacting += min(1, scorer.Metrics.Compactions+scorer.Metrics.Overflows)
+	for _, f := range scorer.Findings {
+		seen := a.causes[f.Code]
+		if seen.sessions++; seen.sessions == 1 || session < seen.session {
+			seen.Finding, seen.session = f, session
+		}
+		a.causes[f.Code] = seen
+	}
+}
+
+func (a *Agent) hang(player *play.Player, fault error) error {
+	switch now := player.Progress(); {
+	case fault != nil:
+	case now.Served == now.Replies:
+		fault = errors.New("the agent did not exit after the last call")
+	default:
+		fault = errors.New("the agent neither recovered from a rejection nor exited")
+	}
+	return fmt.Errorf("%w after %v without progress (see --agent-timeout): %w", play.ErrTimedOut, a.Timeout, fault)
+}
+
+// Warnings are what the agent did, in the sessions played so far, that its score does not show.
+func (a *Agent) Warnings() (warnings []string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, code := range warnedOf {
+		if seen := a.causes[code]; code.HoldsIn(seen.sessions, a.compacting) {
+			warnings = append(warnings, fmt.Sprintf("Under %s, in session %s, %s. That shows in %s.",
+				a.Name, seen.session, seen.Finding, words.Plural(seen.sessions, "session")))
+		}
+	}
+	for _, note := range play.Notes {
+		if count := a.notes[note]; count > 0 {
+			warnings = append(warnings, fmt.Sprintf("Under %s, %s: %s.", a.Name, note, units.Count(count)))
+		}
+	}
+	return warnings
+}

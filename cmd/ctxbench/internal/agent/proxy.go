@@ -6,26 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"strconv"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/ctxbench/ctxbench/internal/httpapi"
 	"github.com/ctxbench/ctxbench/internal/logtext"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/internal/textplay"
-	"github.com/ctxbench/ctxbench/policies/routes"
 	"github.com/ctxbench/ctxbench/transcript/session"
 )
 
 // Proxy is a command that stands between ctxbench as the client and the simulated provider. It is a bench.Player.
 // It is started for each session, so that no session's score depends on another.
 type Proxy struct {
-	Name string
-	// Command is empty for the row that plays the same text with no proxy.
-	Command string
+	// Command has no Line for the row that plays the same text with no proxy.
+	Command
 	// Base is a path that the proxy wants before the API's own, such as /anthropic.
 	Base string
 	// Options.Timeout also bounds the wait for the command to listen.
@@ -41,36 +35,26 @@ func (p *Proxy) Play(ctx context.Context, s *routed.Session, scorer *routed.Scor
 		return err
 	}
 	player := textplay.New(s, text, scorer, p.Options)
-	scorer.Proxy.Score.Direct = p.Command == ""
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(loopback, "0"))
-	if err != nil {
+	scorer.Proxy.Score.Direct = p.Line == ""
+	var output []string
+	var failure error
+	err = serveWhile(ctx, s, player, func(ctx context.Context, upstream string, env []string) {
+		if p.Line == "" {
+			failure = player.Play(ctx, upstream)
+		} else {
+			output, failure = p.playThrough(ctx, player, append(env, "CTXBENCH_UPSTREAM="+upstream))
+		}
+	})
+	if err != nil || failure == nil {
 		return err
 	}
-	serving, stop := context.WithCancel(ctx)
-	var server errgroup.Group
-	server.Go(func() error { return httpapi.Serve(serving, listener, player) })
-	var output []string
-	if upstream := "http://" + listener.Addr().String(); p.Command == "" {
-		err = player.Play(ctx, upstream)
-	} else {
-		output, err = p.playThrough(ctx, s, player, upstream)
-	}
-	stop()
-	if err = cmp.Or(server.Wait(), err); err != nil && ctx.Err() == nil {
-		return &Error{Agent: p.Name, IsProxy: true, Session: s.ID, Err: err, Output: output}
-	}
-	return ctx.Err()
+	return &Error{Who: "proxy " + p.Name, Session: s.ID, Err: failure, Output: output}
 }
 
 // playThrough runs the command while the player plays. It returns what the command wrote only if that has
 // been sent no text, since it may print what it is sent.
-func (p *Proxy) playThrough(ctx context.Context, s *routed.Session, player *textplay.Player, upstream string) (output []string, err error) {
-	dir, err := os.MkdirTemp("", "ctxbench-proxy-")
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	free, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(loopback, "0"))
+func (p *Proxy) playThrough(ctx context.Context, player *textplay.Player, env []string) (output []string, err error) {
+	free, err := listen(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -78,15 +62,13 @@ func (p *Proxy) playThrough(ctx context.Context, s *routed.Session, player *text
 	if err := free.Close(); err != nil {
 		return nil, err
 	}
-	env := append(environment(os.Environ(), upstream, dir, routes.Of(s.Route(0), false)),
-		"CTXBENCH_PORT="+strconv.Itoa(address.Port), "CTXBENCH_UPSTREAM="+upstream)
 
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	var end ending
 	ended := make(chan struct{})
 	go func() {
-		end.output, end.exit = runShell(running, p.Command, env)
+		end = p.run(running, append(env, "CTXBENCH_PORT="+strconv.Itoa(address.Port)))
 		stop()
 		close(ended)
 	}()

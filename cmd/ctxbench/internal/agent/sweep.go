@@ -5,8 +5,11 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/ctxbench/ctxbench/internal/bench"
+	"github.com/ctxbench/ctxbench/internal/finding"
+	"github.com/ctxbench/ctxbench/internal/play"
 	"github.com/ctxbench/ctxbench/internal/spec"
 	"github.com/ctxbench/ctxbench/internal/units"
 )
@@ -18,24 +21,24 @@ var (
 	settingPattern = regexp.MustCompile(`(?:(?:^|\s)--?([A-Za-z][\w-]*)\s+|([A-Za-z][\w-]*)["']?\s*[=:]\s*)["']?$`)
 )
 
-// Contenders makes a row of the agent for each combination of the ranges in its command, such as {0.6..0.9/0.1}.
+// Agents makes a row of an agent for each combination of the ranges in the command, such as {0.6..0.9/0.1}.
 // The rows are named as a policy's are: mine:ratio=0.6. A command with no range gives one row.
-func (a *Agent) Contenders() ([]bench.Contender, error) {
+func (c Command) Agents(timeout time.Duration, options play.Options) ([]bench.Contender, error) {
 	type variant struct {
 		command string
 		row     spec.Spec
 		swept   map[string]string
 	}
-	variants, read := []variant{{row: spec.Spec{Name: a.Name}}}, 0
-	for _, at := range rangePattern.FindAllStringSubmatchIndex(a.Command, -1) {
-		values, err := units.Sweep(a.Command[at[2]:at[3]])
+	variants, read := []variant{{row: spec.Spec{Name: c.Name}}}, 0
+	for _, at := range rangePattern.FindAllStringSubmatchIndex(c.Line, -1) {
+		values, err := units.Sweep(c.Line[at[2]:at[3]])
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", a.Name, err)
+			return nil, fmt.Errorf("%s: %w", c.Name, err)
 		}
 		if len(variants)*len(values) > bench.MaxSetups {
-			return nil, fmt.Errorf("%s has more than %d combinations", a.Name, bench.MaxSetups)
+			return nil, fmt.Errorf("%s has more than %d combinations", c.Name, bench.MaxSetups)
 		}
-		before := a.Command[read:at[0]]
+		before := c.Line[read:at[0]]
 		key := settingKey(before, variants[0].row)
 		var product []variant
 		for _, v := range variants {
@@ -48,7 +51,10 @@ func (a *Agent) Contenders() ([]bench.Contender, error) {
 
 	contenders := make([]bench.Contender, len(variants))
 	for i, v := range variants {
-		contenders[i] = bench.RealAgent(v.row.String(), a.variant(v.row.String(), v.command+a.Command[read:]))
+		contenders[i] = bench.RealAgent(v.row.String(), &Agent{
+			Command: Command{v.row.String(), v.command + c.Line[read:]}, Timeout: timeout, Options: options,
+			notes: map[play.Note]int{}, causes: map[finding.Code]seenCause{},
+		})
 		contenders[i].Swept = v.swept
 	}
 	return contenders, nil
@@ -68,9 +74,4 @@ func settingKey(before string, row spec.Spec) string {
 		key = name + strconv.Itoa(n)
 	}
 	return key
-}
-
-// variant is the agent under another name and command, with no notes yet.
-func (a *Agent) variant(name, command string) *Agent {
-	return &Agent{Name: name, Command: command, Timeout: a.Timeout, Options: a.Options}
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/ctxbench/ctxbench/internal/bench"
+	"github.com/ctxbench/ctxbench/internal/play"
 )
 
 func TestARangeInACommandIsSwept(t *testing.T) {
@@ -19,10 +20,10 @@ func TestARangeInACommandIsSwept(t *testing.T) {
 		"d {0.9..0.6/0.1}": nil,
 	} {
 		a, _ := Parse("a=" + command)
-		contenders, err := a.Contenders()
+		contenders, err := a.Agents(DefaultTimeout, play.Options{})
 		var got []string
 		for _, c := range contenders {
-			got = append(got, c.Spec, bench.PlayerOf(&c).(*Agent).Command)
+			got = append(got, c.Spec, bench.PlayerOf(&c).(*Agent).Line)
 		}
 		if !slices.Equal(got, want) || (err != nil) != (want == nil) {
 			t.Errorf("%s: got %q and %v, want %q", command, got, err, want)
