@@ -18,6 +18,8 @@ type Gauge struct {
 	sizes     *Sizes // what is weighed: believed, or the truth
 	lengths   Sizes  // filled only if Length is used
 	learned   learned
+	// skipsRates is set if nothing would read what learned.Rates learns of text.
+	skipsRates bool
 }
 
 // learned is what usage has taught a Gauge, beyond the weights.
@@ -193,6 +195,9 @@ func (g *Gauge) Margin(p Prompt) int {
 	return g.learned.Rates.margin(g.guessed(p))
 }
 
+// SkipMargin says that Margin will not be called, which saves the work of learning it.
+func (g *Gauge) SkipMargin() { g.skipsRates = g.estimator.Method != calibrated }
+
 // Surcharge is the part of Estimate that comes from taking new text to be denser than 4 bytes a token.
 func (g *Gauge) Surcharge(p Prompt) int {
 	if g.estimator.Method != calibrated {
@@ -250,7 +255,7 @@ func (g *Gauge) observe(p Prompt, reported, output int) {
 	}
 	if growth < guessed/mostOverGuess || l.NewRun && l.Rates.Drops && growth < guessed {
 		growth += g.shedReasoning(p, guessed-growth)
-	} else if extends {
+	} else if extends && !g.skipsRates {
 		l.Rates.learn(g.believed.measures[l.Weighed:g.Len()], guessed, growth)
 	}
 	if growth > 0 && guessed > 0 {

@@ -238,7 +238,7 @@ func (l *Loop) fold(ctx context.Context, c rewrite.Candidate, plan *Plan) (bool,
 	st.Cut, st.Compacted = c.Cut, l.gauge.Estimate(l.prompt)
 	st.RetryAt, st.ForeignSummary, l.call.summaryErr = 0, false, nil
 	st.Limit.CountFold()
-	if l.options.saves {
+	if !l.lean {
 		st.Folds.add(pastFold{l.prompt.Slice(0, c.Cut), c.Cut, w.Head, read})
 	}
 	if len(unclipped) > 0 {

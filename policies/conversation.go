@@ -246,7 +246,7 @@ func (c *Conversation[M]) configure() error {
 	}
 	c.route = c.Route
 	c.loop.configure(p, &c.route, Options{
-		OnEvent: c.OnEvent, Recorder: c.Recorder, saves: true,
+		OnEvent: c.OnEvent, Recorder: c.Recorder,
 		wholeArguments: c.Adapter.ClipArguments == nil, wholeThinking: c.Adapter.DropThinking == nil,
 		detaches: c.Concurrent, serial: !c.Concurrent, wait: c.Wait,
 	})

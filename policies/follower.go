@@ -47,8 +47,8 @@ func (f *Follower) Group() any {
 		estimator  estimator.Estimator
 		cache      any
 		cacheRules reflect.Type
-		readsPast  bool
-	}{estimator: p.Estimator, cache: p.Cache, readsPast: p.readsPast()}
+		simple     bool
+	}{estimator: p.Estimator, cache: p.Cache, simple: p.isSimple()}
 	if plansCache {
 		group.cacheRules = reflect.TypeOf(p.Rules)
 	}

@@ -78,8 +78,6 @@ type Options struct {
 	// Gauge, if set, is an unused one for the policy's estimator and the prefix. A simulator's can know the true sizes.
 	Gauge *estimator.Gauge
 
-	// saves is set by a Conversation, whose history may be edited and whose policy may change. The loop then keeps what only those need.
-	saves bool
 	// These are set when a Conversation cannot cut the arguments of a tool call, or cannot take thinking out of a reply.
 	wholeArguments, wholeThinking bool
 	// A Conversation sets detaches if it is Concurrent, and serial if not. wait is its Wait.

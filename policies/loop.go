@@ -33,7 +33,10 @@ type Loop struct {
 	settled *Route
 	// known is the threshold that the last check found, if it holds for later ones too.
 	known knownThreshold
-	call  call
+	// lean is set in a replay of a simple policy. The loop then keeps no past calls or folds, and learns no margin, since nothing
+	// would read them. A Conversation keeps all, because its history may be edited and its policy replaced.
+	lean bool
+	call call
 }
 
 // loopState is what a Loop carries from call to call, beside the log and the prompt.
@@ -116,6 +119,9 @@ func NewLoop(p *Policy, prefix Measure, options Options) (*Loop, error) {
 			return nil, errNoTruth
 		}
 		l.gauge = estimator.NewGauge(p.Estimator, prefix, nil)
+	}
+	if l.lean = options.Gauge != nil && p.isSimple(); l.lean {
+		l.gauge.SkipMargin()
 	}
 	l.history = rewrite.NewHistory(l.gauge)
 	return l, nil
@@ -262,7 +268,7 @@ func (l *Loop) settle(route *Route) error {
 func (l *Loop) accept() {
 	st, c := &l.state, &l.call
 	l.history.Answered = l.history.Len()
-	if l.options.saves || l.policy.readsPast() {
+	if !l.lean {
 		st.Past = append(st.Past, PastCall{l.history.Len(), st.Cache.Pause(c.now)})
 		st.Cache.Sent = append(st.Cache.Sent[:0], l.prompt...)
 	}

@@ -246,8 +246,11 @@ func (p *Policy) plansCache() bool {
 	return c.Lifetime != 0 || c.AutoLifetime || c.KeepWarm != 0 || c.Idle.set() || p.Rules != nil || p.Planner != nil
 }
 
-// readsPast reports whether the policy may look at earlier calls, or at what the last one sent.
-func (p *Policy) readsPast() bool { return p.Rules != nil || p.Planner != nil || p.Cache.AutoLifetime }
+// isSimple reports whether the policy never looks at earlier calls, or at the estimator's margin, which warm summary requests use.
+func (p *Policy) isSimple() bool {
+	cold := (p.Summary.Mode == ColdSummary || p.Summary.Mode == NoSummary) && !p.Cache.Idle.set()
+	return cold && p.Rules == nil && p.Planner == nil && !p.Cache.AutoLifetime && !p.Margin
+}
 
 // recovers reports whether the policy compacts after a rejection.
 func (p *Policy) recovers() bool { return p.Recovery.Retries > 0 && p.Recovery.Compact }
