@@ -89,7 +89,9 @@ func cheapestUnder(other *Contender, contenders []*Contender) *Contender {
 // lowest keeps the contenders that are within noise of the lowest on this side.
 func (side *Side) lowest(contenders []*Contender) []*Contender {
 	least := slices.MinFunc(contenders, func(a, b *Contender) int { return cmp.Compare(side.Of(&a.total), side.Of(&b.total)) })
-	return lists.Filter(contenders, func(c *Contender) bool { return side.Difference(least.scores, c.scores).Direction != Worse })
+	return lists.Filter(contenders, func(c *Contender) bool {
+		return c == least || side.Difference(least.scores, c.scores).Direction != Worse
+	})
 }
 
 func rowsOf(contenders []*Contender) []Row {
