@@ -8,7 +8,7 @@ import (
 )
 
 var adaptivePreset = Preset{
-	Name: "adaptive", About: "Keeps each message while its likely use outweighs its price, and rewrites when that pays",
+	Name: "adaptive", About: "Keeps each message while it is likely to be worth its price, and compacts when that saves money",
 	Settings: "context=120000,retain=0.6,check=call,estimator=calibrated,fit=true,guard=true,learn=true," +
 		"fold_last=true,min_gain=5%:max4000,keep_users=5%:max20000,summary=warm,background=auto,cache_ttl=auto,keep_warm=10m," + reactive + "," + keeping,
 	New: func() Rules { return &adaptive{model: &need.Fitted} },
@@ -34,9 +34,9 @@ type adaptive struct {
 
 func (a *adaptive) Keys() []Key {
 	return []Key{
-		CountKey("context", &a.context, "Roughly the tokens of history worth carrying at $0.50 a million cache reads: more costs more, and loses less").
+		CountKey("context", &a.context, "About how many tokens of history to keep, where cache reads cost $0.50 a million. More costs more, and loses less").
 			Tuned("20k..160k/10k|180k..260k/20k|300k..500k/100k"),
-		NumberKey("retain", &a.retain, "The most of the room in the window that a summary leaves filled").Tuned("0.4..0.8/0.2"),
+		NumberKey("retain", &a.retain, "The largest share of the window's room that stays filled after a summary").Tuned("0.4..0.8/0.2"),
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 var claudeCodePreset = Preset{
-	Name: "claude-code", About: "At 367,000 or a buffer of 33,000, and when idle; a cached summary; keeps the last round",
+	Name: "claude-code", About: "Compacts at 367,000 tokens or 33,000 below the window, and in a long pause. It keeps the last round",
 	Settings: "check=call,at=367000,idle=200000,summary=prefix,restore=4%:max9000," + retryOnce + implicitCache,
 	New:      func() Rules { return claudeCodeRules{} },
 	Source:   "Claude Code 2.1.358",

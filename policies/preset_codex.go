@@ -12,7 +12,7 @@ import (
 const codexSettings = "check=call,ratio=0.9"
 
 var codexPreset = Preset{
-	Name: "codex", About: "At 0.9 of its own window, a cached summary; keeps only user messages; a rejection fails the turn",
+	Name: "codex", About: "Compacts at 0.9 of the window, and keeps only the user's messages. It does not retry after an overflow",
 	Settings: codexSettings + ",keep_users=64000,summary=prefix",
 	New:      func() Rules { return codexRules{} },
 	Source:   "Codex 0.177.4, with compaction by OpenAI",
@@ -20,7 +20,7 @@ var codexPreset = Preset{
 }
 
 var localCodexPreset = Preset{
-	Name: "codex-local", About: "Codex on any other provider: the summary request is uncached",
+	Name: "codex-local", About: "Codex on a provider other than OpenAI, where its summary request does not use the cache",
 	Settings: codexSettings + ",keep_users=20000,summary_input=100%" + implicitCache,
 	New:      func() Rules { return codexRules{} },
 	Source:   "Codex 0.177.4, with local compaction",

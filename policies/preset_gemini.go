@@ -3,7 +3,7 @@ package policies
 import "github.com/ctxbench/ctxbench/estimator"
 
 var geminiPreset = Preset{
-	Name: "gemini-cli", About: "Cuts old results once history is 256 KiB; at 0.5 of the last usage, keeps 30% and asks twice",
+	Name: "gemini-cli", About: "Clips old tool results once the history is 256 KiB. It compacts at half of the window, and keeps the last 30%",
 	Settings: "check=call,estimator=usage,ratio=0.5,keep=30%history,keep_by_length=true,cut_at_user=true,summary_review=true," +
 		"mask_keep=50000,mask_gain=30000,collapse_at=262144,collapse_reads=65536,guard=true,reserve=0" + implicitCache,
 	New:    func() Rules { return &geminiRules{} },
@@ -36,7 +36,7 @@ type geminiState struct {
 
 func (g *geminiRules) Keys() []Key {
 	return append(g.lengthTail.Keys(),
-		FlagKey("cut_at_user", &g.atUser, "Cut only in front of a user message"),
+		FlagKey("cut_at_user", &g.atUser, "Start the tail only at a user message"),
 		CountKey("mask_keep", &g.maskKeep, "Tokens of the newest tool results that are not masked; 0 never masks"),
 		CountKey("mask_gain", &g.maskGain, "Tokens of older results that must have gathered before they are masked"),
 		CountKey("collapse_at", &g.collapseAt, "Bytes of history from which old results are cut to 2,048; 0 is never"),

@@ -9,7 +9,7 @@ import (
 )
 
 var janPreset = Preset{
-	Name: "jan", About: "Length / 4 at 0.8; keeps the task, and a tenth of the trigger each of tail and user messages",
+	Name: "jan", About: "Compacts at 0.8 of the window, and keeps the task, a short tail and the newest user messages",
 	Settings: "check=call,estimator=bytes,ratio=route,keep_share=0.1,summary=warm,drop_on_failure=true," +
 		resend + ",retry_compact=true" + implicitCache,
 	New:    func() Rules { return &janRules{} },
@@ -19,7 +19,7 @@ var janPreset = Preset{
 }
 
 var reactiveJanPreset = Preset{
-	Name: "jan-reactive", About: "Jan before its rewrite: compacts only after an error; keeps 8 messages; summaries pile up",
+	Name: "jan-reactive", About: "An older Jan, which compacts only after an error, keeps 8 messages, and keeps every summary",
 	Settings: "estimator=bytes,keep_messages=8,summary_input=12000,summary_stack=true,drop_on_failure=true," +
 		reactive + ",retry_give_up=true" + implicitCache,
 	New:    func() Rules { return &janRules{} },
@@ -41,7 +41,7 @@ type janRules struct {
 
 func (j *janRules) Keys() []Key {
 	return []Key{
-		NumberKey("keep_share", &j.share, "Share of the trigger for the tail, unless keep is set, and for user messages"),
+		NumberKey("keep_share", &j.share, "The share of the trigger to keep as the tail, unless keep is set, and as much again of user messages"),
 		FlagKey("retry_give_up", &j.giveUp, "Fail when the tail of a retry leaves nothing to fold"),
 	}
 }

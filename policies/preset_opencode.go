@@ -3,7 +3,7 @@ package policies
 import "github.com/ctxbench/ctxbench/estimator"
 
 var openCodePreset = Preset{
-	Name: "opencode", About: "A buffer of the output limit, on the last usage; a cold summary of results cut short",
+	Name: "opencode", About: "Compacts when the longest possible reply would no longer fit. Its summarizer sees only the start of each tool result",
 	Settings: "check=call,estimator=usage,buffer=100%output:max32000,keep=25%:min2000:max15000,keep_by_length=true," +
 		"summary_clip=2000,cache_ttl=5m," + retryOnce + implicitCache,
 	New:    func() Rules { return &openCodeRules{} },
@@ -12,7 +12,7 @@ var openCodePreset = Preset{
 }
 
 var openCode2Preset = Preset{
-	Name: "opencode-2", About: "A buffer of 15%; a warm summary; keeps whole runs, with their results cut short",
+	Name: "opencode-2", About: "Compacts 15% below the window, and keeps the last whole runs with their tool results clipped",
 	Settings: "check=call,buffer=15%:min16000,keep=15000,keep_clip=1250,summary=warm,cache_ttl=5m," + retryOnce + implicitCache,
 	New:      func() Rules { return &openCode2Rules{} },
 	Source:   "OpenCode 2.2.5",

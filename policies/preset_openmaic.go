@@ -5,7 +5,7 @@ import "github.com/ctxbench/ctxbench/estimator"
 const openMAICTail = "keep=25%:min2048:max20000,"
 
 var openMAICPreset = Preset{
-	Name: "openmaic", About: "OpenMAIC's Director: a buffer and a tail that scale with the window",
+	Name: "openmaic", About: "OpenMAIC's Director, whose trigger and tail grow with the window",
 	Settings: "check=call,buffer=20%:min2048:max16384," + openMAICTail + piSummary + implicitCache,
 	New:      func() Rules { return &piRules{} },
 	Source:   "THU-MAIC/OpenMAIC 7e046fbb",
@@ -15,7 +15,7 @@ var openMAICPreset = Preset{
 const openMAICRoom = "100%output:min16384:max50%"
 
 var openMAICProPreset = Preset{
-	Name: "openmaic-pro", About: "OpenMAIC Pro: compacts the output limit below the window, and stops at any call that still does not fit",
+	Name: "openmaic-pro", About: "Compacts when the longest possible reply would no longer fit, and stops if it still does not",
 	Settings: "check=call,estimator=bytes,buffer=" + openMAICRoom + ",guard=true,reserve=" + openMAICRoom + "," + openMAICTail +
 		"summary_clip=2000" + implicitCache,
 	New:    func() Rules { return openMAICProRules{} },

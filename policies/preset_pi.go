@@ -9,7 +9,7 @@ import (
 const piSummary = "keep_by_length=true,summary_clip=2000,summary_split=true"
 
 var piPreset = Preset{
-	Name: "pi", About: "A buffer of 16,384; keeps 20,000 by length / 4; one retry; keeps a large prompt warm",
+	Name: "pi", About: "Compacts 16,384 tokens below the window, keeps the last 20,000, and renews the cache of a large prompt",
 	Settings: "check=call,buffer=16384,keep=20000,cache_ttl=5m,keep_warm=30m,warm_saving=0.05," + piSummary + "," + retryOnce,
 	New:      func() Rules { return &piRules{} },
 	Source:   "pi 1.11.0",
@@ -26,8 +26,8 @@ type piRules struct {
 
 func (p *piRules) Keys() []Key {
 	return append(p.lengthTail.Keys(),
-		FlagKey("summary_split", &p.splitRun, "Summarize the opening of a cut run in its own request"),
-		NumberKey("warm_saving", &p.warmSaving, "Dollars that keep_warm must be expected to save, on Claude alone; 0 always warms"),
+		FlagKey("summary_split", &p.splitRun, "If the tail starts in the middle of a run, summarize that run's start in a request of its own"),
+		NumberKey("warm_saving", &p.warmSaving, "Renew the cache only on Claude, and only if that should save this many dollars; 0 always renews"),
 	)
 }
 

@@ -4,7 +4,7 @@ package policies
 // In a replay, estimator=exact gives them the truth.
 
 var claudeClearingPreset = Preset{
-	Name: "claude-clearing", About: "Claude's clearing of tool results: past 100,000, masks all but the last 3",
+	Name: "claude-clearing", About: "The Claude API's clearing of tool results. Past 100,000 tokens it masks all but the last 3",
 	Settings: "check=call,at=100000,clip=call,clip_keep_results=3,clear_again=trigger,summary=off",
 	New:      func() Rules { return &clearingRules{} },
 	Source:   "The edit clear_tool_uses_20250919, with its defaults; clear_at_least is clip_gain",
@@ -13,14 +13,14 @@ var claudeClearingPreset = Preset{
 }
 
 var claudeCompactionPreset = Preset{
-	Name: "claude-compaction", About: "Claude's threshold compaction: at 150,000, a warm summary and no tail",
+	Name: "claude-compaction", About: "The Claude API's own compaction. At 150,000 tokens it summarizes everything",
 	Settings: "check=call,at=150000,summary=warm",
 	Source:   "The edit compact_20260112, with its defaults",
 	Omits:    "A user message that awaits its answer is kept here, and folded there",
 }
 
 var openAICompactionPreset = Preset{
-	Name: "openai-compaction", About: "OpenAI's automatic compaction: at 0.8, a warm summary and no tail",
+	Name: "openai-compaction", About: "The OpenAI API's own compaction. At 0.8 of the window it summarizes everything",
 	Settings: "check=call,ratio=route,summary=warm",
 	Source:   "context_management of type compaction. compact_threshold has no default: set ratio=off and at to yours",
 	Omits:    "The size of the encrypted item and its bill are not published, and are taken to be a summary's",

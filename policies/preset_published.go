@@ -53,7 +53,7 @@ func countReplies(view View, from int) int {
 }
 
 var openHandsPreset = Preset{
-	Name: "openhands", About: "Past 80 events, summarizes down to 40, of which the first 4 stay",
+	Name: "openhands", About: "Past 80 events, it summarizes all but the first 4 and the newest, which leaves 40",
 	Settings: "check=call,head=3,events=80," + retryOnce + implicitCache,
 	New:      func() Rules { return &openHandsRules{} },
 	Source:   "The default condenser of the OpenHands SDK, 2026-08",
@@ -64,7 +64,7 @@ var openHandsPreset = Preset{
 type openHandsRules struct{ most int }
 
 func (o *openHandsRules) Keys() []Key {
-	return []Key{CountKey("events", &o.most, "Most events that the prompt may hold; a fold leaves half").Tuned("40..240/40")}
+	return []Key{CountKey("events", &o.most, "The most events that the prompt may hold. A compaction leaves half as many").Tuned("40..240/40")}
 }
 
 func (o *openHandsRules) Validate() error {
@@ -114,7 +114,7 @@ func countEvents(view View, from, to int) int {
 }
 
 var cliffPreset = Preset{
-	Name: "cliff", About: "CliffCompaction: at 100,000, keeps 3 rounds and a digest of text and short results; no summary",
+	Name: "cliff", About: "At 100,000 tokens it keeps 3 rounds whole, and of older ones the text and the short tool results. It writes no summary",
 	Settings: "check=call,estimator=bytes,at=100000,head=1,keep_rounds=3,digest_results=500,digest_arguments=150,summary=off",
 	New:      func() Rules { return &cliffRules{} },
 	Source:   "arXiv 2609.26779, and nguyenvuthientrang/cliffcompaction 11b70926",

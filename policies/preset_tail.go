@@ -13,7 +13,7 @@ const bytesPerToken = 4
 type lengthTail struct{ byLength bool }
 
 func (l *lengthTail) Keys() []Key {
-	return []Key{FlagKey("keep_by_length", &l.byLength, "Measure keep as length / 4")}
+	return []Key{FlagKey("keep_by_length", &l.byLength, "Count the tail's tokens as its length divided by 4")}
 }
 
 func (l *lengthTail) weigh(view View, from, to int) int {

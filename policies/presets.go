@@ -15,11 +15,11 @@ const (
 // builtIn lists ctxbench's own policies, then models, flaws included, of shipped agents, providers and published methods.
 func builtIn() []Preset {
 	return []Preset{
-		{Name: "none", About: "Never compacts; resends a rejected prompt, 5 attempts in all", Settings: resend},
+		{Name: "none", About: "Never compacts. It sends a rejected prompt again, up to 4 times", Settings: resend},
 		{Name: "reactive-only", About: "Compacts only after an overflow error", Settings: reactive},
-		{Name: "ratio-preflight", About: "Compacts before a call that reaches the ratio or does not fit", Settings: preflight},
-		{Name: "hard-guard", About: "Stops at the start of a run that does not fit", Settings: "check=run,guard=true," + resend},
-		{Name: "guard-compaction", About: "Compacts first, learns from a rejection, and stops only if nothing helps", Settings: guarded},
+		{Name: "ratio-preflight", About: "Checks the size before each call, and compacts at a share of the window", Settings: preflight},
+		{Name: "hard-guard", About: "Never compacts. It ends the session if the user's next message would not fit", Settings: "check=run,guard=true," + resend},
+		{Name: "guard-compaction", About: "Compacts as ratio-preflight does, learns the true limit from a rejection, and stops only if nothing helps", Settings: guarded},
 		adaptivePreset,
 		janPreset,
 		reactiveJanPreset,
@@ -27,7 +27,7 @@ func builtIn() []Preset {
 		openMAICProPreset,
 		piPreset,
 		{
-			Name: "reasonix", About: "A fitted estimate at 0.8; clips first, then a warm summary; stops at the window",
+			Name: "reasonix", About: "At 0.8 of the window it clips tool results first, and then summarizes. It stops if that is not enough",
 			Settings: "check=call,estimator=calibrated,ratio=route,keep=16%,summary=warm,clip=trigger,clip_to=5120," +
 				"guard=true,reserve=256," + retryOnce + implicitCache,
 			Source: "esengine/DeepSeek-Reasonix 1bb2b4e9 and a later copy: the design of its pull request 8964",
@@ -44,7 +44,7 @@ func builtIn() []Preset {
 		claudeCompactionPreset,
 		openAICompactionPreset,
 		{
-			Name: "masking", About: "Masks all but the last 10 tool results; never summarizes",
+			Name: "masking", About: "Masks all but the last 10 tool results, and never summarizes",
 			Settings: "check=call,clip=call,clip_keep_results=10,summary=off",
 			Source:   "SWE-agent 3ea751c0, with the 10 results of arXiv 2508.21433",
 			Omits:    "The first result is masked too, unless head pins it",

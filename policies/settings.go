@@ -55,58 +55,61 @@ func (p *Policy) keys() []Key {
 		methods = append(methods, m.String())
 	}
 	return append(keys,
-		ChoiceKey("estimator", &p.Estimator.Method, "How a request is weighed: "+strings.Join(methods, ", "), methods...),
-		NewKey("bias", &p.Estimator.Bias, "Factor on every estimate", parseBias, formatBias),
-		ChoiceKey("check", &p.Check, "When the triggers and the guard look: off, run, call", "off", "run", "call"),
+		ChoiceKey("estimator", &p.Estimator.Method, "How the policy estimates the size of a request: "+strings.Join(methods, ", "), methods...),
+		NewKey("bias", &p.Estimator.Bias, "Multiply every estimate by this, such as 1.1 to be cautious", parseBias, formatBias),
+		ChoiceKey("check", &p.Check, "When to check the size, where run means after each user message: off, run, call", "off", "run", "call"),
 		ratioKey(&p.Trigger),
-		amountKey("buffer", &p.Trigger.Buffer, "Compact this far below ratio x window, or below the window"),
-		amountKey("at", &p.Trigger.At, "Compact at this size"),
-		amountKey("cold", &p.Trigger.Cold, "Compact at this size when the cache is cold"),
+		amountKey("buffer", &p.Trigger.Buffer, "Compact this many tokens earlier than the ratio says, or this far below the window if there is no ratio"),
+		amountKey("at", &p.Trigger.At, "Compact when the prompt reaches this size"),
+		amountKey("cold", &p.Trigger.Cold, "Compact from this size on if the cache would be missed anyway"),
 		amountKey("budget", &p.Trigger.Budget, "Compact between runs once the prompt has grown by this much"),
-		FlagKey("fit", &p.Fit, "Compact a request that does not fit, halving the tail and clipping as needed").needs(p.folds(), checking),
+		FlagKey("fit", &p.Fit, "Also compact a request that would not fit. If need be, halve the tail and clip messages").needs(p.folds(), checking),
 		FlagKey("margin", &p.Margin, "Leave room for the estimator's errors when making a request fit").
 			needs(shrinks || p.summarizes(), "fit=true"),
 		FlagKey("guard", &p.Guard, "Stop the session when a request cannot be made to fit").needs(p.Check != Off || learns, checking),
-		NewKey("reserve", &p.Reserve, "The output reserve in the test of fit; route is its output_reserve", parseReserve, formatReserve).
+		NewKey("reserve", &p.Reserve, "The room to leave for the reply when judging whether a request fits. route takes the route's output_reserve",
+			parseReserve, formatReserve).
 			needs(p.Guard || p.Fit || learns, "guard=true or fit=true"),
-		amountKey("min_gain", &p.Fold.MinGain, "Least that a planned compaction must free").needs(p.plansFolds() || shrinks, trigger),
-		CountKey("head", &p.Fold.Head, "Opening messages that are never touched").needs(p.folds() || clips || p.Cap.Bytes > 0, compaction),
+		amountKey("min_gain", &p.Fold.MinGain, "Skip a compaction at the trigger if it would free less than this").needs(p.plansFolds() || shrinks, trigger),
+		CountKey("head", &p.Fold.Head, "How many of the first messages are never compacted").needs(p.folds() || clips || p.Cap.Bytes > 0, compaction),
 		ofTail(keepKey(p).needs(p.Fold.KeepMessages == 0, "keep_messages=0")),
-		ofTail(CountKey("keep_messages", &p.Fold.KeepMessages, "The tail in messages, instead of keep")),
-		amountKey("keep_users", &p.Fold.KeepUsers, "Tokens of the newest folded user messages that stay").needs(p.folds(), compaction),
+		ofTail(CountKey("keep_messages", &p.Fold.KeepMessages, "The tail as a number of messages, in place of keep")),
+		amountKey("keep_users", &p.Fold.KeepUsers, "Also keep this many tokens of the user's older messages, the newest first").needs(p.folds(), compaction),
 		FlagKey("keep_request", &p.Fold.KeepRequest, "Keep the user's newest message word for word").needs(p.folds(), compaction),
-		amountKey("keep_system", &p.Fold.KeepSystem, "Tokens of folded system messages that stay").needs(p.folds(), compaction),
+		amountKey("keep_system", &p.Fold.KeepSystem, "Also keep this many tokens of standing messages, such as a project's rules").needs(p.folds(), compaction),
 		FlagKey("fold_last", &p.Fold.LastRound, "Summarize even the last round, if the request cannot fit with it").
 			needs(hasSummary, summary).needs(shrinks, "fit=true"),
-		ChoiceKey("summary", &p.Summary.Mode, "The summary request: cold, warm, prefix (warm, up to the cut); or off to drop",
+		ChoiceKey("summary", &p.Summary.Mode, "How to ask for a summary. cold is a request of its own. warm follows the agent's prompt "+
+			"and so reads the cache, and prefix does that without the tail. off drops messages with no summary",
 			"cold", "warm", "off", "prefix").
 			needs(p.Summary.Mode != WarmSummary || p.plansFolds(), trigger). // after a rejection, every summary is cold
 			needs(p.folds(), compaction),
 		ofSummary(backgroundKey(p).needs(p.Check != Off && (p.hasTrigger() || p.Fit), trigger)),
-		ofSummary(amountKey("summary_input", &p.Summary.MaxInput, "Send one cold request of at most this size, not chunks")),
-		ofSummary(CountKey("summary_clip", &p.Summary.ClipTo, "Bytes of each tool result in a cold request; 0 is all")),
-		ofSummary(FlagKey("summary_write", &p.Summary.Write, "A cold request pays for a cache write on GPT-5.6 and later; modelled in replay")),
+		ofSummary(amountKey("summary_input", &p.Summary.MaxInput,
+			"Give a cold summary at most this many tokens to read, in one request. With 0 it reads everything, in parts if need be")),
+		ofSummary(CountKey("summary_clip", &p.Summary.ClipTo, "Give a cold summary only this many bytes of each tool result; 0 is all")),
+		ofSummary(FlagKey("summary_write", &p.Summary.Write, "In a replay, bill a cold summary as a cache write on GPT-5.6 and later")),
 		ofSummary(FlagKey("summary_review", &p.Summary.Review, "Have each summary checked by a second request")),
 		ofSummary(FlagKey("summary_stack", &p.Summary.Stack, "Keep earlier summaries beside the new one")),
-		ofSummary(amountKey("restore", &p.Summary.Restore, "Tokens that the agent puts back beside a summary; modelled in replay")),
-		ofSummary(FlagKey("drop_on_failure", &p.Summary.DropOnFailure, "Drop the folded messages if the summarizer fails")),
-		CountKey("cap", &p.Cap.Bytes, "Bytes that a new tool result is cut to before it is first sent; 0 is no cap"),
+		ofSummary(amountKey("restore", &p.Summary.Restore, "In a replay, add this many tokens after a summary, for the files that an agent puts back")),
+		ofSummary(FlagKey("drop_on_failure", &p.Summary.DropOnFailure, "If the summary fails, drop the old messages without one")),
+		CountKey("cap", &p.Cap.Bytes, "Cut each new tool result to this many bytes before it is first sent; 0 is no cap"),
 		kindKey("cap_kind", &p.Cap.Kind, "The only kind of result to cap").needs(p.Cap.Bytes > 0, "cap, such as cap=16k"),
 		ChoiceKey("clip", &p.Clip.When, "When old tool results are clipped: off, run, call, trigger", "off", "run", "call", "trigger").
 			needs(p.Clip.When != atTrigger || p.Trigger != Trigger{}, "a trigger, such as ratio=0.8"),
-		CountKey("clip_to", &p.Clip.To, "Bytes that a clipped result keeps; 0 masks it").needs(clips || p.hasPlanner(), clipping),
-		amountKey("clip_keep", &p.Clip.Keep, "Tokens of the newest tool results that are not clipped").needs(clips, clipping),
-		CountKey("clip_keep_results", &p.Clip.KeepResults, "Number of the newest tool results that are not clipped").needs(clips, clipping),
+		CountKey("clip_to", &p.Clip.To, "How many bytes a clipped result keeps. With 0 it is masked: a placeholder takes its place").needs(clips || p.hasPlanner(), clipping),
+		amountKey("clip_keep", &p.Clip.Keep, "Do not clip the newest tool results, up to this many tokens").needs(clips, clipping),
+		CountKey("clip_keep_results", &p.Clip.KeepResults, "Do not clip this many of the newest tool results").needs(clips, clipping),
 		CountKey("clip_step", &p.Clip.Step, "Wait until this many more results can be clipped").needs(clips, clipping),
-		amountKey("clip_gain", &p.Clip.MinGain, "Least that clipping must free").needs(clips || p.hasPlanner(), clipping),
+		amountKey("clip_gain", &p.Clip.MinGain, "Wait until clipping would free this many tokens").needs(clips || p.hasPlanner(), clipping),
 		CountKey("retries", &p.Recovery.Retries, "How often one call is sent again after an overflow"),
 		FlagKey("retry_compact", &p.Recovery.Compact, "Compact before each retry").needs(p.Recovery.Retries > 0, "retries=1 or more"),
-		CountKey("retry_keep", &p.Recovery.KeepMessages, "Messages kept at the first retry, then halved; 0 is the planned tail").
+		CountKey("retry_keep", &p.Recovery.KeepMessages, "How many messages the first retry keeps. Each further retry keeps half as many; 0 is the usual tail").
 			needs(p.recovers(), "retries and retry_compact=true"),
-		FlagKey("learn", &p.Recovery.Learn, "Take the true limit and size from a rejection"),
+		FlagKey("learn", &p.Recovery.Learn, "Learn the true window and size from the provider's error, and use them from then on"),
 		lifetimeKey(p),
 		NewKey("keep_warm", &p.Cache.KeepWarm, "Renew the cache before it expires, for this long after a call", parseDuration, formatDuration),
-		amountKey("idle", &p.Cache.Idle, "Compact at this size just before the cache is left to expire"),
+		amountKey("idle", &p.Cache.Idle, "In a pause, compact a prompt of this size or more just before its cache expires"),
 		labelKey(&p.Label),
 	)
 }
@@ -144,7 +147,7 @@ func ratioKey(t *Trigger) Key {
 		}
 		return "off"
 	}
-	return NewKey("ratio", t, "Compact at this fill of the window; route is its compact_ratio, else 0.8; or off", parse, format)
+	return NewKey("ratio", t, "Compact when the prompt fills this share of the window, or off. route takes the route's compact_ratio, or else 0.8", parse, format)
 }
 
 // parseReserve reads an amount that is the route's when nil, so that 0 means none.
@@ -165,7 +168,7 @@ func formatReserve(own *Amount) string {
 
 // keepKey sets Fold.Keep, and ends a preset's tail in messages, which would hide it.
 func keepKey(p *Policy) Key {
-	return NewKey("keep", &p.Fold.Keep, "Tail that a planned compaction keeps, in tokens", func(text string) (Amount, error) {
+	return NewKey("keep", &p.Fold.Keep, "The tail: how many tokens of the newest messages a compaction keeps as they are", func(text string) (Amount, error) {
 		p.Fold.KeepMessages = 0
 		return parseAmount(text)
 	}, Amount.String)
@@ -185,7 +188,8 @@ func backgroundKey(p *Policy) Key {
 		}
 		return size.String()
 	}
-	return NewKey("background", &s.Background, "Start the summary this far before the trigger; auto is 15k, given room and a host that allows it", parse, format)
+	return NewKey("background", &s.Background,
+		"Start the summary this many tokens before the trigger, so that the user waits less. auto is 15k, where that is possible", parse, format)
 }
 
 // kindKey takes a kind of tool, or all.
@@ -219,14 +223,14 @@ func lifetimeKey(p *Policy) Key {
 		}
 		return formatDuration(lifetime)
 	}
-	const help = "Lifetime to ask of the cache: 5m, 1h, auto (from the pauses so far), or route for the agent's own"
+	const help = "The cache lifetime to ask for: 5m or 1h. auto chooses from the pauses so far, and route keeps the recorded one"
 	return NewKey("cache_ttl", &c.Lifetime, help, parse, format)
 }
 
 // labelKey keeps the letter case of its value.
 func labelKey(label *string) Key {
 	return Key{
-		name: "label", help: "Name in results and baselines, where two specs share a policy",
+		name: "label", help: "A name for this row in results and baselines, to tell two settings of one policy apart",
 		get: func() string { return *label },
 		set: func(text string) error {
 			*label = text
