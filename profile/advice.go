@@ -9,6 +9,7 @@ import (
 
 	"github.com/ctxbench/ctxbench/internal/bench"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 	"github.com/ctxbench/ctxbench/tune"
 )
@@ -63,10 +64,7 @@ func (p *Profile) advise(ctx context.Context, prepared *bench.Prepared, options 
 }
 
 func change(advice *tune.AgentAdvice, answer *tune.Answer, route *tune.Route, billUSD float64) Change {
-	var settings []string
-	for _, key := range slices.Sorted(maps.Keys(answer.Values)) {
-		settings = append(settings, key+"="+answer.Values[key])
-	}
+	settings := lists.Map(slices.Sorted(maps.Keys(answer.Values)), func(key string) string { return key + "=" + answer.Values[key] })
 	scale := advice.CurrentUSD / billUSD
 	c := Change{
 		About: answer.Name, Setting: strings.Join(settings, ","), Formats: []string{advice.Agent}, Sessions: advice.Sessions, Changed: answer.Changed,

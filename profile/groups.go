@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ctxbench/ctxbench/internal/agents"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/internal/words"
 	"github.com/ctxbench/ctxbench/replay/metrics"
@@ -43,79 +44,77 @@ var dateNames = map[string]func(time.Time) string{
 	"month": func(t time.Time) string { return t.Format("2006-01") },
 }
 
-// labelSessions gives each session its name under the keys that hold for all of its requests. One that the log lacks is empty.
+// labels are a session's names under the keys that hold for all of its requests. One that the log lacks is empty.
+type labels struct{ agent, version, project, folder string }
+
 func labelSessions(parts []*part, names bool) {
 	folders := topFolders(parts)
-	for i := range parts {
-		s := parts[i].session.Recording
-		agent, version := s.Format, ""
+	for _, p := range parts {
+		s := p.session.Recording
+		p.labels = labels{agent: s.Format, project: s.Project, folder: folders[p.folder()]}
 		if a, _ := agents.Of(s.Format, s.AgentVersion); a != nil {
-			agent = a.Name
+			p.labels.agent = a.Name
 		}
 		if s.AgentVersion != "" {
-			version = agent + " " + s.AgentVersion
+			p.labels.version = p.labels.agent + " " + s.AgentVersion
 		}
-		parts[i].labels = map[string]string{"session": s.ID, "agent": agent, "version": version, "project": s.Project, "folder": folders[i]}
 	}
 	if !names {
-		hide(parts, "project")
-		hide(parts, "folder")
+		hide(parts, "project", func(p *part) *string { return &p.labels.project })
+		hide(parts, "folder", func(p *part) *string { return &p.labels.folder })
 	}
 }
 
 // hide names each group of a key after the id of its oldest session. That label
 // owes nothing to the real name, so it cannot be guessed from one, and it stays as later logs are added.
-func hide(parts []*part, key string) {
-	oldest := map[string]*routed.Recording{}
-	for i := range parts {
-		name, s := parts[i].labels[key], parts[i].session.Recording
-		if oldest[name] == nil || s.Start.Before(oldest[name].Start) {
-			oldest[name] = s
-		}
-	}
-	for i := range parts {
-		if name := parts[i].labels[key]; name != "" {
-			parts[i].labels[key] = key + "-" + oldest[name].ID
+func hide(parts []*part, key string, label func(*part) *string) {
+	named := lists.Filter(parts, func(p *part) bool { return *label(p) != "" })
+	for _, group := range lists.Group(named, func(p *part) string { return *label(p) }) {
+		oldest := slices.MinFunc(group, func(a, b *part) int { return a.session.Recording.Start.Compare(b.session.Recording.Start) })
+		for _, p := range group {
+			*label(p) = key + "-" + oldest.session.ID
 		}
 	}
 }
 
-// topFolders has for each session the first folder that its log does not share with all others, or else the one that all lie in.
+// topFolders names each folder of logs by the first folder on its path that not all share, or else by the one that all lie in.
 // Agents keep logs in folders by date or by session, and a team's folder of those is then split by person.
-func topFolders(parts []*part) []string {
-	paths := make([][]string, len(parts))
+func topFolders(parts []*part) map[string]string {
+	paths := map[string][]string{}
 	var shared []string
-	for i := range parts {
-		file := parts[i].session.Recording.File
-		folder, err := filepath.Abs(filepath.Dir(file))
-		if err != nil || file == "" || file == "-" {
+	for _, dir := range lists.Distinct(lists.Map(parts, (*part).folder)) {
+		folder, err := filepath.Abs(dir)
+		if err != nil || dir == "" {
 			continue
 		}
-		paths[i] = strings.Split(filepath.ToSlash(folder), "/")
-		if shared == nil {
-			shared = paths[i]
+		path := strings.Split(filepath.ToSlash(folder), "/")
+		if paths[dir] = path; shared == nil {
+			shared = path
 		}
-		for len(shared) > len(paths[i]) || !slices.Equal(shared, paths[i][:len(shared)]) {
+		for len(shared) > len(path) || !slices.Equal(shared, path[:len(shared)]) {
 			shared = shared[:len(shared)-1]
 		}
 	}
-	folders := make([]string, len(parts))
-	for i, path := range paths {
-		if len(path) > len(shared) {
-			folders[i] = path[len(shared)]
-		} else if path != nil {
-			folders[i] = path[len(path)-1]
-		}
+	names := map[string]string{}
+	for dir, path := range paths {
+		names[dir] = path[min(len(shared), len(path)-1)]
 	}
-	return folders
+	return names
+}
+
+// folder is where the session's log lies, or "" if it came from no file.
+func (p *part) folder() string {
+	if file := p.session.Recording.File; file != "" && file != "-" {
+		return filepath.Dir(file)
+	}
+	return ""
 }
 
 // countInGroup adds a request to its group under a key.
 func (p *part) countInGroup(key string, r *routed.RecordedRequest) {
-	s, name := p.session.Recording, p.labels[key]
-	if key == "model" {
-		name = r.Route.Name
-	} else if write := dateNames[key]; write != nil && !s.Start.IsZero() {
+	s, l := p.session.Recording, &p.labels
+	name := map[string]string{"session": s.ID, "model": r.Route.Name, "agent": l.agent, "version": l.version, "project": l.project, "folder": l.folder}[key]
+	if write := dateNames[key]; write != nil && !s.Start.IsZero() {
 		name = write(s.Start.Add(s.Calls[min(r.Call, len(s.Calls)-1)].At).UTC())
 	}
 	name = cmp.Or(name, unknown)
@@ -144,8 +143,8 @@ func (g *Group) add(more *Group) {
 // sumGroups lists dates in their order, and other groups with the costliest first.
 func (p *Profile) sumGroups(parts []*part) {
 	sums := map[string]*Group{}
-	for i := range parts {
-		for name, g := range parts[i].groups {
+	for _, one := range parts {
+		for name, g := range one.groups {
 			if sums[name] == nil {
 				sums[name] = &Group{Name: name}
 			}

@@ -2,12 +2,12 @@ package profile
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/ctxbench/ctxbench/estimator"
 	"github.com/ctxbench/ctxbench/internal/cachemiss"
 	"github.com/ctxbench/ctxbench/internal/judge"
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
@@ -88,15 +88,14 @@ func (e *evictions) note(s *routed.Recording, r *routed.RecordedRequest) {
 // session cannot show that alone, so it is also held with the others of its agent, model and project.
 func blameAgents(parts []*part) {
 	peersOf := func(p *part) [3]string {
-		return [3]string{p.labels["agent"], p.session.Recording.MainModel(), cmp.Or(p.labels["project"], p.labels["folder"])}
+		return [3]string{p.labels.agent, p.session.Recording.MainModel(), cmp.Or(p.labels.project, p.labels.folder)}
 	}
-	pools := map[[3]string]judge.Evictions{}
-	for _, p := range parts {
-		pool, own := pools[peersOf(p)], &p.evictions
-		pools[peersOf(p)] = judge.Evictions{Lost: pool.Lost + own.Lost, Usual: pool.Usual + own.Usual, Calls: pool.Calls + own.Calls}
-	}
-	for _, p := range parts {
-		if p.evictions.FarMore(pools[peersOf(p)]) {
+	for _, peers := range lists.Group(parts, peersOf) {
+		var pool judge.Evictions
+		for _, p := range peers {
+			pool.Lost, pool.Usual, pool.Calls = pool.Lost+p.evictions.Lost, pool.Usual+p.evictions.Usual, pool.Calls+p.evictions.Calls
+		}
+		for _, p := range lists.Filter(peers, func(p *part) bool { return p.evictions.FarMore(pool) }) {
 			for _, cause := range unexplained {
 				addTo(p.misses, agentOrPlugin, p.misses[string(cause)])
 				delete(p.misses, string(cause))
@@ -123,18 +122,13 @@ func missesBySession(parts []*part) []CacheMiss {
 
 // findCulprits has an entry for each agent with blamed sessions, which are held against its other ones.
 func findCulprits(parts []*part) (all []Culprit) {
-	blamed, others := map[string][]*part{}, map[string][]*part{}
-	for _, p := range parts {
-		if agent := p.labels["agent"]; p.isBlamed() {
-			blamed[agent] = append(blamed[agent], p)
-		} else {
-			others[agent] = append(others[agent], p)
+	for _, own := range lists.Group(parts, func(p *part) string { return p.labels.agent }) {
+		some, others := lists.Filter(own, (*part).isBlamed), lists.Filter(own, func(p *part) bool { return !p.isBlamed() })
+		if len(some) == 0 {
+			continue
 		}
-	}
-	for _, agent := range slices.Sorted(maps.Keys(blamed)) {
-		some := blamed[agent]
 		slices.SortStableFunc(some, func(a, b *part) int { return compareUsage(b.misses[agentOrPlugin], a.misses[agentOrPlugin]) })
-		c := Culprit{Agent: agent, Others: len(others[agent]), Shared: sharedTraits(some, others[agent])}
+		c := Culprit{Agent: own[0].labels.agent, Others: len(others), Shared: sharedTraits(some, others)}
 		for _, p := range some {
 			c.Sessions = append(c.Sessions, p.session.ID)
 			c.Misses += int(p.misses[agentOrPlugin].requests)
@@ -145,7 +139,9 @@ func findCulprits(parts []*part) (all []Culprit) {
 		round(&c.CostUSD, &c.BillUSD)
 		all = append(all, c)
 	}
-	slices.SortStableFunc(all, func(a, b Culprit) int { return cmp.Compare(b.CostUSD, a.CostUSD) })
+	slices.SortFunc(all, func(a, b Culprit) int {
+		return cmp.Or(cmp.Compare(b.CostUSD, a.CostUSD), cmp.Compare(a.Agent, b.Agent))
+	})
 	return all
 }
 
@@ -172,16 +168,16 @@ func countTraits(parts []*part) map[Trait]int {
 	counts := map[Trait]int{}
 	for _, p := range parts {
 		s := p.session.Recording
-		traits := map[Trait]bool{{Kind: "model", Name: s.MainModel()}: true}
-		for _, key := range []string{"version", "project", "folder"} {
-			traits[Trait{Kind: key, Name: p.labels[key]}] = true
+		traits := []Trait{
+			{Kind: "model", Name: s.MainModel()}, {Kind: "version", Name: p.labels.version},
+			{Kind: "project", Name: p.labels.project}, {Kind: "folder", Name: p.labels.folder},
 		}
 		for i := range s.Messages {
 			if m := &s.Messages[i]; m.Kind == estimator.KindOther {
-				traits[Trait{Kind: "tool", Name: m.Tool}] = true
+				traits = append(traits, Trait{Kind: "tool", Name: m.Tool})
 			}
 		}
-		for t := range traits {
+		for _, t := range lists.Distinct(traits) {
 			if t.Name != "" {
 				counts[t]++
 			}

@@ -146,7 +146,7 @@ func Run(ctx context.Context, sessions []*session.Session, options Options) (*Pr
 	}
 	parts := make([]*part, len(b.Sessions))
 	for i, s := range b.Sessions {
-		parts[i] = &part{session: s, byPlace: map[place]usage{}, misses: map[string]usage{}, groups: map[string]*Group{}, losses: map[string]Loss{}}
+		parts[i] = &part{session: s, byPlace: map[place]usage{}, misses: map[string]usage{}}
 	}
 	labelSessions(parts, options.Names)
 	if err := pool.Run(ctx, len(parts), func(i int) error { parts[i].measure(&options); return nil }); err != nil {
@@ -174,9 +174,8 @@ func Run(ctx context.Context, sessions []*session.Session, options Options) (*Pr
 
 // A part is the profile of one session.
 type part struct {
-	session *routed.Session
-	// labels has its name under each key that holds for the whole session.
-	labels                      map[string]string
+	session                     *routed.Session
+	labels                      labels
 	usage                       usage
 	promptTokens, unpricedCalls int
 	byPlace                     map[place]usage
@@ -189,7 +188,10 @@ type part struct {
 }
 
 func (p *part) measure(options *Options) {
-	s, agent := p.session.Recording, p.labels["agent"]
+	s, agent := p.session.Recording, p.labels.agent
+	if options.By != "" || options.Names {
+		p.groups, p.losses = map[string]*Group{}, map[string]Loss{}
+	}
 	p.countCompactions()
 	bill := billSession(p.session, func(r *routed.RecordedRequest, _ *prompt) {
 		p.countRequest(r)

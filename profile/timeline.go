@@ -1,8 +1,10 @@
 package profile
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/ctxbench/ctxbench/internal/lists"
 	"github.com/ctxbench/ctxbench/internal/routed"
 	"github.com/ctxbench/ctxbench/replay/metrics"
 )
@@ -29,13 +31,15 @@ const (
 )
 
 func timelines(parts []*part) []Timeline {
-	costliest := slices.SortedStableFunc(slices.Values(parts), func(a, b *part) int { return compareUsage(b.usage, a.usage) })
+	costliest := slices.SortedFunc(slices.Values(parts), func(a, b *part) int {
+		return cmp.Or(compareUsage(b.usage, a.usage), cmp.Compare(a.session.ID, b.session.ID))
+	})
 	all := []Timeline{}
-	for _, p := range costliest[:min(len(costliest), followedSessions)] {
+	for _, p := range lists.First(costliest, followedSessions) {
 		s := p.session.Recording
 		// The calls on both sides of a compaction are kept too, so that it is drawn as the cliff that it is.
 		kept := map[int]bool{len(s.Calls) - 1: true}
-		for _, c := range s.Compactions[:min(len(s.Compactions), maxPoints)] {
+		for _, c := range lists.First(s.Compactions, maxPoints) {
 			kept[c.Call-1], kept[c.Call] = true, true
 		}
 		stride := len(s.Calls)/maxPoints + 1

@@ -168,7 +168,7 @@ func (s *search) replay(ctx context.Context, pickers ...picker) ([]*row, error) 
 	rows, n := make([]*row, len(pickers)), len(s.players)
 	for i := range rows {
 		rows[i] = &row{cell: offGrid, scores: make([]judge.Score, n), triggers: make([]int32, n)}
-		if rows[i].actual = rows[i].scores; s.standIns != nil {
+		if rows[i].actual = rows[i].scores; cmp.Or(s.standIns...) != nil {
 			rows[i].actual = make([]judge.Score, n)
 		}
 	}
@@ -182,10 +182,11 @@ func (s *search) replay(ctx context.Context, pickers ...picker) ([]*row, error) 
 		for i, r := range rows {
 			score := played[i]
 			r.actual[session] = s.table.reduce(&score.Metrics)
-			if s.standIns != nil {
-				score = cmp.Or(s.standIns[session], score)
+			r.scores[session] = r.actual[session]
+			if s.standIns != nil && s.standIns[session] != nil {
+				score = s.standIns[session]
 				r.scores[session] = s.table.reduce(&score.Metrics)
-				r.scores[session].Acted = r.scores[session].Acted && s.standIns[session] == nil
+				r.scores[session].Acted = false
 			}
 			r.triggers[session] = int32(score.Trigger)
 			totals.Lock()

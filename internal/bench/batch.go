@@ -5,6 +5,7 @@ import (
 	"context"
 	"runtime"
 
+	"github.com/ctxbench/ctxbench/internal/pool"
 	"github.com/ctxbench/ctxbench/policies"
 )
 
@@ -45,13 +46,11 @@ func (b *Bench) PlayBatch(ctx context.Context, contenders []Contender, batch Bat
 	return playTogether(ctx, b.Sessions[session], members)
 }
 
-// PlayAll replays one session through several contenders, in as few batches as it can.
+// PlayAll replays one session through several contenders. It uses the cores that the bench has too few sessions to keep busy.
 func (b *Bench) PlayAll(ctx context.Context, contenders []Contender, session int) ([]SessionScore, error) {
-	scores := make([]SessionScore, len(contenders))
-	for _, batch := range Batches(contenders, 1, 1) {
-		if err := b.PlayBatch(ctx, contenders, batch, session, func(c int) *SessionScore { return &scores[c] }); err != nil {
-			return nil, err
-		}
-	}
-	return scores, nil
+	scores, workers := make([]SessionScore, len(contenders)), max(1, runtime.GOMAXPROCS(0)/len(b.Sessions))
+	batches := Batches(contenders, 1, workers)
+	return scores, pool.RunOn(ctx, workers, len(batches), func(i int) error {
+		return b.PlayBatch(ctx, contenders, batches[i], session, func(c int) *SessionScore { return &scores[c] })
+	})
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/ctxbench/ctxbench/internal/pool"
 	"github.com/ctxbench/ctxbench/internal/routed"
@@ -29,6 +30,8 @@ type Input struct {
 	Recording *routed.Recording
 	Info      SessionInfo
 	Fit       SessionFit
+	// onOwnModels sets it on the recorded route just once, since both the bill and the advice of a profile need that.
+	onOwnModels func() (*routed.Session, error)
 }
 
 // Prepare takes the sessions that have a call, in the order of their IDs, which does not depend on where they lie.
@@ -55,6 +58,7 @@ func newInput(s *session.Session) (*Input, error) {
 	if r.Recording, err = routed.NewRecording(s, r.Fit.compare); err != nil {
 		return nil, err
 	}
+	r.onOwnModels = sync.OnceValues(func() (*routed.Session, error) { return r.Recording.On(&simulator.Spec{}) })
 	r.Info = SessionInfo{
 		ID: s.ID, FormerID: s.FormerID, File: filepath.Base(s.File), Format: s.Format, Subagent: s.Subagent, Model: r.Recording.MainModel(),
 		Calls: len(s.Calls), Peak: r.Recording.Peak, Prefix: s.Prefix.Size, Digest: r.Recording.Digest(),
@@ -81,7 +85,11 @@ type Bench struct {
 func (p *Prepared) On(ctx context.Context, route simulator.Spec) (*Bench, error) {
 	b := &Bench{Sessions: make([]*routed.Session, len(p.Inputs)), spec: route}
 	return b, pool.Run(ctx, len(b.Sessions), func(i int) (err error) {
-		b.Sessions[i], err = p.Inputs[i].Recording.On(&b.spec)
+		if route == (simulator.Spec{}) {
+			b.Sessions[i], err = p.Inputs[i].onOwnModels()
+		} else {
+			b.Sessions[i], err = p.Inputs[i].Recording.On(&b.spec)
+		}
 		return err
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -102,7 +103,7 @@ var nearlyAlike = []Contender{
 
 func requireSameAsAlone(t *testing.T, name string, s *routed.Session, contenders []Contender) {
 	t.Helper()
-	b := &Bench{Sessions: []*routed.Session{s}}
+	b := &Bench{Sessions: slices.Repeat([]*routed.Session{s}, runtime.GOMAXPROCS(0))} // with fewer, the batches would be split
 	together, togetherErr := b.PlayAll(t.Context(), contenders, 0)
 	for c := range contenders {
 		// A planner that changes nothing keeps the loop from reusing a threshold, so this also checks that.

@@ -25,24 +25,26 @@ func RunOn(ctx context.Context, workers, n int, job func(i int) error) error {
 		first error
 	)
 	firstJob := n
-	for range min(n, max(1, workers)) {
-		group.Go(func() {
-			for ctx.Err() == nil {
-				i := int(next.Add(1)) - 1
-				if i >= n {
-					return
-				}
-				if err := job(i); err != nil {
-					next.Store(int64(n))
-					mu.Lock()
-					if i < firstJob {
-						firstJob, first = i, err
-					}
-					mu.Unlock()
-				}
+	work := func() {
+		for ctx.Err() == nil {
+			i := int(next.Add(1)) - 1
+			if i >= n {
+				return
 			}
-		})
+			if err := job(i); err != nil {
+				next.Store(int64(n))
+				mu.Lock()
+				if i < firstJob {
+					firstJob, first = i, err
+				}
+				mu.Unlock()
+			}
+		}
 	}
+	for range min(n, workers) - 1 {
+		group.Go(work)
+	}
+	work() // the caller is a worker too, so that a single job starts no goroutine
 	group.Wait()
 	return cmp.Or(ctx.Err(), first)
 }
