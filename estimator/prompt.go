@@ -136,6 +136,16 @@ func (p Prompt) Append(spans ...Span) Prompt {
 	return p
 }
 
+// Messages counts those of the prompt's complete spans, which are the ones that no fold has taken.
+func (p Prompt) Messages() (n int) {
+	for i := range p {
+		if p[i].Complete() {
+			n += p[i].To - p[i].From
+		}
+	}
+	return n
+}
+
 // Extends reports whether p is an earlier prompt whose last span may have grown.
 func (p Prompt) Extends(earlier Prompt) bool {
 	last := len(earlier) - 1

@@ -205,7 +205,7 @@ func (l *Loop) fold(ctx context.Context, c rewrite.Candidate, plan *Plan) (bool,
 		unclipped, folded, tail = w.Split(rewrite.Candidate{Base: l.prompt, Cut: c.Cut, Pins: c.Pins})
 		unclipped = append(unclipped, tail...)
 	}
-	event.Folded = rewrite.CountMessages(folded)
+	event.Folded = folded.Messages()
 
 	var next estimator.Prompt
 	read := estimator.Range{From: w.Head, To: c.Cut}

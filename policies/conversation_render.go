@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/ctxbench/ctxbench/estimator"
-	"github.com/ctxbench/ctxbench/policies/internal/rewrite"
 )
 
 type sendFunc[M any] func(ctx context.Context, messages []M) (Usage, error)
@@ -30,7 +29,7 @@ func (h conversationHost[M]) Warm(ctx context.Context, request Request) (Usage, 
 
 // render makes a prompt's messages from history as it is now. Nothing of an earlier rendering is kept.
 func (h conversationHost[M]) render(p estimator.Prompt, withoutThinking estimator.Ranges, imagesFrom int) *turns[M] {
-	t := &turns[M]{adapter: &h.Adapter, messages: make([]M, 0, rewrite.CountMessages(p)+len(p)+1), last: estimator.System}
+	t := &turns[M]{adapter: &h.Adapter, messages: make([]M, 0, p.Messages()+len(p)+1), last: estimator.System}
 	head := h.loop.view().head()
 	for _, span := range p {
 		if span.Form == estimator.Summary {

@@ -122,7 +122,7 @@ func (k *keeps) compare(held estimator.Prompt, n int) {
 		}
 	}
 	if k.countDrops(unseen, len(lostSummaries)) {
-		k.Report(k.dropCause(fresh, count(removed)-count(unseen), count(removed)))
+		k.Report(k.dropCause(fresh, removed.Messages()-unseen.Messages(), removed.Messages()))
 	}
 	if k.Agent != nil && k.cameBack(last, held, fresh) {
 		k.Report(finding.Finding{Code: finding.NotStored})
@@ -304,13 +304,6 @@ func each(p estimator.Prompt) iter.Seq[int] {
 			}
 		}
 	}
-}
-
-func count(p estimator.Prompt) (messages int) {
-	for _, span := range p {
-		messages += span.To - span.From
-	}
-	return messages
 }
 
 // summariesOf lists the handles of the summaries that one prompt has and another lacks.

@@ -98,7 +98,7 @@ func (w Weigher) Fold(base estimator.Prompt, keep Keep) Candidate {
 func (w Weigher) FoldAt(base estimator.Prompt, cut int, pins Pins) Candidate {
 	unfolded := w.Unfolded(base)
 	refolds := w.refolds(base, pins)
-	if cut <= w.Head || cut <= w.Cut && !refolds && CountMessages(base.Slice(w.Head, w.Cut)) == 0 {
+	if cut <= w.Head || cut <= w.Cut && !refolds && base.Slice(w.Head, w.Cut).Messages() == 0 {
 		return unfolded
 	}
 	c := Candidate{Base: base, Cut: max(cut, w.Cut), Pins: pins}
@@ -106,7 +106,7 @@ func (w Weigher) FoldAt(base estimator.Prompt, cut int, pins Pins) Candidate {
 	defer s.release()
 	s.kept = s.kept.AppendSlice(base, c.Cut, w.History.Len())
 	c.Size = w.Gauge.EstimateWith(s.kept, w.SummarySize)
-	if !w.Frees(unfolded.Size-c.Size) || len(s.folded) == 0 || CountMessages(s.folded) == 0 && !refolds {
+	if !w.Frees(unfolded.Size-c.Size) || len(s.folded) == 0 || s.folded.Messages() == 0 && !refolds {
 		return unfolded
 	}
 	return c
@@ -125,15 +125,4 @@ func (w Weigher) refolds(base estimator.Prompt, pins Pins) bool {
 		}
 	}
 	return w.SummarySize > 0 && (w.Refold || w.ForeignSummary || left > 1 && !pins.Summaries && pins.Users == 0)
-}
-
-// CountMessages counts those of a prompt that no fold has taken yet.
-func CountMessages(p estimator.Prompt) int {
-	n := 0
-	for _, span := range p {
-		if span.Complete() {
-			n += span.To - span.From
-		}
-	}
-	return n
 }
