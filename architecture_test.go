@@ -10,7 +10,7 @@ import (
 
 const module = "github.com/ctxbench/ctxbench/"
 
-// layers names every package, from the leaves up, as docs/architecture.md does. A package imports only
+// layers names every package, from the leaves up. A package imports only
 // packages of earlier lines. A * stands for one folder, so those that it matches cannot import each other.
 var layers = []string{
 	// Helpers, the catalog and measures.

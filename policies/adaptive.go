@@ -21,7 +21,10 @@ var adaptivePreset = Preset{
 // cache. So adaptive waits until the saving over the coming calls is larger than the cost of the rewrite, which is soon
 // on a cold cache. It then does whichever saves more: mask tool results, or buy a summary and keep a tail that is worth its cost.
 //
-// It knows only what its View shows, as a policy written elsewhere would.
+// It knows only what its View shows, as a policy written elsewhere would. That says little about which message is needed next.
+// These ideas each saved under half a percent, and were left out: knowing that a file was read or edited again, pinning old
+// rounds, shortening arguments, rewriting only late in the prompt, and compacting while idle or between runs.
+// It removes no reasoning, because lost context could not show what that loses.
 type adaptive struct {
 	// context sets the price of lost context. See lossUSD.
 	context int

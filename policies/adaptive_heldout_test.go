@@ -242,6 +242,10 @@ func TestAdaptiveIsCheaperThanEachPresetOnHeldOutRepositories(t *testing.T) {
 	}
 }
 
+// TestAdaptiveFigures prints the savings of docs/adaptive.md, and what is left of them without each part of the policy.
+// A saving is in total_usd, at the setting that loses no more context than the rival, on the priced sessions that both complete.
+// Its interval is over repositories. The presets were not made for a window of 64,000: they thrash there, and pi and
+// gemini-cli complete under a quarter of the sessions, so the large savings at that window say little.
 func TestAdaptiveFigures(t *testing.T) {
 	if !*figures {
 		t.Skip("run with -figures -v")

@@ -12,7 +12,8 @@ import (
 	"github.com/ctxbench/ctxbench/transcript"
 )
 
-// TestFiguresOnText prints those that need logs with text: traces from before forced re-reads cannot show both kinds of loss.
+// TestFiguresOnText prints the figures of docs/adaptive.md that need logs with text, since older traces cannot show forced re-reads.
+// The logs are long ones, of 11 held-out repositories. Nothing of the trimmer was tuned on them.
 func TestFiguresOnText(t *testing.T) {
 	if !*figures {
 		t.Skip("run with -figures -v")

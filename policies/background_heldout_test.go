@@ -22,6 +22,8 @@ func backgroundEffect(without, with []replay.SessionScore) (wait, cost, lost flo
 	return sums[1].wait / sums[0].wait, sums[1].cost / sums[0].cost, sums[1].lost / sums[0].lost
 }
 
+// With -figures -v this prints the table of docs/policies.md. adaptive keeps more of its waiting than guard-compaction,
+// because it often folds on a cold cache, when nothing could be started early.
 func TestBackgroundSummariesSaveWaitingOnHeldOutRepositories(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it replays 299 real sessions")

@@ -58,21 +58,25 @@ type Conversation[M any] struct {
 
 	// Send makes the agent's request for Call. It must not change the messages.
 	Send func(ctx context.Context, messages []M) (reply M, usage Usage, err error)
-	// Summarize returns the model's answer to messages, the last of which is the instruction.
+	// Summarize returns the model's answer to messages, the last of which is the instruction. It must allow
+	// request.MaxOutput tokens, set Usage.Finish from the stop reason, and give an error for a stream that ends without one.
 	Summarize func(ctx context.Context, messages []M, request SummaryRequest) (string, Usage, error)
-	// Warm sends messages as Send does, but asks for as little output as the provider allows. Upkeep needs it for keep_warm.
+	// Warm sends messages as Send does, with an output limit of RenewalOutput and no other change. Upkeep needs it for keep_warm.
+	// It must report Usage.CacheRead, since renewals stop when one reads less than half of its prompt from the cache.
 	Warm func(ctx context.Context, messages []M) (Usage, error)
 
 	// Concurrent says that Summarize may run in a goroutine of its own, beside Send and after Call has returned.
 	// A summary then outlasts the context of its call, so Summarize needs a time limit of its own. Call Close at the end.
 	// A policy with a size for background runs Summarize that way whatever this says.
 	Concurrent bool
-	// Wait, if set, waits for some time or until the context ends. A summarizer that asks for a pause is then tried again after it.
+	// Wait, if set, waits for some time or until the context ends. A summarizer that asks for a pause
+	// of up to a minute is then tried again after it.
 	Wait func(ctx context.Context, pause time.Duration) error
 
 	// Instruction replaces DefaultInstruction, and is sent as it is.
 	Instruction string
 	// OnEvent, if set, is called for each event, during the call. Recorder, if set, is told of all that a replay needs.
+	// Set Route.Model too, or the trace cannot be priced.
 	OnEvent  func(Event)
 	Recorder Recorder
 

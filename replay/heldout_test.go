@@ -21,7 +21,7 @@ import (
 )
 
 // The tests of this file fit on one half of the repositories of the real traces, and measure on the other.
-// With -v they print the figures of docs/method.md.
+// With -v they print the figures of docs/method.md, and the errors of the estimators in docs/policies.md.
 const (
 	heldOut = 0
 	fitting = 1
@@ -175,7 +175,8 @@ func scoreRealCuts(t *testing.T, sessions []*transcript.Session) (sum metrics.Me
 	return sum
 }
 
-// The intervals are those that were measured on the text of the logs.
+// The intervals are those that were measured on the text of the logs. The defaults were measured on these
+// repositories too, so this checks the scorer, and not the defaults.
 func TestHeldOutRealCutsAreScoredAsMeasured(t *testing.T) {
 	// Codex's summaries cannot be read, so their credit was not measured.
 	readable := scoreRealCuts(t, only(half(t, heldOut), func(s *transcript.Session) bool { return s.Format != "codex" }))

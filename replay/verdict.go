@@ -16,7 +16,7 @@ import (
 
 // Verdict is the answer for one route or for several, as data. Its Kind, such as "best" or "trade", says how to read its rows Best
 // and Rival. Differences holds what going from one to the other changes, and Cautions the reasons to doubt it.
-// The fields and codes are those of the key verdict in docs/reports.md.
+// docs/reports.md has an example, and internal/judge/verdict.go explains every field and code.
 type Verdict = judge.Verdict
 
 // Judge works out the result's Pools and Verdict from its outcomes, and checks that its parts agree.

@@ -8,8 +8,10 @@ import (
 	"github.com/ctxbench/ctxbench/internal/catalog"
 )
 
-// This file holds what a compaction costs beside its requests. The defaults were measured at 222
-// real compactions in public logs. docs/method.md gives the interval and the limits of each.
+// This file holds what a compaction costs beside its requests. The defaults were measured at 222 real compactions, in 843
+// public logs of 61 repositories. Three quarters are Claude Code's, and nearly all came at a full window and kept no tail.
+// The default size of a summary is the median of 181. That size follows the model, and hardly depends on what was folded.
+// docs/method.md has the 95% intervals that are not given here.
 
 // Recall is the chance that a summary names an identifier, by who held it in the folded messages.
 type Recall struct {
@@ -53,14 +55,15 @@ func (l *Latency) RefillSeconds(tokens int) float64 {
 }
 
 var (
-	// Of 11,122 identifiers that a later call used, in 174 summaries. Carried is from 25 pairs of summaries.
+	// These are the shares that 174 summaries named, of 11,122 identifiers that a later call used. Carried is from 25 pairs of summaries.
 	defaultRecall = Recall{User: 0.84, Prose: 0.65, Arguments: 0.30, Tool: 0.05, Carried: 0.24}
 
-	// Calls and Tokens are the excess over like points with no cut, at 110 cuts. A replayed miss stands for 0.32 calls
-	// and 1,440 tokens, and summaries cover 25% of replayed misses, which gives the rates for a loss. Output is assumed.
+	// Calls and Tokens are how much more was read again in the 40 calls after each of 110 compactions than after like points with none.
+	// A replayed miss stands for 0.32 calls and 1,440 tokens, and summaries cover 25% of replayed misses, which gives the rates
+	// for a loss. Their intervals are 0.32 to 0.53 calls, and 1,550 to 2,290 tokens. Output is assumed.
 	defaultRereads = Rereads{Calls: 2.8, Tokens: 9600, CallsPerLoss: 0.43, TokensPerLoss: 1920, Output: 150}
 
-	// The medians of fits for nine models, on 54,540 calls. Summaries are written at 17 seconds for 1,000 tokens.
+	// These are the medians of fits for nine models, on 54,540 calls. A fit misses the time of a single call by 12% to 22%.
 	defaultLatency = Latency{Request: 1300 * time.Millisecond, UncachedRate: 32_000, CachedRate: 220_000, OutputRate: 59}
 )
 

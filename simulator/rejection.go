@@ -13,7 +13,7 @@ type Rejection struct {
 	Unpaired bool
 	// StaleThinking is set for reasoning that is bound to a history which has since been rewritten.
 	StaleThinking bool
-	// Rule is set for any other fault of form. It is the code of the rule, as docs/serve.md lists them.
+	// Rule is set for any other fault of form. It is the code of the rule, as the header Ctxbench-Rule gives it.
 	Rule string
 	// Limit and Prompt are the limit and the prompt's size, or 0 where the error does not state them.
 	Limit, Prompt int

@@ -21,18 +21,25 @@ type Spec struct {
 	// sets that cap, unless InputCap does.
 	Window   int `json:"window,omitempty" yaml:"window,omitempty"`
 	InputCap int `json:"input_cap,omitempty" yaml:"input_cap,omitempty"`
-	// ConfiguredWindow is what the policy is told.
+	// ConfiguredWindow is what the policy is told. MaxOutput is the model's output limit, by which some presets size a buffer.
 	ConfiguredWindow int `json:"configured_window,omitempty" yaml:"configured_window,omitempty"`
 	MaxOutput        int `json:"max_output,omitempty" yaml:"max_output,omitempty"`
-	// OutputReserve defaults to 8,192 or an eighth of the window, whichever is less.
+	// OutputReserve is the output that each request asks for. It defaults to 8,192 or an eighth of the window, whichever is less.
+	// CompactRatio is the ratio of a policy that states none, and defaults to 0.8.
 	OutputReserve *int    `json:"output_reserve,omitempty" yaml:"output_reserve,omitempty"`
 	CompactRatio  float64 `json:"compact_ratio,omitempty" yaml:"compact_ratio,omitempty"`
-	// SummaryTokens defaults to 3,550 or a sixteenth of the window, whichever is less.
+	// SummaryTokens is the size of a summary. It defaults to 3,550 or a sixteenth of the window, whichever is less.
 	SummaryTokens int `json:"summary_tokens,omitempty" yaml:"summary_tokens,omitempty"`
 
-	Limit     string `json:"limit,omitempty" yaml:"limit,omitempty"`
-	Errors    string `json:"errors,omitempty" yaml:"errors,omitempty"`
+	// Limit is what must fit: input, input+output or input-cap. Under truncate, the oldest messages are dropped with no error.
+	Limit string `json:"limit,omitempty" yaml:"limit,omitempty"`
+	// Errors is whose words an overflow has. Those of anthropic, openai, gemini and llama.cpp reveal the limit and the size,
+	// those of vllm only the limit, and those of openai-responses and ollama neither.
+	Errors string `json:"errors,omitempty" yaml:"errors,omitempty"`
+	// Tokenizer is o200k, claude-old, claude-new, gemini, deepseek or other. Recorded sizes are converted to it by one factor.
 	Tokenizer string `json:"tokenizer,omitempty" yaml:"tokenizer,omitempty"`
+	// Reasoning says whether old reasoning is kept, or leaves at the next user message (current-turn).
+	// If it is bound, sending it after a rewrite is an error. If it is bound-dropped, the provider drops it then.
 	Reasoning string `json:"reasoning,omitempty" yaml:"reasoning,omitempty"`
 	// Alternating demands that user messages and replies take turns, as the chat templates of some open models do.
 	Alternating bool `json:"alternating,omitempty" yaml:"alternating,omitempty"`
@@ -52,13 +59,18 @@ type Spec struct {
 
 // CacheSpec overrides the facts of a cache.
 type CacheSpec struct {
-	Kind     string `json:"kind,omitempty" yaml:"kind,omitempty"`
-	Minimum  *int   `json:"minimum,omitempty" yaml:"minimum,omitempty"`
-	Interval *int   `json:"interval,omitempty" yaml:"interval,omitempty"`
-	Lookback *int   `json:"lookback,omitempty" yaml:"lookback,omitempty"`
+	// Kind is checkpoints, prefix, intervals or none. A session that never asked for a cache whose writes
+	// cost extra is replayed with none, unless this is set.
+	Kind string `json:"kind,omitempty" yaml:"kind,omitempty"`
+	// Nothing under Minimum tokens is cached, and a read is rounded down to a multiple of Interval.
+	Minimum  *int `json:"minimum,omitempty" yaml:"minimum,omitempty"`
+	Interval *int `json:"interval,omitempty" yaml:"interval,omitempty"`
+	// Lookback is how many positions from its end a request searches for a checkpoint. A run of tool results is one position.
+	Lookback *int `json:"lookback,omitempty" yaml:"lookback,omitempty"`
 	// Lifetime, if set, holds for every call, whatever the log shows. 0 is for ever.
 	Lifetime *time.Duration `json:"lifetime,omitempty" yaml:"lifetime,omitempty"`
-	Output   *bool          `json:"output,omitempty" yaml:"output,omitempty"`
+	// Output caches the reply too.
+	Output *bool `json:"output,omitempty" yaml:"output,omitempty"`
 	// EvictedAtUserTurn and Evicted are the shares of a read that are lost for no visible reason: when a call answers a user's
 	// message, and otherwise. A route that states either, or states its Kind, has no others than it states.
 	EvictedAtUserTurn *float64 `json:"evicted_at_user_turn,omitempty" yaml:"evicted_at_user_turn,omitempty"`

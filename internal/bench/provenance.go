@@ -34,7 +34,13 @@ type Provenance struct {
 	Skipped []session.Skip `json:"skipped,omitempty"`
 	// Warnings are reasons to doubt the figures, as plain sentences.
 	Warnings []string `json:"warnings,omitempty"`
-	// WarningCodes names the kind of each warning that was added with Warn, for a script to act on.
+	// WarningCodes names the kind of each warning that was added with Warn, for a script to act on. The codes are:
+	//   - unknown_model, unlisted_model, unknown_price and assumed_price, for facts that the catalog lacks;
+	//   - unknown_window, window_exceeded, window_from_compactions, window_from_truncation and window_overstated, on the window;
+	//   - poor_cache_fit and poor_cost_fit, where the simulator misses the recorded calls;
+	//   - truncated_prompts and estimated_output, for counts in the logs that cannot be taken as they are;
+	//   - agent, on what a real agent did, and other_agents, for logs that tune left out;
+	//   - key_unknown, no_names and undated, where the input lacks what profile's --by, --names or --compare needs.
 	WarningCodes []string `json:"warning_codes,omitempty"`
 }
 

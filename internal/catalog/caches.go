@@ -57,7 +57,8 @@ var (
 
 	gpt4oCache = Cache{Kind: CacheIntervals, Minimum: 1024, Interval: 128, Lifetime: 10 * time.Minute, Evictions: gptEvictions}
 
-	// These three follow recordings where they differ from OpenAI's guide: see docs/routes.md.
+	// These three follow recordings where those differ from OpenAI's guide: in the intervals of GPT-5.5 and 5.6,
+	// and in the lifetime up to GPT-5.5, by the end of which every recorded entry was gone.
 	gpt5Cache  = Cache{Kind: CacheIntervals, Minimum: 1024, Interval: 128, Lifetime: time.Hour, Output: true, Evictions: gptEvictions}
 	gpt55Cache = Cache{Kind: CacheIntervals, Minimum: 1024, Interval: 512, Lifetime: time.Hour, Evictions: gptEvictions}
 	gpt56Cache = Cache{

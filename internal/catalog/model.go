@@ -72,13 +72,22 @@ const (
 	Other Tokenizer = "other"
 )
 
-// Factor is the family's count of a text over its o200k_base count, on code and the output of tools. docs/routes.md has the sources.
+// Factor is the family's count of a text over its o200k_base count, on code and the output of tools.
+//
+// The last column checks each factor on public logs. It is the growth of the recorded prompt over the o200k_base count of the
+// tool results that caused it, where those had 1,500 tokens or more, as the median over sessions of each one's median.
+//
+//	Family     Source of the factor                              In real logs
+//	ClaudeOld  published counts of source code                   1.14 in 78 sessions of Claude Code, and 1.22 in 22 of pi
+//	ClaudeNew  Anthropic states about 1.3 times the old one      1.61 in 28 sessions of Claude Code
+//	Gemini     Gemma 3's vocabulary, on code, JSON and Markdown  1.11 to 1.31 in 7 sessions
+//	DeepSeek   DeepSeek V3's vocabulary, on the same             1.05 and 1.08 in 2 sessions
 func (t Tokenizer) Factor() float64 {
 	switch t {
 	case ClaudeOld, Gemini:
 		return 1.18
 	case ClaudeNew:
-		return 1.53 // 1.3 times the old one
+		return 1.53
 	case DeepSeek:
 		return 1.06
 	default:

@@ -6,7 +6,7 @@ import (
 )
 
 // Rules is what a model demands of a request's form, beyond what its API demands of every request.
-// The zero value demands nothing. docs/serve.md lists the rules.
+// The zero value demands nothing. Package refusal names every rule.
 type Rules struct {
 	// NoPrefill refuses a request that ends with a reply.
 	NoPrefill bool

@@ -4,6 +4,7 @@
 //
 // It is the only importer of the library that does this, which relies on unsafe and should be replaceable
 // in one place. A lint rule forbids any other import. Where speed does not matter, use encoding/json.
+// The adapters must keep the bytes that they do not change, so they use gjson and sjson instead.
 package fastjson
 
 import (

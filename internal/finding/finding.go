@@ -18,7 +18,7 @@ type Finding struct {
 	Detail string `json:"detail,omitempty"`
 }
 
-// Code is the kind of a finding.
+// Code is the kind of a finding. The table in words.go says in a sentence what each means.
 type Code string
 
 // The faults. Each adds to the metric that [Code.Metric] names.

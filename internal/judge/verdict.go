@@ -33,8 +33,8 @@ type Row struct {
 	Policy string `json:"policy"`
 	Filter string `json:"filter,omitempty"`
 	Route  string `json:"route,omitempty"`
-	// Index is its place in the list that has its figures: a run's pools if it has any, and otherwise its results.
-	// It is -1 for a row that stands in no list.
+	// Index is its place in the list that has its figures: the results of a run, or the points of a route of tune.
+	// Only the verdict on a guard over a list of windows counts in a run's pools. It is -1 for a row that stands in no list.
 	Index int `json:"index"`
 }
 

@@ -1,4 +1,7 @@
 // Package needs finds which earlier messages a reply needed: those that held a path, a symbol or an id that its tool arguments use.
+//
+// It cannot see facts in plain words, names outside ASCII, or history that the log lacks. An identifier counts as
+// needed even if the model could have guessed it. What the logged system prompt holds is never needed.
 package needs
 
 import (

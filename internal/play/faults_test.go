@@ -81,6 +81,8 @@ func check(t *testing.T, baseline, bug string) *gate.Comparison {
 	return c
 }
 
+// This switches publicly reported bugs on in a Go agent, on a synthetic session. The 32 of docs/ci.md were also switched on
+// in a small real agent, on two disjoint sets of 8 real traces. Two of them show only if the summarizer gives empty answers.
 func TestEachBugFailsTheGateAndIsNamed(t *testing.T) {
 	baseline := soundBaseline(t)
 	for _, c := range []struct {

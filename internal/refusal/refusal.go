@@ -5,28 +5,29 @@ package refusal
 // Code names a rule. Results and the header Ctxbench-Rule carry it, so it never changes.
 type Code string
 
-// The rules. docs/serve.md says on which models each holds.
+// The rules, each with where it holds. The map below says what each refuses, and catalog.RulesOf picks the models.
+// They come from the providers' documentation and from errors that their users reported. None was tried on a paid API.
 const (
-	Prefill           Code = "prefill"
-	FirstRole         Code = "first_role"
-	Alternation       Code = "alternation"
-	SystemRole        Code = "system_role"
-	SystemPlace       Code = "system_place"
-	EmptyContent      Code = "empty_content"
-	RepeatedID        Code = "repeated_id"
-	ServerResult      Code = "orphaned_server_result"
-	ServerCall        Code = "unanswered_server_call"
-	MissingReasoning  Code = "missing_reasoning"
-	DanglingReasoning Code = "dangling_reasoning"
-	UnknownTool       Code = "unknown_tool"
-	DeferredTools     Code = "deferred_tools"
-	ToolChoice        Code = "tool_choice"
-	OutputLimit       Code = "output_limit"
-	MaxTokensField    Code = "max_tokens_field"
-	ThinkingBudget    Code = "thinking_budget"
-	MarkerCount       Code = "marker_count"
-	MarkerOrder       Code = "marker_order"
-	TopLevelMarker    Code = "top_level_marker"
+	Prefill           Code = "prefill"                // Claude 4.6 and later
+	FirstRole         Code = "first_role"             // several makers on Bedrock, alternating routes, and Gemini before a tool call
+	Alternation       Code = "alternation"            // alternating routes
+	SystemRole        Code = "system_role"            // Messages, on Claude before 4.8
+	SystemPlace       Code = "system_place"           // Messages, on Claude 4.8 and later
+	EmptyContent      Code = "empty_content"          // any model with no message, and Messages with a blank one
+	RepeatedID        Code = "repeated_id"            // Messages and Responses
+	ServerResult      Code = "orphaned_server_result" // Messages
+	ServerCall        Code = "unanswered_server_call" // Messages
+	MissingReasoning  Code = "missing_reasoning"      // Responses
+	DanglingReasoning Code = "dangling_reasoning"     // Responses
+	UnknownTool       Code = "unknown_tool"           // Messages
+	DeferredTools     Code = "deferred_tools"         // Messages
+	ToolChoice        Code = "tool_choice"            // any model if the tool is not on offer, and more cases on Messages
+	OutputLimit       Code = "output_limit"           // any model, though local servers have no upper limit
+	MaxTokensField    Code = "max_tokens_field"       // Chat Completions, on the o-series and from GPT-5, but not through a gateway
+	ThinkingBudget    Code = "thinking_budget"        // Messages
+	MarkerCount       Code = "marker_count"           // Claude
+	MarkerOrder       Code = "marker_order"           // Claude
+	TopLevelMarker    Code = "top_level_marker"       // Claude on Bedrock
 )
 
 var faults = map[Code]string{

@@ -64,7 +64,8 @@ func usualSummary(request, window int) int {
 
 // credit scales the measured recall for a summary that is shorter than usual, or was cut after it was written.
 //
-// Between the shortest and the longest third of real summaries, recall grows about as the square root of the size, so a
+// Relative to what they folded, the shortest third of real summaries named 26% (22 to 30) of the identifiers that were
+// used later, and the longest third 40% (35 to 46). The square root of the size fits that roughly, so a
 // quarter of the usual size earns half. We assume that this holds for shorter ones too, and that a cut loses names in proportion.
 func (s *summary) credit() float64 {
 	if s.tokens >= s.usual {

@@ -35,6 +35,9 @@ func totals(rows []replay.Outcome) (actual, preset metrics.Metrics) {
 }
 
 // comparePreset prints the agent's totals over all sessions and windows, each with the preset's beside it.
+//
+// The table of docs/agents.md is of five public sessions from five repositories: of those with 80 to 130 calls, the ones with
+// the largest prompts. Driver.Spec turns off in the preset what cannot happen under a driver, such as pi's warming.
 func comparePreset(b *bench, a *agents.Agent) (err error) {
 	args := slices.Concat([]string{"run", "--route", a.Driver.Model, "--window", a.Driver.Windows}, agentFlags(a.Name), b.sessions)
 	if a.Driver.Spec != "" {

@@ -102,6 +102,8 @@ func tryTrigger(b *bench, a *agents.Agent) error {
 // tryLines holds each line for a cap or a cache lifetime against its replay.
 // What an agent does in a pause cannot be tried, since recorded time does not reach it. Nor can a cap on one kind of tool:
 // the drivers play every result through a tool of their own.
+// So Gemini CLI's cap on shell output was tried only against a stub server. There a cap of 10,000 cut an output
+// of 30,000 characters to 10,274, and left a read whole. Over ACP it cut nothing.
 func tryLines(b *bench, a *agents.Agent) error {
 	lines := slices.DeleteFunc(slices.Concat(a.Settings.Upkeep, a.Settings.Extras), func(values agents.Values) bool {
 		return cmp.Or(values["idle"], values["keep_warm"], values["cap_kind"]) != "" || values["cache_ttl"] == "5m" // which is the drivers' default

@@ -16,7 +16,17 @@ const (
 	maxInherited, maxHidden = 1000, 32
 )
 
-// sizer derives true sizes. docs/logs.md gives the method.
+// sizer derives true sizes. The growth of the recorded prompt between two calls is shared among the messages that were added:
+// the reply takes its output count, an image what the provider's formula gives, and the rest goes by bytes.
+//
+// Where there is no growth to go by, text is sized at the session's own bytes to a token, and what is left over goes elsewhere:
+//   - Of the first prompt, it is the fixed prefix.
+//   - In a log that starts midway, the prefix is the logged one, or else the cache read after a compaction,
+//     or else the agent's usual size. The rest is inherited history.
+//   - What a prompt shrinks by comes off earlier messages, newest first.
+//   - If another model counts the same history higher, the difference is added as system messages.
+//
+// With no usage at all, a size is the o200k_base count times the factor of the model's tokenizer.
 type sizer struct {
 	*draft
 	weights []weight

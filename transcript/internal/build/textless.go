@@ -47,6 +47,7 @@ func FellFar(before, after int) bool {
 }
 
 // FinishFromUsage makes a session of calls in order, with a message before each and a reply after it.
+// Each message is given 4 bytes a token, so estimators look better on such a session than they would on its text.
 //
 // A prompt that falls far marks a compaction, unless it belongs to something else under the same name:
 // a title, a check, a subagent. One such call is billed as a side call, and a run of them is a session of its own.

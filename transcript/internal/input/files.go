@@ -21,7 +21,7 @@ import (
 	"github.com/ctxbench/ctxbench/internal/skips"
 )
 
-// The limits on input. docs/logs.md states them.
+// The limits on input. A file past one is refused, with the limit in the error.
 const (
 	maxRecord = 256 << 20 // bytes in one line, or in one JSON document
 	// A compressed file may unpack to maxExpansion times its size, or to freeExpansion bytes if that is more.

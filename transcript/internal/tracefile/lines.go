@@ -16,42 +16,43 @@ import (
 )
 
 // Version rises only when an older reader would misread a trace. A new
-// field that it may ignore needs no new version. docs/traces.md has the format.
+// field that it may ignore needs no new version. docs/traces.md says how to write a trace.
 const Version = 1
 
 // Line is any line of a trace: a header, a message, a call, a side call or a compaction.
+// The first group of its fields is the header, and the next three are a message. Only Version and Role are required.
 // The stored types are apart from Session, so that a change there cannot change the format.
 type Line struct {
-	Version      number.Count      `json:"ctxbench_trace,omitempty"`
-	ID           string            `json:"id,omitempty"`
-	Format       string            `json:"format,omitempty"`
-	AgentVersion string            `json:"agent_version,omitempty"`
-	Subagent     bool              `json:"subagent,omitempty"`
-	Window       number.Count      `json:"window,omitempty"`
-	Prefix       *Line             `json:"prefix,omitempty"`
+	Version      number.Count      `json:"ctxbench_trace,omitempty"` // 1, which marks the header
+	ID           string            `json:"id,omitempty"`             // the name of the session
+	Format       string            `json:"format,omitempty"`         // the name of the format of the original log
+	AgentVersion string            `json:"agent_version,omitempty"`  // only the numbers, as in 2.1.39
+	Subagent     bool              `json:"subagent,omitempty"`       // another agent started this one
+	Window       number.Count      `json:"window,omitempty"`         // the window that the log states
+	Prefix       *Line             `json:"prefix,omitempty"`         // the system prompt and the tools, as a message
 	Traits       Traits            `json:"traits,omitzero"`
-	ModelTags    map[string]string `json:"model_tags,omitempty"`
+	ModelTags    map[string]string `json:"model_tags,omitempty"` // a tag tells a private model from those of other traces
 	Sized        *Sized            `json:"sized,omitempty"`
 
-	Role      string       `json:"role,omitempty"`
-	Bytes     number.Count `json:"bytes,omitempty"`
-	NonASCII  number.Count `json:"non_ascii,omitempty"`
-	Images    number.Count `json:"images,omitempty"`
-	Tokens    number.Count `json:"tokens,omitempty"`
-	Size      number.Count `json:"size,omitempty"`
-	Reasoning number.Count `json:"reasoning,omitempty"`
+	Role      string       `json:"role,omitempty"`      // user, assistant, tool or system, which marks a message
+	Bytes     number.Count `json:"bytes,omitempty"`     // the length of the text in UTF-8
+	NonASCII  number.Count `json:"non_ascii,omitempty"` // the number of characters above U+007F
+	Images    number.Count `json:"images,omitempty"`    // the number of images
+	Tokens    number.Count `json:"tokens,omitempty"`    // the text's count in o200k_base
+	Size      number.Count `json:"size,omitempty"`      // the true size in the model's tokens, derived from usage
+	Reasoning number.Count `json:"reasoning,omitempty"` // the part of a reply's tokens that is reasoning
 
-	Kind  string `json:"kind,omitempty"`
-	Error bool   `json:"error,omitempty"`
-	// SameFile is the number of a message, from 0.
+	Kind  string `json:"kind,omitempty"`  // the kind of a result's tool, such as read or shell
+	Error bool   `json:"error,omitempty"` // the tool failed
+	// SameFile is the number of the latest earlier result for the same file. Messages are numbered from 0.
 	SameFile      *number.Count `json:"same_file,omitempty"`
-	ArgumentBytes number.Count  `json:"argument_bytes,omitempty"`
-	ThinkingBytes number.Count  `json:"thinking_bytes,omitempty"`
+	ArgumentBytes number.Count  `json:"argument_bytes,omitempty"` // the part of a reply's bytes that is tool arguments
+	ThinkingBytes number.Count  `json:"thinking_bytes,omitempty"` // the part that is reasoning
 
-	Standing   bool         `json:"standing,omitempty"`
-	Configures bool         `json:"configures,omitempty"`
-	RefersBack number.Count `json:"refers_back,omitempty"`
-	// Needs and Edits are set on each reply of a live trace that finds them, since its call was written before the reply was known.
+	Standing   bool         `json:"standing,omitempty"`    // the message is a rule, such as a system message in the history
+	Configures bool         `json:"configures,omitempty"`  // the message changes the tools or a setting
+	RefersBack number.Count `json:"refers_back,omitempty"` // the message cannot be sent without the message that many before it
+	// Needs and Edits are those of Call. A live trace has them on each reply, since its call was written before the reply was known.
 	Needs [][]int32 `json:"needs,omitzero"`
 	Edits [][]int32 `json:"edits,omitzero"`
 
@@ -61,7 +62,7 @@ type Line struct {
 	Resume     *Resume     `json:"resume,omitempty"`
 }
 
-// Traits is [session.Traits] as it is stored.
+// Traits is what the reader knew of the agent. [session.Traits] describes each field.
 type Traits struct {
 	SummaryKeepsUsers          bool `json:"summary_keeps_users,omitempty"`
 	SummaryKeepsNoTail         bool `json:"summary_keeps_no_tail,omitempty"`
@@ -81,7 +82,7 @@ type Sized struct {
 	Evidence
 }
 
-// Evidence is [session.Evidence] as it is stored.
+// Evidence is what the original log recorded. [session.Evidence] describes each field.
 type Evidence struct {
 	Usage    bool `json:"usage,omitempty"`
 	Cache    bool `json:"cache,omitempty"`
@@ -95,50 +96,53 @@ type Evidence struct {
 
 // Call is a request of the conversation.
 type Call struct {
+	// AtMS is when it was sent, in milliseconds from the first call.
 	AtMS *float64 `json:"at_ms,omitempty"`
 	// Model is left out when it is that of the call before.
 	Model *string `json:"model,omitempty"`
 	Usage
-	MissReason     string       `json:"miss_reason,omitempty"`
-	Failed         bool         `json:"failed,omitempty"`
-	DropsReasoning bool         `json:"drops_reasoning,omitempty"`
-	Shrink         number.Count `json:"shrink,omitempty"`
-	Needs          [][]int32    `json:"needs,omitempty"`
-	Edits          [][]int32    `json:"edits,omitempty"`
+	MissReason     string       `json:"miss_reason,omitempty"`     // the provider's word for why the cache missed
+	Failed         bool         `json:"failed,omitempty"`          // the call was billed, and left no reply
+	DropsReasoning bool         `json:"drops_reasoning,omitempty"` // all earlier reasoning left the prompt at this call
+	Shrink         number.Count `json:"shrink,omitempty"`          // so many tokens left it for no recorded reason
+	// Needs has an entry for each identifier that the reply used, which lists the messages that held it.
+	// Edits is the same for the old lines of its edits, and shows forced re-reads.
+	Needs [][]int32 `json:"needs,omitempty"`
+	Edits [][]int32 `json:"edits,omitempty"`
 }
 
 // Side is a billed request that is no call of the conversation.
 type Side struct {
-	Kind  string   `json:"kind,omitempty"`
+	Kind  string   `json:"kind,omitempty"` // warming, advisor, iteration, search or aside
 	AtMS  *float64 `json:"at_ms,omitempty"`
 	Model string   `json:"model,omitempty"`
 	Usage
-	Searches number.Count `json:"searches,omitempty"`
+	Searches number.Count `json:"searches,omitempty"` // the number of web searches, for the kind search
 }
 
 // Usage is a provider's account of a request.
 type Usage struct {
-	Prompt         number.Count  `json:"prompt,omitempty"`
-	CacheRead      *number.Count `json:"cache_read,omitempty"`
-	CacheWrite     number.Count  `json:"cache_write,omitempty"`
-	CacheWriteLong number.Count  `json:"cache_write_long,omitempty"`
-	Output         number.Count  `json:"output,omitempty"`
-	CostUSD        float64       `json:"cost_usd,omitempty"`
-	InputUSD       float64       `json:"input_usd,omitempty"`
-	Service        string        `json:"service,omitempty"`
+	Prompt         number.Count  `json:"prompt,omitempty"`           // the whole prompt, cached or not
+	CacheRead      *number.Count `json:"cache_read,omitempty"`       // a part of Prompt
+	CacheWrite     number.Count  `json:"cache_write,omitempty"`      // a part of Prompt
+	CacheWriteLong number.Count  `json:"cache_write_long,omitempty"` // the part of CacheWrite with the long lifetime
+	Output         number.Count  `json:"output,omitempty"`           // the reply, reasoning included
+	CostUSD        float64       `json:"cost_usd,omitempty"`         // what the log says that the request cost
+	InputUSD       float64       `json:"input_usd,omitempty"`        // the same for the prompt alone
+	Service        string        `json:"service,omitempty"`          // a dearer or cheaper service, such as priority
 }
 
 // Compaction is a rewrite of the history.
 type Compaction struct {
-	Kind          string       `json:"kind,omitempty"`
-	Manual        bool         `json:"manual,omitempty"`
-	Automatic     bool         `json:"automatic,omitempty"`
-	TriggerTokens number.Count `json:"trigger_tokens,omitempty"`
-	DurationMS    float64      `json:"duration_ms,omitempty"`
-	SummaryTokens number.Count `json:"summary_tokens,omitempty"`
-	KeptFrom      number.Count `json:"kept_from,omitempty"`
-	Model         string       `json:"model,omitempty"`
-	Summarizer    *Usage       `json:"summarizer,omitempty"`
+	Kind          string       `json:"kind,omitempty"`           // server-summary, pruning or truncation, or empty for a summary
+	Manual        bool         `json:"manual,omitempty"`         // the user asked for it
+	Automatic     bool         `json:"automatic,omitempty"`      // the size of the prompt set it off
+	TriggerTokens number.Count `json:"trigger_tokens,omitempty"` // the size of the history that set it off
+	DurationMS    float64      `json:"duration_ms,omitempty"`    // how long the compaction took
+	SummaryTokens number.Count `json:"summary_tokens,omitempty"` // the size of the summary
+	KeptFrom      number.Count `json:"kept_from,omitempty"`      // the number of the first message that stayed word for word
+	Model         string       `json:"model,omitempty"`          // the model that wrote the summary, if not that of the last call
+	Summarizer    *Usage       `json:"summarizer,omitempty"`     // the usage of the summary request
 }
 
 // Writer writes a line with each call to its writer, and keeps the first error.

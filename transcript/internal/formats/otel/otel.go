@@ -1,4 +1,4 @@
-// Package otel reads OpenTelemetry's GenAI spans, as Jaeger, Tempo and OTLP JSON export them.
+// Package otel reads OpenTelemetry's GenAI spans, as Jaeger, Tempo and OTLP JSON export them. Content in span events is not read.
 //
 // Its traps:
 //   - Two layers of instrumentation report a call twice, and an outer span may sum up the calls below it.
