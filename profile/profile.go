@@ -15,6 +15,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/ctxbench/ctxbench/estimator"
@@ -149,11 +150,12 @@ func Run(ctx context.Context, sessions []*session.Session, options Options) (*Pr
 		parts[i] = &part{session: s, byPlace: map[place]usage{}, misses: map[string]usage{}}
 	}
 	labelSessions(parts, options.Names)
-	if err := pool.Run(ctx, len(parts), func(i int) error { parts[i].measure(&options); return nil }); err != nil {
+	heavy := &heaviest{results: []Result{}}
+	if err := pool.Run(ctx, len(parts), func(i int) error { parts[i].measure(&options, heavy); return nil }); err != nil {
 		return nil, err
 	}
 	blameAgents(parts)
-	p := &Profile{Provenance: prepared.Provenance(), Verdict: []replay.Verdict{}, By: options.By, Changes: []Change{}, Heaviest: []Result{}}
+	p := &Profile{Provenance: prepared.Provenance(), Verdict: []replay.Verdict{}, By: options.By, Changes: []Change{}, Heaviest: heavy.results}
 	p.Timelines = timelines(parts)
 	b.Warn(&p.Provenance)
 	p.sum(parts)
@@ -184,10 +186,9 @@ type part struct {
 	losses                      map[string]Loss
 	evictions                   evictions
 	compactions                 Compactions
-	heaviest                    []Result
 }
 
-func (p *part) measure(options *Options) {
+func (p *part) measure(options *Options, heavy *heaviest) {
 	s, agent := p.session.Recording, p.labels.agent
 	if options.By != "" || options.Names {
 		p.groups, p.losses = map[string]*Group{}, map[string]Loss{}
@@ -221,7 +222,7 @@ func (p *part) measure(options *Options) {
 		}
 		charge(at, a.usage)
 		if m.Role == estimator.Tool && a.requests > 0 {
-			p.heaviest = keepIfHeavy(p.heaviest, Result{
+			heavy.add(Result{
 				Session: s.ID, Call: call + 1, Content: a.content, Tool: m.Tool, Subject: at.subject, Tokens: m.Size, Calls: int(a.requests), CostUSD: a.usd,
 			})
 		}
@@ -279,13 +280,21 @@ func addTo[K comparable](sums map[K]usage, key K, more usage) {
 	sums[key] = sum
 }
 
-// keepIfHeavy adds a result to a list of the costliest few, if it is among them. Of equals, the first stays ahead.
-func keepIfHeavy(heaviest []Result, r Result) []Result {
-	place := sort.Search(len(heaviest), func(i int) bool {
-		other := &heaviest[i]
-		return cmp.Or(cmp.Compare(r.CostUSD, other.CostUSD), cmp.Compare(r.Tokens*r.Calls, other.Tokens*other.Calls)) > 0
+// heaviest keeps the costliest few results of all sessions. It is safe for concurrent use.
+type heaviest struct {
+	mu      sync.Mutex
+	results []Result
+}
+
+// add takes a result if it is among them. Of equals, the one of the first session stays ahead, and then the earlier one.
+func (h *heaviest) add(r Result) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	place := sort.Search(len(h.results), func(i int) bool {
+		other := &h.results[i]
+		return cmp.Or(cmp.Compare(r.CostUSD, other.CostUSD), r.Tokens*r.Calls-other.Tokens*other.Calls, cmp.Compare(other.Session, r.Session)) > 0
 	})
-	return firstFew(slices.Insert(heaviest, place, r))
+	h.results = firstFew(slices.Insert(h.results, place, r))
 }
 
 func firstFew[T any](all []T) []T { return all[:min(len(all), listed)] }
@@ -298,9 +307,6 @@ func (p *Profile) sum(parts []*part) {
 		p.count(one)
 		addAll(byPlace, one.byPlace)
 		addAll(misses, one.misses)
-		for _, r := range one.heaviest {
-			p.Heaviest = keepIfHeavy(p.Heaviest, r)
-		}
 		c.Summaries += one.compactions.Summaries
 		c.Prunings += one.compactions.Prunings
 		c.SummaryUSD += one.compactions.SummaryUSD

@@ -52,7 +52,7 @@ func checkOptions(options Options) (*checkedOptions, error) {
 	var err error
 	if options.For != "" {
 		if options.Policy != "" {
-			return nil, errors.New("a search for an agent takes no policy: state the present setting as a reference")
+			return nil, errors.New("a search for an agent takes no policy: state the present setting as the one to beat")
 		}
 		if o.agent, err = findAgent(options.For); err != nil {
 			return nil, err
@@ -94,7 +94,7 @@ func (o *checkedOptions) readPolicy(text string) error {
 		return err
 	}
 	if contenders[0].Policy == nil {
-		return fmt.Errorf("%s is no policy, so it cannot be tuned: give it as a reference", written.Name)
+		return fmt.Errorf("%s is not a policy, so it cannot be tuned: it can only be one to beat (--against)", written.Name)
 	}
 	o.untuned = written
 	for _, setting := range written.Settings {

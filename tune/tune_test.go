@@ -85,7 +85,7 @@ func TestAReferenceRowIsNeverTheAdvice(t *testing.T) {
 	if route.Reference.Policy != "as-recorded" || !route.Keep {
 		t.Errorf("%s against %s", route.Recommended.Policy, route.Reference.Policy)
 	}
-	if _, err := Run(t.Context(), all, Options{Policy: "as-recorded"}); err == nil || !strings.Contains(err.Error(), "no policy") {
+	if _, err := Run(t.Context(), all, Options{Policy: "as-recorded"}); err == nil || !strings.Contains(err.Error(), "not a policy") {
 		t.Error(err)
 	}
 }

@@ -234,20 +234,15 @@ func believed(tokens int, format func(int) string, absent string) string {
 
 // answer is what the provider said to the agent's requests.
 func answer(s *replay.Step) string {
-	rejected, accepted := s.Attempts, ""
-	if s.End == "" {
-		rejected--
-		accepted = ", ok"
-	}
 	switch {
 	case s.Attempts == 0:
 		return "not sent"
-	case rejected == 0:
-		return "ok"
-	case rejected == 1:
-		return "400" + accepted
+	case s.End != "":
+		return "rejected"
+	case s.Attempts > 1:
+		return "ok at try " + strconv.Itoa(s.Attempts)
 	}
-	return fmt.Sprintf("%dx400%s", rejected, accepted)
+	return "ok"
 }
 
 func reasons(steps []replay.Step, i int) []string {
@@ -257,7 +252,7 @@ func reasons(steps []replay.Step, i int) []string {
 		why = append(why, s.Reason)
 	}
 	if s.Overflows > 0 {
-		why = append(why, "the provider accepts up to "+units.Count(s.Limit))
+		why = append(why, words.Plural(s.Overflows, "overflow")+": the provider accepts up to "+units.Count(s.Limit))
 	}
 	why = append(why, s.Events...)
 	if s.End == "" && s.Sent != s.Size {

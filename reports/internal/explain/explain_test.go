@@ -25,7 +25,7 @@ func TestExplanations(t *testing.T) {
 	}
 	folded := write(doc.Text, false)
 	reporttest.CheckTerminal(t, folded)
-	reporttest.Says(t, folded, "2-25 50,000 - 50,000 send ok", "26 52,000 - 52,000 send 400, ok", "24 48,000 47,001 48,000 stop not sent",
+	reporttest.Says(t, folded, "2-25 50,000 - 50,000 send ok", "26 52,000 - 52,000 send ok at try 2", "24 48,000 47,001 48,000 stop not sent",
 		"21 42,000 40,800 42,000 compact ok")
 	const calls = 60 + 24 + 60
 	if rows := regexp.MustCompile(`(?m)^ *\d+ .* (send|stop|compact) `).FindAllString(write(doc.Text, true), -1); len(rows) != calls {

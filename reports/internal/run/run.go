@@ -74,10 +74,12 @@ const (
 // sections has each comparison's verdict, tables and notes. Those whose rows an earlier one has ranked are details.
 func (r *report) sections(comparisons []*comparison) (answers, details doc.Document) {
 	limit := math.MaxInt
-	if r.format == doc.Text {
+	switch r.format {
+	case doc.Text:
 		limit = screenRows
-	} else if r.format == doc.Page {
+	case doc.Page:
 		limit = max(maxBars, common.MaxRows/len(comparisons))
+	default:
 	}
 	shown := lists.Filter(comparisons, func(c *comparison) bool { return !c.repeats() && (!c.detail || r.format != doc.Text) })
 	for i, c := range shown {

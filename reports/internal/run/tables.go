@@ -30,14 +30,24 @@ func (c *comparison) headlineFields(tradeFirst bool) []field {
 	if c.onlyGuards() {
 		return guardFields()
 	}
-	service := append(fieldsOf("served", "overflows", "retries", "summarizer_calls"), breaksField, fieldOf("false_stops"))
+	var fields []field
+	for _, k := range lists.Filter(metrics.List(), metrics.Metric.IsHeadline) {
+		switch k.Key {
+		case "planned_breaks":
+			fields = append(fields, breaksField)
+		case "unplanned_breaks", "lost_context", "total_usd": // the first shares a column, and the basis decides on the others
+		default:
+			fields = append(fields, fieldOf(k.Key))
+		}
+	}
+	last := len(fields) - 1              // which is the waiting
 	if c.best().Swept["reserve"] != "" { // they are the price of a small reserve
-		service = append(service, fieldOf("truncated_replies"))
+		fields, last = slices.Insert(fields, last, fieldOf("truncated_replies")), last+1
 	}
 	if tradeFirst {
-		return slices.Concat([]field{c.costField(), c.lossField()}, service, fieldsOf("wait_seconds"))
+		return append([]field{c.costField(), c.lossField()}, fields...)
 	}
-	return append(service, c.lossField(), fieldOf("wait_seconds"), c.costField())
+	return append(slices.Insert(fields, last, c.lossField()), c.costField())
 }
 
 // breaksField has both kinds of cache break in one column.
