@@ -127,7 +127,7 @@ func TestPageInBrowser(t *testing.T) {
 			if !slices.Contains(s.Headings, "The question") || !s.Styled {
 				t.Errorf("headings %q; styled: %t", s.Headings, s.Styled)
 			}
-			if c.name != "tuning" && (s.Headings[0] != "Verdict" || !slices.Contains(s.Columns, "total cost") || !slices.Contains(s.Columns, "lost context")) {
+			if c.name != "tuning" && (s.Headings[0] != "The answer" || !slices.Contains(s.Columns, "total cost") || !slices.Contains(s.Columns, "lost context")) {
 				t.Errorf("it opens with %q, and the screen shows the columns %q", s.Headings[0], s.Columns)
 			}
 			if s.Overflow > 0 || len(s.Outside) > 0 || c.width == desktop && s.Scrolling > 0 {

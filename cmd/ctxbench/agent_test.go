@@ -226,3 +226,13 @@ func BenchmarkAgent(b *testing.B) {
 		})
 	}
 }
+
+func TestTheCommandThatExplainsAnAgentKeepsItsRange(t *testing.T) {
+	inWorkedExample(t)
+	ranged := func(keep int) string { return agentKeeping(t, keep) + " --n {1..2/1}" }
+	succeed(t, "check", "logs", "--agent", ranged(9), "--baseline", "baseline.json", "--update")
+	got := ctxbench(t, "check", "logs", "--agent", ranged(0), "--agent-timeout", "1m", "--baseline", "baseline.json")
+	if want := "--agent " + shell.Word(ranged(0)) + " --agent-timeout=1m0s"; !strings.Contains(got.stdout, want) {
+		t.Errorf("want %q in %+v", want, got)
+	}
+}

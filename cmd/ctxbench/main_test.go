@@ -393,3 +393,17 @@ func TestExplainFoldsEvictionsAndCountsThem(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestTheAnswerComesBeforeWarningsOfSkippedInput(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "logs/session.jsonl", turnsLog("session", 60))
+	write(t, "logs/notes.txt", "not a log")
+	for _, args := range [][]string{{"run"}, {"tune"}, {"profile"}, {"validate"}, {"explain"}, {"check", "--baseline", "b.json", "--update"}} {
+		var both bytes.Buffer
+		status := execute(t.Context(), append(args, "logs"), nil, &both, &both)
+		answer, notes, _ := strings.Cut("\n"+both.String(), "\nctxbench: ")
+		if status != exitOK || len(answer) < 100 || !strings.Contains(notes, "skipped") {
+			t.Errorf("%s has status %d, and prints:\n%s", args[0], status, &both)
+		}
+	}
+}
