@@ -150,7 +150,7 @@ func (p *Prepared) outputWarning() string {
 	if estimated <= logged/4 {
 		return ""
 	}
-	return fmt.Sprintf("output is estimated for %s whose logged count is too small for its text: %s tokens beside the %s that are logged",
+	return fmt.Sprintf("output is estimated for %s, as the logs count too few tokens for the text: that adds %s tokens to the %s that are logged",
 		english.Plural(replies, "reply", "replies"), units.Count(estimated), units.Count(logged))
 }
 

@@ -66,7 +66,7 @@ type Difference struct {
 
 	// Direction says whether these very sessions got better or worse, beyond noise.
 	Direction Direction `json:"direction"`
-	// Significant is set when enough sessions show the change, and its interval excludes 0.
+	// Significant is set when enough sessions show the change, and its interval excludes 0. For a cost, that is ShareInterval.
 	Significant bool `json:"significant"`
 	// WorthChanging is set when it is Significant, for the better, and large enough to act on.
 	WorthChanging bool `json:"worth_changing"`
@@ -94,6 +94,9 @@ type Side struct {
 	Of func(*Score) float64
 	// explained is the most that a session's figure can rise when it serves more calls. It is nil if nothing bounds that.
 	explained func(figure float64, served, servedNow int) float64
+	// asShare is set if a change is judged as a share of the total. A count is not: it may start near 0, and the
+	// interval of its share is then wide however sure the change is.
+	asShare bool
 	// least is the share of a total under which no change counts.
 	least float64
 	// variance is how much a session's figure scatters when its cuts fall on other calls. It is nil for an exact figure.
@@ -104,7 +107,7 @@ type Side struct {
 
 // The sides.
 var (
-	Cost = &Side{Of: func(s *Score) float64 { return s.Cost }, explained: squareOfCalls, least: LeastCostChange, variance: costVariance}
+	Cost = &Side{Of: costOf, explained: squareOfCalls, asShare: true, least: LeastCostChange, variance: costVariance}
 	Loss = &Side{Of: lossOf, explained: onePerCall, least: leastLossChange, variance: lossVariance}
 	// Rereads is the loss that no list of names can make up for.
 	Rereads = &Side{Of: func(s *Score) float64 { return s.Rereads }, explained: onePerCall, least: leastLossChange, variance: countVariance}
@@ -113,7 +116,7 @@ var (
 	// either way. Worse summaries, or none, raise no misses, and so get no wider band.
 	LossWithDrift = &Side{Of: lossOf, explained: onePerCall, least: leastLossChange, variance: lossVariance, drift: lossDrift}
 	// CostWithDrift does the same for Cost. Where compactions leave little room, a trigger that is a little lower adds many.
-	CostWithDrift = &Side{Of: Cost.Of, explained: squareOfCalls, least: LeastCostChange, variance: costVariance, drift: costDrift}
+	CostWithDrift = &Side{Of: costOf, explained: squareOfCalls, asShare: true, least: LeastCostChange, variance: costVariance, drift: costDrift}
 
 	faults = &Side{Of: func(s *Score) float64 { return float64(s.Faults) }, explained: onePerCall}
 	misses = &Side{Of: func(s *Score) float64 { return s.Misses }, explained: onePerCall}
@@ -121,6 +124,7 @@ var (
 	wait   = &Side{Of: func(s *Score) float64 { return s.Wait }}
 )
 
+func costOf(s *Score) float64 { return s.Cost }
 func lossOf(s *Score) float64 { return s.Loss }
 
 // squareOfCalls bounds a cost, which grows fastest where a growing prompt is never cached.
@@ -231,7 +235,11 @@ func (side *Side) Difference(before, after []Score) Difference {
 
 // generalize says what a difference shows of other sessions.
 func (side *Side) generalize(d *Difference) {
-	d.Significant = d.Changed >= MinSessions && cmp.Or(d.ShareInterval, d.Interval).excludesZero()
+	interval := d.Interval
+	if side.asShare {
+		interval = cmp.Or(d.ShareInterval, d.Interval)
+	}
+	d.Significant = d.Changed >= MinSessions && interval.excludesZero()
 	d.WorthChanging = d.Significant && -d.Change > side.least*d.Before
 }
 

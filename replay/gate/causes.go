@@ -38,10 +38,10 @@ func causes(old, now *baseline, sessions *matching[session], setups *matching[se
 		}
 	}
 	if _, added := setups.unpaired(); len(added) > 0 {
-		all = append(all, "The baseline lacks "+words.Some(added, regression.NamesListed)+", so only limits apply to that.")
+		all = append(all, "The baseline lacks "+words.Some(added, regression.NamesListed)+", so that is held only to the config file's limits.")
 	}
 	if n := len(sessions.added); n > 0 {
-		all = append(all, "The baseline lacks "+words.Plural(n, "session")+" of this run, so only limits apply to that part.")
+		all = append(all, "The baseline lacks "+words.Plural(n, "session")+" of this run, so that part is held only to the config file's limits.")
 	}
 	if n := lists.Count(sessions.pairs, func(p pair) bool { return old.sessions[p.old].Digest != now.sessions[p.now].Digest }); n > 0 {
 		all = append(all, "The sizes or the model of "+words.Plural(n, "session")+" differ from the baseline's, which this version may read differently.")

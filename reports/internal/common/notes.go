@@ -97,7 +97,7 @@ func SupportNotes(m *metrics.Metrics) []string {
 		}
 	}
 	note(m.UnpricedCalls, "No price is known, so dollars are unknown and costs are compared in uncached prompt tokens.",
-		AtLeastMark+" on a cost is a lower bound: %s calls have no known price.")
+		"Costs are lower bounds ("+AtLeastMark+"): %s calls have no known price.")
 	note(m.AssumedPriceCalls, AssumedMark+" marks a cost at assumed prices.",
 		AssumedMark+" marks a cost in which %s calls have an assumed price.")
 	note(m.CallsWithoutNeeds, "These logs cannot show lost context.",

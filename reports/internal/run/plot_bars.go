@@ -94,7 +94,7 @@ func (c *comparison) costFigure() *plot.Figure {
 	}
 	title, axis, suffix := "Where the money went", "modelled cost, US dollars", "_usd"
 	caption := "Each bar is a whole bill, summary requests included. Compacting sooner shortens the cache reads, and pays for that in " +
-		"writes, output and reading again. The floor is what those calls cost under any policy."
+		"writes, output and reading again. The floor is the part that no compaction can save. A longer cache lifetime raises it."
 	parts := billParts
 	if c.basis.Cost != "total_usd" {
 		parts = parts[:len(parts)-1]

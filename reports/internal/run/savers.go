@@ -110,7 +110,7 @@ func proxied(o *replay.Outcome) []*replay.SessionScore {
 }
 
 var whereabouts = map[routed.Whereabouts]string{
-	routed.Gone: "where it was gone", routed.InImage: "where it may be in an image", routed.Fetchable: "where the proxy's tool may fetch it",
+	routed.Gone: "with no way to get it back", routed.InImage: "that may find it in an image", routed.Fetchable: "that may fetch it with the proxy's tool",
 }
 
 func proxyDetails(o *replay.Outcome) []string {

@@ -210,7 +210,7 @@ func (c *comparison) referenceWords() []string {
 		text := fmt.Sprintf("No real policy should expect to pass %s, which knows the future: its %s is %s and its %s %s", bound.label,
 			c.costField().Title, c.costField().Cell(bound), c.lossField().Title, c.lossField().Cell(bound))
 		if c.basis.InDollars() {
-			text += ", above a floor of " + common.Show("floor_usd", c.floor().Metrics)
+			text += ". The floor, which any policy pays, is " + common.Show("floor_usd", c.floor().Metrics)
 		}
 		sentences = append(sentences, text+".")
 	}

@@ -91,6 +91,12 @@ func TestVerdict(t *testing.T) {
 			b:    func(s int, m *metrics.Metrics) { m.CostUSD, m.LostContext = 4, float64(10+100*(s/9)) },
 			want: []string{"it is a trade", "The difference in lost context may not hold", "!The difference in total cost"},
 		},
+		// a loses context in one session only, so the rise as a share is unsure. The rise itself is 10 in every session.
+		"a rise from nearly nothing is no chance": {
+			a:    func(s int, m *metrics.Metrics) { m.LostContext = float64(s / 9) },
+			b:    func(s int, m *metrics.Metrics) { m.CostUSD, m.LostContext = 4, float64(10+s/9) },
+			want: []string{"it is a trade", "lost context by +100 (+100 to +100)", "!may not hold"},
+		},
 		"nor does safety": {
 			a:    func(_ int, m *metrics.Metrics) { m.Overflows, m.LostContext = 1, 2 },
 			want: []string{"Verdict: it is a trade: b has fewer faults, and a loses less context.", "lost context by -80"},
@@ -154,7 +160,7 @@ func TestReferencesAreNeverRecommended(t *testing.T) {
 	})
 	text := table(t, doc.Verbose, r)
 	reporttest.Says(t, text, "Verdict: a does best.", "Against as-recorded", "from as-recorded to a changes total cost by +25.0%",
-		"No real policy should expect to pass clairvoyant", "total cost is $20.00", "floor of $10.00")
+		"No real policy should expect to pass clairvoyant", "total cost is $20.00", "any policy pays, is $10.00")
 	if !regexp.MustCompile(`-\nas-recorded .*\na .*\nb .*\nclairvoyant `).MatchString(text) {
 		t.Errorf("the references do not stand around the policies:\n%s", text)
 	}
