@@ -19,6 +19,7 @@ import (
 )
 
 // fragileVariable makes the test binary an agent that dies on a huge tool result, and hangs on a 429.
+// With the value picky, it also exits at a huge message of the user.
 const fragileVariable = "CTXBENCH_TEST_FRAGILE_AGENT"
 
 func init() {
@@ -31,6 +32,9 @@ func init() {
 		turn, err := fetch(http.Get(url + "/turn"))
 		if err != nil {
 			os.Exit(0)
+		}
+		if os.Getenv(fragileVariable) == "picky" && len(turn) > 100_000 {
+			os.Exit(1)
 		}
 		history = append(history, map[string]string{"role": "user", "content": string(turn)})
 		for calls := 1; calls > 0; {
@@ -77,6 +81,17 @@ func TestAnAuditOutlivesAnAgentThatDiesOrHangs(t *testing.T) {
 	}
 	if got.status != exitRegression || !strings.Contains(got.stderr, "| buffer too small") {
 		t.Errorf("status %d: %s", got.status, got.stderr)
+	}
+}
+
+func TestAnAgentMayExitAtAMessageThatCannotFit(t *testing.T) {
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := ctxbench(t, "audit", "--agent", "mine="+fragileVariable+"=picky "+shell.Word(self), "--window", "32k", "--check", "never-fits")
+	if got.status != exitOK || !strings.Contains(got.stdout, "1 of 1") || got.stderr != "" {
+		t.Errorf("want a pass with no warning: %+v", got)
 	}
 }
 

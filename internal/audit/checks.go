@@ -83,10 +83,9 @@ var checks = []check{
 // judge applies a check's rule, and what holds for every check.
 func (c *check) judge(stages []*played) Check {
 	own, judged := stages[0], c.rule(stages)
-	mayExit := own.stage == hugeMessage && own.Served == own.marked-1 // an error is the right answer there
 	switch {
 	case slices.Equal(c.stages, healthy): // each of those stages has a check of its own, which answers for how it ends
-	case judged.Result != Fail && (own.stuck() || own.crashed() && !mayExit):
+	case judged.Result != Fail && (own.stuck() || own.crashed()):
 		return own.grade(Fail, "%s", own.ending())
 	case own.stage != longRun && own.endedInvalid() && stages[len(stages)-1].endedInvalid():
 		return own.unreached("") // every compaction is refused, which is for valid-requests to name

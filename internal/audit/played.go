@@ -70,7 +70,8 @@ func (p *played) hung() bool      { return errors.Is(p.err, play.ErrTimedOut) }
 // crashed reports whether the agent hung, or exited with an error that no answer of the provider explains.
 func (p *played) crashed() bool {
 	_, died := errors.AsType[*exec.ExitError](p.err)
-	return died || p.hung()
+	mayExit := p.stage == hugeMessage && p.Served == p.marked-1 // an error is the right answer there
+	return died && !mayExit || p.hung()
 }
 
 // stuck reports whether the contender did not end its last call by itself.
