@@ -73,6 +73,7 @@ func TestAFilterThatFailsIsAClearErrorWithNoText(t *testing.T) {
 	succeed(t, "trace", log, "--out", traces)
 	for _, tc := range []struct{ path, filter, timeout, want string }{
 		{log, "f=cat >&2; exit 3", "1m", "exit status 3, after answering 0 of 22"},
+		{log, "f=absent.sh", "1m", "a command was not found"},
 		{log, "f=head -n 2", "1m", "exited after answering 2 of 22"},
 		{log, "f=sleep 60", "100ms", "neither answered nor exited"},
 		{log, "f=cut -c 2-", "1m", "line 1 of its output is not a JSON object"},

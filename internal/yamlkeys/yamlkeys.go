@@ -140,6 +140,10 @@ func fieldsOf(t reflect.Type) map[string]reflect.Type {
 func Nearest(name string, choices []string) string {
 	const longest = 100 // no name is longer, and the distance takes time
 	name = strings.ToLower(name[:min(len(name), longest)])
+	lacksName := func(choice string) bool { return !strings.Contains(choice, name) }
+	if having := slices.DeleteFunc(slices.Clone(choices), lacksName); len(having) > 0 { // sonnet means a Claude, though o3 is fewer edits away
+		choices = having
+	}
 	return slices.MinFunc(choices, func(a, b string) int {
 		return cmp.Compare(levenshtein.ComputeDistance(name, a), levenshtein.ComputeDistance(name, b))
 	})

@@ -41,7 +41,7 @@ The exit status is 0 for a pass, 1 for a regression, and 2 if it could not compa
 	var baseline string
 	v.Flags().Var(pathFlag{path: &baseline}, "baseline", "compare with the scores in `FILE`")
 	update := v.Flags().Bool("update", false, "write the baseline from this replay, and show what that accepts")
-	cobra.CheckErr(v.MarkFlagRequired("baseline"))
+	v.require("baseline")
 	return v.runs(func() error {
 		comparison, err := v.compare(baseline, *update)
 		if err != nil && v.format.Format == reports.Markdown { // an empty job summary would read as a pass
@@ -82,6 +82,7 @@ func (v *verb) compare(baseline string, update bool) (*gate.Comparison, error) {
 		if err := reports.Save(v.Context(), v.out, result); err != nil {
 			return nil, err
 		}
+		v.noteReport()
 	}
 
 	hold := gate.Check

@@ -5,7 +5,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -15,7 +14,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/ctxbench/ctxbench/cmd/ctxbench/internal/agent"
 	"github.com/ctxbench/ctxbench/internal/doc"
@@ -68,12 +66,7 @@ The exit status is 0, or 1 for a regression or a failed audit, or 2 for bad usag
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		if flag, ok := errors.AsType[*pflag.NotExistError](err); ok && flag.GetSpecifiedShortnames() == "" {
-			return fmt.Errorf("unknown flag: %s takes no --%s; see `%s --help`", cmd.Name(), flag.GetSpecifiedName(), cmd.CommandPath())
-		}
-		return err
-	})
+	root.SetFlagErrorFunc(flagError)
 	addGroup(root, "See where your bill goes", profileCommand(), inspectCommand(), validateCommand())
 	addGroup(root, "Choose a policy", runCommand(), explainCommand(), tuneCommand(), reportCommand())
 	addGroup(root, "Test your agent in CI", auditCommand(), traceCommand(), checkCommand(), serveCommand())

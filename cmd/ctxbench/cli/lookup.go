@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -118,6 +119,9 @@ input.`,
 		}
 		result, err := replay.ReadResult(bytes.NewReader(data))
 		if err != nil {
+			if !json.Valid(data) {
+				err = fmt.Errorf("%w; name a result.json, or the folder that --out wrote", err)
+			}
 			return fmt.Errorf("%s: %w", v.paths[0], err)
 		}
 		return show(v, result, &result.Provenance, reports.Save, reports.Write)

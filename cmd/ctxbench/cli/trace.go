@@ -23,7 +23,7 @@ same folder.`,
 	}}
 	v.addReading()
 	v.addOut("write the traces to `DIR`")
-	cobra.CheckErr(v.MarkFlagRequired("out"))
+	v.require("out")
 	return v.runs(func() error {
 		options, err := v.readOptions(transcript.Options{})
 		if err != nil {

@@ -113,9 +113,13 @@ func show[T any](v *verb, result T, p *replay.Provenance, save func(context.Cont
 		if err := save(v.Context(), v.out, result); err != nil {
 			return err
 		}
+		v.noteReport()
 	}
 	return write(v.stdout(), v.format.Format, result)
 }
+
+// noteReport says which of the files in the folder of --out to open.
+func (v *verb) noteReport() { v.note("wrote %s", filepath.Join(v.out, "report.html")) }
 
 // recordSource notes in a result the command that made it, and the input that was skipped.
 func (v *verb) recordSource(p *replay.Provenance) {

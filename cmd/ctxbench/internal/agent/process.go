@@ -81,10 +81,20 @@ func runGroup(cmd *exec.Cmd) error {
 	}
 	_ = cmd.Wait() // the state below tells the same, without the errors of having been stopped
 	killGroup(cmd)
-	if !cmd.ProcessState.Success() {
-		return &exec.ExitError{ProcessState: cmd.ProcessState}
+	if cmd.ProcessState.Success() {
+		return nil
 	}
-	return nil
+	exit := &exec.ExitError{ProcessState: cmd.ProcessState}
+	if hint, known := shellHints[exit.ExitCode()]; known {
+		return fmt.Errorf("%w: %s", exit, hint)
+	}
+	return exit
+}
+
+// shellHints explain the statuses with which a shell says that it could not start a command.
+var shellHints = map[int]string{
+	126: "a command is not executable; try chmod +x",
+	127: "a command was not found; a script in this folder needs ./ before its name, and LF line ends",
 }
 
 const loopback = "127.0.0.1"
