@@ -12,6 +12,7 @@ func TestAMistypedCommandIsToldWhatWasMeant(t *testing.T) {
 	for command, want := range map[string]string{
 		"run --polcy pi":       "did you mean --policy?",
 		"run -policy pi":       "did you mean --policy?",
+		"run -verbose":         "takes no -e; did you mean --verbose?",
 		"run --model gpt-5":    "name a model with --route",
 		"inspect --model a":    "see `ctxbench inspect --help`",
 		"run --speed 1":        "see `ctxbench run --help`",

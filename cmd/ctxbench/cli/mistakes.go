@@ -33,9 +33,10 @@ func flagError(cmd *cobra.Command, err error) error {
 	if !ok {
 		return err
 	}
-	name, dashes := unknown.GetSpecifiedName(), "--"
+	name := unknown.GetSpecifiedName()
+	refused := "--" + name
 	if letters := unknown.GetSpecifiedShortnames(); letters != "" { // as in -policy
-		name, dashes = letters, "-"
+		name, refused = letters, "-"+name
 	}
 	var known []string
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { known = append(known, f.Name) })
@@ -46,5 +47,5 @@ func flagError(cmd *cobra.Command, err error) error {
 	case len(name) > mostTypos && levenshtein.ComputeDistance(name, nearest) <= mostTypos:
 		advice = "did you mean --" + nearest + "?"
 	}
-	return fmt.Errorf("unknown flag: %s takes no %s%s; %s", cmd.Name(), dashes, name, advice)
+	return fmt.Errorf("unknown flag: %s takes no %s; %s", cmd.Name(), refused, advice)
 }
