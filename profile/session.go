@@ -38,7 +38,7 @@ func billSession(s *routed.Session, visit func(r *routed.RecordedRequest, sent *
 	for i := range messages {
 		b.messages[i].content = contentOf(&messages[i])
 	}
-	b.prompt.segments = make([]segment, 0, len(messages)+1)
+	b.prompt.segments = make([]segment, 0, s.Recording.MostParts())
 	s.Recorded(func(r *routed.RecordedRequest) {
 		b.prompt.cut(r.Unchanged)
 		for _, part := range r.Parts[r.Unchanged:] {

@@ -29,6 +29,17 @@ const (
 	MessagePart
 )
 
+// MostParts is the most parts that a recorded prompt can have.
+func (r *Recording) MostParts() int {
+	parts := 2 + len(r.Messages) // with the prefix and a summary
+	for i := range r.Messages {
+		if r.Messages[i].Reasoning > 0 {
+			parts++
+		}
+	}
+	return parts
+}
+
 // layout splits each prompt of a walk into its parts. The walk says which messages are held and how large they are.
 // Nearly every change is at the end of the prompt, so only the parts from the first change on are made again.
 type layout struct {
@@ -50,6 +61,7 @@ type layout struct {
 func (l *layout) advance(now *step, billed int) {
 	r, messages := l.recording, now.prompts.messages
 	if now.call == 0 {
+		l.parts, l.totals = make([]Part, 0, r.MostParts()), make([]int, 0, len(r.Messages))
 		l.prefix = r.Prefix.Size
 		l.add(PrefixPart, -1, l.prefix)
 	}

@@ -214,6 +214,8 @@ func text[T ~string](c *codec, values ...*T) {
 func length[T any](c *codec, items *[]T) {
 	if n := c.number(uint64(len(*items))); c.reading && n > 0 {
 		*items = make([]T, n)
+		// New memory that is read before it is written takes two page faults, which more than doubles the time to load an index.
+		clear(*items)
 	}
 }
 
