@@ -153,12 +153,22 @@ func (v *Verdict) answer(r *ranking, rival *challenger) (Kind, Reason) {
 		return Trade, reason
 	case v.Cautions.Has(LossUnknown):
 		return Unclear, reason
-	case reason == CostsLess && rival.LosesMore():
-		return Wins, LosesLess
-	case reason == CostsLess && best.early():
+	case reason != CostsLess:
+		return Wins, reason
+	case rival.LosesMore():
+		reason = LosesLess
+	case best.early():
+		return Unclear, reason
+	}
+	if v.Cautions.Has(NotSignificant) && !rival.surelyWorse() {
 		return Unclear, reason
 	}
 	return Wins, reason
+}
+
+// surelyWorse reports whether it can be expected to cost or lose more than the best on other sessions too.
+func (c *challenger) surelyWorse() bool {
+	return slices.ContainsFunc([]*Difference{&c.Cost, &c.Loss, &c.Rereads}, func(d *Difference) bool { return d.Direction == Worse && d.Significant })
 }
 
 func (v *Verdict) addCautions(r *ranking, rival *challenger) {

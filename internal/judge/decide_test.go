@@ -178,3 +178,14 @@ func TestNoneWinsWhereOnlyANeedlessCompactionWasMade(t *testing.T) {
 		t.Errorf("%+v", v)
 	}
 }
+
+func TestALeadThatMayBeChanceIsNoWin(t *testing.T) {
+	// Both rivals cost $200 more than $1,000. One session alone gives an interval of $200 ± $397, and all of them one of $200 ± 0.
+	unlucky := contender("dear once", 10, 5, func(m *metrics.Metrics) { m.CostUSD, m.TotalUSD = 210, 210 })
+	if v := decide(contender("cheap", 10, 5), unlucky); v.Kind != Unclear || v.Best.Policy != "cheap" || !v.Cautions.Has(NotSignificant) {
+		t.Errorf("%+v", v)
+	}
+	if v := decide(contender("cheap", 10, 5), contender("always dear", 12, 5)); v.Kind != Wins {
+		t.Errorf("%+v", v)
+	}
+}

@@ -45,7 +45,7 @@ type Kind string
 const (
 	Wins           Kind = "best"            // Best does best, perhaps with Ties.
 	Trade          Kind = "trade"           // Best is better in the way that Reason says, and Rival in another.
-	Unclear        Kind = "unclear"         // Best leads, but the caution LossUnknown or CompactsEarly keeps it from winning.
+	Unclear        Kind = "unclear"         // Best leads, but the caution LossUnknown, CompactsEarly or NotSignificant keeps it from winning.
 	Alone          Kind = "alone"           // There is only one contender.
 	Untested       Kind = "untested"        // No contender had to act.
 	NothingServed  Kind = "nothing_served"  // No contender served a call.

@@ -52,6 +52,9 @@ var merits = map[judge.Reason]string{judge.ServesMore: "serves more calls", judg
 func (c *comparison) answer() string {
 	v, best := c.verdict, c.best()
 	merit := merits[v.Reason]
+	isBestsEarly := func(caution judge.Caution) bool {
+		return caution.Code == judge.CompactsEarly && *caution.Row == *v.Best
+	}
 	switch {
 	case v.Kind == judge.Alone && v.Difference(judge.FromRecorded) != nil && best.Served == best.Calls && c.basis.InDollars():
 		if share, known := v.Difference(judge.FromRecorded).Cost.Share(); known {
@@ -71,8 +74,10 @@ func (c *comparison) answer() string {
 		return fmt.Sprintf("it is a trade: %s %s, and %s %s.", best.label, merit, c.row(*v.Rival).label, c.lesserLoss(judge.Better))
 	case v.Kind == judge.Unclear && v.Cautions.Has(judge.LossUnknown):
 		return fmt.Sprintf("%s %s, but these logs cannot show how much context it loses.", best.label, merit)
-	case v.Kind == judge.Unclear:
+	case v.Kind == judge.Unclear && v.Reason == judge.CostsLess && slices.ContainsFunc(v.Cautions, isBestsEarly):
 		return best.label + " costs least, but compacts too early for cost alone to decide."
+	case v.Kind == judge.Unclear:
+		return fmt.Sprintf("%s is ahead on these sessions, but its lead over %s may be chance.", best.label, c.row(*v.Rival).label)
 	case len(v.Ties) == 0 && v.Reason == judge.CostsLess && c.verdict.Cautions.Has(judge.OtherModel) && c.acrossRoutes():
 		return best.label + " costs least for the recorded work, and loses no more context."
 	case len(v.Ties) == 0:
