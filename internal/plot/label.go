@@ -8,9 +8,9 @@ import (
 	"github.com/ctxbench/ctxbench/internal/words"
 )
 
-// Label writes a name beside each point, where it covers no other name and no mark. Points that coincide share one name.
+// Label writes a name beside each point, where it covers no other name, no mark and none of the levels. Points that coincide share one name.
 // A name that has to stand further off gets a line to its point, and one that finds no room is left to the legend.
-func (a Area) Label(points []XY, names []string, marks []XY) {
+func (a Area) Label(points []XY, names []string, marks []XY, levels ...float64) {
 	const gap, height, mostLines = 10, tickText + 2, 5
 	pen := NewPen(tickText, Ink)
 	var places []vg.Point
@@ -27,6 +27,9 @@ func (a Area) Label(points []XY, names []string, marks []XY) {
 	for _, p := range marks {
 		at := a.At(p)
 		taken = append(taken, vg.Rectangle{Min: at.Sub(vg.Point{X: 4, Y: 4}), Max: at.Add(vg.Point{X: 4, Y: 4})})
+	}
+	for _, y := range levels {
+		taken = append(taken, vg.Rectangle{Min: a.At(XY{a.X.Low, y}), Max: a.At(XY{a.X.High, y})})
 	}
 	free := func(r vg.Rectangle) bool {
 		return a.Canvas.Contains(r.Min) && a.Canvas.Contains(r.Max) && !slices.ContainsFunc(taken, func(t vg.Rectangle) bool {

@@ -169,10 +169,11 @@ func (t *Trade[R]) Figure() *plot.Figure {
 	losses := lists.Map(points, func(p plot.XY) float64 { return p.X })
 	costs := lists.Map(points, func(p plot.XY) float64 { return p.Y })
 
-	var levels []func(plot.Area)
+	var levels []float64
+	var colors []plot.Color
 	level := func(label string, color plot.Color, cost float64) {
 		f.Legend, costs = append(f.Legend, plot.Key{Label: label, Line: plot.Dashed(color)}), append(costs, cost)
-		levels = append(levels, func(a plot.Area) { a.Level(plot.Dashed(color), cost) })
+		levels, colors = append(levels, cost), append(colors, color)
 	}
 	if bound := t.points(t.Clairvoyant); len(bound) > 0 {
 		level("clairvoyant: no real policy should expect to pass it", plot.Blue, bound[0].Y)
@@ -185,14 +186,14 @@ func (t *Trade[R]) Figure() *plot.Figure {
 		}
 	}
 	f.Panels = []*plot.Panel{{X: paddedScale(loss.Unit, losses), Y: paddedScale(cost.Unit, costs), Paint: func(a plot.Area) {
-		for _, paint := range levels {
-			paint(a)
+		for i, cost := range levels {
+			a.Level(plot.Dashed(colors[i]), cost)
 		}
 		for _, s := range t.Series {
 			a.Line(s.Line, t.points(s.Rows)...)
 			a.Scatter(s.Mark, t.points(s.Rows)...)
 		}
-		a.Label(t.points(t.Named), lists.Map(lists.Filter(t.Named, t.Shows), t.Label), points)
+		a.Label(t.points(t.Named), lists.Map(lists.Filter(t.Named, t.Shows), t.Label), points, levels...)
 	}}}
 	return f
 }
