@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/cloudwego/eino v0.9.24
 	github.com/cloudwego/eino-ext/components/model/openai v0.1.7
-	github.com/ctxbench/ctxbench v0.0.0-20270104171334-a944b0e51f2e
+	github.com/ctxbench/ctxbench v0.0.0-20270104195426-80d813b37068
 )
 
 require (

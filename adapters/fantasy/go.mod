@@ -4,7 +4,7 @@ go 1.26.6
 
 require (
 	charm.land/fantasy v0.42.0
-	github.com/ctxbench/ctxbench v0.0.0-20270104171334-a944b0e51f2e
+	github.com/ctxbench/ctxbench v0.0.0-20270104195426-80d813b37068
 	github.com/tidwall/gjson v1.20.6
 )
 

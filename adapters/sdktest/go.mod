@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/anthropics/anthropic-sdk-go/v2 v2.27.0
 	github.com/openai/openai-go/v4 v4.15.0
-	github.com/ctxbench/ctxbench v0.0.0-20270104171334-a944b0e51f2e
+	github.com/ctxbench/ctxbench v0.0.0-20270104195426-80d813b37068
 )
 
 require (
